@@ -1,0 +1,81 @@
+"""Array types, immutable values, and index arithmetic for ragged data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
+Row = dict[str, Any]
+
+EPSILON = 2.0**-52
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Value:
+    """Base of the pipeline's values: once made, their arrays cannot be written to."""
+
+    def __post_init__(self) -> None:
+        for member in vars(self).values():
+            if isinstance(member, np.ndarray):
+                member.flags.writeable = False
+
+
+def on_host(values: Any) -> Any:
+    """Turn a tensor on any device into a NumPy array, without importing its library."""
+    if not hasattr(values, "detach"):
+        return values
+    tensor = values.detach().cpu()
+    # NumPy has no bfloat16.
+    return (tensor.double() if tensor.is_floating_point() else tensor).numpy()
+
+
+def offsets_of(counts: Ints) -> Ints:
+    """Where each of several runs starts, followed by where the last one ends."""
+    offsets = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=offsets[1:])
+    return offsets
+
+
+def ranges(starts: Ints, counts: Ints) -> Ints:
+    """The concatenation of ``range(start, start + count)`` over both arrays."""
+    offsets = offsets_of(counts)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], counts)
+
+
+def pairs_by_image(first: Ints, second: Ints) -> tuple[Ints, Ints]:
+    """Index pairs of all rows that share an image; ``second`` must be sorted."""
+    starts = np.searchsorted(second, first)
+    counts = np.searchsorted(second, first, side="right") - starts
+    return np.repeat(np.arange(len(first)), counts), ranges(starts, counts)
+
+
+def plain(values: Any) -> Any:
+    """Numbers or arrays as JSON can hold them, with None for what is undefined."""
+    array = np.asarray(values)
+    if array.dtype.kind == "f":
+        return np.where(np.isfinite(array), array.astype(object), np.array(None)).tolist()
+    return array.tolist()
+
+
+def rows_of(**columns: Any) -> list[Row]:
+    """Columns of one length as a list of dicts, which pandas and JSON both accept."""
+    lists = [plain(c) if isinstance(c, np.ndarray) else c for c in columns.values()]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
+
+
+def ratio(numerator: Any, denominator: Any) -> Any:
+    """A quotient that is NaN, without a warning, where the denominator is 0."""
+    return numerator / np.where(np.asarray(denominator) == 0, np.nan, denominator)
+
+
+def defined_mean(values: Any, axis: int | None = None) -> Any:
+    """The mean of the entries that are not NaN; NaN if there are none."""
+    array = np.asarray(values, np.float64)
+    return ratio(np.nansum(array, axis=axis), (~np.isnan(array)).sum(axis=axis))

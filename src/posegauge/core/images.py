@@ -1,0 +1,51 @@
+"""The images of a data set, shared by all its categories."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from posegauge.core.arrays import Floats, Value
+from posegauge.core.ids import Id, Ids, as_ids, id_order
+from posegauge.core.ragged import as_number
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Images(Value):
+    """Images in ascending order of id; an image's index is its place in that order."""
+
+    ids: Ids
+    records: tuple[Mapping[str, Any], ...]
+
+    @staticmethod
+    def of(records: Mapping[Id, Mapping[str, Any]]) -> Images:
+        ids = sorted(records, key=id_order)
+        return Images(as_ids(ids), tuple(records[image] for image in ids))
+
+    @staticmethod
+    def bare(ids: Iterable[Id | None]) -> Images:
+        return Images.of({image: {} for image in ids if image is not None})
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def id(self, index: int) -> Id:
+        found: Id = self.ids[index : index + 1].item()
+        return found
+
+    def file_name(self, index: int) -> str | None:
+        name = self.records[index].get("file_name")
+        return None if name is None or name == "" else str(name)
+
+    def numbers(self, field: str) -> Floats:
+        """One field of every image; NaN where it is absent or no number."""
+        values = np.array([as_number(record.get(field)) for record in self.records], np.float64)
+        return np.where(np.isfinite(values), values, np.nan)
+
+    def sizes(self) -> Floats:
+        """(images, 2) widths and heights; NaN where unknown."""
+        sizes = np.stack([self.numbers("width"), self.numbers("height")], axis=1)
+        return np.where(sizes > 0, sizes, np.nan)

@@ -1,0 +1,69 @@
+"""What keypoint names say: which are the same, and which are each other's mirror."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+# Words for the left side, and for the right.
+_SIDES = (("left", "right"), ("左", "右"), ("왼", "오른"))
+# A lone letter counts at either end of a name, as a capital, or apart from other letters.
+_LEFT_LETTER = re.compile(r"L|^l|l(?=[\W\d_]*$)|(?<![A-Za-z])l(?![a-z])")
+_SIDE_TOKEN = re.compile(r"(?<![A-Za-z])[lr](?![A-Za-z])|(?<![A-Z])[LR](?![a-z])")
+
+
+def fold(name: str) -> str:
+    """A name without its case and separators."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold()) or name
+
+
+def _meaning(name: str) -> str:
+    """A folded name with its side spelled out in front: ``eyeL`` and ``Left Eye`` agree."""
+    spelled = _SIDE_TOKEN.sub(lambda m: "left" if m[0] in "lL" else "right", name, count=1)
+    return re.sub(r"^(.*?)(left|right)", r"\2\1", fold(spelled))
+
+
+def positions(wanted: Sequence[str], among: Sequence[str]) -> list[int] | None:
+    """Where each wanted name stands among the others; None unless each fits exactly one."""
+    for key in (str, fold, _meaning):
+        index = {key(name): position for position, name in enumerate(among)}
+        found = [index.get(key(name), -1) for name in wanted]
+        if len(index) == len(among) and -1 not in found and len(set(found)) == len(found):
+            return found
+    return None
+
+
+def clash(first: Sequence[str], second: Sequence[str]) -> bool:
+    """Whether two lists put some name that they share in different places."""
+    index = {_meaning(name): position for position, name in enumerate(second)}
+    return any(index.get(_meaning(name), place) != place for place, name in enumerate(first))
+
+
+def numbered(count: int) -> tuple[str, ...]:
+    """Names for keypoints that have none."""
+    return tuple(str(index) for index in range(count))
+
+
+def are_numbers(names: Sequence[str]) -> bool:
+    return all(name.isdigit() for name in names)
+
+
+def _right_spellings(name: str) -> Iterator[str]:
+    for left, right in _SIDES:
+        if left in fold(name):
+            yield fold(name).replace(left, right)
+    for letter in _LEFT_LETTER.finditer(name):
+        yield fold(f"{name[: letter.start()]}r{name[letter.end() :]}")
+
+
+def mirror_pairs(names: Sequence[str]) -> tuple[tuple[int, int], ...]:
+    """(left, right) index pairs, from names such as left_eye, L_Eye, eyeL and forelegL1."""
+    free = {fold(name): index for index, name in enumerate(names)}
+    pairs = []
+    for left, name in enumerate(names):
+        partner = next((right for right in _right_spellings(name) if right in free), None)
+        if partner is not None and fold(name) in free:
+            pairs.append((left, free.pop(partner)))
+            del free[fold(name)]
+    return tuple(pairs)

@@ -1,0 +1,39 @@
+"""Writing files whole or not at all."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from posegauge.core.problems import refusal
+
+PathLike = str | os.PathLike[str]
+
+
+def write_whole(path: PathLike, content: bytes) -> None:
+    """Write to a temporary neighbour, flush it to disk, and rename it into place."""
+    target = Path(path)
+    temporary = target.parent / f".{os.urandom(8).hex()}.part"
+    try:
+        with temporary.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(target)) from None
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def protect_inputs(output: PathLike, inputs: Iterable[object]) -> None:
+    """Refuse an output path that is one of the files being read."""
+    for source in inputs:
+        if (
+            isinstance(source, str | os.PathLike)
+            and os.path.exists(source)
+            and os.path.exists(output)
+            and os.path.samefile(source, output)
+        ):
+            raise refusal("output-is-input", f"{output} is an input. Choose another output name.")

@@ -1,0 +1,19 @@
+"""Stages report how far they are; whoever runs them decides whether to show it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+listener: ContextVar[Callable[[str, int, int], None] | None] = ContextVar("listener", default=None)
+
+
+def track(items: Iterable[Item], stage: str, total: int) -> Iterator[Item]:
+    tell = listener.get() or (lambda *_: None)
+    tell(stage, 0, total)
+    for done, item in enumerate(items, 1):
+        yield item
+        tell(stage, done, total)

@@ -1,0 +1,1 @@
+"""Load, join, check, settle the settings, score each category, summarize."""

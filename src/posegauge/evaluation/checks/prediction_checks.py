@@ -1,0 +1,210 @@
+"""What can be wrong with the predictions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from posegauge.core.inputs import Predictions
+from posegauge.core.limits import MAX_INSTANCES_PER_IMAGE
+from posegauge.core.text import quoted
+from posegauge.evaluation.checks.registry import Checks, in_overfull_image
+from posegauge.evaluation.dataset import Dataset, Subject
+from posegauge.evaluation.shaping import sized_by_boxes, unseen
+
+# Enough scores to tell how often two are equal.
+_SAMPLE = 2000
+
+
+def _predictions(dataset: Dataset) -> Predictions:
+    assert dataset.predictions is not None
+    return dataset.predictions
+
+
+_checks = Checks(_predictions, lambda subject: subject.poses.rows)
+run = _checks.run
+
+
+def _scoreless(dataset: Dataset) -> bool:
+    scores = [subject.poses.scores for subject in dataset.subjects if len(subject.poses)]
+    return bool(scores) and all(np.isnan(own[0]) and np.isnan(own).all() for own in scores)
+
+
+@_checks.file("files-swapped", "error")
+def _swapped(dataset: Dataset) -> str | None:
+    if not (dataset.truth.recast and _predictions(dataset).recast):
+        return None
+    return (
+        f"this holds labels and {dataset.truth.source} holds predictions, so the files look "
+        "swapped. The order is ground truth, then predictions."
+    )
+
+
+@_checks.file("predictions-as-truth")
+def _model_as_truth(dataset: Dataset) -> str | None:
+    if not dataset.truth.recast or _predictions(dataset).recast:
+        return None
+    return (
+        f"it is scored against {dataset.truth.source}, which holds a model's predictions and no "
+        "labels. The figures measure agreement, not accuracy."
+    )
+
+
+@_checks.records(
+    "coordinate-not-finite",
+    "error",
+    "a coordinate that is infinite or not a number",
+    "Write finite pixel coordinates, or null for a point that was not found.",
+)
+def _infinite(subject: Subject, _: Dataset) -> Any:
+    infinite = np.isinf(subject.pose_extents.bounds)
+    return infinite.any() and infinite.any(axis=1)
+
+
+@_checks.file("score-missing", "error")
+def _score_missing(dataset: Dataset) -> str | None:
+    if not _scoreless(dataset):
+        return None
+    if dataset.score_rule == "keypoint-mean":
+        return "the keypoints have no confidences to make a score of. Give each prediction a score."
+    return (
+        "no prediction has a score, and AP needs one to rank them. Add it, or use the mean "
+        "keypoint confidence with --score keypoint-mean."
+    )
+
+
+@_checks.records(
+    "score-not-finite",
+    "error",
+    "a score that is missing, infinite or not a number",
+    "Give each a finite score, or use --score keypoint-mean.",
+)
+def _score_not_finite(subject: Subject, dataset: Dataset) -> Any:
+    poses, fields = subject.poses, _predictions(dataset).part_fields
+    wrong = ~np.isfinite(poses.scores) & (not _scoreless(dataset))
+    for part in (dataset.protocol.whole, *dataset.protocol.parts):
+        if part.score in fields and dataset.score_rule == "instance":
+            column = fields[part.score]
+            wrong |= ((column.counts > 0) & ~np.isfinite(column.scalars()))[poses.rows]
+    return wrong
+
+
+@_checks.records(
+    "field-invalid",
+    "error",
+    "a bbox that is not four finite numbers",
+    "Write [left, top, width, height], or leave the boxes out.",
+)
+def _box_invalid(subject: Subject, dataset: Dataset) -> Any:
+    predictions = _predictions(dataset)
+    if not sized_by_boxes(predictions) or not np.isinf(predictions.boxes).any():
+        return False
+    return np.isinf(predictions.boxes[subject.poses.rows]).any(axis=1)
+
+
+@_checks.records(
+    "limit-instances",
+    "error",
+    f"more than the limit of {MAX_INSTANCES_PER_IMAGE:,} scored predictions in one image",
+    "Lower --max-detections.",
+)
+def _too_many(subject: Subject, dataset: Dataset) -> Any:
+    uncapped = dataset.protocol.max_detections > MAX_INSTANCES_PER_IMAGE
+    return uncapped and in_overfull_image(subject.poses.images, MAX_INSTANCES_PER_IMAGE)
+
+
+@_checks.records(
+    "point-not-found",
+    "warning",
+    "a keypoint that is NaN or null",
+    "Such a point counts as missing, with similarity 0 (pycocotools lets it match anything). "
+    "If that is not meant, look for a division by zero in the model's decoding.",
+)
+def _not_found(subject: Subject, dataset: Dataset) -> Any:
+    return not _predictions(dataset).marks_missing and (
+        subject.pose_extents.counts < len(subject.skeleton.keypoints)
+    )
+
+
+@_checks.records(
+    "prediction-all-zero",
+    "warning",
+    "all keypoints at (0, 0)",
+    "They count as false positives. Remove them; copies of unlabelled annotations look like this.",
+)
+def _all_zero(subject: Subject, _: Dataset) -> Any:
+    bounds = subject.pose_extents.bounds
+    return (bounds[:, 2] == 0).any() and (bounds == 0).all(axis=1)
+
+
+@_checks.records(
+    "prediction-unseen",
+    "warning",
+    "no keypoint with a confidence above 0",
+    "This protocol leaves them out, as its reference does. Write real confidences, or 1.",
+)
+def _unseen(subject: Subject, dataset: Dataset) -> Any:
+    return dataset.protocol.drops_unseen_predictions and unseen(subject.poses)
+
+
+@_checks.records(
+    "boxes-mixed",
+    "warning",
+    "a bbox where the first prediction has none, or none where it has one,",
+    "Boxes decide the size class only if the first has one, and else the keypoints do, which "
+    "moves APm and APl. Give all a bbox, or none.",
+)
+def _boxes_mixed(subject: Subject, dataset: Dataset) -> Any:
+    boxless = np.isnan(_predictions(dataset).boxes[:, 2])
+    return 0 < boxless.sum() < len(boxless) and boxless[subject.poses.rows] != boxless[0]
+
+
+@_checks.file("coordinates-normalized")
+def _normalized(dataset: Dataset) -> str | None:
+    largest = max(np.fmax.reduce(s.pose_extents.bounds, None, initial=0) for s in dataset.subjects)
+    if not 0 < largest <= 1.5:
+        return None
+    return (
+        "all keypoints lie between 0 and 1, so they look normalized. Multiply them by the image's "
+        "width and height to get pixels."
+    )
+
+
+@_checks.file("scores-tied")
+def _tied(dataset: Dataset) -> str | None:
+    scores = np.concatenate([s.poses.scores[:: len(s.poses) // _SAMPLE + 1] for s in dataset.subjects])
+    values, counts = np.unique(scores[np.isfinite(scores)], return_counts=True)
+    total = counts.sum()
+    # Rounding ties many scores too, but rarely the same two.
+    if counts[counts > 1].sum() <= total / 2 or (counts * (counts - 1)).sum() < 0.08 * total**2:
+        return None
+    return (
+        f"most scores are tied: {counts.max() / total:.0%} are {quoted(values[counts.argmax()].item())}. "
+        "AP then depends on the order of images and records. Write the model's own confidence, "
+        "or use --score keypoint-mean."
+    )
+
+
+@_checks.file("predictions-empty")
+def _empty(dataset: Dataset) -> str | None:
+    if len(_predictions(dataset)):
+        return None
+    return "no predictions at all, so AP is 0. Check the model's score threshold."
+
+
+@_checks.file("images-without-predictions")
+def _few_images(dataset: Dataset) -> str | None:
+    wanted = np.zeros(len(dataset.images), bool)
+    for subject in dataset.subjects:
+        wanted[subject.truths.images[~subject.truths.ignored]] = True
+    lacking = np.flatnonzero(wanted & ~dataset.seen)
+    if dataset.settings.only_predicted_images or not len(_predictions(dataset)):
+        return None
+    if 2 * len(lacking) < wanted.sum() or not len(lacking):
+        return None
+    return (
+        f"no predictions for {len(lacking):,} of {wanted.sum():,} annotated images, first image "
+        f"{quoted(dataset.images.id(lacking[0]))}. Their instances count as missed. If the model ran "
+        "on a subset, use --only-predicted-images."
+    )

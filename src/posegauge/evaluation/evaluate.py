@@ -1,0 +1,104 @@
+"""The entry points: ``evaluate`` and ``check``."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from posegauge.core.arrays import Flags
+from posegauge.core.problems import Problem
+from posegauge.evaluation.dataset import Dataset
+from posegauge.evaluation.findings import noting
+from posegauge.evaluation.options import Options, Settings, settle
+from posegauge.evaluation.preparation import prepare, prepare_truth, with_predictions
+from posegauge.evaluation.result import Evaluation
+from posegauge.formats.loading import load_ground_truth, read_predictions
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def evaluate(gt: Any, predictions: Any, **options: Unpack[Options]) -> Evaluation:
+    """Score predictions against ground truth.
+
+    Args:
+        gt: a path, a COCO dict, a pycocotools object or a ``GroundTruth``.
+        predictions: a path, a list of COCO results, a dict of arrays under the same keys, a
+            pycocotools object or ``Predictions``.
+        protocol: "coco" (the default), "crowdpose" or "wholebody".
+        skeleton: a preset's name, a skeleton file, a ``Skeleton``, or one per category name.
+        sigmas: σ (not 2σ): one for all keypoints or one for each; or these per category name.
+        area: "annotation", "box" (0.53 of it) or "keypoints" (their extent).
+        score: "instance" or "keypoint-mean".
+        max_detections: the cap on predictions per image and category; 20 by default.
+        thresholds: OKS thresholds; 0.5 to 0.95 in steps of 0.05 by default.
+        area_ranges: name -> (low, high) in square pixels, in place of medium and large.
+        only_predicted_images: leave out the images without predictions.
+        ignore_unknown_images: leave out predictions for images that the ground truth lacks.
+        gt_format, pred_format: if the format should not follow from the file.
+        threads: how many to use; the result does not depend on it.
+
+    Raises:
+        InputError: if the input cannot be scored; it names the record and the remedy.
+
+    Example:
+        >>> import posegauge
+        >>> gt = posegauge.GroundTruth.from_arrays([1], [[[10, 10], [60, 90]]], areas=[4000])
+        >>> found = {"image_id": [1], "keypoints": [[[12, 10], [60, 96]]], "score": [0.9]}
+        >>> round(posegauge.evaluate(gt, found, sigmas=0.05).metrics["AP"], 3)
+        0.6
+    """
+    return evaluation_of(prepare(gt, predictions, settle(options)))
+
+
+def evaluation_of(dataset: Dataset) -> Evaluation:
+    return Evaluation(narrowed(dataset, dataset.seen))
+
+
+def narrowed(dataset: Dataset, seen: Flags) -> Dataset:
+    """The dataset cut to the images that were seen, if the settings ask for that."""
+    if not dataset.settings.only_predicted_images:
+        return dataset
+    message = (
+        f"Only the {seen.sum():,} of {len(seen):,} images with predictions are scored. That flatters "
+        "AP, as an image in which the model found nobody is left out. For a figure to publish, "
+        "cut the ground truth to the subset instead of using --only-predicted-images."
+    )
+    problems = (*dataset.problems, Problem("only-predicted-images", message))
+    return replace(dataset.within(seen), problems=problems)
+
+
+def as_evaluation(gt: Any, predictions: Any, options: Options) -> Evaluation:
+    """A result can stand in for (gt, predictions); it has its settings already."""
+    if not isinstance(gt, Evaluation):
+        if predictions is None:
+            raise TypeError("give ground truth and predictions, or the result of evaluate")
+        return evaluate(gt, predictions, **options)
+    if predictions is not None or any(value is not None for value in options.values()):
+        raise TypeError("a result brings its own predictions and options")
+    return gt
+
+
+def check(gt: Any, predictions: Any = None, **options: Unpack[Options]) -> list[Problem]:
+    """Every problem in the files, errors first. Takes what ``evaluate`` takes."""
+    return checked(gt, predictions, settle(options))[1]
+
+
+def checked(gt: Any, predictions: Any, settings: Settings) -> tuple[Dataset | None, list[Problem]]:
+    problems: list[Problem] = []
+    dataset = loaded = None
+    with noting(problems):
+        dataset = prepare_truth(load_ground_truth(gt, format=settings.gt_format), settings)
+    if predictions is not None:
+        with noting(problems):
+            truth = dataset.truth if dataset else None
+            loaded = read_predictions(predictions, settings.pred_format, settings.threads, truth)
+    if dataset is not None and loaded is not None:
+        dataset = with_predictions(dataset, loaded)
+        if all(problem.severity == "warning" for problem in dataset.problems):
+            return dataset, list(evaluation_of(dataset).warnings)
+    problems += dataset.problems if dataset else ()
+    if predictions is None:
+        # Sigmas are needed only for scoring.
+        problems = [replace(p, severity="warning") if p.code == "sigmas-missing" else p for p in problems]
+    return dataset, sorted(dict.fromkeys(problems), key=lambda problem: problem.severity)

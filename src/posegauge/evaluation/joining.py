@@ -1,0 +1,170 @@
+"""Which image and which category of the ground truth each record belongs to.
+
+Each function gives an index per record, negative for one that is left out, and its problems.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from posegauge.core.arrays import Ints
+from posegauge.core.ids import Ids, as_ids, find_ids
+from posegauge.core.images import Images
+from posegauge.core.inputs import Category, GroundTruth, Predictions
+from posegauge.core.names import fold
+from posegauge.core.problems import Problem
+from posegauge.core.text import listed, quoted
+from posegauge.evaluation.findings import Fault
+from posegauge.evaluation.image_names import AMBIGUOUS, UNKNOWN, by_frame, by_name
+
+_UNLISTED = Fault(
+    "image-unlisted",
+    "warning",
+    "an image_id that is not under 'images'",
+    "They are left out, as the reference does. List those images to have them scored.",
+)
+_UNKNOWN = Fault(
+    "image-unknown",
+    "error",
+    "an image that the ground truth lacks",
+    "Check that both files are of the same split and use the same ids, or leave these out with "
+    "--ignore-unknown-images.",
+)
+_LEFT_OUT = Fault(
+    "image-unknown-ignored",
+    "warning",
+    "an image that the ground truth lacks",
+    "They are left out, as asked. Remove them from the file to end this warning.",
+)
+_AMBIGUOUS = Fault(
+    "image-ambiguous",
+    "error",
+    "a name that fits several images of the ground truth",
+    "Use the image's id, or its file_name with the folders.",
+)
+
+
+class Join(NamedTuple):
+    indices: Ints
+    problems: list[Problem]
+
+
+def truth_images(truth: GroundTruth) -> Join:
+    indices = find_ids(truth.image_ids, truth.images.ids)
+    return Join(indices, _UNLISTED.at(truth, np.flatnonzero(indices < 0)))
+
+
+def predicted_images(
+    predictions: Predictions, images: Images, ignore_unknown: bool
+) -> tuple[Join, Ints]:
+    """Also gives the images that the model is known to have seen."""
+    problems: list[Problem] = []
+    from_video = False
+    if predictions.images is None:
+        seen = indices = images_by_id(predictions.image_ids, images)
+    else:
+        seen, from_video, problems = _by_records(predictions.images, images, predictions.source)
+        indices = seen[find_ids(predictions.image_ids, predictions.images.ids)]
+    problems += _AMBIGUOUS.at(predictions, np.flatnonzero(indices == AMBIGUOUS))
+    # Of a video, only the labelled frames are scored.
+    if not from_video or (seen < 0).all():
+        fault = _LEFT_OUT if ignore_unknown else _UNKNOWN
+        problems += fault.at(predictions, np.flatnonzero(indices == UNKNOWN))
+    return Join(indices, problems), seen[seen >= 0]
+
+
+def images_by_id(ids: Ids, images: Images) -> Ints:
+    """What is no id may be a file name or a stem."""
+    indices = find_ids(ids, images.ids)
+    if (indices >= 0).all():
+        return indices
+    distinct = Images.bare(ids.tolist()).ids
+    own = find_ids(distinct, images.ids)
+    named = np.array(by_name([str(value) for value in distinct.tolist()], images), np.int64)
+    # Numbers are all ids or all stems: deciding one by one would mix two numberings.
+    number = np.array([isinstance(value, int) for value in distinct.tolist()], bool)
+    stems = (named[number] >= 0).all() and (own[number] < 0).any()
+    chosen = np.where(number, named if stems else own, np.where(own >= 0, own, named))
+    return np.append(chosen, UNKNOWN)[find_ids(ids, distinct)]
+
+
+def _by_records(own: Images, images: Images, source: str) -> tuple[Ints, bool, list[Problem]]:
+    names = [own.file_name(index) for index in range(len(own))]
+    frames = [i for i, record in enumerate(own.records) if "frame" in record]
+    found = np.array(by_name(names, images), np.int64)
+    # A frame's made-up name could fit a frame of another video; a real file's name is trusted.
+    if frames and all(own.id(i) == names[i] or found[i] < 0 for i in frames):
+        found[frames], assumed = by_frame([own.records[i] for i in frames], images)
+        if assumed and own.records[frames[0]]["video"]:
+            message = (
+                f"{source}: the video {quoted(own.records[frames[0]]['video'])} is taken to be the "
+                f"ground truth's {quoted(assumed)}, as each file has only one. Name both alike."
+            )
+            return found, True, [Problem("video-assumed", message)]
+        return found, True, []
+    stated = [i for i, record in enumerate(own.records) if record.get("id") is not None]
+    by_id = np.full(len(own), UNKNOWN)
+    by_id[stated] = images_by_id(as_ids([own.records[i]["id"] for i in stated]), images)
+    if any(names) and (found == UNKNOWN).all() and (by_id >= 0).all():
+        message = (
+            f"{source}: no file_name, such as {quoted(next(filter(None, names)))}, is in the ground "
+            "truth, so images are joined by image_id. Correct the names, or remove them."
+        )
+        nameless = not any(images.file_name(index) for index in range(len(images)))
+        return by_id, False, [] if nameless else [Problem("file-names-unknown", message)]
+    # A name that fits several images is settled by the id, if that is one of them.
+    for index in np.flatnonzero((found == AMBIGUOUS) & (by_id >= 0)):
+        only = Images.of({0: images.records[by_id[index]]})
+        found[index] = by_id[index] if by_name([names[index]], only) == [0] else AMBIGUOUS
+    return np.where([name is None for name in names], by_id, found), False, []
+
+
+def categories_of(
+    instances: GroundTruth | Predictions, kinds: Sequence[Category], others: Sequence[Category]
+) -> Join:
+    """Among ``kinds``. The ``others`` have no keypoints, and their records are left out."""
+    ids = instances.category_ids
+    if ids is None and len(kinds) == 1:
+        return Join(np.zeros(len(instances), np.int64), [])
+    ids = np.full(len(instances), None) if ids is None else ids
+    if isinstance(instances, Predictions):
+        ids = _renumbered(ids, instances.categories, kinds)
+    indices = find_ids(ids, as_ids([kind.id for kind in kinds]))
+    if (indices >= 0).all():
+        return Join(indices, [])
+    absent = np.array([value is None for value in ids.tolist()], bool)
+    if len(kinds) == 1:
+        indices[absent] = 0
+    strangers = (indices < 0) & (find_ids(ids, as_ids([other.id for other in others])) < 0)
+    unknown = list(dict.fromkeys(ids[indices < 0].tolist()))
+    known = listed(kind.id for kind in kinds)
+    if len(kinds) == len(unknown) == 1 and (indices < 0).all():
+        message = (
+            f"{instances.source}: all records have category_id {quoted(unknown[0])}, and the only "
+            f"category with keypoints is {known}. They are taken as the same; use one id for both."
+        )
+        return Join(np.zeros_like(indices), [Problem("category-assumed", message)])
+    if (indices < 0).all() or (absent & strangers).any():
+        rows, severity = np.flatnonzero(indices < 0), True
+    else:
+        rows, severity = np.flatnonzero(strangers), False
+    fault = Fault(
+        "category-unknown",
+        "error" if severity else "warning",
+        f"a category_id ({listed(unknown)}) that is not among the ground truth's ({known})",
+        ("" if severity else "They are left out, as the reference does. ")
+        + "Use the ground truth's ids; a model's classes often count from 0.",
+    )
+    return Join(indices, fault.at(instances, rows))
+
+
+def _renumbered(ids: Ids, own: Sequence[Category], kinds: Sequence[Category]) -> Ids:
+    """Predictions that name their categories are joined by those names."""
+    by_label = {fold(kind.name): kind.id for kind in kinds if kind.name != str(kind.id)}
+    moved = {category.id: by_label.get(fold(category.name)) for category in own}
+    if None in moved.values() or all(old == new for old, new in moved.items()):
+        return ids
+    return as_ids([moved.get(value, value) for value in ids.tolist()])

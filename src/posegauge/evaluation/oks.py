@@ -1,0 +1,58 @@
+"""OKS between arrays of poses."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from posegauge.core.arrays import Floats, on_host
+from posegauge.core.inputs import GroundTruth, Predictions
+from posegauge.core.problems import raise_errors
+from posegauge.evaluation.options import settle
+from posegauge.evaluation.preparation import prepare
+from posegauge.scoring.scenes import group
+
+
+def oks(
+    truths: ArrayLike,
+    predicted: ArrayLike,
+    *,
+    areas: ArrayLike,
+    sigmas: ArrayLike | str = "coco",
+    boxes: ArrayLike | None = None,
+) -> Floats:
+    """The (G, D) OKS of every truth with every prediction.
+
+    OKS is the mean of exp(-d² / (2 · area · (2σ)²)) over the truth's labelled keypoints.
+
+    Args:
+        truths: (G, K, 3) x, y and a flag, 0 where unlabelled; or (G, K, 2), NaN there.
+        predicted: (D, K, 2 or 3); a NaN point has similarity 0.
+        areas: (G,) in square pixels, or one for all.
+        sigmas: K values of σ, one for all, or a preset's name.
+        boxes: (G, 4), used for truths without a labelled keypoint; without it they give 0.
+
+    Example:
+        >>> oks([[[0, 0, 2], [9, 9, 0]]], [[[10, 0], [50, 50]]], areas=[5000], sigmas=0.05).round(4)
+        array([[0.3679]])
+    """
+    truths, predicted = _poses(truths), _poses(predicted)
+    if not len(truths) or not len(predicted):
+        return np.zeros((len(truths), len(predicted)))
+    areas = np.full(len(truths), areas) if np.ndim(areas := on_host(areas)) == 0 else areas
+    gt = GroundTruth.from_arrays(np.zeros(len(truths), int), truths, areas=areas, boxes=boxes)
+    found = Predictions.from_arrays(np.zeros(len(predicted), int), predicted, np.zeros(len(predicted)))
+    settings = settle({"skeleton": sigmas} if isinstance(sigmas, str) else {"sigmas": sigmas})
+    dataset = prepare(gt, found, settings)
+    raise_errors(p for p in dataset.problems if p.code not in ("no-annotations", "limit-instances"))
+    subject = dataset.subjects[0]
+    # Equal scores keep the predictions in their order.
+    scenes = group(subject.truths, subject.poses, np.array(subject.skeleton.sigmas), len(found), settings.threads)
+    return scenes.oks.reshape(len(found), len(gt)).T.copy()
+
+
+def _poses(values: ArrayLike) -> Floats:
+    """A single pose, flat or (K, 2 or 3), is a list of one."""
+    poses = np.asarray(on_host(values))
+    single = poses.size and (poses.ndim == 1 or (poses.ndim == 2 and poses.shape[1] <= 3))
+    return poses[None] if single else poses

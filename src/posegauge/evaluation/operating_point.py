@@ -1,0 +1,35 @@
+"""The score threshold at which to run a model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from posegauge.core.arrays import Row
+from posegauge.evaluation.options import invalid
+from posegauge.evaluation.scored import Scored
+from posegauge.scoring.matching import HIT, IGNORED
+from posegauge.scoring.ordering import rank
+
+
+def operating_point(scored: Sequence[Scored], level: int, target: float | None) -> Row | None:
+    """The best F1, or the most recall at the target precision, over all categories together."""
+    if target is not None and not 0 < target <= 1:
+        raise invalid("precision", target, "above 0 and at most 1")
+    scores = np.concatenate([own.scenes.poses.scores for own in scored])
+    outcomes = np.concatenate([own.matches.outcomes[0, level] for own in scored])
+    truths = sum(int(own.matches.counted[0].sum()) for own in scored)
+    order = rank(scores)
+    order = order[outcomes[order] != IGNORED]
+    if not (outcomes == HIT).any():
+        return None
+    # A threshold cannot part equal scores.
+    cuts = np.flatnonzero(np.diff(scores[order], append=-np.inf))
+    hits = np.cumsum(outcomes[order] == HIT)[cuts]
+    precision, recall, f1 = hits / (cuts + 1), hits / truths, 2 * hits / (cuts + 1 + truths)
+    merit = f1 if target is None else np.where(precision >= target, recall, 0)
+    if not merit[best := int(merit.argmax())]:
+        return None
+    figures = {"score": scores[order][cuts], "precision": precision, "recall": recall, "f1": f1}
+    return {name: float(values[best]) for name, values in figures.items()}

@@ -1,0 +1,173 @@
+"""From the user's input to a checked dataset.
+
+No step stops at a problem: it leaves out what it cannot use, so that ``check`` can list them all.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from posegauge.core.arrays import Ints, offsets_of
+from posegauge.core.inputs import Category, GroundTruth, Predictions
+from posegauge.core.names import are_numbers
+from posegauge.core.poses import Poses
+from posegauge.core.problems import Problem, refusal
+from posegauge.core.threads import alongside
+from posegauge.evaluation import joining, shaping
+from posegauge.evaluation.checks import prediction_checks, truth_checks
+from posegauge.evaluation.dataset import Dataset, Subject
+from posegauge.evaluation.findings import noting
+from posegauge.evaluation.options import Settings
+from posegauge.evaluation.skeletons import Settled, for_any_category, settle_skeleton
+from posegauge.formats.loading import is_coco_file, load_ground_truth, opened, read_predictions
+from posegauge.scoring.similarity import extents
+
+
+def prepare(gt: Any, predictions: Any, settings: Settings) -> Dataset:
+    """Load, join and check both sides; the ground truth is read while the results are."""
+    predictions = opened(predictions)
+
+    def truth_side() -> Dataset:
+        return prepare_truth(load_ground_truth(gt, format=settings.gt_format), settings)
+
+    def loaded(truth: GroundTruth | None) -> Predictions:
+        return read_predictions(predictions, settings.pred_format, settings.threads, truth)
+
+    if settings.threads > 1 and is_coco_file(predictions, settings.pred_format):
+        return with_predictions(*alongside(truth_side, lambda: loaded(None)))
+    dataset = truth_side()
+    return with_predictions(dataset, loaded(dataset.truth))
+
+
+def prepare_truth(truth: GroundTruth, settings: Settings) -> Dataset:
+    protocol = settings.protocol
+    images, problems = joining.truth_images(truth)
+    kinds, others = _keypoint_categories(truth)
+    if not kinds:
+        raise refusal(
+            "no-annotations",
+            f"{truth.source}: no annotations with keypoints, so nothing to score against. A "
+            "withheld test split has none; COCO's are in person_keypoints_*.json.",
+        )
+    settings = replace(
+        settings,
+        skeletons=for_any_category(settings.skeletons, kinds),
+        sigmas=for_any_category(settings.sigmas, kinds),
+    )
+    categories, found = joining.categories_of(truth, kinds, others)
+    problems += found
+    subjects = []
+    for kind, rows in zip(kinds, _rows_by(categories, images, len(kinds)), strict=True):
+        kind = shaping.completed(kind, truth, rows, protocol)
+        settled = Settled(replace(kind.skeleton, sigmas=()), "refused", [])
+        with noting(problems):
+            settled = settle_skeleton(kind, settings, truth.source)
+        count = len(kind.skeleton.keypoints)
+        rows, points, found = shaping.truth_points(truth, rows, count, protocol)
+        problems += settled.problems + found
+        rule = settings.area or settled.skeleton.area or protocol.area or truth.area_rule
+        truths, spans = shaping.truths_of(truth, rows, images, points, rule or "annotation", protocol)
+        none, pool = np.empty(0, np.int64), np.empty((0, count, 3))
+        subjects.append(
+            Subject(
+                id=kind.id,
+                name=kind.name,
+                skeleton=settled.skeleton,
+                sigma_origin=settled.origin,
+                area_rule=rule or "annotation",
+                area_chosen=rule is not None,
+                truths=truths,
+                truth_extents=spans,
+                poses=Poses(none, none, np.empty(0), np.empty(0), none, pool),
+                pose_extents=extents(pool),
+            )
+        )
+    everywhere = np.ones(len(truth.images), bool)
+    dataset = Dataset(truth, None, settings, tuple(subjects), everywhere, ~everywhere, tuple(problems))
+    return replace(dataset, problems=(*problems, *truth_checks.run(dataset)))
+
+
+def with_predictions(dataset: Dataset, predictions: Predictions) -> Dataset:
+    settings, truth = dataset.settings, dataset.truth
+    (images, problems), covered = joining.predicted_images(
+        predictions, truth.images, settings.ignore_unknown_images
+    )
+    kinds, others = _keypoint_categories(truth)
+    categories, found = joining.categories_of(predictions, kinds, others)
+    problems += found
+    seen = np.zeros(len(truth.images), bool)
+    seen[covered] = True
+    dataset = replace(dataset, predictions=predictions, seen=seen)
+    subjects = []
+    for subject, rows in zip(dataset.subjects, _rows_by(categories, images, len(kinds)), strict=True):
+        with noting(problems):
+            subject = _with_poses(subject, dataset, predictions, rows, images, problems)
+        subjects.append(subject)
+    dataset = replace(dataset, subjects=tuple(subjects), problems=(*dataset.problems, *problems))
+    return replace(dataset, problems=(*dataset.problems, *prediction_checks.run(dataset)))
+
+
+def _with_poses(
+    subject: Subject,
+    dataset: Dataset,
+    predictions: Predictions,
+    rows: Ints,
+    images: Ints,
+    problems: list[Problem],
+) -> Subject:
+    if not len(rows):
+        return subject
+    protocol, wanted = dataset.protocol, subject.skeleton.keypoints
+    own = () if protocol.parts else _own_names(predictions, rows[0])
+    order, found = shaping.keypoint_order(own, wanted, predictions.source)
+    count = len(own if order else wanted)
+    rows, points, more = shaping.predicted_points(predictions, rows, count, protocol)
+    problems += found + more
+    sizes = dataset.images.sizes() if predictions.normalized else None
+    if sizes is not None and np.isnan(sizes[images[rows]]).any():
+        raise refusal(
+            "image-size-missing",
+            f"{predictions.source} holds fractions of the image size, but {dataset.truth.source} "
+            "does not give the width and height of every image. Add them.",
+        )
+    poses, spans = shaping.poses_of(
+        predictions,
+        rows,
+        images,
+        points[:, order] if order else points,
+        sizes,
+        dataset.score_rule == "keypoint-mean",
+        protocol,
+        dataset.settings.threads,
+    )
+    return replace(subject, poses=poses, pose_extents=spans)
+
+
+def _own_names(predictions: Predictions, row: int) -> tuple[str, ...]:
+    """The names that the predictions' source gives the keypoints of this row, if any."""
+    ids, known = predictions.category_ids, predictions.categories
+    own = [c for c in known if len(known) == 1 or (ids is not None and c.id == ids[row])]
+    return () if not own or are_numbers(own[0].skeleton.keypoints) else own[0].skeleton.keypoints
+
+
+def _keypoint_categories(truth: GroundTruth) -> tuple[list[Category], list[Category]]:
+    """The categories that have keypoints, and the others, such as Roboflow's placeholder."""
+    kinds = [category for category in truth.categories if category.skeleton.keypoints]
+    if len(kinds) < len(truth.categories) and (filled := truth.keypoints.counts > 0).any():
+        used = set() if truth.category_ids is None else set(truth.category_ids[filled].tolist())
+        kinds = [c for c in truth.categories if c.skeleton.keypoints or c.id in used]
+        kinds = kinds or list(truth.categories[:1])
+    ids = {kind.id for kind in kinds}
+    return kinds, [category for category in truth.categories if category.id not in ids]
+
+
+def _rows_by(categories: Ints, images: Ints, count: int) -> list[Ints]:
+    """For each category its rows, in order, without those that have no image."""
+    rows = np.flatnonzero((categories >= 0) & (images >= 0))
+    if count == 1:
+        return [rows]
+    rows = rows[np.argsort(categories[rows], kind="stable")]
+    return np.split(rows, offsets_of(np.bincount(categories[rows], minlength=count))[1:-1])

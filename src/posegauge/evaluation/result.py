@@ -1,0 +1,108 @@
+"""The result of ``evaluate``, which keeps its matches for closer looks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from posegauge.core.arrays import Row
+from posegauge.core.problems import raise_errors
+from posegauge.core.progress import track
+from posegauge.evaluation import instances
+from posegauge.evaluation.checks.causes import low_ap_cause
+from posegauge.evaluation.dataset import Dataset
+from posegauge.evaluation.keypoint_metrics import KeypointMetrics, Normalizer, keypoint_metrics
+from posegauge.evaluation.metrics import CurveSet, curves_of, named_metrics, subset_weights
+from posegauge.evaluation.operating_point import operating_point
+from posegauge.evaluation.options import invalid
+from posegauge.evaluation.scored import Scored, score
+from posegauge.evaluation.summary import Summary
+
+SWEEP = (0.25, 0.35, 0.5, 0.71, 1.0, 1.41, 2.0, 2.83, 4.0)
+
+
+class Evaluation(Summary):
+    """A ``Summary`` with rows per instance and figures per keypoint.
+
+    Rows are lists of dicts, which ``pandas.DataFrame`` takes. A ``threshold`` is one of the
+    protocol's OKS thresholds, by default the lowest.
+    """
+
+    def __init__(self, dataset: Dataset) -> None:
+        raise_errors(dataset.problems)
+        protocol = dataset.protocol
+        self._dataset, self._scored = dataset, score(dataset, protocol.whole)
+        curves = {protocol.whole.name: self._accumulated(self._scored)}
+        curves |= {part.name: self._accumulated(score(dataset, part)) for part in protocol.parts}
+        super().__init__(protocol, curves, dataset.resolved(), dataset.problems)
+        self.warnings += tuple(low_ap_cause(dataset, self.metrics["AP"]))
+
+    def prediction_rows(self, *, threshold: float | None = None) -> list[Row]:
+        """A row per prediction within the cap, in the order of the source.
+
+        ``outcome`` is "matched", "false_positive" or "ignored". ``truth`` and ``oks`` are those
+        of its match; ``best_oks`` is its highest with any truth that counts, whatever the scores.
+        """
+        level = self._level(threshold)
+        rows = (r for own in self._scored for r in instances.prediction_rows(self._dataset, own, level))
+        return sorted(rows, key=lambda row: row["prediction"])
+
+    def truth_rows(self, *, threshold: float | None = None) -> list[Row]:
+        """A row per annotation, in the order of the source.
+
+        ``outcome`` is "matched", "missed" or "ignored". ``prediction`` and ``oks`` are those of
+        its match; ``best_oks`` is its highest with any prediction, whatever the scores.
+        """
+        level = self._level(threshold)
+        rows = (r for own in self._scored for r in instances.truth_rows(self._dataset, own, level))
+        return sorted(rows, key=lambda row: row["truth"])
+
+    def per_keypoint(
+        self,
+        *,
+        threshold: float | None = None,
+        pck_threshold: float = 0.2,
+        normalizer: Normalizer = "box",
+    ) -> KeypointMetrics:
+        """Similarity, pixel error, PCK, AUC and NME for each keypoint, on the matched pairs.
+
+        The ``normalizer`` of PCK and NME is "box" (its longer side), "area" (its square root),
+        "head_size" (that field), a number of pixels, or two keypoint names (their distance).
+        """
+        level = self._level(threshold)
+        return keypoint_metrics(self._dataset, self._scored, level, pck_threshold, normalizer)
+
+    def score_threshold(
+        self, *, threshold: float | None = None, precision: float | None = None
+    ) -> Row | None:
+        """The lowest ``score`` to keep for the best F1, or for the most recall at ``precision``.
+
+        The dict also has the precision, recall and f1 there. None if nothing reaches the target.
+        """
+        return operating_point(self._scored, self._level(threshold), precision)
+
+    def sigma_sweep(self, *, scales: Iterable[float] = SWEEP) -> list[Row]:
+        """The metrics with all sigmas multiplied by each ``scale``."""
+        scales, protocol, rows = list(scales), self._protocol, []
+        if not all(scale > 0 for scale in scales):
+            raise invalid("scales", scales, "positive numbers")
+        for scale in track(scales, "Sweeping", len(scales)):
+            curves = self._accumulated(score(self._dataset, protocol.whole, scale))
+            rows.append({"scale": scale, **named_metrics(protocol, list(curves.values()))})
+        return rows
+
+    def _accumulated(self, scored: Sequence[Scored]) -> dict[str, CurveSet]:
+        dataset = self._dataset
+        subsets, threads = subset_weights(dataset.protocol, dataset.images), dataset.settings.threads
+        return {own.subject.name: curves_of(own.records, subsets, None, threads) for own in scored}
+
+    def _level(self, threshold: float | None) -> int:
+        level = 0 if threshold is None else self._protocol.threshold_index(threshold)
+        if level is None:
+            choices = ", ".join(f"{value:g}" for value in self._protocol.thresholds)
+            raise invalid("threshold", threshold, f"one of {choices}")
+        return level
+
+
+def workings(evaluation: Evaluation) -> tuple[Dataset, list[Scored]]:
+    """What the later stages build on, kept out of the public interface."""
+    return evaluation._dataset, evaluation._scored

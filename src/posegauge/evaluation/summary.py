@@ -1,0 +1,110 @@
+"""The metrics and curves of an evaluation, however its matches were made."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from posegauge.core.arrays import Row, defined_mean, rows_of
+from posegauge.core.problems import Problem
+from posegauge.core.protocol import RECALLS, Protocol
+from posegauge.core.version import SCHEMA_VERSION, VERSION
+from posegauge.evaluation import display
+from posegauge.evaluation.metrics import CurveSet, Metrics, named_metrics
+from posegauge.evaluation.options import invalid
+
+
+class Document:
+    """What every result has: its settings, its warnings, a text form and a JSON form."""
+
+    def __init__(self, settings: dict[str, Any], warnings: Iterable[Problem]) -> None:
+        self.settings = settings
+        self.warnings = tuple(dict.fromkeys(warnings))
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _document(self, **figures: Any) -> dict[str, Any]:
+        return {
+            "schema_version": SCHEMA_VERSION,
+            "posegauge_version": VERSION,
+            **copy.deepcopy(figures),
+            "settings": copy.deepcopy(self.settings),
+            "warnings": [warning.to_dict() for warning in self.warnings],
+        }
+
+
+class Summary(Document):
+    """Metrics and precision-recall curves. An undefined metric is None.
+
+    Attributes:
+        metrics: by name, such as ``metrics["AP"]``; means over categories.
+        per_category: the metrics of each category, by its name.
+        parts: the metrics of each part, under the WholeBody protocol.
+        settings: the protocol, sigmas, area rule and cap, as resolved.
+        warnings: a ``Problem`` for everything doubtful in the input.
+    """
+
+    def __init__(
+        self,
+        protocol: Protocol,
+        curves: Mapping[str, Mapping[str, CurveSet]],
+        settings: dict[str, Any],
+        warnings: Iterable[Problem],
+    ) -> None:
+        """``curves`` are by part, then by category."""
+        super().__init__(settings, warnings)
+        self._protocol, self._curves = protocol, curves[protocol.whole.name]
+        self.metrics: Metrics = named_metrics(protocol, list(self._curves.values()))
+        self.per_category = {n: named_metrics(protocol, [c]) for n, c in self._curves.items()}
+        self.parts = {
+            part.name: named_metrics(protocol, list(curves[part.name].values()))
+            for part in protocol.parts
+        }
+
+    def precision_recall(self, *, area: str = "all", category: str | None = None) -> list[Row]:
+        """A row per OKS threshold and recall point: threshold, recall, precision and score.
+
+        Precision is the mean over categories unless one is named. ``score`` is that of the
+        prediction that reaches the recall, and None for a mean over several categories.
+        """
+        areas = list(self._protocol.area_ranges)
+        if area not in areas:
+            raise invalid("area", area, f"one of {', '.join(areas)}")
+        names = list(self._curves) if category is None else [known(category, self._curves)]
+        curves = [self._curves[name][None] for name in names]
+        precision = defined_mean([c.precision[areas.index(area)] for c in curves], axis=0)
+        scores = curves[0].scores[areas.index(area)]
+        thresholds = np.round(self._protocol.thresholds, 12)
+        return rows_of(
+            threshold=thresholds.repeat(len(RECALLS)),
+            recall=np.tile(RECALLS.round(2), len(thresholds)),
+            precision=precision.ravel(),
+            score=np.where((precision > 0) & (len(curves) == 1), scores, np.nan).ravel(),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document that ``--json`` prints."""
+        parts = {name: {"metrics": metrics} for name, metrics in self.parts.items()}
+        return self._document(
+            metrics=self.metrics,
+            **({"parts": parts} if parts else {}),
+            per_category={name: {"metrics": own} for name, own in self.per_category.items()},
+        )
+
+    def __str__(self) -> str:
+        blocks = [display.metrics_table(self._protocol, self.metrics)]
+        if self.parts:
+            blocks.append(display.grid("part", self.parts))
+        if len(self.per_category) > 1:
+            blocks.append(display.grid("category", self.per_category))
+        return "\n\n".join([*blocks, display.settings_text(self.settings)])
+
+
+def known(category: str, names: Iterable[str]) -> str:
+    if category not in names:
+        raise invalid("category", category, f"one of {', '.join(names)}")
+    return category

@@ -1,0 +1,1 @@
+"""Reading and writing files: one module per format, all ending in the same columns."""

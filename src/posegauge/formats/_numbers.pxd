@@ -1,0 +1,174 @@
+# JSON numbers, rounded exactly as Python's float() rounds them.
+
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdio cimport snprintf
+from libc.stdlib cimport strtod
+from libc.string cimport memcpy
+
+ctypedef const uint8_t *Cursor
+
+cdef extern from *:
+    """
+    #include <stdint.h>
+    #if defined(__GNUC__) && defined(__SIZEOF_INT128__)
+    #define pg_trailing_zeros(x) __builtin_ctzll(x)
+    #define pg_leading_zeros(x) __builtin_clzll(x)
+    #define pg_high_product(a, b) ((uint64_t)(((unsigned __int128)(a) * (b)) >> 64))
+    #else
+    static inline int pg_trailing_zeros(uint64_t x) {
+        int n = 0;
+        while (!(x & 0xFF)) { x >>= 8; n += 8; }
+        while (!(x & 1)) { x >>= 1; n++; }
+        return n;
+    }
+    static inline int pg_leading_zeros(uint64_t x) {
+        int n = 0;
+        while (!(x >> 63)) { x <<= 1; n++; }
+        return n;
+    }
+    static inline uint64_t pg_high_product(uint64_t a, uint64_t b) {
+        uint64_t a0 = a & 0xFFFFFFFF, a1 = a >> 32, b0 = b & 0xFFFFFFFF, b1 = b >> 32;
+        uint64_t middle = a1 * b0 + (a0 * b0 >> 32);
+        return a1 * b1 + (middle >> 32) + ((a0 * b1 + (middle & 0xFFFFFFFF)) >> 32);
+    }
+    #endif
+    #if defined(__GNUC__)
+    #undef CYTHON_INLINE
+    #define CYTHON_INLINE inline __attribute__((always_inline))
+    #endif
+    """
+    int trailing_zeros "pg_trailing_zeros"(uint64_t) nogil
+    int leading_zeros "pg_leading_zeros"(uint64_t) nogil
+    uint64_t high_product "pg_high_product"(uint64_t, uint64_t) nogil
+
+cdef enum:
+    LONGEST_NUMBER = 400
+    POWERS = 64
+
+cdef struct Powers:
+    uint64_t whole[9]  # 10**k
+    double exact[23]  # 10**k, for as long as a double holds it exactly
+    uint64_t inverse[POWERS]  # the first 64 bits of 10**-k
+    int bits[POWERS]  # the bit length of 10**k
+
+
+cdef inline uint8_t peek(Cursor p, Cursor end) noexcept nogil:
+    return p[0] if p < end else 0
+
+
+cdef inline uint64_t next_eight(Cursor p, Cursor end) noexcept nogil:
+    """The next bytes, first byte lowest on any processor; compilers make this one load."""
+    cdef uint64_t word = 0
+    cdef int i
+    if end - p >= 8:
+        return (
+            <uint64_t>p[0] | <uint64_t>p[1] << 8 | <uint64_t>p[2] << 16 | <uint64_t>p[3] << 24
+            | <uint64_t>p[4] << 32 | <uint64_t>p[5] << 40 | <uint64_t>p[6] << 48
+            | <uint64_t>p[7] << 56
+        )
+    for i in range(end - p):
+        word |= <uint64_t>p[i] << (8 * i)
+    return word
+
+
+cdef inline uint64_t eight_digits(uint64_t word) noexcept nogil:
+    word = (word * 2561) >> 8 & 0x00FF00FF00FF00FFULL
+    word = (word * 6553601) >> 16 & 0x0000FFFF0000FFFFULL
+    return (word * 42949672960001ULL) >> 32
+
+
+cdef inline Cursor read_digits(
+    Cursor p, Cursor end, const Powers *powers, uint64_t *total
+) noexcept nogil:
+    """Append a run of digits to `total`, eight at a time: a branch per digit is mispredicted."""
+    cdef uint64_t word, others
+    cdef int count
+    while True:
+        word = next_eight(p, end) ^ 0x3030303030303030ULL
+        others = ((word + 0x7676767676767676ULL) | word) & 0x8080808080808080ULL
+        if others:
+            count = trailing_zeros(others) >> 3
+            word = word << 8 << (56 - 8 * count)
+            total[0] = total[0] * powers.whole[count] + eight_digits(word)
+            return p + count
+        total[0] = total[0] * 100000000 + eight_digits(word)
+        p += 8
+
+
+cdef inline bint divide_long(
+    uint64_t digits, Py_ssize_t places, const Powers *powers, double *out
+) noexcept nogil:
+    """digits / 10**places by one wide product; false if that is too close to a tie to tell."""
+    cdef int shift = leading_zeros(digits)
+    # The true quotient, scaled, lies in [high, high + 2).
+    cdef uint64_t high = high_product(digits << shift, powers.inverse[places])
+    cdef int dropped = 10 + <int>(high >> 63)
+    cdef uint64_t half = <uint64_t>1 << (dropped - 1), rest = high & (2 * half - 1)
+    cdef uint64_t scale_bits = <uint64_t>(1024 + dropped - shift - powers.bits[places]) << 52
+    cdef double scale
+    memcpy(&scale, &scale_bits, 8)
+    out[0] = <double><int64_t>((high >> dropped) + (rest > half)) * scale
+    return rest != half and rest != half - 1
+
+
+cdef inline double by_library(Cursor p, Cursor stop, long exponent) noexcept nogil:
+    """Spelled without a decimal point, whose character would depend on the locale."""
+    cdef char text[LONGEST_NUMBER + 32]
+    cdef int size = 0
+    while p < stop:
+        if p[0] != c'.':
+            text[size] = <char>p[0]
+            size += 1
+        p += 1
+    snprintf(text + size, 32, "e%ld", exponent)
+    return strtod(text, NULL)
+
+
+cdef inline Cursor read_number(
+    Cursor p, Cursor end, const Powers *powers, double *out
+) noexcept nogil:
+    """The position after the number, or NULL if there is none. `out` may be NULL."""
+    cdef bint negative = peek(p, end) == c'-', whole = True, shrinks
+    cdef uint64_t digits = 0, written = 0
+    cdef Cursor start, mark, stop
+    cdef Py_ssize_t count
+    cdef long exponent = 0
+    cdef double value
+    if negative:
+        p += 1
+    start = p
+    p = read_digits(p, end, powers, &digits)
+    count = p - start
+    if count == 0 or ((start[0] == c'0') & (count > 1)):
+        return NULL
+    if peek(p, end) == c'.':
+        mark = p + 1
+        p = read_digits(mark, end, powers, &digits)
+        if p == mark:
+            return NULL
+        count += p - mark - (start[0] == c'0')
+        exponent, whole = <long>(mark - p), False
+    stop = p
+    if peek(p, end) | 0x20 == c'e':
+        shrinks = peek(p + 1, end) == c'-'
+        mark = p + 1 + (shrinks or peek(p + 1, end) == c'+')
+        p = read_digits(mark, end, powers, &written)
+        if not 0 < p - mark <= 6:
+            return NULL
+        exponent, whole = exponent + (-<long>written if shrinks else <long>written), False
+    if stop - start > LONGEST_NUMBER:
+        return NULL
+    if out == NULL:
+        return p
+    if count <= 19 and digits <= 1ULL << 53 and -22 <= exponent <= 0:
+        value = <double><int64_t>digits / powers.exact[-exponent]
+    elif not (
+        count <= 19 and digits and -POWERS < exponent < 0
+        and divide_long(digits, -exponent, powers, &value)
+    ):
+        value = by_library(start, stop, exponent)
+        if value > 1e308:
+            return NULL
+    # "-0" is the integer 0, and "-0.0" a negative zero.
+    out[0] = -value if negative and not (whole and value == 0) else value
+    return p

@@ -1,0 +1,244 @@
+"""COCO ground truth and COCO results, from files or from their parsed form."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from posegauge.core.arrays import Floats
+from posegauge.core.ids import Id, Ids, as_id, as_ids, id_order
+from posegauge.core.images import Images
+from posegauge.core.inputs import Category, GroundTruth, Predictions
+from posegauge.core.problems import refusal
+from posegauge.core.ragged import Ragged
+from posegauge.core.skeleton import Skeleton
+from posegauge.core.text import listed, quoted
+from posegauge.formats import fast_lane
+from posegauge.formats.source import Source
+from posegauge.formats.table import ANNOTATIONS, RESULTS, Table, table_of
+
+_ORDER = "Were the files swapped? The order is ground truth, then predictions."
+
+
+def read_ground_truth(source: Source) -> GroundTruth:
+    if source.suffix != ".jsonl" and (fast := fast_lane.scan_document(source.content, ANNOTATIONS)):
+        return _ground_truth(*fast, source.name)
+    if source.head.lstrip().startswith("[{"):
+        return ground_truth_from([], source.name)
+    document = source.json()
+    if source.suffix == ".jsonl" and len(document) == 1:
+        document = document[0]
+    return ground_truth_from(document, source.name)
+
+
+def ground_truth_from(document: Any, name: str) -> GroundTruth:
+    if isinstance(document, list | tuple):
+        raise refusal("files-swapped", f"{name}: this list looks like a results file. {_ORDER}")
+    records = _list_under(document, "annotations", name)
+    return _ground_truth(document, table_of(records, ANNOTATIONS, name), name)
+
+
+def read_predictions(source: Source, threads: int) -> Predictions:
+    if source.suffix != ".jsonl":
+        if table := fast_lane.scan_list(source, RESULTS, threads):
+            return _predictions({}, table, [], source.name)
+        if source.head.lstrip().startswith("{") and (
+            fast := fast_lane.scan_document(source.content, RESULTS)
+        ):
+            return _predictions(*fast, [], source.name)
+    return predictions_from(source.json(), source.name)
+
+
+def predictions_from(content: Any, name: str) -> Predictions:
+    if isinstance(content, list | tuple):
+        return _predictions({}, table_of(content, RESULTS, name), content, name)
+    if not isinstance(content, Mapping) or "annotations" not in content:
+        found = f"has the keys {listed(content)}" if isinstance(content, Mapping) else "is no list"
+        raise refusal(
+            "structure-invalid",
+            f"{name}: this {found}. Results are a list of objects with image_id, keypoints and "
+            "score, alone or under 'annotations'.",
+        )
+    records = _list_under(content, "annotations", name)
+    return _predictions(content, table_of(records, RESULTS, name), records, name)
+
+
+def named_by_stem(predictions: Predictions) -> Predictions:
+    """YOLO's predictions.json has the stem of the image's file where COCO has its id."""
+    if predictions.images is not None:
+        return predictions
+    stems = {own: {"file_name": str(own)} for own in predictions.image_ids.tolist()}
+    return replace(predictions, images=Images.of(stems))
+
+
+def _list_under(document: Any, key: str, name: str) -> Sequence[Any]:
+    if not isinstance(document, Mapping):
+        raise refusal(
+            "structure-invalid",
+            f"{name}: not COCO ground truth, which is an object with images, annotations and "
+            "categories.",
+        )
+    records = document.get(key)
+    if records is not None and not isinstance(records, list | tuple):
+        raise refusal("structure-invalid", f"{name}: '{key}' must be a list.")
+    return records or []
+
+
+def _ground_truth(document: Mapping[str, Any], table: Table, name: str) -> GroundTruth:
+    image_ids = _image_ids(table, name)
+    category_ids = table.ids.get("category_id")
+    images = _by_id(document, "images", name, ("file_name",))
+    categories = _categories(document, name)
+    if not categories:
+        kinds = {1} if category_ids is None else set(category_ids.tolist()) - {None}
+        categories = tuple(
+            Category(kind, str(kind), Skeleton(())) for kind in sorted(kinds, key=id_order)
+        )
+    return GroundTruth(
+        source=name,
+        images=Images.of(images) if images else Images.bare(image_ids.tolist()),
+        categories=categories,
+        ids=table.ids.get("id"),
+        image_ids=image_ids,
+        category_ids=category_ids,
+        keypoints=table["keypoints"],
+        part_fields=table.part_fields(),
+        areas=table["area"].scalars(),
+        boxes=table["bbox"].boxes(),
+        crowd=table["iscrowd"].scalars(),
+        stated_counts=table["num_keypoints"].scalars(),
+        ignore_flags=table["ignore"].scalars(),
+        head_sizes=table["head_size"].scalars(),
+    )
+
+
+def _predictions(
+    document: Mapping[str, Any], table: Table, records: Sequence[Any], name: str
+) -> Predictions:
+    names = _file_names(document, table, records)
+    image_ids, images = _named_images(table, names) if names else (_image_ids(table, name), None)
+    has_categories = isinstance(document.get("categories"), list)
+    predictions = Predictions(
+        source=name,
+        image_ids=image_ids,
+        images=images,
+        category_ids=table.ids.get("category_id"),
+        categories=_categories(document, name) if has_categories else (),
+        keypoints=table["keypoints"],
+        part_fields=table.part_fields(),
+        scores=table["score"].scalars(),
+        boxes=table["bbox"].boxes(),
+    )
+    if records and "segmentation" in records[0] and np.isnan(predictions.boxes[0]).all():
+        return replace(predictions, mask_areas=_mask_areas(records))
+    return predictions
+
+
+def _image_ids(table: Table, name: str) -> Ids:
+    ids = table.ids.get("image_id", np.full(table.length, None))
+    if ids.dtype == object and None in (values := ids.tolist()):
+        raise refusal(
+            "image-id-missing",
+            f"{name}: image_id is missing in {values.count(None):,} of {table.length:,} records, "
+            f"first in record {values.index(None)}. Give each the id of its image.",
+        )
+    return ids
+
+
+def _file_names(
+    document: Mapping[str, Any], table: Table, records: Sequence[Any]
+) -> list[str | None] | None:
+    """Each result's file name, from its own field or else its document's list of images."""
+    names = [record.get("file_name") for record in records] or [None] * table.length
+    if isinstance(images := document.get("images"), list) and "image_id" in table.ids:
+        known = {as_id(i.get("id")): i.get("file_name") for i in images if isinstance(i, Mapping)}
+        ids = table.ids["image_id"].tolist()
+        names = [own or known.get(image) for own, image in zip(names, ids, strict=True)]
+    if not any(names):
+        return None
+    names = [name if name and isinstance(name, str) else None for name in names]
+    return names if any(names) else None
+
+
+def _named_images(table: Table, names: list[str | None]) -> tuple[Ids, Images]:
+    ids = table.ids.get("image_id", np.full(table.length, None)).tolist()
+    keys: list[Id] = [
+        str(name) if own is None else own if name is None else f"{name}, id {own}"
+        for own, name in zip(ids, names, strict=True)
+    ]
+    image_ids = as_ids(keys)
+    records = zip(image_ids.tolist(), ids, names, strict=True)
+    return image_ids, Images.of({key: {"id": own, "file_name": name} for key, own, name in records})
+
+
+def _by_id(
+    document: Mapping[str, Any], key: str, name: str, telling: tuple[str, ...]
+) -> dict[Id, Mapping[str, Any]]:
+    """Images or categories by id. Repeats are fine if they agree in the ``telling`` fields."""
+    found: dict[Id, Mapping[str, Any]] = {}
+    for row, record in enumerate(_list_under(document, key, name)):
+        own = as_id(record.get("id")) if isinstance(record, dict | Mapping) else None
+        if own is None:
+            raise refusal("structure-invalid", f"{name}: entry {row} of '{key}' needs an id.")
+        first = found.setdefault(own, record)
+        if first is not record and any(first.get(f) != record.get(f) for f in telling):
+            raise refusal(
+                "id-conflict",
+                f"{name}: two different {key} have the id {quoted(own)} (see entry {row}). "
+                "Give each its own id; merged files often need renumbering.",
+            )
+    return found
+
+
+def _categories(document: Mapping[str, Any], name: str) -> tuple[Category, ...]:
+    records = _by_id(document, "categories", name, ("name", "keypoints"))
+    names = [str(record.get("name") or own) for own, record in records.items()]
+    repeated = {label for label in names if names.count(label) > 1}
+    categories = [
+        Category(own, f"{label} ({own})" if label in repeated else label, _skeleton(record))
+        for (own, record), label in zip(records.items(), names, strict=True)
+    ]
+    return tuple(sorted(categories, key=lambda category: id_order(category.id)))
+
+
+def _skeleton(category: Mapping[str, Any]) -> Skeleton:
+    names, links = category.get("keypoints"), category.get("skeleton")
+    names = names if isinstance(names, list | tuple) else ()
+    ends = Ragged.of_cells(links if isinstance(links, list | tuple) else [])
+    limbs = ends.block(np.flatnonzero(ends.counts == 2), 2)
+    # COCO counts these from 1, but many exporters count from 0. They serve drawings only.
+    limbs = limbs - (0 not in limbs)
+    limbs = limbs[((limbs >= 0) & (limbs < len(names))).all(axis=1)]
+    sigmas = Ragged.of_cells([category.get("sigmas")]).values
+    return Skeleton(tuple(names), tuple(sigmas), limbs=tuple(limbs.tolist()))
+
+
+def _mask_areas(records: Sequence[Any]) -> Floats:
+    """The areas of run-length masks; NaN for any other segmentation."""
+    areas = np.full(len(records), np.nan)
+    for row, record in enumerate(records):
+        mask = record.get("segmentation")
+        runs = mask.get("counts") if isinstance(mask, Mapping) else None
+        if isinstance(runs, str | bytes):
+            runs = _unpacked_runs(runs.encode(errors="replace") if isinstance(runs, str) else runs)
+        if isinstance(runs, list):
+            areas[row] = Ragged.of_cells([runs[1::2]]).values.sum()
+    return areas
+
+
+def _unpacked_runs(packed: bytes) -> list[int]:
+    """COCO packs signed numbers five bits to a character, as differences from the fourth on."""
+    runs: list[int] = []
+    value = shift = 0
+    for character in packed:
+        bits = character - 48
+        value |= (bits & 31) << shift
+        shift += 5
+        if not bits & 32:
+            value -= (1 << shift) if bits & 16 else 0
+            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
+            value = shift = 0
+    return runs

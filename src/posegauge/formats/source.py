@@ -1,0 +1,138 @@
+"""A file to be read: plain, gzipped, or a pipe."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import json
+import os
+import re
+import zlib
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+
+from posegauge.core.limits import MAX_UNPACKED_BYTES
+from posegauge.core.output import PathLike
+from posegauge.core.problems import InputError, refusal
+
+_BLOCK = 2**20
+_HEAD = 2**16
+_UNFINISHED_TOKEN = re.compile(r"[\w.+\\-]*\s*")
+
+
+class Source:
+    """A plain file can be read piece by piece; any other is read whole, and only once."""
+
+    def __init__(self, path: PathLike, content: bytes | None = None) -> None:
+        self.path, self.name = Path(path), os.fspath(path)
+        self._given = content
+        self._packed = self.path.suffix.lower() == ".gz"
+        self.suffix = Path(self.path.stem if self._packed else self.path).suffix.lower()
+        self._in_pieces = content is None and not self._packed and os.path.isfile(path)
+
+    @cached_property
+    def content(self) -> bytes:
+        if self._given is not None:
+            return self._given
+        with self._open() as file:
+            content = file.read()
+        return self._unpacked(content) if self._packed else content
+
+    @property
+    def size(self) -> int:
+        return self.path.stat().st_size if self._in_pieces else len(self.content)
+
+    @cached_property
+    def head(self) -> str:
+        """The beginning, for telling formats apart."""
+        start = bytes(self.read(0, _HEAD))
+        return start.decode(json.detect_encoding(start), "ignore")
+
+    def read(self, start: int, size: int) -> bytes | memoryview:
+        if not self._in_pieces:
+            return memoryview(self.content)[start : start + size]
+        with self._open() as file:
+            file.seek(start)
+            return file.read(size)
+
+    def text(self) -> str:
+        return self.content.decode(json.detect_encoding(self.content), "replace")
+
+    def lines(self) -> list[str]:
+        return re.split(r"\r\n|\r|\n", self.text())
+
+    def json(self, *, lines: bool = False) -> Any:
+        """The document; with ``lines``, or if named .jsonl, the list of its lines' documents."""
+        if not lines and self.suffix not in (".jsonl", ".ndjson"):
+            return self._parsed(self.content, 0)
+        return [self._parsed(line, n) for n, line in enumerate(self.lines()) if line.strip()]
+
+    def refusal(self, code: str, message: str) -> InputError:
+        return refusal(code, f"{self.name}: {message}")
+
+    def _open(self) -> IO[bytes]:
+        try:
+            return self.path.open("rb")
+        except OSError as error:
+            raise self.refusal("file-unreadable", f"{error.strerror}. Check the path.") from None
+
+    def _unpacked(self, packed: bytes) -> bytes:
+        try:
+            with gzip.open(io.BytesIO(packed)) as stream:
+                # Measured before it is kept, so that a refusal costs no memory.
+                while stream.read(_BLOCK):
+                    if stream.tell() > MAX_UNPACKED_BYTES:
+                        raise self.refusal(
+                            "limit-unpacked-size",
+                            f"unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB. "
+                            "Unpack it first, or split it for evaluate-shards.",
+                        )
+                size = stream.tell()
+                stream.seek(0)
+                return stream.read(size)
+        except (OSError, EOFError, zlib.error) as error:
+            raise self.refusal(
+                "file-unreadable", f"damaged, truncated or not gzip ({error}). Copy it again."
+            ) from None
+
+    def _parsed(self, text: str | bytes, lines_before: int) -> Any:
+        try:
+            return json.loads(text)
+        except json.JSONDecodeError as error:
+            place = f"line {error.lineno + lines_before}, column {error.colno}"
+            raise self.refusal(
+                "json-invalid", f"not valid JSON at {place}. {_explained(error)}"
+            ) from None
+        except UnicodeDecodeError as error:
+            raise self.refusal(
+                "json-invalid",
+                f"not valid JSON: byte {error.start} is not {error.encoding} text. Save the file "
+                "with the UTF-8 encoding; if it is compressed, unpack it or name it .gz.",
+            ) from None
+        except RecursionError:
+            raise self.refusal(
+                "limit-nesting", "the JSON is nested past the limit of depth. Is it the right file?"
+            ) from None
+        except ValueError:
+            raise self.refusal("json-invalid", "a number has thousands of digits.") from None
+
+
+def _explained(error: json.JSONDecodeError) -> str:
+    rest = error.doc[error.pos :]
+    if not error.doc.strip():
+        return "The file is empty; results without predictions are written []."
+    if error.msg == "Extra data":
+        return (
+            "More follows the first document. If there is one record per line, name the file "
+            ".jsonl; if several lists were appended, join them into one."
+        )
+    if error.msg.startswith("Unterminated") or (error.pos and _UNFINISHED_TOKEN.fullmatch(rest)):
+        return "The file ends too early: it is truncated. Write or copy it again."
+    if "trailing comma" in error.msg or (
+        rest[:1] in "]}" and error.doc[: error.pos].rstrip().endswith(",")
+    ):
+        return "Remove the comma before the closing bracket."
+    if rest.startswith(("//", "/*", "#")):
+        return "JSON has no comments; remove them."
+    return f"{error.msg} before {rest[:20]!r}. Write the file with a JSON library."

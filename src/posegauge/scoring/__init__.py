@@ -1,0 +1,1 @@
+"""The engine: group, match, accumulate. It knows one category, and nothing of files."""

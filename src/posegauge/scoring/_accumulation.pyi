@@ -1,0 +1,12 @@
+from posegauge.core.arrays import Bytes, Floats, Ints
+
+def fill_curves(
+    outcomes: Bytes,
+    ranking: Ints,
+    scores: Floats,
+    truths: int,
+    recalls: Floats,
+    precision_out: Floats,
+    score_out: Floats,
+    recall_out: Floats,
+) -> None: ...

@@ -1,0 +1,16 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from posegauge.core.arrays import Bytes, Floats, Ints
+
+def fill_matches(
+    oks: Floats,
+    offsets: Ints,
+    first_truths: Ints,
+    turns: Ints,
+    crowd: Bytes,
+    ignored: Bytes,
+    thresholds: Floats,
+    partners: NDArray[np.int32],
+    outcomes: Bytes,
+) -> None: ...

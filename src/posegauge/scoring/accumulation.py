@@ -1,0 +1,84 @@
+"""From the outcome of each prediction to precision-recall curves."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from posegauge.core.arrays import Bytes, Flags, Floats, Ints, Value
+from posegauge.core.protocol import RECALLS
+from posegauge.core.threads import in_slices
+from posegauge.scoring._accumulation import fill_curves
+from posegauge.scoring.matching import Matches
+from posegauge.scoring.ordering import repeated
+from posegauge.scoring.scenes import Scenes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Records(Value):
+    """All that the accumulator needs; unlike scenes, small enough to send between machines.
+
+    ``ranking`` orders the predictions by score, then image, then position in the source.
+    ``outcomes`` is (variant, threshold, prediction), and ``counted`` (variant, truth).
+    """
+
+    scores: Floats
+    images: Ints
+    ranking: Ints
+    outcomes: Bytes
+    truth_images: Ints
+    counted: Flags
+
+    @staticmethod
+    def of(scenes: Scenes, matches: Matches) -> Records:
+        return Records(
+            scenes.poses.scores,
+            scenes.poses.images,
+            scenes.ranking,
+            matches.outcomes,
+            scenes.truths.images,
+            matches.counted,
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Curves(Value):
+    """(variant, threshold, recall point) precision and score, and (variant, threshold) top recall.
+
+    A variant without truths is NaN throughout.
+    """
+
+    precision: Floats
+    scores: Floats
+    recall: Floats
+
+
+def accumulate(
+    records: Records, weights: Ints | None = None, *, recalls: Floats = RECALLS, threads: int = 1
+) -> Curves:
+    """Interpolated precision at each ascending recall point. An image counts ``weights`` times."""
+    if weights is None:
+        ranking, truths = records.ranking, records.counted.sum(axis=1)
+    else:
+        ranking = repeated(records.ranking, records.scores, records.images, weights)
+        truths = (records.counted * weights[records.truth_images]).sum(axis=1)
+    shape = (*records.outcomes.shape[:2], len(recalls))
+    precision, scores = np.full(shape, np.nan), np.full(shape, np.nan)
+    recall = np.full(shape[:2], np.nan)
+
+    def fill(start: int, stop: int) -> None:
+        for variant in np.flatnonzero(truths):
+            fill_curves(
+                records.outcomes[variant, start:stop],
+                ranking,
+                records.scores,
+                int(truths[variant]),
+                recalls,
+                precision[variant, start:stop],
+                scores[variant, start:stop],
+                recall[variant, start:stop],
+            )
+
+    in_slices(fill, np.full(shape[1], len(ranking) * shape[0] // 4), threads)
+    return Curves(precision, scores, recall)

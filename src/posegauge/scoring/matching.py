@@ -1,0 +1,74 @@
+"""Greedy matching. The matcher takes ignore masks, and knows nothing of areas."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from posegauge.core.arrays import Bytes, Flags, Value
+from posegauge.core.threads import in_slices
+from posegauge.scoring._matching import fill_matches
+from posegauge.scoring.scenes import Scenes
+
+FALSE_POSITIVE, HIT, IGNORED = 0, 1, 2
+
+
+class Ignore(NamedTuple):
+    """The truths to ignore, and the predictions to ignore if they stay unmatched."""
+
+    truths: Flags
+    predictions: Flags
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Matches(Value):
+    """Per (ignore variant, threshold, prediction) the matched truth or -1, and the outcome.
+
+    ``counted`` is (variant, truth): the truths that recall is measured against.
+    """
+
+    partners: NDArray[np.int32]
+    outcomes: Bytes
+    counted: Flags
+
+
+def outside(scenes: Scenes, low: float, high: float) -> Ignore:
+    """Ignore what lies outside an area range; both of its ends are inside."""
+    truths, areas = scenes.truths, scenes.poses.areas
+    return Ignore(
+        truths.ignored | (truths.areas < low) | (truths.areas > high),
+        (areas < low) | (areas > high),
+    )
+
+
+def match(
+    scenes: Scenes, thresholds: Sequence[float], variants: Sequence[Ignore], threads: int = 1
+) -> Matches:
+    """In order of score, each prediction takes the most similar free truth that it may."""
+    shape = (len(variants), len(thresholds), len(scenes.poses))
+    partners, outcomes = np.empty(shape, np.int32), np.empty(shape, np.uint8)
+    # The reference lets an OKS that is 1 but for rounding pass a threshold of 1.
+    levels = np.minimum(np.array(thresholds, np.float64), 1 - 1e-10)
+
+    def fill(start: int, stop: int) -> None:
+        for index in range(start, stop):
+            partners[index] = -1
+            outcomes[index] = variants[index].predictions.view(np.uint8) * IGNORED
+            fill_matches(
+                scenes.oks,
+                scenes.offsets,
+                scenes.first_truths,
+                scenes.turns,
+                scenes.truths.crowd.view(np.uint8),
+                variants[index].truths.view(np.uint8),
+                levels,
+                partners[index],
+                outcomes[index],
+            )
+
+    in_slices(fill, np.full(len(variants), len(scenes.oks)), threads)
+    return Matches(partners, outcomes, ~np.array([variant.truths for variant in variants]))

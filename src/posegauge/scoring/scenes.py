@@ -1,0 +1,93 @@
+"""Both sides of one category grouped by image, with the OKS of every pair in an image."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from posegauge.core.arrays import Floats, Ints, Value, offsets_of, ranges
+from posegauge.core.poses import Poses, Truths
+from posegauge.core.threads import in_slices
+from posegauge.scoring._similarity import fill_oks
+from posegauge.scoring.ordering import by_image, rank
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scenes(Value):
+    """Truths by image and source order; capped predictions by image and original score.
+
+    Prediction ``p`` has the OKS values ``oks[offsets[p]:offsets[p + 1]]`` with the truths from
+    ``first_truths[p]`` on. ``ranking`` lists all predictions by present score, and ``turns`` does
+    so image by image.
+    """
+
+    truths: Truths
+    poses: Poses
+    sigmas: Floats
+    first_truths: Ints
+    offsets: Ints
+    oks: Floats
+    ranking: Ints
+    turns: Ints
+
+    def pairs(self) -> tuple[Ints, Ints]:
+        """The prediction and the truth of each entry of ``oks``."""
+        counts = np.diff(self.offsets)
+        return np.repeat(np.arange(len(counts)), counts), ranges(self.first_truths, counts)
+
+    def oks_of(self, predictions: Ints, truths: Ints) -> Floats:
+        return self.oks[self.offsets[predictions] + truths - self.first_truths[predictions]]
+
+    def with_keypoints(self, points: Floats, changed: Ints | None = None) -> Scenes:
+        """The same scenes with (N, K, 2) new points, of which only ``changed`` rows differ."""
+        moved = replace(self, poses=self.poses.with_points(points))
+        rows = np.arange(len(points)) if changed is None else changed
+        return _measured(moved, rows, self.oks.copy(), 1)
+
+    def with_scores(self, scores: Floats) -> Scenes:
+        ranking = rank(scores)
+        turns = by_image(ranking, self.poses.images)
+        return replace(self, poses=replace(self.poses, scores=scores), ranking=ranking, turns=turns)
+
+
+def group(truths: Truths, poses: Poses, sigmas: Floats, cap: int, threads: int = 1) -> Scenes:
+    truths = truths.take(np.argsort(truths.images, kind="stable"))
+    poses = poses.take(by_image(rank(poses.scores), poses.images, cap))
+    counts = np.bincount(truths.images, minlength=poses.images.max(initial=0) + 1)
+    offsets = offsets_of(counts[poses.images])
+    everyone = np.arange(len(poses))
+    scenes = Scenes(
+        truths=truths,
+        poses=poses,
+        sigmas=np.array(sigmas, np.float64),
+        first_truths=offsets_of(counts)[poses.images],
+        offsets=offsets,
+        oks=np.empty(0),
+        ranking=rank(poses.scores),
+        turns=everyone,
+    )
+    return _measured(scenes, everyone, np.empty(offsets[-1]), threads)
+
+
+def _measured(scenes: Scenes, chosen: Ints, table: Floats, threads: int) -> Scenes:
+    truths, poses = scenes.truths, scenes.poses
+    if not truths.points.shape[1] == poses.pool.shape[1] == len(scenes.sigmas):
+        raise ValueError("truths, predictions and sigmas differ in their number of keypoints")
+
+    def fill(start: int, stop: int) -> None:
+        fill_oks(
+            poses.pool,
+            poses.slots,
+            scenes.first_truths,
+            scenes.offsets,
+            truths.points,
+            truths.areas,
+            truths.boxes,
+            scenes.sigmas,
+            chosen[start:stop],
+            table,
+        )
+
+    in_slices(fill, np.diff(scenes.offsets)[chosen] * len(scenes.sigmas), threads)
+    return replace(scenes, oks=table)

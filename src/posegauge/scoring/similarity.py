@@ -1,0 +1,52 @@
+"""Keypoint similarity, and the extent of a pose."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from posegauge.core.arrays import Flags, Floats, Ints, Value
+from posegauge.core.threads import in_slices
+from posegauge.scoring._similarity import fill_extents, fill_similarities
+
+
+def similarities(shifts: Floats, sigmas: Floats, areas: Floats) -> Floats:
+    """(N, K) similarity for (N, K, 2) displacements, K sigmas and N areas; 0 for NaN."""
+    if shifts.shape != (len(areas), len(sigmas), 2):
+        raise ValueError(f"{shifts.shape} displacements for {len(areas)} areas")
+    result = np.empty(shifts.shape[:2])
+    fill_similarities(shifts, sigmas, areas, result)
+    return result
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Extents(Value):
+    """Per pose (left, top, right, bottom), NaN without points, and how many points it has."""
+
+    bounds: Floats
+    counts: Ints
+
+    def take(self, chosen: Flags) -> Extents:
+        return Extents(self.bounds[chosen], self.counts[chosen])
+
+    @property
+    def areas(self) -> Floats:
+        left, top, right, bottom = self.bounds.T
+        with np.errstate(all="ignore"):
+            return np.where(self.counts > 0, (right - left) * (bottom - top), 0.0)
+
+    @property
+    def boxes(self) -> Floats:
+        return np.hstack([self.bounds[:, :2], self.bounds[:, 2:] - self.bounds[:, :2]])
+
+
+def extents(points: Floats, *, labelled_only: bool = False, threads: int = 1) -> Extents:
+    """The extents of (N, K, 2 or 3) points, leaving out those that are NaN."""
+    bounds, counts = np.empty((len(points), 4)), np.empty(len(points), np.int64)
+    in_slices(
+        lambda a, b: fill_extents(points[a:b], labelled_only, bounds[a:b], counts[a:b]),
+        np.full(len(points), points.shape[1] // 4),
+        threads,
+    )
+    return Extents(bounds, counts)
