@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from posegauge.core.arrays import Flags, Value, plain
+from posegauge.core.arrays import Flags, Floats, Value, plain
 from posegauge.core.ids import Id
 from posegauge.core.images import Images
 from posegauge.core.inputs import GroundTruth, Predictions
@@ -45,6 +45,11 @@ class Subject:
             pose_extents=self.pose_extents.take(poses),
         )
 
+    def boxes(self, truths: Truths) -> Floats:
+        """The boxes of some of its truths, or else the extents of their labelled keypoints."""
+        spans = self.truth_extents.boxes[np.searchsorted(self.truths.rows, truths.rows)]
+        return np.where(np.isfinite(truths.boxes), truths.boxes, spans)
+
     def settings(self) -> dict[str, Any]:
         return {
             "keypoints": list(self.skeleton.keypoints),
@@ -78,6 +83,13 @@ class Dataset(Value):
     def score_rule(self) -> str:
         scoreless = self.predictions is not None and self.predictions.scoreless
         return self.settings.score or ("keypoint-mean" if scoreless else "instance")
+
+    def annotated(self) -> Flags:
+        """The images with a truth that counts."""
+        flags = np.zeros(len(self.images), bool)
+        for subject in self.subjects:
+            flags[subject.truths.images[~subject.truths.ignored]] = True
+        return flags
 
     def within(self, included: Flags) -> Dataset:
         subjects = tuple(subject.within(included) for subject in self.subjects)

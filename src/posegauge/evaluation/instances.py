@@ -44,14 +44,6 @@ def paired_oks(scenes: Scenes, predictions: Ints, truths: Ints) -> Floats:
     return values
 
 
-def best_oks(scenes: Scenes, eligible: Any) -> Floats:
-    """Each prediction's highest OKS with an eligible truth; 0 if there is none."""
-    predictions, truths = scenes.pairs()
-    best = np.zeros(len(scenes.poses))
-    np.maximum.at(best, predictions, scenes.oks * eligible[truths])
-    return best
-
-
 def prediction_rows(dataset: Dataset, scored: Scored, level: int) -> list[Row]:
     scenes, partners = scored.scenes, scored.matches.partners[0, level].astype(np.int64)
     poses = scenes.poses
@@ -64,7 +56,7 @@ def prediction_rows(dataset: Dataset, scored: Scored, level: int) -> list[Row]:
         outcome=_OUTCOMES[scored.matches.outcomes[0, level]],
         **truth_columns(dataset, scenes, partners),
         oks=paired_oks(scenes, np.arange(len(poses)), partners),
-        best_oks=best_oks(scenes, scored.matches.counted[0]),
+        best_oks=scenes.best_oks(scored.matches.counted[0]),
     )
 
 

@@ -123,17 +123,17 @@ def _by_records(own: Images, images: Images, source: str) -> tuple[Ints, bool, l
 
 
 def categories_of(
-    instances: GroundTruth | Predictions, kinds: Sequence[Category], others: Sequence[Category]
+    instances: GroundTruth | Predictions, kinds: Sequence[Category], others: Sequence[Category], strict: bool
 ) -> Join:
     """Among ``kinds``. The ``others`` have no keypoints, and their records are left out."""
     ids = instances.category_ids
     if ids is None and len(kinds) == 1:
         return Join(np.zeros(len(instances), np.int64), [])
     ids = np.full(len(instances), None) if ids is None else ids
-    if isinstance(instances, Predictions):
+    if isinstance(instances, Predictions) and not strict:
         ids = _renumbered(ids, instances.categories, kinds)
     indices = find_ids(ids, as_ids([kind.id for kind in kinds]))
-    if (indices >= 0).all():
+    if strict or (indices >= 0).all():
         return Join(indices, [])
     absent = np.array([value is None for value in ids.tolist()], bool)
     if len(kinds) == 1:

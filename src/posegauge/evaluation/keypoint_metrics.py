@@ -130,9 +130,7 @@ def _errors(dataset: Dataset, scored: Scored, level: int, normalizer: Normalizer
 def _scales(dataset: Dataset, scored: Scored, chosen: Ints, normalizer: Normalizer) -> Floats:
     truths = scored.scenes.truths.take(chosen)
     if normalizer == "box":
-        subject = scored.subject
-        spans = subject.truth_extents.boxes[np.searchsorted(subject.truths.rows, truths.rows)]
-        return np.asarray(np.where(np.isnan(truths.boxes), spans, truths.boxes)[:, 2:].max(axis=1))
+        return np.asarray(scored.subject.boxes(truths)[:, 2:].max(axis=1))
     if normalizer == "area":
         return np.sqrt(truths.areas)
     if normalizer == "head_size":

@@ -58,6 +58,8 @@ class Settings:
     gt_format: str | None
     pred_format: str | None
     threads: int
+    # Join categories by id alone and leave out all others, as the reference does.
+    strict_categories: bool = False
 
 
 def settle(options: Options) -> Settings:

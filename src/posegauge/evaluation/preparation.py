@@ -33,13 +33,19 @@ def prepare(gt: Any, predictions: Any, settings: Settings) -> Dataset:
     def truth_side() -> Dataset:
         return prepare_truth(load_ground_truth(gt, format=settings.gt_format), settings)
 
-    def loaded(truth: GroundTruth | None) -> Predictions:
-        return read_predictions(predictions, settings.pred_format, settings.threads, truth)
+    def result_side() -> Predictions:
+        return read_predictions(predictions, "coco", settings.threads, None)
 
     if settings.threads > 1 and is_coco_file(predictions, settings.pred_format):
-        return with_predictions(*alongside(truth_side, lambda: loaded(None)))
-    dataset = truth_side()
-    return with_predictions(dataset, loaded(dataset.truth))
+        return with_predictions(*alongside(truth_side, result_side))
+    return with_source(truth_side(), predictions)
+
+
+def with_source(dataset: Dataset, source: Any) -> Dataset:
+    settings = dataset.settings
+    return with_predictions(
+        dataset, read_predictions(source, settings.pred_format, settings.threads, dataset.truth)
+    )
 
 
 def prepare_truth(truth: GroundTruth, settings: Settings) -> Dataset:
@@ -57,7 +63,7 @@ def prepare_truth(truth: GroundTruth, settings: Settings) -> Dataset:
         skeletons=for_any_category(settings.skeletons, kinds),
         sigmas=for_any_category(settings.sigmas, kinds),
     )
-    categories, found = joining.categories_of(truth, kinds, others)
+    categories, found = joining.categories_of(truth, kinds, others, settings.strict_categories)
     problems += found
     subjects = []
     for kind, rows in zip(kinds, _rows_by(categories, images, len(kinds)), strict=True):
@@ -96,7 +102,7 @@ def with_predictions(dataset: Dataset, predictions: Predictions) -> Dataset:
         predictions, truth.images, settings.ignore_unknown_images
     )
     kinds, others = _keypoint_categories(truth)
-    categories, found = joining.categories_of(predictions, kinds, others)
+    categories, found = joining.categories_of(predictions, kinds, others, settings.strict_categories)
     problems += found
     seen = np.zeros(len(truth.images), bool)
     seen[covered] = True

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from posegauge.core.arrays import Floats, Ints, Value, offsets_of, ranges
+from posegauge.core.arrays import Flags, Floats, Ints, Value, offsets_of, ranges
 from posegauge.core.poses import Poses, Truths
 from posegauge.core.threads import in_slices
 from posegauge.scoring._similarity import fill_oks
@@ -38,6 +38,14 @@ class Scenes(Value):
 
     def oks_of(self, predictions: Ints, truths: Ints) -> Floats:
         return self.oks[self.offsets[predictions] + truths - self.first_truths[predictions]]
+
+    def best_oks(self, eligible: Flags) -> Floats:
+        """Each prediction's highest OKS with an eligible truth; 0 if there is none."""
+        counts = np.diff(self.offsets)
+        best, paired = np.zeros(len(counts)), counts > 0
+        values = self.oks * eligible[ranges(self.first_truths, counts)]
+        best[paired] = np.maximum.reduceat(values, self.offsets[:-1][paired])
+        return best
 
     def with_keypoints(self, points: Floats, changed: Ints | None = None) -> Scenes:
         """The same scenes with (N, K, 2) new points, of which only ``changed`` rows differ."""

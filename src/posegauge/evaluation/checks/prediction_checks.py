@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from posegauge.core.arrays import Flags
+from posegauge.core.ids import Ids
 from posegauge.core.inputs import Predictions
 from posegauge.core.limits import MAX_INSTANCES_PER_IMAGE
 from posegauge.core.text import quoted
@@ -195,16 +197,17 @@ def _empty(dataset: Dataset) -> str | None:
 
 @_checks.file("images-without-predictions")
 def _few_images(dataset: Dataset) -> str | None:
-    wanted = np.zeros(len(dataset.images), bool)
-    for subject in dataset.subjects:
-        wanted[subject.truths.images[~subject.truths.ignored]] = True
-    lacking = np.flatnonzero(wanted & ~dataset.seen)
     if dataset.settings.only_predicted_images or not len(_predictions(dataset)):
         return None
-    if 2 * len(lacking) < wanted.sum() or not len(lacking):
+    return few_images_predicted(dataset.images.ids, dataset.annotated(), dataset.seen)
+
+
+def few_images_predicted(ids: Ids, annotated: Flags, seen: Flags) -> str | None:
+    lacking = np.flatnonzero(annotated & ~seen)
+    if not len(lacking) or 2 * len(lacking) < annotated.sum():
         return None
     return (
-        f"no predictions for {len(lacking):,} of {wanted.sum():,} annotated images, first image "
-        f"{quoted(dataset.images.id(lacking[0]))}. Their instances count as missed. If the model ran "
-        "on a subset, use --only-predicted-images."
+        f"no predictions for {len(lacking):,} of {annotated.sum():,} annotated images, first image "
+        f"{quoted(ids[lacking[:1]].item())}. Their instances count as missed. If the model ran on "
+        "a subset, use --only-predicted-images."
     )

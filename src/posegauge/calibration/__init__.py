@@ -1,0 +1,1 @@
+"""Sigmas and annotator agreement from repeated annotation."""

@@ -1,0 +1,143 @@
+"""Several annotations of the same images, brought into one image index and keypoint order."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from posegauge.core.arrays import Ints
+from posegauge.core.ids import find_ids
+from posegauge.core.images import Images
+from posegauge.core.inputs import GroundTruth
+from posegauge.core.names import fold
+from posegauge.core.poses import Truths
+from posegauge.core.problems import Problem, raise_errors, refusal
+from posegauge.core.text import listed
+from posegauge.evaluation.dataset import Dataset, Subject
+from posegauge.evaluation.image_names import by_name
+from posegauge.evaluation.options import Settings
+from posegauge.evaluation.preparation import prepare_truth
+from posegauge.evaluation.shaping import keypoint_order
+from posegauge.formats.loading import load_ground_truth
+
+# Problems that concern scoring alone.
+_BESIDE_THE_POINT = {
+    *("sigmas-missing", "sigmas-assumed", "cap-exceeded", "protocol-hint", "area-zero"),
+    *("area-rule-differs", "box-missing", "ignore-field", "num-keypoints-stale"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Annotator:
+    """``images`` gives each of its images an index that all annotators share."""
+
+    name: str
+    dataset: Dataset
+    images: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Labelling:
+    """One annotator's labelled instances of one category, sorted by shared image index."""
+
+    annotator: Annotator
+    truths: Truths
+
+    def describe(self, index: int) -> dict[str, Any]:
+        truth, row = self.annotator.dataset.truth, int(self.truths.rows[index])
+        image = int(find_ids(truth.image_ids[row : row + 1], truth.images.ids)[0])
+        return {
+            "annotator": self.annotator.name,
+            "image_id": truth.images.id(image),
+            "file_name": truth.images.file_name(image),
+            "truth": row,
+            "truth_id": None if truth.ids is None else truth.ids[row : row + 1].item(),
+        }
+
+
+def load_annotators(sources: Sequence[Any], settings: Settings) -> tuple[list[Annotator], list[Problem]]:
+    truths = [load_ground_truth(source, format=settings.gt_format) for source in sources]
+    names = [truth.source for truth in truths]
+    if len(set(names)) < len(names):
+        truths = [replace(t, source=f"{t.source} {number}") for number, t in enumerate(truths, 1)]
+    datasets = [prepare_truth(truth, settings) for truth in truths]
+    rule = _common_rule(datasets)
+    if rule is not None:
+        datasets = [prepare_truth(truth, replace(settings, area=rule)) for truth in truths]
+    problems = [p for d in datasets for p in d.problems if p.code not in _BESIDE_THE_POINT]
+    raise_errors(problems)
+    annotators: list[Annotator] = []
+    for dataset in datasets:
+        annotators.append(Annotator(dataset.truth.source, dataset, _indices(dataset.truth, annotators)))
+    for annotator in annotators:
+        others = np.concatenate([other.images for other in annotators if other is not annotator])
+        if not np.isin(annotator.images, others).any():
+            raise refusal(
+                "no-shared-images",
+                f"{annotator.name} has no image in common with the other annotations. Images are "
+                "joined on file_name, or on id where there are no names: annotate the same ones.",
+            )
+    return annotators, problems
+
+
+def _common_rule(datasets: Sequence[Dataset]) -> str | None:
+    """The best area rule that all files can meet, if they do not all follow one already."""
+    subjects = [(d, s) for d in datasets for s in d.subjects]
+    rules = [[s.area_rule for s in d.subjects] for d in datasets]
+    lacking = any(p.code == "area-missing" for d in datasets for p in d.problems)
+    if not lacking and len({frozenset(own) for own in rules}) == 1:
+        return None
+    boxless = any(np.isnan(s.truths.boxes[~s.truths.ignored]).any() for _, s in subjects)
+    return "keypoints" if boxless else "box"
+
+
+def _indices(truth: GroundTruth, earlier: Sequence[Annotator]) -> Ints:
+    indices = np.full(len(truth.images), -1)
+    for other in earlier:
+        found = _same_images(truth.images, other.dataset.images)
+        indices = np.where((indices < 0) & (found >= 0), other.images[found.clip(0)], indices)
+    used = max((other.images.max() + 1 for other in earlier), default=0)
+    indices[indices < 0] = used + np.arange((indices < 0).sum())
+    return indices
+
+
+def _same_images(own: Images, other: Images) -> Ints:
+    names = [own.file_name(index) for index in range(len(own))]
+    others = [other.file_name(index) for index in range(len(other))]
+    if all(side and None not in side and len(set(side)) == len(side) for side in (names, others)):
+        return np.array(by_name(names, other), np.int64)
+    return find_ids(own.ids, other.ids)
+
+
+def labellings(subject: Subject, annotators: Sequence[Annotator]) -> list[Labelling]:
+    """Everyone's instances of the first annotator's category, in its keypoint order."""
+    found = []
+    for annotator in annotators:
+        own = _counterpart(subject, annotator, len(annotators[0].dataset.subjects) == 1)
+        names, wanted = own.skeleton.keypoints, subject.skeleton.keypoints
+        order, doubts = keypoint_order(names, wanted, annotator.name)
+        if doubts or len(names) != len(wanted):
+            raise refusal(
+                "skeleton-mismatch",
+                f"{annotator.name} has a different skeleton: its {len(names)} keypoints are "
+                f"{listed(names)}, against {len(wanted)}: {listed(wanted)}. Use the same in all files.",
+            )
+        truths = own.truths.take(~own.truths.crowd & (own.truth_extents.counts > 0))
+        truths = replace(truths, images=annotator.images[truths.images], points=truths.points[:, order or slice(None)])
+        found.append(Labelling(annotator, truths.take(np.argsort(truths.images, kind="stable"))))
+    return found
+
+
+def _counterpart(subject: Subject, annotator: Annotator, only: bool) -> Subject:
+    subjects = annotator.dataset.subjects
+    named = [own for own in subjects if fold(own.name) == fold(subject.name)]
+    if not named and not (only and len(subjects) == 1):
+        raise refusal(
+            "skeleton-mismatch",
+            f"{annotator.name} has no category {subject.name!r}, but "
+            f"{listed(own.name for own in subjects)}. Name the categories alike in all files.",
+        )
+    return (named or subjects)[0]

@@ -1,0 +1,105 @@
+"""The calibration of one category: pair, fit, and pair again until the pairs are stable."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from posegauge.calibration.annotators import Labelling
+from posegauge.calibration.pairing import Pairing, pair
+from posegauge.calibration.sigmas import sigma_of, sigmas_of
+from posegauge.core.arrays import Floats
+from posegauge.core.problems import Problem, refusal
+from posegauge.core.skeleton import Skeleton, mirror_of
+from posegauge.core.text import counted, listed, quoted
+from posegauge.evaluation.dataset import Subject
+
+FEWEST_PAIRS, ENOUGH_LABELS = 5, 30
+# Generous, because pairing with small sigmas keeps only the close pairs, which confirm them.
+_FIRST_SIGMA, _MOST_ROUNDS = 0.1, 10
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    subject: Subject
+    pairings: Sequence[Pairing]
+    q: Floats
+    sigmas: Floats
+
+    @property
+    def counts(self) -> list[int]:
+        return [int(count) for count in (~np.isnan(self.q)).sum(axis=0)]
+
+    def pooled(self) -> Floats:
+        """With the labels of left and right together, as COCO has them."""
+        mirror = mirror_of(self.subject.skeleton)
+        return np.array([sigma_of(self.q[:, sorted({k, twin})].ravel()) for k, twin in enumerate(mirror)])
+
+    def skeleton(self) -> Skeleton:
+        pooled = self.pooled()
+        sigmas = np.where(np.isnan(pooled), np.nanmedian(pooled), pooled)
+        return replace(self.subject.skeleton, sigmas=tuple(sigmas), area=self.subject.area_rule)
+
+
+def fit(subject: Subject, labellings: Sequence[Labelling]) -> Fit:
+    mirror = mirror_of(subject.skeleton)
+    sigmas, before = np.full(len(mirror), _FIRST_SIGMA), None
+    for _ in range(_MOST_ROUNDS):
+        usable = np.where(sigmas > 0, sigmas, _FIRST_SIGMA)
+        pairings = [pair(a, b, usable, mirror) for a, b in combinations(labellings, 2)]
+        q = np.vstack([pairing.q for pairing in pairings])
+        sigmas = sigmas_of(q)
+        now = [(pairing.first.tobytes(), pairing.second.tobytes()) for pairing in pairings]
+        if now == before:
+            break
+        before = now
+    return Fit(subject, pairings, q, sigmas)
+
+
+def has_enough(own: Fit) -> bool:
+    return int((~np.isnan(own.q)).any(axis=1).sum()) >= FEWEST_PAIRS
+
+
+def doubts(own: Fit) -> list[Problem]:
+    """Warnings about a fit; copied labels are refused."""
+    names, category = np.array(own.subject.skeleton.keypoints), quoted(own.subject.name)
+    problems = [problem for pairing in own.pairings for problem in _copies(pairing)]
+    counts = np.array(own.counts)
+    if (zero := own.sigmas == 0).any():
+        raise refusal(
+            "labels-copied",
+            f"The sigma of {listed(names[zero].tolist())} in {category} is 0: the labels are "
+            "identical, and so were copied. Label the images again from scratch.",
+        )
+    if (few := counts < ENOUGH_LABELS).any():
+        message = (
+            f"Fewer than {ENOUGH_LABELS} pairs of labels in {category} for {listed(names[few].tolist())}, "
+            "so their sigmas are rough. Labelling 100 instances twice gives about ±10%."
+        )
+        problems.append(Problem("few-pairs", message, count=int(few.sum())))
+    if (never := np.isnan(own.pooled())).any():
+        message = (
+            f"No two annotators labelled {listed(names[never].tolist())} in {category}. The "
+            "skeleton gives them the median of the other sigmas; label them to measure their own."
+        )
+        problems.append(Problem("sigmas-unmeasured", message, count=int(never.sum())))
+    if flat := sum(int((pairing.areas == 0).sum()) for pairing in own.pairings):
+        message = f"Left out for an area of 0: {counted(flat, 'pair')} in {category}. Try another --area."
+        problems.append(Problem("area-zero", message, count=flat))
+    return problems
+
+
+def _copies(pairing: Pairing) -> list[Problem]:
+    q = pairing.q[pairing.areas > 0]
+    same = int((~(q > 0).any(axis=1)).sum())
+    message = (
+        f"{same:,} of {len(q):,} instances are identical in {pairing.a.annotator.name} and "
+        f"{pairing.b.annotator.name}, so the labels were copied, which makes sigmas too small. "
+        "Label them again from scratch."
+    )
+    if same > len(q) / 2:
+        raise refusal("labels-copied", message)
+    return [Problem("labels-copied", message, count=same)] if same > len(q) / 20 else []

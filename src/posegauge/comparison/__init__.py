@@ -1,0 +1,1 @@
+"""Whether one model really beats another."""

@@ -1,0 +1,57 @@
+"""The paired bootstrap: both models and all categories share each draw of images."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from posegauge.core.arrays import Floats, Ints
+from posegauge.core.ids import as_id
+from posegauge.core.problems import refusal
+from posegauge.core.progress import track
+from posegauge.core.text import listed, quoted
+from posegauge.core.threads import in_threads
+from posegauge.evaluation.dataset import Dataset
+from posegauge.evaluation.metrics import curves_of, metric_values, subset_weights
+from posegauge.evaluation.scored import Scored
+
+
+def image_groups(dataset: Dataset, field: str | None) -> Ints:
+    """The unit of resampling that each image belongs to, from 0; -1 for one that is not scored."""
+    included, records = np.flatnonzero(dataset.included), dataset.images.records
+    groups = np.full(len(records), -1)
+    if field is None:
+        groups[included] = np.arange(len(included))
+        return groups
+    numbers: dict[object, int] = {}
+    for image in included.tolist():
+        value = records[image].get(field)
+        if value is None and field == "folder":
+            value = (dataset.images.file_name(image) or "").replace("\\", "/").rpartition("/")[0] or None
+        if value is None:
+            raise refusal(
+                "group-field-missing",
+                f"{dataset.truth.source}: image {quoted(dataset.images.id(image))} has no field "
+                f"{quoted(field)} to group by; it has {listed(records[image], 12)}.",
+            )
+        groups[image] = numbers.setdefault(as_id(value), len(numbers))
+    return groups
+
+
+def resample(
+    dataset: Dataset, models: Sequence[Sequence[Scored]], groups: Ints, resamples: int, seed: int
+) -> Floats:
+    """(resample, model, category, metric) values; NaN where a draw leaves a metric undefined."""
+    protocol, units = dataset.protocol, int(groups.max()) + 1
+    subsets = subset_weights(protocol, dataset.images)
+    records = [[own.records for own in model] for model in models]
+
+    def draw(index: int) -> list[list[Floats]]:
+        # A stream of its own for each draw, so that the threads cannot change the answer.
+        drawn = np.random.default_rng([seed, index]).integers(max(units, 1), size=units)
+        weights = np.bincount(drawn, minlength=units + 1)[groups]
+        return [[metric_values(protocol, curves_of(r, subsets, weights)) for r in own] for own in records]
+
+    draws = in_threads(draw, range(resamples), dataset.settings.threads)
+    return np.array(list(track(draws, "Resampling", resamples)))

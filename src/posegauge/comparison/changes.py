@@ -1,0 +1,64 @@
+"""What changed between two models: by kind of error, by keypoint and by image."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from posegauge.core.arrays import Floats, Row, rows_of
+from posegauge.diagnosis.display import keypoint_rows
+from posegauge.diagnosis.result import Diagnosis
+from posegauge.evaluation.instances import image_columns
+from posegauge.evaluation.result import Evaluation, workings
+from posegauge.scoring.matching import FALSE_POSITIVE, HIT
+
+_MOST_IMAGES = 20
+
+
+def change(a: float | None, b: float | None) -> dict[str, Any]:
+    return {"a": a, "b": b, "difference": None if a is None or b is None else b - a}
+
+
+def by_error(a: Diagnosis, b: Diagnosis) -> dict[str, Row]:
+    return {kind: change(lost, b.ap_lost[kind]) for kind, lost in a.ap_lost.items()}
+
+
+def by_keypoint(a: Diagnosis, b: Diagnosis) -> list[Row] | None:
+    """The AP that each keypoint's errors cost, and the share of it that is labelled good."""
+    rows = [
+        {
+            "keypoint": one["keypoint"],
+            "gain": change(one["gain"], other["gain"]),
+            "good": change(one["good"], other["good"]),
+        }
+        for one, other in zip(keypoint_rows(a), keypoint_rows(b), strict=True)
+    ]
+    return rows or None
+
+
+def by_image(a: Evaluation, b: Evaluation) -> list[Row]:
+    """The images whose matches changed most, then whose false positives did."""
+    found = [_per_image(model, HIT) for model in (a, b)]
+    wrong = [_per_image(model, FALSE_POSITIVE) for model in (a, b)]
+    gained, added = (found[1] - found[0]).round(9), (wrong[1] - wrong[0]).round(9)
+    order = np.lexsort((-np.abs(added), -np.abs(gained)))[:_MOST_IMAGES]
+    order = order[(gained[order] != 0) | (added[order] != 0)]
+    return rows_of(
+        **image_columns(workings(a)[0], order),
+        matched_a=found[0][order],
+        matched_b=found[1][order],
+        difference=gained[order],
+        false_positives_a=wrong[0][order],
+        false_positives_b=wrong[1][order],
+    )
+
+
+def _per_image(evaluation: Evaluation, outcome: int) -> Floats:
+    """How many predictions have the outcome in each image, as a mean over the thresholds."""
+    dataset, scored = workings(evaluation)
+    total = np.zeros(len(dataset.images))
+    for own in scored:
+        counts = (own.matches.outcomes[0] == outcome).sum(axis=0)
+        total += np.bincount(own.scenes.poses.images, counts, len(total))
+    return total / len(dataset.protocol.thresholds)

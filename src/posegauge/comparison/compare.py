@@ -1,0 +1,76 @@
+"""The entry point."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from posegauge.comparison.bootstrap import image_groups, resample
+from posegauge.comparison.result import Comparison
+from posegauge.core.problems import Problem
+from posegauge.diagnosis.result import Diagnosis, diagnose
+from posegauge.evaluation.dataset import Dataset
+from posegauge.evaluation.evaluate import narrowed
+from posegauge.evaluation.options import Options, invalid, settle, whole_number
+from posegauge.evaluation.preparation import prepare_truth, with_source
+from posegauge.evaluation.result import Evaluation, workings
+from posegauge.formats.loading import load_ground_truth
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+RESAMPLES, MOST_RESAMPLES = 1000, 100_000
+_ENOUGH_UNITS, _ENOUGH_RESAMPLES = 50, 200
+
+
+def compare(
+    gt: Any,
+    a: Any,
+    b: Any,
+    *,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+    group_by: str | None = None,
+    **options: Unpack[Options],
+) -> Comparison:
+    """Model B minus model A on every metric, with 95% intervals from a paired bootstrap.
+
+    Args:
+        gt, a, b, options: the ground truth and two sets of predictions, as for ``evaluate``.
+        resamples: how many times the images are drawn anew.
+        seed: of those draws.
+        group_by: a field of the images, such as a video's id, whose groups are drawn whole.
+            "folder" stands for the folder in each image's file name.
+    """
+    settings = settle(options)
+    truth = prepare_truth(load_ground_truth(gt, format=settings.gt_format), settings)
+    return comparison_of(*diagnose_both(truth, a, b), resamples, seed, group_by)
+
+
+def diagnose_both(truth: Dataset, a: Any, b: Any) -> tuple[Diagnosis, Diagnosis]:
+    """Two models on the same images: with only_predicted_images, those of either."""
+    first, second = with_source(truth, a), with_source(truth, b)
+    seen = first.seen | second.seen
+    return diagnose(Evaluation(narrowed(first, seen))), diagnose(Evaluation(narrowed(second, seen)))
+
+
+def comparison_of(
+    a: Diagnosis, b: Diagnosis, resamples: int = RESAMPLES, seed: int = 0, group_by: str | None = None
+) -> Comparison:
+    resamples, seed = whole_number("resamples", resamples, RESAMPLES), whole_number("seed", seed, 0, 0)
+    if resamples > MOST_RESAMPLES:
+        raise invalid("resamples", resamples, f"at most {MOST_RESAMPLES:,}")
+    (dataset, first), (_, second) = workings(a.evaluation), workings(b.evaluation)
+    groups = image_groups(dataset, group_by)
+    units, problems = int(groups.max()) + 1, []
+    if units < _ENOUGH_UNITS:
+        what = "images" if group_by is None else "groups of images"
+        message = (
+            f"Only {units} {what} are resampled. Below {_ENOUGH_UNITS} the intervals are too narrow "
+            "(with 20, a nominal 95% covers about 89%). Use a larger test set."
+        )
+        problems.append(Problem("few-images", message))
+    if resamples < _ENOUGH_RESAMPLES:
+        message = f"{resamples} resamples make rough intervals. Use at least {_ENOUGH_RESAMPLES}."
+        problems.append(Problem("few-resamples", message))
+    draws = resample(dataset, (first, second), groups, resamples, seed)
+    return Comparison(a, b, draws, {"seed": seed, "group_by": group_by, "units": units}, problems)

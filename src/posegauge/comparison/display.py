@@ -1,0 +1,91 @@
+"""A comparison in words and as text tables."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from posegauge.core.arrays import Row
+from posegauge.core.text import number, shorten, table
+from posegauge.diagnosis.display import points
+from posegauge.diagnosis.errors import KINDS
+from posegauge.evaluation.display import settings_lines, wrapped
+
+if TYPE_CHECKING:
+    from posegauge.comparison.result import Comparison
+
+Table = tuple[list[str], list[list[str]]]
+_MOST = 5
+
+
+def verdict_text(comparison: Comparison) -> str:
+    ap = comparison.metrics["AP"]
+    if comparison.verdict == "undefined":
+        return "No verdict: AP is undefined on this ground truth."
+    lead = {
+        "better": "B is better than A",
+        "worse": "B is worse than A",
+        "inconclusive": "These images do not show that either model is better",
+    }[comparison.verdict]
+    difference, low, high = (number(100 * ap[key], "+.2f") for key in ("difference", "low", "high"))
+    return f"{lead}: AP changes by {difference} points, with a 95% interval from {low} to {high}."
+
+
+def method_text(comparison: Comparison) -> str:
+    settings = comparison.settings
+    units = "images" if settings["group_by"] is None else f"groups of images by {settings['group_by']}"
+    undefined = [
+        f"{name} {row['undefined']}"
+        for name, row in comparison.metrics.items()
+        if row["undefined"] and row["a"] is not None
+    ]
+    return (
+        f"{comparison.resamples:,} paired resamples of {settings['units']:,} {units}, seed {comparison.seed}. "
+        "The intervals cover the choice of test images, not of training seeds."
+        + (f" Resamples left out as undefined: {', '.join(undefined)}." if undefined else "")
+    )
+
+
+def metric_table(title: str, metrics: Mapping[str, Row]) -> Table:
+    rows = [
+        [
+            name,
+            *(number(row[key]) for key in "ab"),
+            number(row["difference"], "+.4f"),
+            f"{number(row['low'], '+.4f')} to {number(row['high'], '+.4f')}",
+        ]
+        for name, row in metrics.items()
+    ]
+    return [title, "A", "B", "B - A", "95% interval"], rows
+
+
+def image_table(comparison: Comparison, most: int = _MOST) -> Table:
+    keys = ("matched_a", "matched_b", "false_positives_a", "false_positives_b")
+    rows = [
+        [shorten(str(row["file_name"] or row["image_id"]), 40), *(number(row[k], ".1f") for k in keys)]
+        for row in comparison.images[:most]
+    ]
+    return ["image that changed most", "matched A", "matched B", "false pos. A", "false pos. B"], rows
+
+
+def _point_table(title: str, changes: Mapping[str, Row]) -> str:
+    rows = [(n, points(c["a"]), points(c["b"]), points(c["difference"], "+")) for n, c in changes.items()]
+    return table((title, "A", "B", "B - A"), rows)
+
+
+def summary(comparison: Comparison) -> str:
+    blocks = [wrapped(verdict_text(comparison)), table(*metric_table("metric", comparison.metrics))]
+    categories = comparison.per_category
+    if len(categories) > 1:
+        blocks.append(table(*metric_table("AP of", {n: c["metrics"]["AP"] for n, c in categories.items()})))
+    lost = {KINDS[kind].title.lower(): row for kind, row in comparison.ap_lost.items()}
+    blocks.append(_point_table("AP points lost to", lost))
+    gains = {row["keypoint"]: row["gain"] for row in comparison.per_keypoint or ()} or {
+        f"{name}: {row['keypoint']}": row["gain"] for name, own in categories.items() for row in own["per_keypoint"]
+    }
+    largest = sorted(gains, key=lambda name: -abs(gains[name]["difference"] or 0))[:_MOST]
+    blocks.append(_point_table("AP points lost at", {name: gains[name] for name in largest}))
+    if comparison.images:
+        blocks.append(table(*image_table(comparison)))
+    notes = (method_text(comparison), " ".join(settings_lines(comparison.settings)))
+    return "\n\n".join([*blocks, "\n".join(map(wrapped, notes))])

@@ -1,0 +1,5 @@
+from posegauge.core.arrays import Floats, Ints
+
+def suppress(
+    pool: Floats, slots: Ints, areas: Floats, sigmas: Floats, starts: Ints, scores: Floats
+) -> None: ...

@@ -1,0 +1,1 @@
+"""Closer looks at a diagnosis. Each gives a table and its ranked worst cases."""

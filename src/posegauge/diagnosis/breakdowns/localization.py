@@ -1,0 +1,39 @@
+"""The share of each label, overall and per keypoint."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from posegauge.core.arrays import Ints, Row, plain, ratio
+from posegauge.diagnosis.breakdowns.cases import Breakdown, Categories, ranked, worst_of
+from posegauge.diagnosis.category import CategoryDiagnosis
+from posegauge.diagnosis.errors import KEYPOINT_ERRORS, LABELS, code_of
+from posegauge.evaluation.dataset import shared
+
+
+def localization(categories: Categories) -> Breakdown:
+    """The first row, whose keypoint is None, is over all keypoints."""
+    counts = [own.overall.labels.counts() for own in categories]
+    table = [{"keypoint": None, **label_shares(np.hstack(counts).sum(axis=1))}]
+    for index, name in enumerate(shared([c.subject.skeleton.keypoints for c in categories]) or ()):
+        table.append({"keypoint": name, **label_shares(np.sum([c[:, index] for c in counts], axis=0))})
+    worst = [row for e in KEYPOINT_ERRORS for row in ranked(_worst(own, e) for own in categories)]
+    return {"table": table, "worst": worst}
+
+
+def label_shares(counts: Ints) -> Row:
+    shares = plain(ratio(counts, counts.sum()))
+    return {"labelled": int(counts.sum()), **dict(zip(LABELS, shares, strict=True))}
+
+
+def _worst(own: CategoryDiagnosis, error: str) -> list[Row]:
+    """Most such keypoints first; among equals the best scored, as those cost the most AP."""
+    labels, names = own.overall.labels, own.subject.skeleton.keypoints
+    wrong = labels.codes == code_of(error)
+    cases = np.flatnonzero(wrong.any(axis=1) & ~own.overall.ignore.truths[labels.owners])
+    cases = cases[np.argsort(-own.scenes.poses.scores[labels.analysed[cases]], kind="stable")]
+    predictions, truths = labels.analysed[cases], labels.owners[cases]
+    rows = worst_of(own, error, wrong[cases].sum(axis=1), predictions, truths, keypoints=wrong[cases])
+    for row in rows:
+        row["keypoints"] = [name for name, bad in zip(names, row["keypoints"], strict=True) if bad]
+    return rows

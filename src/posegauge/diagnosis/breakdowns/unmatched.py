@@ -1,0 +1,95 @@
+"""The false positives and false negatives that are left when keypoints and scores are right."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from posegauge.core.arrays import Row
+from posegauge.diagnosis.breakdowns.cases import (
+    AREA_EDGES,
+    AREA_NAMES,
+    Breakdown,
+    Categories,
+    binned,
+    by_crowding,
+    instances_in_image,
+    labelled_bins,
+    labelled_names,
+    ranked,
+    takers,
+    worst_of,
+)
+from posegauge.diagnosis.category import CategoryDiagnosis
+from posegauge.scoring.matching import FALSE_POSITIVE, HIT, Matches, match
+from posegauge.scoring.similarity import extents
+
+THRESHOLD = 0.5
+_ASPECT_EDGES = (0, 0.25, 0.5, 1, 2)
+_ASPECT_NAMES = ("<0.25", "0.25–0.5", "0.5–1", "1–2", "≥2")
+PLACES = [f"{y} {x}" for y in ("top", "middle", "bottom") for x in ("left", "centre", "right")]
+
+
+def false_positives(categories: Categories) -> Breakdown:
+    """By original score (fifths of all scores), area, width over height, and crowding."""
+    columns, worst = zip(*map(_predictions, categories), strict=True)
+    faulty, scores, areas, aspects, crowding = map(np.concatenate, zip(*columns, strict=True))
+    edges = np.percentile(scores, [0, 20, 40, 60, 80, 100]) if len(scores) else np.zeros(1)
+    edges = np.unique(edges) if np.ptp(edges) else edges[:1].repeat(2)
+    table = [
+        *binned("score", scores, faulty, edges[:-1], [f"{a:.3g}–{b:.3g}" for a, b in pairwise(edges)]),
+        *binned("area", areas, faulty, AREA_EDGES, AREA_NAMES),
+        *binned("aspect_ratio", aspects, faulty, _ASPECT_EDGES, _ASPECT_NAMES),
+        *by_crowding(crowding, faulty),
+    ]
+    return _breakdown(faulty, table, ranked(worst))
+
+
+def false_negatives(categories: Categories) -> Breakdown:
+    """By position in the image (where its size is known), area, labelled keypoints and crowding."""
+    columns, worst = zip(*map(_truths, categories), strict=True)
+    faulty, places, areas, labelled, crowding = map(np.concatenate, zip(*columns, strict=True))
+    names = [name or "" for name in labelled_names(categories)]
+    table = [
+        *binned("position", places, faulty, range(len(PLACES)), PLACES),
+        *binned("area", areas, faulty, AREA_EDGES, AREA_NAMES),
+        *(row for row in binned("labelled_keypoints", labelled, faulty, range(4), names) if row["bin"]),
+        *by_crowding(crowding, faulty)[1:],
+    ]
+    return _breakdown(faulty, table, ranked(worst))
+
+
+def _breakdown(faulty: Any, table: list[Row], worst: list[Row]) -> Breakdown:
+    counts = {"threshold": THRESHOLD, "count": int(faulty.sum()), "of": len(faulty)}
+    return {**counts, "table": table, "worst": worst}
+
+
+def _matches(own: CategoryDiagnosis) -> Matches:
+    return match(own.overall.corrected, [THRESHOLD], [own.overall.ignore])
+
+
+def _predictions(own: CategoryDiagnosis) -> tuple[tuple[Any, ...], list[Row]]:
+    poses = own.scenes.poses
+    faulty = _matches(own).outcomes[0, 0] == FALSE_POSITIVE
+    _, _, width, height = extents(poses.pool).boxes[poses.slots].T
+    with np.errstate(all="ignore"):
+        aspects = width / height
+    cases = np.flatnonzero(faulty)
+    worst = worst_of(own, "false_positive", poses.scores[cases], cases, np.full(len(cases), -1))
+    return (faulty, poses.scores, poses.areas, aspects, instances_in_image(own, poses.images)), worst
+
+
+def _truths(own: CategoryDiagnosis) -> tuple[tuple[Any, ...], list[Row]]:
+    truths, matches = own.scenes.truths, _matches(own)
+    counted = matches.counted[0]
+    faulty = counted.copy()
+    faulty[matches.partners[0, 0][matches.outcomes[0, 0] == HIT]] = False
+    boxes = own.subject.boxes(truths)
+    centres = (boxes[:, :2] + boxes[:, 2:] / 2) / own.dataset.images.sizes()[truths.images]
+    column, row = np.clip(np.floor(3 * centres), 0, 2).T
+    columns = (faulty, 3 * row + column, truths.areas, labelled_bins(own), instances_in_image(own, truths.images))
+    cases = np.flatnonzero(faulty)
+    worst = worst_of(own, "false_negative", truths.areas[cases], takers(own)[cases], cases)
+    return tuple(values[counted] for values in columns), worst

@@ -1,0 +1,74 @@
+"""The diagnosis of one category, in each area range."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from posegauge.core.problems import Problem
+from posegauge.core.progress import track
+from posegauge.core.protocol import AREA_RANGES
+from posegauge.core.skeleton import mirror_of, preset_for
+from posegauge.core.text import counted
+from posegauge.core.threads import in_threads
+from posegauge.diagnosis.analysis import CUMULATIVE, EVERY_SET, ISOLATED, Analysis, keypoint_steps
+from posegauge.evaluation.dataset import Dataset
+from posegauge.evaluation.scored import Scored
+from posegauge.scoring.matching import Ignore, outside
+
+# COCO labels no keypoints on smaller people, and the published analysis leaves them out.
+PERSON_FLOOR = 32.0**2
+
+
+class CategoryDiagnosis:
+    def __init__(self, dataset: Dataset, scored: Scored) -> None:
+        protocol, self.threads = dataset.protocol, dataset.settings.threads
+        self.dataset, self.subject, self.scenes = dataset, scored.subject, scored.scenes
+        self.area_ranges = dict(AREA_RANGES if protocol.subsets else protocol.area_ranges)
+        if self.area_ranges["all"] == AREA_RANGES["all"] and self._is_coco_person():
+            self.area_ranges["all"] = (PERSON_FLOOR, AREA_RANGES["all"][1])
+        masks = [outside(self.scenes, *bounds) for bounds in self.area_ranges.values()]
+        analyses = in_threads(partial(self.under, thresholds=protocol.thresholds), masks, self.threads)
+        self.analyses = dict(zip(self.area_ranges, analyses, strict=True))
+        self.overall = self.analyses["all"]
+        self.overall.precision(())
+        self._run(self._curve_jobs(), "Diagnosing")
+        self.ap_lost = self.overall.ap_lost()
+        keypoints = range(len(self.scenes.sigmas))
+        gains = [partial(self.overall.keypoint_gain, keypoint) for keypoint in keypoints]
+        self.keypoint_gain = np.array(self._run(gains, "Weighing keypoints"))
+
+    def under(self, ignore: Ignore, thresholds: Sequence[float]) -> Analysis:
+        return Analysis(self.scenes, ignore, mirror_of(self.subject.skeleton), thresholds)
+
+    def warnings(self) -> list[Problem]:
+        truths = self.scenes.truths
+        small = int((~truths.ignored & (truths.areas < self.area_ranges["all"][0])).sum())
+        if not small or self.area_ranges["all"] == self.dataset.protocol.area_ranges["all"]:
+            return []
+        message = (
+            f"The diagnosis leaves out {counted(small, 'labelled instance')} under 32² pixels, as "
+            "the published analysis of COCO's people does. Its original AP therefore differs from "
+            "that of evaluate."
+        )
+        return [Problem("diagnosis-floor", message, count=small)]
+
+    def _is_coco_person(self) -> bool:
+        preset = preset_for(self.subject.skeleton.keypoints)
+        return preset is not None and preset[0] == "coco"
+
+    def _curve_jobs(self) -> list[Callable[[], None]]:
+        """A job for each set of corrected keypoints in each range."""
+        jobs: list[Callable[[], None]] = []
+        for analysis in self.analyses.values():
+            wanted = EVERY_SET if analysis is self.overall else [*CUMULATIVE.values(), *ISOLATED.values()]
+            for _, sets in groupby(sorted(wanted, key=keypoint_steps), keypoint_steps):
+                jobs.append(partial(analysis.compute, list(sets)))
+        return jobs
+
+    def _run(self, jobs: Sequence[Callable[[], Any]], stage: str) -> list[Any]:
+        return list(track(in_threads(lambda job: job(), jobs, self.threads), stage, len(jobs)))

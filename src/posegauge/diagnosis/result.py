@@ -1,0 +1,165 @@
+"""``diagnose`` and its result."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from posegauge.core.arrays import Floats, Row, defined_mean, plain, rows_of
+from posegauge.core.protocol import RECALLS
+from posegauge.diagnosis import display
+from posegauge.diagnosis.analysis import CUMULATIVE, ISOLATED, Steps
+from posegauge.diagnosis.breakdowns import cells, localization, scoring, unmatched
+from posegauge.diagnosis.category import CategoryDiagnosis
+from posegauge.diagnosis.errors import LABELS, LOSSES, STEPS
+from posegauge.evaluation.dataset import shared
+from posegauge.evaluation.evaluate import as_evaluation
+from posegauge.evaluation.instances import image_columns, truth_columns
+from posegauge.evaluation.options import Options, invalid
+from posegauge.evaluation.result import Evaluation, workings
+from posegauge.evaluation.summary import Document
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+BREAKDOWNS = {
+    "localization": localization.localization,
+    "scoring": scoring.scoring,
+    "false_positives": unmatched.false_positives,
+    "false_negatives": unmatched.false_negatives,
+    "occlusion": cells.occlusion,
+    "size": cells.size,
+}
+
+
+def diagnose(gt: Any, predictions: Any = None, **options: Unpack[Options]) -> Diagnosis:
+    """Say where the missing AP went. Takes what ``evaluate`` takes, or its result alone."""
+    evaluation = as_evaluation(gt, predictions, options)
+    dataset, scored = workings(evaluation)
+    counting = [own for own in scored if own.matches.counted[0].any()] or scored[:1]
+    return Diagnosis(evaluation, [CategoryDiagnosis(dataset, own) for own in counting])
+
+
+class Diagnosis(Document):
+    """AP figures are means over categories, and counts are sums; None is undefined.
+
+    Attributes:
+        ap_lost: the AP that each kind of error costs; the eight sum to 1 minus ``ap``.
+        ap: the AP that the diagnosis starts from.
+        cumulative: area range -> step -> AP per threshold, each step on top of those before it.
+        isolated: the same with each step alone.
+        keypoints: their names. This and the next two are None where skeletons differ.
+        counts: label -> count per keypoint.
+        keypoint_gain: per keypoint, the AP gained by correcting it alone.
+        per_category: a diagnosis for each category that has truths, by name.
+        evaluation: the plain evaluation of the same input.
+    """
+
+    def __init__(self, evaluation: Evaluation, categories: Sequence[CategoryDiagnosis]) -> None:
+        floors = [warning for own in categories for warning in own.warnings()]
+        super().__init__(evaluation.settings, (*evaluation.warnings, *floors))
+        self.evaluation, self._categories = evaluation, categories
+        self._breakdowns: dict[str, dict[str, Any]] = {}
+        self.thresholds: list[float] = list(self.settings["thresholds"])
+        self.steps = list(STEPS)
+        self.area_ranges = {
+            area: plain(np.min([own.area_ranges[area] for own in categories], axis=0))
+            for area in categories[0].area_ranges
+        }
+        self.cumulative, self.isolated = self._aps(CUMULATIVE), self._aps(ISOLATED)
+        self.ap: float | None = plain(self._precision("all", ()).mean())
+        lost = plain(defined_mean([own.ap_lost for own in categories], axis=0))
+        self.ap_lost: dict[str, float | None] = dict(zip(LOSSES, lost, strict=True))
+        self.keypoints: list[str] | None = shared([list(c.subject.skeleton.keypoints) for c in categories])
+        self.counts: dict[str, list[int]] | None = None
+        self.keypoint_gain: list[float | None] | None = None
+        if self.keypoints is not None:
+            counts = np.sum([own.overall.labels.counts() for own in categories], axis=0)
+            self.counts = dict(zip(LABELS, counts.tolist(), strict=True))
+            self.keypoint_gain = plain(defined_mean([c.keypoint_gain for c in categories], axis=0))
+        self.per_category: dict[str, Diagnosis] = {
+            own.subject.name: Diagnosis(evaluation, [own]) if len(categories) > 1 else self
+            for own in categories
+        }
+
+    def precision_recall(self, *, area: str = "all", isolated: bool = False) -> list[Row]:
+        """A row per step, OKS threshold and recall point, with the precision there."""
+        if area not in self.area_ranges:
+            raise invalid("area", area, f"one of {', '.join(self.area_ranges)}")
+        sets = {"original": (), **ISOLATED} if isolated else CUMULATIVE
+        grid = np.meshgrid(list(sets), np.round(self.thresholds, 12), RECALLS.round(2), indexing="ij")
+        precision = np.array([self._precision(area, steps) for steps in sets.values()])
+        step, threshold, recall = (axis.ravel() for axis in grid)
+        return rows_of(step=step, threshold=threshold, recall=recall, precision=precision.ravel())
+
+    def prediction_rows(self) -> list[Row]:
+        """A row per prediction within the cap, in the range "all".
+
+        It has the prediction's own ``truth``, its ``labels`` (None for a keypoint that was not
+        analysed) and its ``optimal_score`` once all keypoints are corrected.
+        """
+        rows = []
+        for own in self._categories:
+            poses, labels = own.scenes.poses, own.overall.labels
+            owners = np.full(len(poses), -1)
+            codes = np.zeros((len(poses), labels.codes.shape[1]), np.uint8)
+            owners[labels.analysed], codes[labels.analysed] = labels.owners, labels.codes
+            rows += rows_of(
+                prediction=poses.rows,
+                category=[own.subject.name] * len(poses),
+                **image_columns(own.dataset, poses.images),
+                **truth_columns(own.dataset, own.scenes, owners),
+                labels=np.array([None, *LABELS])[codes],
+                score=poses.scores,
+                optimal_score=own.overall.corrected.poses.scores,
+            )
+        return sorted(rows, key=lambda row: row["prediction"])
+
+    def breakdown(self, name: str) -> dict[str, Any]:
+        """One of localization, scoring, false_positives, false_negatives, occlusion and size.
+
+        Under "table" are its rows, and under "worst" its ranked worst cases.
+        """
+        if name not in BREAKDOWNS:
+            raise invalid("name", name, f"one of {', '.join(BREAKDOWNS)}")
+        if name not in self._breakdowns:
+            self._breakdowns[name] = BREAKDOWNS[name](self._categories)
+        return copy.deepcopy(self._breakdowns[name])
+
+    def breakdowns(self) -> dict[str, dict[str, Any]]:
+        """All six, by name."""
+        return {name: self.breakdown(name) for name in BREAKDOWNS}
+
+    def to_dict(self, *, breakdowns: bool = False) -> dict[str, Any]:
+        """The document that ``--json`` prints."""
+        categories = {name: own._figures(breakdowns) for name, own in self.per_category.items()}
+        return self._document(
+            metrics=self.evaluation.metrics, **self._figures(breakdowns), per_category=categories
+        )
+
+    def __str__(self) -> str:
+        return display.summary(self)
+
+    def _figures(self, breakdowns: bool) -> dict[str, Any]:
+        names = ("thresholds", "steps", "area_ranges", "keypoints", "ap", "ap_lost", "cumulative")
+        figures = {n: getattr(self, n) for n in (*names, "isolated", "counts", "keypoint_gain")}
+        return figures | ({"breakdowns": self.breakdowns()} if breakdowns else {})
+
+    def _precision(self, area: str, steps: Steps) -> Floats:
+        curves = [own.analyses[area].precision(steps) for own in self._categories]
+        mean: Floats = defined_mean(curves, axis=0)
+        return mean
+
+    def _aps(self, sets: Mapping[str, Steps]) -> dict[str, dict[str, list[float | None]]]:
+        return {
+            area: {step: plain(self._precision(area, steps).mean(axis=1)) for step, steps in sets.items()}
+            for area in self.area_ranges
+        }
+
+
+def categories_of(diagnosis: Diagnosis) -> Sequence[CategoryDiagnosis]:
+    """What the report draws from, kept out of the public interface."""
+    return diagnosis._categories
