@@ -58,7 +58,9 @@ class Labelling:
         }
 
 
-def load_annotators(sources: Sequence[Any], settings: Settings) -> tuple[list[Annotator], list[Problem]]:
+def load_annotators(
+    sources: Sequence[Any], settings: Settings
+) -> tuple[list[Annotator], list[Problem]]:
     truths = [load_ground_truth(source, format=settings.gt_format) for source in sources]
     names = [truth.source for truth in truths]
     if len(set(names)) < len(names):
@@ -71,7 +73,9 @@ def load_annotators(sources: Sequence[Any], settings: Settings) -> tuple[list[An
     raise_errors(problems)
     annotators: list[Annotator] = []
     for dataset in datasets:
-        annotators.append(Annotator(dataset.truth.source, dataset, _indices(dataset.truth, annotators)))
+        annotators.append(
+            Annotator(dataset.truth.source, dataset, _indices(dataset.truth, annotators))
+        )
     for annotator in annotators:
         others = np.concatenate([other.images for other in annotators if other is not annotator])
         if not np.isin(annotator.images, others).any():
@@ -123,10 +127,15 @@ def labellings(subject: Subject, annotators: Sequence[Annotator]) -> list[Labell
             raise refusal(
                 "skeleton-mismatch",
                 f"{annotator.name} has a different skeleton: its {len(names)} keypoints are "
-                f"{listed(names)}, against {len(wanted)}: {listed(wanted)}. Use the same in all files.",
+                f"{listed(names)}, against {len(wanted)}: {listed(wanted)}. Use the same in all "
+                "files.",
             )
         truths = own.truths.take(~own.truths.crowd & (own.truth_extents.counts > 0))
-        truths = replace(truths, images=annotator.images[truths.images], points=truths.points[:, order or slice(None)])
+        truths = replace(
+            truths,
+            images=annotator.images[truths.images],
+            points=truths.points[:, order or slice(None)],
+        )
         found.append(Labelling(annotator, truths.take(np.argsort(truths.images, kind="stable"))))
     return found
 

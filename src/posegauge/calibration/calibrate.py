@@ -47,7 +47,13 @@ def calibrate(
             "one, see how much the sigmas matter with 'evaluate --sigma-sweep'.",
         )
     settings = settle(
-        {"area": area, "skeleton": skeleton, "sigmas": sigmas, "protocol": protocol, "gt_format": gt_format}
+        {
+            "area": area,
+            "skeleton": skeleton,
+            "sigmas": sigmas,
+            "protocol": protocol,
+            "gt_format": gt_format,
+        }
     )
     annotators, problems = load_annotators(sources, settings)
     subjects = [subject for subject in annotators[0].dataset.subjects if len(subject.truths)]
@@ -55,12 +61,15 @@ def calibrate(
     if thin := [own for own in fits if not has_enough(own)]:
         message = (
             f"Too few pairs for {listed(own.subject.name for own in thin)}: "
-            f"{max(len(own.q) for own in thin)} instances were found in two annotations, and a sigma "
-            f"needs at least {FEWEST_PAIRS} with an area. Label about 100 instances twice, on images of the same size."
+            f"{max(len(own.q) for own in thin)} instances were found in two annotations, and a "
+            f"sigma needs at least {FEWEST_PAIRS} with an area. Label about 100 instances twice, "
+            "on images of the same size."
         )
         if len(thin) == len(fits):
             raise refusal("too-few-pairs", message)
         problems.append(Problem("too-few-pairs", message))
     fits = [own for own in fits if has_enough(own)]
     problems += [problem for own in fits for problem in doubts(own)]
-    return Calibration(annotators[0].dataset, fits, whole_number("seed", seed, 0, least=0), problems)
+    return Calibration(
+        annotators[0].dataset, fits, whole_number("seed", seed, 0, least=0), problems
+    )

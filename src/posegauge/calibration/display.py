@@ -14,7 +14,11 @@ if TYPE_CHECKING:
     from posegauge.calibration.result import Calibration
 
 _MOST_SLIPS = 5
-_SLIP_KINDS = {"left_right": "left for right", "wrong_instance": "on another instance", "other": "far apart"}
+_SLIP_KINDS = {
+    "left_right": "left for right",
+    "wrong_instance": "on another instance",
+    "other": "far apart",
+}
 NO_CEILING = (
     "This is no ceiling for models: measured sigmas put the median near 0.89 by construction, "
     "and a model that hits the true positions scores about 0.94."
@@ -25,7 +29,10 @@ def summary(calibration: Calibration) -> str:
     blocks = []
     for name, own in calibration.per_category.items():
         rule = AREA_RULES[calibration.settings["per_category"][name]["area"]]
-        title = f"Sigmas of {quoted(name)} from {own['pairs']:,} pairs of instances; the area is {rule}."
+        title = (
+            f"Sigmas of {quoted(name)} from {own['pairs']:,} pairs of instances; the area is "
+            f"{rule}."
+        )
         blocks.append(f"{wrapped(title)}\n{table(*sigma_table(own))}")
     blocks.append("\n".join(map(wrapped, agreement_lines(calibration))))
     blocks.append(table(*threshold_table(calibration)))
@@ -38,8 +45,17 @@ def summary(calibration: Calibration) -> str:
 def sigma_table(own: Row) -> tuple[list[str], list[list[str]]]:
     keys = ("keypoints", "sigmas", "intervals", "counts", "untrimmed_sigmas", "pooled_sigmas")
     rows = [
-        [name, number(sigma), f"{number(low)} to {number(high)}", str(n), number(raw), number(pooled)]
-        for name, sigma, (low, high), n, raw, pooled in zip(*(own[key] for key in keys), strict=True)
+        [
+            name,
+            number(sigma),
+            f"{number(low)} to {number(high)}",
+            str(n),
+            number(raw),
+            number(pooled),
+        ]
+        for name, sigma, (low, high), n, raw, pooled in zip(
+            *(own[key] for key in keys), strict=True
+        )
     ]
     return ["keypoint", "sigma", "95% interval", "n", "untrimmed", "both sides"], rows
 
@@ -86,18 +102,23 @@ def slip_lines(calibration: Calibration) -> list[str]:
             who = f"in {_short(row['suspect'], names)}, {_place(row)}, annotation id {own}"
         else:
             both = " and ".join(_short(name, names) for name in row["annotators"])
-            who = f"between {both}, {_place(row)}, annotation ids {row['truth_ids'][0]} and {row['truth_ids'][1]}"
+            who = (
+                f"between {both}, {_place(row)}, annotation ids {row['truth_ids'][0]} and "
+                f"{row['truth_ids'][1]}"
+            )
         lines.append(f"Left and right look exchanged {who}.")
     lines = list(dict.fromkeys(lines))
     if len(lines) > _MOST_SLIPS:
         lines[_MOST_SLIPS:] = [f"The same holds for {len(lines) - _MOST_SLIPS:,} more instances."]
     if outliers := calibration.outliers:
         kinds = Counter(_SLIP_KINDS[row["kind"]] for row in outliers)
-        worst = "; ".join(dict.fromkeys(f"{row['keypoint']} in {_place(row)}" for row in outliers[:3]))
+        worst = "; ".join(
+            dict.fromkeys(f"{row['keypoint']} in {_place(row)}" for row in outliers[:3])
+        )
         lines.append(
             f"Left out as slips: {counted(len(outliers), 'label pair')} "
-            f"({', '.join(f'{n:,} {kind}' for kind, n in kinds.most_common())}). The largest: {worst}. "
-            "The JSON lists all, with their ids."
+            f"({', '.join(f'{n:,} {kind}' for kind, n in kinds.most_common())}). The largest: "
+            f"{worst}. The JSON lists all, with their ids."
         )
     return lines
 

@@ -36,7 +36,9 @@ class Fit:
     def pooled(self) -> Floats:
         """With the labels of left and right together, as COCO has them."""
         mirror = mirror_of(self.subject.skeleton)
-        return np.array([sigma_of(self.q[:, sorted({k, twin})].ravel()) for k, twin in enumerate(mirror)])
+        return np.array(
+            [sigma_of(self.q[:, sorted({k, twin})].ravel()) for k, twin in enumerate(mirror)]
+        )
 
     def skeleton(self) -> Skeleton:
         pooled = self.pooled()
@@ -76,8 +78,9 @@ def doubts(own: Fit) -> list[Problem]:
         )
     if (few := counts < ENOUGH_LABELS).any():
         message = (
-            f"Fewer than {ENOUGH_LABELS} pairs of labels in {category} for {listed(names[few].tolist())}, "
-            "so their sigmas are rough. Labelling 100 instances twice gives about ±10%."
+            f"Fewer than {ENOUGH_LABELS} pairs of labels in {category} for "
+            f"{listed(names[few].tolist())}, so their sigmas are rough. Labelling 100 instances "
+            "twice gives about ±10%."
         )
         problems.append(Problem("few-pairs", message, count=int(few.sum())))
     if (never := np.isnan(own.pooled())).any():
@@ -87,7 +90,9 @@ def doubts(own: Fit) -> list[Problem]:
         )
         problems.append(Problem("sigmas-unmeasured", message, count=int(never.sum())))
     if flat := sum(int((pairing.areas == 0).sum()) for pairing in own.pairings):
-        message = f"Left out for an area of 0: {counted(flat, 'pair')} in {category}. Try another --area."
+        message = (
+            f"Left out for an area of 0: {counted(flat, 'pair')} in {category}. Try another --area."
+        )
         problems.append(Problem("area-zero", message, count=flat))
     return problems
 

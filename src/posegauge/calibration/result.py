@@ -41,16 +41,24 @@ class Calibration(Document):
         per_category: all these figures for each category, as dicts.
     """
 
-    def __init__(self, dataset: Dataset, fits: Sequence[Fit], seed: int, warnings: Iterable[Problem]) -> None:
+    def __init__(
+        self, dataset: Dataset, fits: Sequence[Fit], seed: int, warnings: Iterable[Problem]
+    ) -> None:
         self.skeletons: dict[str, Skeleton] = {own.subject.name: own.skeleton() for own in fits}
         settings = dataset.settings
         subjects = [
             own.subject
             if own.subject.skeleton.sigmas and (settings.skeletons or settings.sigmas)
-            else replace(own.subject, skeleton=self.skeletons[own.subject.name], sigma_origin="this calibration")
+            else replace(
+                own.subject,
+                skeleton=self.skeletons[own.subject.name],
+                sigma_origin="this calibration",
+            )
             for own in fits
         ]
-        super().__init__({**replace(dataset, subjects=tuple(subjects)).resolved(), "seed": seed}, warnings)
+        super().__init__(
+            {**replace(dataset, subjects=tuple(subjects)).resolved(), "seed": seed}, warnings
+        )
         thresholds = dataset.protocol.thresholds
         observed = [
             [observe(pairing, np.array(subject.skeleton.sigmas)) for pairing in own.pairings]
@@ -70,7 +78,9 @@ class Calibration(Document):
         self.pooled_sigmas: list[float] | None = only["pooled_sigmas"]
         self.pairs: int = sum(own["pairs"] for own in categories)
         self.agreement = agreement([seen for own in observed for seen in own], thresholds)
-        joined: list[list[Row]] = [[row for own in categories for row in own[key]] for key in _LISTS]
+        joined: list[list[Row]] = [
+            [row for own in categories for row in own[key]] for key in _LISTS
+        ]
         self.annotator_pairs, self.exchanged, self.outliers, self.unpaired = joined
 
     def save(self, path: PathLike) -> None:
@@ -102,13 +112,18 @@ def _figures(own: Fit, observed: list[Observed], thresholds: Sequence[float], se
             }
         )
     unpaired = [
-        {**side.describe(index), "missing_in": (pairing.b if side is pairing.a else pairing.a).annotator.name}
+        {
+            **side.describe(index),
+            "missing_in": (pairing.b if side is pairing.a else pairing.a).annotator.name,
+        }
         for pairing in pairings
         for side, lonely in pairing.unpaired()
         for index in lonely
     ]
     outliers = slips.outliers(pairings, own.sigmas, mirror_of(skeleton), skeleton.keypoints)
-    lists = zip(_LISTS, (annotator_pairs, slips.exchanged(pairings), outliers, unpaired), strict=True)
+    lists = zip(
+        _LISTS, (annotator_pairs, slips.exchanged(pairings), outliers, unpaired), strict=True
+    )
     return {
         "keypoints": list(skeleton.keypoints),
         "sigmas": plain(own.sigmas),

@@ -47,10 +47,14 @@ def intervals(q: Floats, images: Ints, seed: int) -> Floats:
     draws = np.full((q.shape[1], _RESAMPLES), np.nan)
     random, starts = np.random.default_rng(seed), range(0, _RESAMPLES, _AT_ONCE)
     for start in track(starts, "Resampling", len(starts)):
-        weights = random.multinomial(len(distinct), np.full(len(distinct), 1 / len(distinct)), _AT_ONCE)
+        weights = random.multinomial(
+            len(distinct), np.full(len(distinct), 1 / len(distinct)), _AT_ONCE
+        )
         for keypoint, order in enumerate(orders):
             if len(order):
                 variances = trimmed_variances(q[order, keypoint], weights[:, images[order]])
                 draws[keypoint, start : start + _AT_ONCE] = np.sqrt(variances)
     known = [own[~np.isnan(own)] for own in draws]
-    return np.array([np.percentile(own, [2.5, 97.5]) if len(own) else [np.nan] * 2 for own in known])
+    return np.array(
+        [np.percentile(own, [2.5, 97.5]) if len(own) else [np.nan] * 2 for own in known]
+    )

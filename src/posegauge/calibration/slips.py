@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from posegauge.calibration.sigmas import OUTLIER_FACTOR
 from posegauge.core.arrays import Floats, Ints, Row
 
 
-def _both(pairing: Pairing, index: int) -> Row:
+def _both(pairing: Pairing, index: Any) -> Row:
     one, other = pairing.a.describe(pairing.first[index]), pairing.b.describe(pairing.second[index])
     return {
         "image_id": one["image_id"],
@@ -24,7 +25,9 @@ def _both(pairing: Pairing, index: int) -> Row:
     }
 
 
-def outliers(pairings: Sequence[Pairing], sigmas: Floats, mirror: Ints, names: Sequence[str]) -> list[Row]:
+def outliers(
+    pairings: Sequence[Pairing], sigmas: Floats, mirror: Ints, names: Sequence[str]
+) -> list[Row]:
     """The labels that the sigmas leave out, the farthest apart first."""
     rows = []
     for pairing in pairings:
@@ -32,16 +35,32 @@ def outliers(pairings: Sequence[Pairing], sigmas: Floats, mirror: Ints, names: S
         for index, keypoint in np.argwhere(q > OUTLIER_FACTOR * sigmas**2).tolist():
             reach = OUTLIER_FACTOR * sigmas[keypoint] ** 2 * areas[index]
             ends = ((pairing.a, pairing.first[index]), (pairing.b, pairing.second[index]))
-            kinds = {_kind(*own, *other, keypoint, mirror[keypoint], reach) for own, other in (ends, ends[::-1])}
+            kinds = {
+                _kind(*own, *other, keypoint, mirror[keypoint], reach)
+                for own, other in (ends, ends[::-1])
+            }
             swapped = pairing.mirrored[index] and mirror[keypoint] != keypoint
             kind = "left_right" if swapped or "left_right" in kinds else max(kinds)
             sigmas_apart = float(np.sqrt(q[index, keypoint]) / sigmas[keypoint])
-            rows.append({"kind": kind, "keypoint": names[keypoint], "sigmas_apart": sigmas_apart, **_both(pairing, index)})
+            rows.append(
+                {
+                    "kind": kind,
+                    "keypoint": names[keypoint],
+                    "sigmas_apart": sigmas_apart,
+                    **_both(pairing, index),
+                }
+            )
     return sorted(rows, key=lambda row: -row["sigmas_apart"])
 
 
 def _kind(
-    own: Labelling, index: int, other: Labelling, partner: int, keypoint: int, twin: int, reach: float
+    own: Labelling,
+    index: int,
+    other: Labelling,
+    partner: int,
+    keypoint: int,
+    twin: int,
+    reach: float,
 ) -> str:
     """What of the other annotator's lies where this one put the keypoint."""
     image = other.truths.images[partner]
@@ -49,14 +68,20 @@ def _kind(
     candidates = other.truths.points[start:stop][:, [keypoint, twin]]
     distances = ((candidates[:, :, :2] - own.truths.points[index, keypoint, :2]) ** 2).sum(axis=2)
     near = (distances <= reach) & (candidates[:, :, 2] > 0)
-    return "left_right" if near[partner - start].any() else "wrong_instance" if near.any() else "other"
+    return (
+        "left_right" if near[partner - start].any() else "wrong_instance" if near.any() else "other"
+    )
 
 
 def exchanged(pairings: Sequence[Pairing]) -> list[Row]:
-    """Pairs that fit better mirrored. The ``suspect`` is an annotator that two others contradict."""
-    rows = [_both(pairing, index) for pairing in pairings for index in np.flatnonzero(pairing.mirrored)]
+    """Pairs that fit better mirrored. The ``suspect`` is one whom two others contradict."""
+    rows = [
+        _both(pairing, index) for pairing in pairings for index in np.flatnonzero(pairing.mirrored)
+    ]
     sides = [list(zip(row["annotators"], row["truths"], strict=True)) for row in rows]
     votes = Counter(side for both in sides for side in both)
     for row, (one, other) in zip(rows, sides, strict=True):
-        row["suspect"] = None if votes[one] == votes[other] else max(one, other, key=votes.__getitem__)[0]
+        row["suspect"] = (
+            None if votes[one] == votes[other] else max(one, other, key=votes.__getitem__)[0]
+        )
     return rows

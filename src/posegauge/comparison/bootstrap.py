@@ -28,7 +28,9 @@ def image_groups(dataset: Dataset, field: str | None) -> Ints:
     for image in included.tolist():
         value = records[image].get(field)
         if value is None and field == "folder":
-            value = (dataset.images.file_name(image) or "").replace("\\", "/").rpartition("/")[0] or None
+            value = (dataset.images.file_name(image) or "").replace("\\", "/").rpartition("/")[
+                0
+            ] or None
         if value is None:
             raise refusal(
                 "group-field-missing",
@@ -51,7 +53,10 @@ def resample(
         # A stream of its own for each draw, so that the threads cannot change the answer.
         drawn = np.random.default_rng([seed, index]).integers(max(units, 1), size=units)
         weights = np.bincount(drawn, minlength=units + 1)[groups]
-        return [[metric_values(protocol, curves_of(r, subsets, weights)) for r in own] for own in records]
+        return [
+            [metric_values(protocol, curves_of(r, subsets, weights)) for r in own]
+            for own in records
+        ]
 
     draws = in_threads(draw, range(resamples), dataset.settings.threads)
     return np.array(list(track(draws, "Resampling", resamples)))

@@ -54,9 +54,16 @@ def diagnose_both(truth: Dataset, a: Any, b: Any) -> tuple[Diagnosis, Diagnosis]
 
 
 def comparison_of(
-    a: Diagnosis, b: Diagnosis, resamples: int = RESAMPLES, seed: int = 0, group_by: str | None = None
+    a: Diagnosis,
+    b: Diagnosis,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+    group_by: str | None = None,
 ) -> Comparison:
-    resamples, seed = whole_number("resamples", resamples, RESAMPLES), whole_number("seed", seed, 0, 0)
+    resamples, seed = (
+        whole_number("resamples", resamples, RESAMPLES),
+        whole_number("seed", seed, 0, 0),
+    )
     if resamples > MOST_RESAMPLES:
         raise invalid("resamples", resamples, f"at most {MOST_RESAMPLES:,}")
     (dataset, first), (_, second) = workings(a.evaluation), workings(b.evaluation)
@@ -65,8 +72,8 @@ def comparison_of(
     if units < _ENOUGH_UNITS:
         what = "images" if group_by is None else "groups of images"
         message = (
-            f"Only {units} {what} are resampled. Below {_ENOUGH_UNITS} the intervals are too narrow "
-            "(with 20, a nominal 95% covers about 89%). Use a larger test set."
+            f"Only {units} {what} are resampled. Below {_ENOUGH_UNITS} the intervals are too "
+            "narrow (with 20, a nominal 95% covers about 89%). Use a larger test set."
         )
         problems.append(Problem("few-images", message))
     if resamples < _ENOUGH_RESAMPLES:

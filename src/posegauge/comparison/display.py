@@ -33,15 +33,17 @@ def verdict_text(comparison: Comparison) -> str:
 
 def method_text(comparison: Comparison) -> str:
     settings = comparison.settings
-    units = "images" if settings["group_by"] is None else f"groups of images by {settings['group_by']}"
+    units = (
+        "images" if settings["group_by"] is None else f"groups of images by {settings['group_by']}"
+    )
     undefined = [
         f"{name} {row['undefined']}"
         for name, row in comparison.metrics.items()
         if row["undefined"] and row["a"] is not None
     ]
     return (
-        f"{comparison.resamples:,} paired resamples of {settings['units']:,} {units}, seed {comparison.seed}. "
-        "The intervals cover the choice of test images, not of training seeds."
+        f"{comparison.resamples:,} paired resamples of {settings['units']:,} {units}, seed "
+        f"{comparison.seed}. The intervals cover the choice of test images, not of training seeds."
         + (f" Resamples left out as undefined: {', '.join(undefined)}." if undefined else "")
     )
 
@@ -59,17 +61,39 @@ def metric_table(title: str, metrics: Mapping[str, Row]) -> Table:
     return [title, "A", "B", "B - A", "95% interval"], rows
 
 
-def image_table(comparison: Comparison, most: int = _MOST) -> Table:
+def image_table(comparison: Comparison) -> Table:
     keys = ("matched_a", "matched_b", "false_positives_a", "false_positives_b")
     rows = [
-        [shorten(str(row["file_name"] or row["image_id"]), 40), *(number(row[k], ".1f") for k in keys)]
-        for row in comparison.images[:most]
+        [
+            shorten(str(row["file_name"] or row["image_id"]), 40),
+            *(number(row[k], ".1f") for k in keys),
+        ]
+        for row in comparison.images[:_MOST]
     ]
-    return ["image that changed most", "matched A", "matched B", "false pos. A", "false pos. B"], rows
+    return [
+        "image that changed most",
+        "matched A",
+        "matched B",
+        "false pos. A",
+        "false pos. B",
+    ], rows
+
+
+def keypoint_changes(comparison: Comparison, most: int) -> dict[str, Row]:
+    """The largest changes in what a keypoint costs."""
+    gains = {row["keypoint"]: row["gain"] for row in comparison.per_keypoint or ()} or {
+        f"{name}: {row['keypoint']}": row["gain"]
+        for name, own in comparison.per_category.items()
+        for row in own["per_keypoint"]
+    }
+    return dict(sorted(gains.items(), key=lambda item: -abs(item[1]["difference"] or 0))[:most])
 
 
 def _point_table(title: str, changes: Mapping[str, Row]) -> str:
-    rows = [(n, points(c["a"]), points(c["b"]), points(c["difference"], "+")) for n, c in changes.items()]
+    rows = [
+        (n, points(c["a"]), points(c["b"]), points(c["difference"], "+"))
+        for n, c in changes.items()
+    ]
     return table((title, "A", "B", "B - A"), rows)
 
 
@@ -77,14 +101,12 @@ def summary(comparison: Comparison) -> str:
     blocks = [wrapped(verdict_text(comparison)), table(*metric_table("metric", comparison.metrics))]
     categories = comparison.per_category
     if len(categories) > 1:
-        blocks.append(table(*metric_table("AP of", {n: c["metrics"]["AP"] for n, c in categories.items()})))
+        blocks.append(
+            table(*metric_table("AP of", {n: c["metrics"]["AP"] for n, c in categories.items()}))
+        )
     lost = {KINDS[kind].title.lower(): row for kind, row in comparison.ap_lost.items()}
     blocks.append(_point_table("AP points lost to", lost))
-    gains = {row["keypoint"]: row["gain"] for row in comparison.per_keypoint or ()} or {
-        f"{name}: {row['keypoint']}": row["gain"] for name, own in categories.items() for row in own["per_keypoint"]
-    }
-    largest = sorted(gains, key=lambda name: -abs(gains[name]["difference"] or 0))[:_MOST]
-    blocks.append(_point_table("AP points lost at", {name: gains[name] for name in largest}))
+    blocks.append(_point_table("AP points lost at", keypoint_changes(comparison, _MOST)))
     if comparison.images:
         blocks.append(table(*image_table(comparison)))
     notes = (method_text(comparison), " ".join(settings_lines(comparison.settings)))

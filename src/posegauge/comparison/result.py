@@ -32,7 +32,12 @@ class Comparison(Document):
     """
 
     def __init__(
-        self, a: Diagnosis, b: Diagnosis, draws: Floats, drawing: Mapping[str, Any], warnings: Iterable[Problem]
+        self,
+        a: Diagnosis,
+        b: Diagnosis,
+        draws: Floats,
+        drawing: Mapping[str, Any],
+        warnings: Iterable[Problem],
     ) -> None:
         super().__init__({**b.settings, **drawing}, (*a.warnings, *b.warnings, *warnings))
         self.a, self.b = a, b

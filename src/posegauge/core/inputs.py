@@ -93,7 +93,7 @@ class GroundTruth(Instances):
             images: the ids of all images, needed if some hold no instance.
             keypoint_names: K names, which find a preset's sigmas and the left/right pairs.
         """
-        ids = _id_column("image_ids", image_ids)
+        ids = id_column("image_ids", image_ids)
         points = _point_column(keypoints, len(ids))
         if points.ndim == 2 and points.shape[1] % 3 == 0:
             points = points.reshape(len(ids), points.shape[1] // 3, 3)
@@ -101,14 +101,14 @@ class GroundTruth(Instances):
             raise refusal("array-shape", "Ground-truth keypoints need the shape (N, K, 3).")
         if points.shape[2] == 2:
             points = np.dstack([points, 2.0 * ~np.isnan(points).any(axis=2)])
-        kinds = _id_column("category_ids", category_ids, len(ids), default=1)
+        kinds = id_column("category_ids", category_ids, len(ids), default=1)
         skeleton = Skeleton(
             numbered(points.shape[1]) if keypoint_names is None else tuple(keypoint_names)
         )
         absent = np.full(len(ids), np.nan)
         return GroundTruth(
             source="ground truth",
-            images=Images.bare((ids if images is None else _id_column("images", images)).tolist()),
+            images=Images.bare((ids if images is None else id_column("images", images)).tolist()),
             categories=tuple(
                 Category(kind, str(kind), skeleton)
                 for kind in sorted(set(kinds.tolist()) or {1}, key=id_order)
@@ -163,11 +163,11 @@ class Predictions(Instances):
             category_ids: (N,) if the ground truth has several categories.
             boxes: (N, 4) left, top, width and height. They decide only the size class.
         """
-        ids = _id_column("image_ids", image_ids)
+        ids = id_column("image_ids", image_ids)
         points = _point_column(keypoints, len(ids))
         if points.ndim == 3 and points.shape[2] == 2:
             points = np.dstack([points, np.full(points.shape[:2], np.nan)])
-        kinds = None if category_ids is None else _id_column("category_ids", category_ids, len(ids))
+        kinds = None if category_ids is None else id_column("category_ids", category_ids, len(ids))
         return Predictions(
             source="predictions",
             image_ids=ids,
@@ -211,7 +211,7 @@ def _point_column(values: Any, length: int) -> Floats:
     return points
 
 
-def _id_column(name: str, values: Any, length: int | None = None, default: int = 0) -> Ids:
+def id_column(name: str, values: Any, length: int | None = None, default: int = 0) -> Ids:
     if values is None and length is not None:
         return np.full(length, default)
     values = on_host(values)

@@ -51,7 +51,7 @@ class Poses(Value):
         return len(self.rows)
 
     def xy(self, chosen: Any = slice(None)) -> Floats:
-        return self.pool[:, :, :2][self.slots[chosen]]
+        return np.asarray(self.pool[:, :, :2][self.slots[chosen]])
 
     def take(self, chosen: Any) -> Poses:
         columns = {name: column[chosen] for name, column in vars(self).items() if name != "pool"}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import groupby
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from posegauge.core.arrays import Flags
 from posegauge.core.problems import Problem
 from posegauge.core.progress import track
 from posegauge.core.protocol import AREA_RANGES
@@ -28,11 +30,14 @@ class CategoryDiagnosis:
     def __init__(self, dataset: Dataset, scored: Scored) -> None:
         protocol, self.threads = dataset.protocol, dataset.settings.threads
         self.dataset, self.subject, self.scenes = dataset, scored.subject, scored.scenes
+        self.case_images = dataset.included
         self.area_ranges = dict(AREA_RANGES if protocol.subsets else protocol.area_ranges)
         if self.area_ranges["all"] == AREA_RANGES["all"] and self._is_coco_person():
             self.area_ranges["all"] = (PERSON_FLOOR, AREA_RANGES["all"][1])
         masks = [outside(self.scenes, *bounds) for bounds in self.area_ranges.values()]
-        analyses = in_threads(partial(self.under, thresholds=protocol.thresholds), masks, self.threads)
+        analyses = in_threads(
+            partial(self.under, thresholds=protocol.thresholds), masks, self.threads
+        )
         self.analyses = dict(zip(self.area_ranges, analyses, strict=True))
         self.overall = self.analyses["all"]
         self.overall.precision(())
@@ -44,6 +49,12 @@ class CategoryDiagnosis:
 
     def under(self, ignore: Ignore, thresholds: Sequence[float]) -> Analysis:
         return Analysis(self.scenes, ignore, mirror_of(self.subject.skeleton), thresholds)
+
+    def with_cases_in(self, images: Flags) -> CategoryDiagnosis:
+        """The same diagnosis, whose breakdowns take their worst cases from these images only."""
+        other = copy.copy(self)
+        other.case_images = images
+        return other
 
     def warnings(self) -> list[Problem]:
         truths = self.scenes.truths
@@ -65,7 +76,11 @@ class CategoryDiagnosis:
         """A job for each set of corrected keypoints in each range."""
         jobs: list[Callable[[], None]] = []
         for analysis in self.analyses.values():
-            wanted = EVERY_SET if analysis is self.overall else [*CUMULATIVE.values(), *ISOLATED.values()]
+            wanted = (
+                EVERY_SET
+                if analysis is self.overall
+                else [*CUMULATIVE.values(), *ISOLATED.values()]
+            )
             for _, sets in groupby(sorted(wanted, key=keypoint_steps), keypoint_steps):
                 jobs.append(partial(analysis.compute, list(sets)))
         return jobs

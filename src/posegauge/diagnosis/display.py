@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 _MOST_KEYPOINTS, _MOST_CATEGORIES, _MOST_CASES = 17, 8, 3
 _TITLES = {
     "localization": "Localization: the share of each label",
-    "scoring": "Scoring: {errors:,} of {contested:,} truths with several predictions rank a worse one first",
+    "scoring": (
+        "Scoring: {errors:,} of {contested:,} truths with several predictions rank a worse one "
+        "first"
+    ),
     "false_positives": "False positives left at OKS {threshold}: {count:,} of {of:,} predictions",
     "false_negatives": "False negatives left at OKS {threshold}: {count:,} of {of:,} truths",
     "occlusion": "Occlusion and crowding, at OKS {threshold}",
@@ -45,6 +48,16 @@ def keypoint_rows(diagnosis: Diagnosis) -> list[Row]:
     return rows
 
 
+def all_keypoint_rows(diagnosis: Diagnosis) -> list[Row]:
+    """Where skeletons differ, each category's keypoints under its name; the costliest first."""
+    rows = keypoint_rows(diagnosis) or [
+        {**row, "keypoint": f"{name}: {row['keypoint']}"}
+        for name, own in diagnosis.per_category.items()
+        for row in keypoint_rows(own)
+    ]
+    return sorted(rows, key=lambda row: -(row["gain"] or 0))
+
+
 def summary(diagnosis: Diagnosis) -> str:
     if diagnosis.ap is None:
         return "Nothing to diagnose: the ground truth has no instance that counts."
@@ -54,23 +67,21 @@ def summary(diagnosis: Diagnosis) -> str:
         for kind, lost in losses(diagnosis)
     ]
     blocks = ["\n".join([lead, *rows, wrapped(OVERLAP_NOTE)])]
-    if diagnosis.keypoints is not None:
-        blocks.append(_keypoint_table([(row["keypoint"], row) for row in keypoint_rows(diagnosis)]))
-    else:
-        named = diagnosis.per_category.items()
-        blocks.append(
-            _keypoint_table([(f"{n}: {r['keypoint']}", r) for n, own in named for r in keypoint_rows(own)])
-        )
+    blocks.append(_keypoint_table(all_keypoint_rows(diagnosis)))
     if len(diagnosis.per_category) > 1:
         blocks.append(_category_table(diagnosis))
     return "\n\n".join([*blocks, wrapped(" ".join(settings_lines(diagnosis.settings)))])
 
 
-def _keypoint_table(rows: list[tuple[str, Row]]) -> str:
-    rows = sorted(rows, key=lambda item: -(item[1]["gain"] or 0))
+def _keypoint_table(rows: list[Row]) -> str:
     body = [
-        (shorten(name, 36), points(row["gain"], "+"), *(number(row[k], ".0%") for k in LABELS), row["count"])
-        for name, row in rows[:_MOST_KEYPOINTS]
+        (
+            shorten(row["keypoint"], 36),
+            points(row["gain"], "+"),
+            *(number(row[k], ".0%") for k in LABELS),
+            row["count"],
+        )
+        for row in rows[:_MOST_KEYPOINTS]
     ]
     return table(("keypoint", "AP if right", *LABELS, "n"), body) + _rest(len(rows) - len(body))
 
@@ -85,7 +96,9 @@ def _category_table(diagnosis: Diagnosis) -> str:
         )
         for name, own in ranked[:_MOST_CATEGORIES]
     ]
-    return table(("category", "largest losses", "AP"), body, left=2) + _rest(len(ranked) - len(body))
+    return table(("category", "largest losses", "AP"), body, left=2) + _rest(
+        len(ranked) - len(body)
+    )
 
 
 def _rest(count: int) -> str:
@@ -100,8 +113,14 @@ def breakdowns_text(breakdowns: dict[str, dict[str, Any]]) -> str:
         header = [key.replace("_", " ") for key in rows[0]]
         body = [[_cell(value) for value in row.values()] for row in rows]
         blocks.append(f"{_TITLES[name].format(**breakdown)}\n{table(header, body, left=left)}")
-        kinds = KEYPOINT_ERRORS if name == "localization" else {c["kind"] for c in breakdown["worst"]}
-        cases = [c for k in kinds for c in [c for c in breakdown["worst"] if c["kind"] == k][:_MOST_CASES]]
+        kinds = (
+            KEYPOINT_ERRORS if name == "localization" else {c["kind"] for c in breakdown["worst"]}
+        )
+        cases = [
+            c
+            for k in kinds
+            for c in [c for c in breakdown["worst"] if c["kind"] == k][:_MOST_CASES]
+        ]
         keys = ("kind", "image_id", "truth_id", "prediction", "score", "oks")
         if cases:
             header = ["worst", "image", "truth id", "prediction", "score", "OKS"]
@@ -117,4 +136,6 @@ def _flat(row: Row) -> Row:
 
 
 def _cell(value: Any) -> str:
-    return "-" if value is None else number(value, ".3f") if isinstance(value, float) else str(value)
+    return (
+        "-" if value is None else number(value, ".3f") if isinstance(value, float) else str(value)
+    )

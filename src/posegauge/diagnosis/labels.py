@@ -53,7 +53,9 @@ def label_keypoints(scenes: Scenes, ignore: Ignore, mirror: Ints) -> Labels:
     targets[codes == code_of("miss")], targets[codes == code_of("jitter")] = 0.5, 0.85
     corrected = truths.points[owners, :, :2]
     # With σ and not 2σ, as published: the corrected similarity is the target's fourth root.
-    corrected[:, :, 0] += np.sqrt(-2 * np.log(targets) * truths.areas[owners, None] * scenes.sigmas**2)
+    corrected[:, :, 0] += np.sqrt(
+        -2 * np.log(targets) * truths.areas[owners, None] * scenes.sigmas**2
+    )
     return Labels(analysed, owners, codes, corrected)
 
 

@@ -70,10 +70,12 @@ class Diagnosis(Document):
             for area in categories[0].area_ranges
         }
         self.cumulative, self.isolated = self._aps(CUMULATIVE), self._aps(ISOLATED)
-        self.ap: float | None = plain(self._precision("all", ()).mean())
+        self.ap: float | None = plain(precision_of(self, "all", ()).mean())
         lost = plain(defined_mean([own.ap_lost for own in categories], axis=0))
         self.ap_lost: dict[str, float | None] = dict(zip(LOSSES, lost, strict=True))
-        self.keypoints: list[str] | None = shared([list(c.subject.skeleton.keypoints) for c in categories])
+        self.keypoints: list[str] | None = shared(
+            [list(c.subject.skeleton.keypoints) for c in categories]
+        )
         self.counts: dict[str, list[int]] | None = None
         self.keypoint_gain: list[float | None] | None = None
         if self.keypoints is not None:
@@ -90,8 +92,10 @@ class Diagnosis(Document):
         if area not in self.area_ranges:
             raise invalid("area", area, f"one of {', '.join(self.area_ranges)}")
         sets = {"original": (), **ISOLATED} if isolated else CUMULATIVE
-        grid = np.meshgrid(list(sets), np.round(self.thresholds, 12), RECALLS.round(2), indexing="ij")
-        precision = np.array([self._precision(area, steps) for steps in sets.values()])
+        grid = np.meshgrid(
+            list(sets), np.round(self.thresholds, 12), RECALLS.round(2), indexing="ij"
+        )
+        precision = np.array([precision_of(self, area, steps) for steps in sets.values()])
         step, threshold, recall = (axis.ravel() for axis in grid)
         return rows_of(step=step, threshold=threshold, recall=recall, precision=precision.ravel())
 
@@ -148,14 +152,12 @@ class Diagnosis(Document):
         figures = {n: getattr(self, n) for n in (*names, "isolated", "counts", "keypoint_gain")}
         return figures | ({"breakdowns": self.breakdowns()} if breakdowns else {})
 
-    def _precision(self, area: str, steps: Steps) -> Floats:
-        curves = [own.analyses[area].precision(steps) for own in self._categories]
-        mean: Floats = defined_mean(curves, axis=0)
-        return mean
-
     def _aps(self, sets: Mapping[str, Steps]) -> dict[str, dict[str, list[float | None]]]:
         return {
-            area: {step: plain(self._precision(area, steps).mean(axis=1)) for step, steps in sets.items()}
+            area: {
+                step: plain(precision_of(self, area, steps).mean(axis=1))
+                for step, steps in sets.items()
+            }
             for area in self.area_ranges
         }
 
@@ -163,3 +165,10 @@ class Diagnosis(Document):
 def categories_of(diagnosis: Diagnosis) -> Sequence[CategoryDiagnosis]:
     """What the report draws from, kept out of the public interface."""
     return diagnosis._categories
+
+
+def precision_of(diagnosis: Diagnosis, area: str, steps: Steps) -> Floats:
+    """(threshold, recall point) precision with these steps corrected, as a mean over categories."""
+    curves = [own.analyses[area].precision(steps) for own in diagnosis._categories]
+    mean: Floats = defined_mean(curves, axis=0)
+    return mean

@@ -95,6 +95,20 @@ class Dataset(Value):
         subjects = tuple(subject.within(included) for subject in self.subjects)
         return replace(self, included=included, subjects=subjects)
 
+    def truth_hash(self) -> str:
+        """Of all that scoring uses, whatever the format and spelling of the files."""
+        import hashlib
+
+        images = self.images
+        names = [images.file_name(image) for image in range(len(images))]
+        digest = hashlib.sha256(
+            ascii((images.ids.tolist(), names, [s.id for s in self.subjects])).encode()
+        )
+        columns = [images.numbers(subset.field) for subset in self.protocol.subsets]
+        for column in (*columns, *(c for s in self.subjects for c in vars(s.truths).values())):
+            digest.update(column.tobytes())
+        return digest.hexdigest()
+
     def resolved(self) -> dict[str, Any]:
         """The settings as every JSON document states them; None where categories differ."""
         protocol = self.protocol
@@ -107,6 +121,7 @@ class Dataset(Value):
             "thresholds": list(protocol.thresholds),
             "area_ranges": {n: plain(np.array(r)) for n, r in protocol.area_ranges.items()},
             "only_predicted_images": self.settings.only_predicted_images,
+            "ignore_unknown_images": self.settings.ignore_unknown_images,
             "per_category": categories,
         }
 

@@ -43,7 +43,13 @@ def grid(title: str, rows: Mapping[str, Metrics]) -> str:
 
 
 def wrapped(text: str, indent: str = "") -> str:
-    return textwrap.fill(printable(text), WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+    return textwrap.fill(
+        printable(text),
+        WIDTH,
+        subsequent_indent=indent,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
 
 
 def settings_lines(settings: Mapping[str, Any]) -> list[str]:
@@ -54,12 +60,19 @@ def settings_lines(settings: Mapping[str, Any]) -> list[str]:
     groups: dict[tuple[Any, ...], list[str]] = {}
     for name, own in settings["per_category"].items():
         if own["sigmas"]:
-            groups.setdefault((tuple(own["sigmas"]), own["sigmas_from"], own["area"]), []).append(name)
+            groups.setdefault((tuple(own["sigmas"]), own["sigmas_from"], own["area"]), []).append(
+                name
+            )
     for (sigmas, origin, area), names in list(groups.items())[:_MOST_GROUPS]:
         whose = f" of {shorten(', '.join(names), 40)}" if len(groups) > 1 else ""
-        lines += [f"Area{whose}: {AREA_RULES[area]}.", f"Sigmas{whose}, from {origin}: {_sigmas(sigmas)}."]
+        lines += [
+            f"Area{whose}: {AREA_RULES[area]}.",
+            f"Sigmas{whose}, from {origin}: {_sigmas(sigmas)}.",
+        ]
     if len(groups) > _MOST_GROUPS:
-        lines.append(f"The settings of {len(groups) - _MOST_GROUPS} more skeletons are in the JSON.")
+        lines.append(
+            f"The settings of {len(groups) - _MOST_GROUPS} more skeletons are in the JSON."
+        )
     return lines
 
 

@@ -59,13 +59,16 @@ def narrowed(dataset: Dataset, seen: Flags) -> Dataset:
     """The dataset cut to the images that were seen, if the settings ask for that."""
     if not dataset.settings.only_predicted_images:
         return dataset
+    return replace(dataset.within(seen), problems=(*dataset.problems, only_predicted(seen)))
+
+
+def only_predicted(seen: Flags) -> Problem:
     message = (
-        f"Only the {seen.sum():,} of {len(seen):,} images with predictions are scored. That flatters "
-        "AP, as an image in which the model found nobody is left out. For a figure to publish, "
-        "cut the ground truth to the subset instead of using --only-predicted-images."
+        f"Only the {seen.sum():,} of {len(seen):,} images with predictions are scored. That "
+        "flatters AP, as an image in which the model found nobody is left out. For a figure to "
+        "publish, cut the ground truth to the subset instead of using --only-predicted-images."
     )
-    problems = (*dataset.problems, Problem("only-predicted-images", message))
-    return replace(dataset.within(seen), problems=problems)
+    return Problem("only-predicted-images", message)
 
 
 def as_evaluation(gt: Any, predictions: Any, options: Options) -> Evaluation:
@@ -100,5 +103,5 @@ def checked(gt: Any, predictions: Any, settings: Settings) -> tuple[Dataset | No
     problems += dataset.problems if dataset else ()
     if predictions is None:
         # Sigmas are needed only for scoring.
-        problems = [replace(p, severity="warning") if p.code == "sigmas-missing" else p for p in problems]
+        problems = [problem for problem in problems if problem.code != "sigmas-missing"]
     return dataset, sorted(dict.fromkeys(problems), key=lambda problem: problem.severity)

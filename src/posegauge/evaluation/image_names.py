@@ -83,7 +83,9 @@ def by_frame(records: Sequence[Mapping[str, Any]], images: Images) -> tuple[list
         assumed = next(iter(frames))
         partners = dict.fromkeys(videos, assumed)
     return [
-        UNKNOWN if (video := partners[r["video"]]) is None else frames[video].get(r["frame"], UNKNOWN)
+        UNKNOWN
+        if (video := partners[r["video"]]) is None
+        else frames[video].get(r["frame"], UNKNOWN)
         for r in records
     ], assumed
 

@@ -110,8 +110,8 @@ def _by_records(own: Images, images: Images, source: str) -> tuple[Ints, bool, l
     by_id[stated] = images_by_id(as_ids([own.records[i]["id"] for i in stated]), images)
     if any(names) and (found == UNKNOWN).all() and (by_id >= 0).all():
         message = (
-            f"{source}: no file_name, such as {quoted(next(filter(None, names)))}, is in the ground "
-            "truth, so images are joined by image_id. Correct the names, or remove them."
+            f"{source}: no file_name, such as {quoted(next(filter(None, names)))}, is in the "
+            "ground truth, so images are joined by image_id. Correct the names, or remove them."
         )
         nameless = not any(images.file_name(index) for index in range(len(images)))
         return by_id, False, [] if nameless else [Problem("file-names-unknown", message)]
@@ -123,7 +123,10 @@ def _by_records(own: Images, images: Images, source: str) -> tuple[Ints, bool, l
 
 
 def categories_of(
-    instances: GroundTruth | Predictions, kinds: Sequence[Category], others: Sequence[Category], strict: bool
+    instances: GroundTruth | Predictions,
+    kinds: Sequence[Category],
+    others: Sequence[Category],
+    strict: bool,
 ) -> Join:
     """Among ``kinds``. The ``others`` have no keypoints, and their records are left out."""
     ids = instances.category_ids

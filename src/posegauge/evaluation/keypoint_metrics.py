@@ -59,8 +59,27 @@ class KeypointMetrics:
     def __str__(self) -> str:
         if self.rows is None:
             return "\n\n".join(f"{wrapped(name)}\n{own}" for name, own in self.per_category.items())
-        header = ("keypoint", "points", "n", "similarity", "mean px", "median px", "90% px", "PCK", "AUC", "NME")
-        specs = {"similarity": ".3f", "error_mean": ".1f", "error_median": ".1f", "error_p90": ".1f", "pck": ".3f", "auc": ".3f", "nme": ".3f"}
+        header = (
+            "keypoint",
+            "points",
+            "n",
+            "similarity",
+            "mean px",
+            "median px",
+            "90% px",
+            "PCK",
+            "AUC",
+            "NME",
+        )
+        specs = {
+            "similarity": ".3f",
+            "error_mean": ".1f",
+            "error_median": ".1f",
+            "error_p90": ".1f",
+            "pck": ".3f",
+            "auc": ".3f",
+            "nme": ".3f",
+        }
         split = self.overall[2]["count"] > 0
         body = [
             (
@@ -73,9 +92,10 @@ class KeypointMetrics:
             if row["visibility"] == "all" or (split and row["count"])
         ]
         note = (
-            f"On the pairs matched at OKS {self.threshold:g}; {number(self.unmatched_share, '.1%')} of the "
-            f"truths are unmatched and in none of these figures. PCK at {self.pck_threshold:g} and "
-            f"NME use the normalizer '{self.normalizer}'; AUC is over 0 to 30 pixels."
+            f"On the pairs matched at OKS {self.threshold:g}; "
+            f"{number(self.unmatched_share, '.1%')} of the truths are unmatched and in none of "
+            f"these figures. PCK at {self.pck_threshold:g} and NME use the normalizer "
+            f"'{self.normalizer}'; AUC is over 0 to 30 pixels."
         )
         return f"{table(header, body, left=2)}\n{wrapped(note)}"
 
@@ -93,13 +113,25 @@ def keypoint_metrics(
         keypoints = shared([names[name] for name in chosen])
         own = [errors[name] for name in chosen]
         # A list of (flags, similarity, pixels, relative, scaled) for each distinct keypoint.
-        tables = [[np.vstack(a) for a in zip(*(e[:5] for e in own), strict=True)]] if keypoints else [list(e[:5]) for e in own]
-        columns = [[a[:, k] for a in arrays] for arrays in tables for k in range(arrays[0].shape[1])]
-        rows = [row for name, c in zip(keypoints or (), columns, strict=False) for row in _rows(name, [c], pck)]
+        tables = (
+            [[np.vstack(a) for a in zip(*(e[:5] for e in own), strict=True)]]
+            if keypoints
+            else [list(e[:5]) for e in own]
+        )
+        columns = [
+            [a[:, k] for a in arrays] for arrays in tables for k in range(arrays[0].shape[1])
+        ]
+        rows = [
+            row
+            for name, c in zip(keypoints or (), columns, strict=False)
+            for row in _rows(name, [c], pck)
+        ]
         return KeypointMetrics(
             rows=rows if keypoints else None,
             overall=_rows(None, columns, pck),
-            unmatched_share=plain(1 - ratio(sum(len(e.flags) for e in own), sum(e.truths for e in own))),
+            unmatched_share=plain(
+                1 - ratio(sum(len(e.flags) for e in own), sum(e.truths for e in own))
+            ),
             threshold=round(dataset.protocol.thresholds[level], 12),
             pck_threshold=pck,
             normalizer=normalizer,
@@ -139,7 +171,9 @@ def _scales(dataset: Dataset, scored: Scored, chosen: Ints, normalizer: Normaliz
         return dataset.truth.head_sizes[truths.rows]
     if 0 < (pixels := as_number(normalizer)) < np.inf:
         return np.full(len(truths), pixels)
-    ends = normalizer.split(",") if isinstance(normalizer, str) else np.atleast_1d(normalizer).tolist()
+    ends = (
+        normalizer.split(",") if isinstance(normalizer, str) else np.atleast_1d(normalizer).tolist()
+    )
     pair = positions([str(end).strip() for end in ends], scored.subject.skeleton.keypoints)
     if pair is None or len(pair) != 2:
         raise invalid("normalizer", normalizer, _NORMALIZERS)
@@ -151,7 +185,9 @@ def _rows(name: str | None, columns: list[list[Any]], pck: float) -> list[Row]:
     """Distances are pooled over the keypoints; PCK and AUC are unweighted means over them."""
     rows = []
     for visibility in ("all", "visible", "hidden"):
-        kept = [[values[_chosen(column[0], visibility)] for values in column[1:]] for column in columns]
+        kept = [
+            [values[_chosen(column[0], visibility)] for values in column[1:]] for column in columns
+        ]
         similarity, pixels, relative, scaled = map(np.concatenate, zip(*kept, strict=True))
         found = pixels[~np.isnan(pixels)]
         spread = np.percentile(found, [50, 90]) if len(found) else (np.nan, np.nan)
@@ -161,14 +197,24 @@ def _rows(name: str | None, columns: list[list[Any]], pck: float) -> list[Row]:
             "error_median": spread[0],
             "error_p90": spread[1],
             "pck": defined_mean([defined_mean(own[2][own[3]] < pck) for own in kept]),
-            "auc": defined_mean([defined_mean(own[1][:, None] / _AUC_PIXELS < _AUC_STEPS) for own in kept]),
+            "auc": defined_mean(
+                [defined_mean(own[1][:, None] / _AUC_PIXELS < _AUC_STEPS) for own in kept]
+            ),
             "nme": defined_mean(relative[scaled]),
         }
         counts = {"count": len(pixels), "not_found": len(pixels) - len(found)}
-        rows.append({"keypoint": name, "visibility": visibility, **counts, **{k: plain(v) for k, v in figures.items()}})
+        rows.append(
+            {
+                "keypoint": name,
+                "visibility": visibility,
+                **counts,
+                **{k: plain(v) for k, v in figures.items()},
+            }
+        )
     return rows
 
 
 def _chosen(flags: Floats, visibility: str) -> Flags:
     hidden = flags == 1
-    return {"all": flags > 0, "visible": (flags > 0) & ~hidden, "hidden": hidden}[visibility]
+    kinds: dict[str, Flags] = {"all": flags > 0, "visible": (flags > 0) & ~hidden, "hidden": hidden}
+    return kinds[visibility]

@@ -41,13 +41,21 @@ def oks(
         return np.zeros((len(truths), len(predicted)))
     areas = np.full(len(truths), areas) if np.ndim(areas := on_host(areas)) == 0 else areas
     gt = GroundTruth.from_arrays(np.zeros(len(truths), int), truths, areas=areas, boxes=boxes)
-    found = Predictions.from_arrays(np.zeros(len(predicted), int), predicted, np.zeros(len(predicted)))
+    found = Predictions.from_arrays(
+        np.zeros(len(predicted), int), predicted, np.zeros(len(predicted))
+    )
     settings = settle({"skeleton": sigmas} if isinstance(sigmas, str) else {"sigmas": sigmas})
     dataset = prepare(gt, found, settings)
     raise_errors(p for p in dataset.problems if p.code not in ("no-annotations", "limit-instances"))
     subject = dataset.subjects[0]
     # Equal scores keep the predictions in their order.
-    scenes = group(subject.truths, subject.poses, np.array(subject.skeleton.sigmas), len(found), settings.threads)
+    scenes = group(
+        subject.truths,
+        subject.poses,
+        np.array(subject.skeleton.sigmas),
+        len(found),
+        settings.threads,
+    )
     return scenes.oks.reshape(len(found), len(gt)).T.copy()
 
 

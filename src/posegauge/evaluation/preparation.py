@@ -75,7 +75,9 @@ def prepare_truth(truth: GroundTruth, settings: Settings) -> Dataset:
         rows, points, found = shaping.truth_points(truth, rows, count, protocol)
         problems += settled.problems + found
         rule = settings.area or settled.skeleton.area or protocol.area or truth.area_rule
-        truths, spans = shaping.truths_of(truth, rows, images, points, rule or "annotation", protocol)
+        truths, spans = shaping.truths_of(
+            truth, rows, images, points, rule or _usual_area_rule(truth), protocol
+        )
         none, pool = np.empty(0, np.int64), np.empty((0, count, 3))
         subjects.append(
             Subject(
@@ -83,7 +85,7 @@ def prepare_truth(truth: GroundTruth, settings: Settings) -> Dataset:
                 name=kind.name,
                 skeleton=settled.skeleton,
                 sigma_origin=settled.origin,
-                area_rule=rule or "annotation",
+                area_rule=rule or _usual_area_rule(truth),
                 area_chosen=rule is not None,
                 truths=truths,
                 truth_extents=spans,
@@ -92,7 +94,9 @@ def prepare_truth(truth: GroundTruth, settings: Settings) -> Dataset:
             )
         )
     everywhere = np.ones(len(truth.images), bool)
-    dataset = Dataset(truth, None, settings, tuple(subjects), everywhere, ~everywhere, tuple(problems))
+    dataset = Dataset(
+        truth, None, settings, tuple(subjects), everywhere, ~everywhere, tuple(problems)
+    )
     return replace(dataset, problems=(*problems, *truth_checks.run(dataset)))
 
 
@@ -102,13 +106,17 @@ def with_predictions(dataset: Dataset, predictions: Predictions) -> Dataset:
         predictions, truth.images, settings.ignore_unknown_images
     )
     kinds, others = _keypoint_categories(truth)
-    categories, found = joining.categories_of(predictions, kinds, others, settings.strict_categories)
+    categories, found = joining.categories_of(
+        predictions, kinds, others, settings.strict_categories
+    )
     problems += found
-    seen = np.zeros(len(truth.images), bool)
+    seen = dataset.seen.copy()
     seen[covered] = True
     dataset = replace(dataset, predictions=predictions, seen=seen)
     subjects = []
-    for subject, rows in zip(dataset.subjects, _rows_by(categories, images, len(kinds)), strict=True):
+    for subject, rows in zip(
+        dataset.subjects, _rows_by(categories, images, len(kinds)), strict=True
+    ):
         with noting(problems):
             subject = _with_poses(subject, dataset, predictions, rows, images, problems)
         subjects.append(subject)
@@ -150,6 +158,13 @@ def _with_poses(
         dataset.settings.threads,
     )
     return replace(subject, poses=poses, pose_extents=spans)
+
+
+def _usual_area_rule(truth: GroundTruth) -> str:
+    """The area field, unless no annotation has one."""
+    if not len(truth) or not np.isnan(truth.areas).all():
+        return "annotation"
+    return "keypoints" if np.isnan(truth.boxes).all() else "box"
 
 
 def _own_names(predictions: Predictions, row: int) -> tuple[str, ...]:

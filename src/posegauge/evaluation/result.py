@@ -43,7 +43,9 @@ class Evaluation(Summary):
         of its match; ``best_oks`` is its highest with any truth that counts, whatever the scores.
         """
         level = self._level(threshold)
-        rows = (r for own in self._scored for r in instances.prediction_rows(self._dataset, own, level))
+        rows = (
+            r for own in self._scored for r in instances.prediction_rows(self._dataset, own, level)
+        )
         return sorted(rows, key=lambda row: row["prediction"])
 
     def truth_rows(self, *, threshold: float | None = None) -> list[Row]:
@@ -92,7 +94,10 @@ class Evaluation(Summary):
 
     def _accumulated(self, scored: Sequence[Scored]) -> dict[str, CurveSet]:
         dataset = self._dataset
-        subsets, threads = subset_weights(dataset.protocol, dataset.images), dataset.settings.threads
+        subsets, threads = (
+            subset_weights(dataset.protocol, dataset.images),
+            dataset.settings.threads,
+        )
         return {own.subject.name: curves_of(own.records, subsets, None, threads) for own in scored}
 
     def _level(self, threshold: float | None) -> int:

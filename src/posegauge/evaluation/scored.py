@@ -40,5 +40,7 @@ def score(dataset: Dataset, part: Part, sigma_scale: float = 1.0) -> list[Scored
         sigmas = np.array(subject.skeleton.sigmas[part.start : part.stop]) * sigma_scale
         scenes = group(*sides, sigmas, protocol.max_detections, threads)
         variants = [outside(scenes, *bounds) for bounds in protocol.area_ranges.values()]
-        scored.append(Scored(subject, scenes, match(scenes, protocol.thresholds, variants, threads)))
+        scored.append(
+            Scored(subject, scenes, match(scenes, protocol.thresholds, variants, threads))
+        )
     return scored

@@ -39,7 +39,9 @@ def completed(category: Category, truth: GroundTruth, rows: Ints, protocol: Prot
             f"{truth.source}: category {quoted(category.name)} has {count:,} keypoints, past the "
             f"limit of {MAX_KEYPOINTS:,}. Score a part of them.",
         )
-    return replace(category, skeleton=replace(skeleton, keypoints=skeleton.keypoints or numbered(count)))
+    return replace(
+        category, skeleton=replace(skeleton, keypoints=skeleton.keypoints or numbered(count))
+    )
 
 
 def truth_points(
@@ -97,7 +99,9 @@ def predicted_points(
         if (pairs := lengths == 2 * (stop - start)).any():
             wrong[pairs] = _are_triples(column.block(rows[pairs], 2 * (stop - start)))
         if wrong.any():
-            problems += _count_fault(field, lengths[wrong], stop - start).at(predictions, rows[wrong])
+            problems += _count_fault(field, lengths[wrong], stop - start).at(
+                predictions, rows[wrong]
+            )
         fits &= ~wrong
     rows = rows if fits.all() else rows[fits]
     blocks = [_triples(column, rows, stop - start) for _, column, start, stop in fields]
@@ -150,7 +154,9 @@ def poses_of(
         with np.errstate(invalid="ignore", over="ignore"):
             areas = np.where(np.isnan(sides).any(axis=1), areas, sides[:, 0] * sides[:, 1])
     elif predictions.mask_areas is not None:
-        areas = np.where(np.isnan(predictions.mask_areas[rows]), areas, predictions.mask_areas[rows])
+        areas = np.where(
+            np.isnan(predictions.mask_areas[rows]), areas, predictions.mask_areas[rows]
+        )
     scores = _keypoint_means(points) if by_keypoints else predictions.scores[rows]
     return Poses(rows, images, scores, areas, np.arange(len(rows)), points), spans
 
@@ -189,7 +195,9 @@ def _fields(
         return [("keypoints", instances.keypoints, 0, count)]
     columns = {"keypoints": instances.keypoints, **instances.part_fields}
     absent = Ragged.absent(len(instances))
-    return [(p.field, columns.get(p.field, absent), p.start, p.stop or count) for p in protocol.parts]
+    return [
+        (p.field, columns.get(p.field, absent), p.start, p.stop or count) for p in protocol.parts
+    ]
 
 
 def _count_fault(field: str, lengths: Ints, count: int) -> Fault:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from posegauge.core.arrays import Floats
-from posegauge.core.ids import Id, Ids, as_id, as_ids, id_order
+from posegauge.core.ids import Id, Ids, as_id, as_ids, find_ids, id_order
 from posegauge.core.images import Images
 from posegauge.core.inputs import Category, GroundTruth, Predictions
 from posegauge.core.problems import refusal
@@ -72,6 +72,16 @@ def named_by_stem(predictions: Predictions) -> Predictions:
         return predictions
     stems = {own: {"file_name": str(own)} for own in predictions.image_ids.tolist()}
     return replace(predictions, images=Images.of(stems))
+
+
+def by_id_alone(predictions: Predictions) -> Predictions:
+    """Results under their image_id, whatever file_name they have."""
+    if (images := predictions.images) is None:
+        return predictions
+    ids = as_ids([record.get("id") for record in images.records])
+    return replace(
+        predictions, images=None, image_ids=ids[find_ids(predictions.image_ids, images.ids)]
+    )
 
 
 def _list_under(document: Any, key: str, name: str) -> Sequence[Any]:

@@ -26,14 +26,15 @@ def read(source: Source) -> Sheet:
     columns = {
         position: (cells[1] if len(cells) > 3 else "", cells[-2], cells[-1].lower())
         for position, cells in enumerate(table.columns)
-        if len(cells) > 2 and cells[-1].lower() in _AXES
+        if len(cells) > 2
+        and cells[-1].lower() in _AXES
         and not (len(cells) > 3 and cells[1].lower() == "single")
     }
     _refuse_repeats(["/".join(filter(None, c)) for c in columns.values()], "column", source)
     animals = list(dict.fromkeys(animal for animal, _, _ in columns.values()))
     parts = list(dict.fromkeys(part for _, part, _ in columns.values()))
     predicted = any(axis == "likelihood" for _, _, axis in columns.values())
-    points = np.full((len(table.index), len(animals), len(parts), 3), np.nan)
+    points = np.full((len(table.rows), len(animals), len(parts), 3), np.nan)
     points[..., 2] = np.nan if predicted else 2
     for position, (animal, part, axis) in columns.items():
         points[:, animals.index(animal), parts.index(part), _AXES[axis]] = table.values[:, position]
@@ -42,7 +43,7 @@ def read(source: Source) -> Sheet:
     present = (~np.isnan(points[..., :2]).any(axis=-1)).any(axis=-1)
     if not present.any():
         raise source.refusal("no-instances", "no row has an animal with an x and a y.")
-    pictures = _pictures(table.index, source)
+    pictures = _pictures(table.rows, source)
     _refuse_repeats([str(own) for own, _ in pictures], "image", source)
     rows = np.nonzero(present)[0]
     return Sheet(source.name, pictures, rows, points[present], Skeleton(tuple(parts)), predicted)

@@ -105,7 +105,9 @@ def _scan_pieces(source: Source, layout: Layout, threads: int, marks: list[int])
             if scanned is None:
                 return None
             for field, (counts, values) in scanned[1].items():
-                growing.setdefault(field, _Growing()).add(total, counts, values, piece[1] / marks[-1])
+                growing.setdefault(field, _Growing()).add(
+                    total, counts, values, piece[1] / marks[-1]
+                )
             total += scanned[0]
     return _table(total, {field: column.done(total) for field, column in growing.items()}, layout)
 

@@ -86,7 +86,9 @@ def read_predictions(
     if format == "coco":
         return coco.read_predictions(source, threads)
     counts = {len(c.skeleton.keypoints) for c in truth.categories} - {0} if truth else set()
-    return read_sheet(source, format, True, counts.pop() if len(counts) == 1 else None).predictions()
+    return read_sheet(
+        source, format, True, counts.pop() if len(counts) == 1 else None
+    ).predictions()
 
 
 def opened(source: Any) -> Any:
@@ -114,7 +116,9 @@ def format_of(source: Source, stated: str | None) -> str:
     if source.suffix in _BY_SUFFIX:
         return _BY_SUFFIX[source.suffix]
     if not head.startswith(("[", "{")):
-        return "deeplabcut" if "bodyparts" in head else "yolo" if source.suffix == ".txt" else "coco"
+        return (
+            "deeplabcut" if "bodyparts" in head else "yolo" if source.suffix == ".txt" else "coco"
+        )
     if '"image_id"' in head or '"images"' in head:
         return "coco"
     if re.search(r'"(people|bodies)"\s*:\s*\[', head):
@@ -143,4 +147,6 @@ def read_sheet(source: Source, format: str, predicted: bool, keypoints: int | No
 
 def is_coco_file(source: Any, stated: str | None) -> bool:
     """Whether this is a regular file that can be read without knowing the ground truth."""
-    return isinstance(source, Source) and source.path.is_file() and format_of(source, stated) == "coco"
+    return (
+        isinstance(source, Source) and source.path.is_file() and format_of(source, stated) == "coco"
+    )

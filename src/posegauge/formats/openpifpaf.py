@@ -17,7 +17,9 @@ ENDING = ".predictions.json"
 
 
 def read(source: Source) -> Sheet:
-    pictures, rows, records = [], [], []
+    pictures: list[Picture] = []
+    rows: list[int] = []
+    records: list[Any] = []
     for file in files_in(source, ENDING):
         for entry, content in _images(file):
             poses = objects(content, file, "predictions")

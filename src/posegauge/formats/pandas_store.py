@@ -20,7 +20,7 @@ from posegauge.formats.source import Source
 class Frame(NamedTuple):
     """A label per row, a tuple of header cells per column, and the numbers."""
 
-    index: list[str]
+    rows: list[str]
     columns: list[tuple[str, ...]]
     values: Floats
 

@@ -64,9 +64,11 @@ def read_skeletons(source: Source) -> dict[str, Skeleton]:
 
 def _fields(entry: Any, source: Source) -> dict[str, Any]:
     if not isinstance(entry, dict):
-        raise source.refusal("skeleton-invalid", "a skeleton is an object with keypoints and sigmas.")
+        raise source.refusal(
+            "skeleton-invalid", "a skeleton is an object with keypoints and sigmas."
+        )
     known = {fold(field): field for field in (*_FIELDS, "version", "categories")}
-    return {known.get(fold(key), key): value for key, value in entry.items()}
+    return {known.get(fold(key), str(key)): value for key, value in entry.items()}
 
 
 def _skeleton(entry: Mapping[str, Any]) -> Skeleton:
@@ -79,7 +81,9 @@ def _skeleton(entry: Mapping[str, Any]) -> Skeleton:
         raise ValueError("two keypoints have the same name")
     if isinstance(sigmas, dict):
         if (order := positions(names, list(sigmas))) is None or len(sigmas) != len(names):
-            raise ValueError(f"'sigmas' and 'keypoints' differ in {listed(sorted({*names} ^ {*sigmas}))}")
+            raise ValueError(
+                f"'sigmas' and 'keypoints' differ in {listed(sorted({*names} ^ {*sigmas}))}"
+            )
         values = list(sigmas.values())
         sigmas = [values[place] for place in order]
     area = entry.get("area")

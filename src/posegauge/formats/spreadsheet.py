@@ -28,7 +28,9 @@ def read_frame(source: Source) -> Frame:
             "no 'bodyparts' header row. A DeepLabCut or Lightning Pose CSV begins with the rows "
             "scorer, bodyparts and coords.",
         )
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator[1], skipinitialspace=True)
+    reader = csv.reader(
+        io.StringIO(text, newline=None), delimiter=separator[1], skipinitialspace=True
+    )
     try:
         rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except csv.Error as error:
@@ -36,7 +38,9 @@ def read_frame(source: Source) -> Frame:
     rows = [(line, row) for line, row in rows if any(row) and not row[0].startswith("#")]
     headers = {_first(row): row for _, row in rows if _first(row) in _HEADERS}
     coords = [cell.lower() for cell in headers.get("coords", [])]
-    used = [column for column, cell in enumerate(coords) if cell in ("x", "y", "likelihood", "visible")]
+    used = [
+        column for column, cell in enumerate(coords) if cell in ("x", "y", "likelihood", "visible")
+    ]
     if not used or "bodyparts" not in headers:
         raise source.refusal("structure-invalid", "no 'coords' header row with x and y.")
     start = next(i for i, (_, row) in enumerate(rows) if _first(row) == "coords")
@@ -62,7 +66,9 @@ def _filled(header: list[str], width: int) -> list[str]:
     return cells
 
 
-def _check_widths(data: list[tuple[int, list[str]]], width: int, first: int, source: Source) -> None:
+def _check_widths(
+    data: list[tuple[int, list[str]]], width: int, first: int, source: Source
+) -> None:
     for line, row in data:
         length = len(row) - len(list(takewhile(lambda cell: not cell, reversed(row))))
         if length > width or not any(row[:first]):

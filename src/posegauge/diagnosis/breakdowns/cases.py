@@ -26,13 +26,15 @@ def worst_of(
     own: CategoryDiagnosis, kind: str, severity: Any, predictions: Ints, truths: Ints, **more: Any
 ) -> list[Row]:
     """The most severe of these cases. An index of -1 means that a case lacks that side."""
-    order = np.argsort(-np.asarray(severity), kind="stable")[:WORST]
-    predictions, truths, scenes = predictions[order], truths[order], own.scenes
+    scenes = own.scenes
     images = np.where(
         predictions >= 0,
         np.append(scenes.poses.images, 0)[predictions],
         np.append(scenes.truths.images, 0)[truths],
     )
+    order = np.argsort(-np.asarray(severity), kind="stable")
+    order = order[own.case_images[images[order]]][:WORST]
+    predictions, truths, images = predictions[order], truths[order], images[order]
     return rows_of(
         kind=[kind] * len(order),
         category=[own.subject.name] * len(order),
@@ -65,7 +67,9 @@ def binned(by: str, values: Floats, faulty: Flags, edges: Any, names: Sequence[s
     bins = np.maximum(np.searchsorted(edges, values[known], side="right") - 1, 0)
     total = np.bincount(bins, minlength=len(names))
     count = np.bincount(bins[faulty[known]], minlength=len(names))
-    return rows_of(by=[by] * len(names), bin=list(names), count=count, of=total, rate=ratio(count, total))
+    return rows_of(
+        by=[by] * len(names), bin=list(names), count=count, of=total, rate=ratio(count, total)
+    )
 
 
 def instances_in_image(own: CategoryDiagnosis, images: Ints) -> Ints:

@@ -80,9 +80,13 @@ def _table(categories: Categories, cells: Sequence[Cell]) -> list[Row]:
         counts = np.zeros(len(LABELS), np.int64)
         for analysis in analyses:
             analysis.compute(CUMULATIVE.values())
-            counts += analysis.labels.counts(~analysis.ignore.truths[analysis.labels.owners]).sum(axis=1)
+            counts += analysis.labels.counts(~analysis.ignore.truths[analysis.labels.owners]).sum(
+                axis=1
+            )
         curves = {
-            step: defined_mean(np.reshape([a.precision(steps) for a in analyses], (-1, len(RECALLS))), 0)
+            step: defined_mean(
+                np.reshape([a.precision(steps) for a in analyses], (-1, len(RECALLS))), 0
+            )
             for step, steps in CUMULATIVE.items()
         }
         return {
@@ -104,7 +108,9 @@ def _overlaps(own: CategoryDiagnosis) -> Ints:
     common, areas = np.ones(len(one)), boxes[:, 2] * boxes[:, 3]
     for start, length in (boxes[:, ::2].T, boxes[:, 1::2].T):
         stop = start + length
-        common *= (np.minimum(stop[one], stop[other]) - np.maximum(start[one], start[other])).clip(0)
+        common *= (np.minimum(stop[one], stop[other]) - np.maximum(start[one], start[other])).clip(
+            0
+        )
     overlapping = common > _OVERLAP_IOU * (areas[one] + areas[other] - common)
     return np.bincount(one[overlapping], minlength=len(truths))
 
@@ -115,4 +121,6 @@ def _worst(own: CategoryDiagnosis, kind: str, severity: Floats) -> list[Row]:
     reached = np.zeros(len(scenes.truths), bool)
     reached[scenes.pairs()[1][scenes.oks >= THRESHOLD]] = True
     cases = np.flatnonzero(~reached & ~own.overall.ignore.truths & (severity > 0))
-    return worst_of(own, kind, severity[cases], takers(own)[cases], cases, area=scenes.truths.areas[cases])
+    return worst_of(
+        own, kind, severity[cases], takers(own)[cases], cases, area=scenes.truths.areas[cases]
+    )

@@ -9,6 +9,7 @@ from posegauge.diagnosis.breakdowns.cases import Breakdown, Categories, ranked, 
 from posegauge.diagnosis.category import CategoryDiagnosis
 from posegauge.diagnosis.errors import KEYPOINT_ERRORS, LABELS, code_of
 from posegauge.evaluation.dataset import shared
+from posegauge.scoring.similarity import similarities
 
 
 def localization(categories: Categories) -> Breakdown:
@@ -16,7 +17,9 @@ def localization(categories: Categories) -> Breakdown:
     counts = [own.overall.labels.counts() for own in categories]
     table = [{"keypoint": None, **label_shares(np.hstack(counts).sum(axis=1))}]
     for index, name in enumerate(shared([c.subject.skeleton.keypoints for c in categories]) or ()):
-        table.append({"keypoint": name, **label_shares(np.sum([c[:, index] for c in counts], axis=0))})
+        table.append(
+            {"keypoint": name, **label_shares(np.sum([c[:, index] for c in counts], axis=0))}
+        )
     worst = [row for e in KEYPOINT_ERRORS for row in ranked(_worst(own, e) for own in categories)]
     return {"table": table, "worst": worst}
 
@@ -27,13 +30,14 @@ def label_shares(counts: Ints) -> Row:
 
 
 def _worst(own: CategoryDiagnosis, error: str) -> list[Row]:
-    """Most such keypoints first; among equals the best scored, as those cost the most AP."""
+    """Ranked by the similarity that an instance's keypoints lose to this error, summed."""
     labels, names = own.overall.labels, own.subject.skeleton.keypoints
     wrong = labels.codes == code_of(error)
     cases = np.flatnonzero(wrong.any(axis=1) & ~own.overall.ignore.truths[labels.owners])
-    cases = cases[np.argsort(-own.scenes.poses.scores[labels.analysed[cases]], kind="stable")]
-    predictions, truths = labels.analysed[cases], labels.owners[cases]
-    rows = worst_of(own, error, wrong[cases].sum(axis=1), predictions, truths, keypoints=wrong[cases])
+    scenes, predictions, truths = own.scenes, labels.analysed[cases], labels.owners[cases]
+    shifts = scenes.poses.xy(predictions) - scenes.truths.points[truths, :, :2]
+    lost = (1 - similarities(shifts, scenes.sigmas, scenes.truths.areas[truths])) * wrong[cases]
+    rows = worst_of(own, error, lost.sum(axis=1), predictions, truths, keypoints=wrong[cases])
     for row in rows:
         row["keypoints"] = [name for name, bad in zip(names, row["keypoints"], strict=True) if bad]
     return rows

@@ -51,4 +51,8 @@ def _errors(own: CategoryDiagnosis) -> tuple[dict[str, int], list[Row]]:
         rival_score=scores[surest],
         rival_oks=oks[surest],
     )
-    return {"truths": len(starts), "contested": int((counts > 1).sum()), "errors": len(closest)}, cases
+    return {
+        "truths": len(starts),
+        "contested": int((counts > 1).sum()),
+        "errors": len(closest),
+    }, cases

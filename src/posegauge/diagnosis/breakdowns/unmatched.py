@@ -39,7 +39,9 @@ def false_positives(categories: Categories) -> Breakdown:
     edges = np.percentile(scores, [0, 20, 40, 60, 80, 100]) if len(scores) else np.zeros(1)
     edges = np.unique(edges) if np.ptp(edges) else edges[:1].repeat(2)
     table = [
-        *binned("score", scores, faulty, edges[:-1], [f"{a:.3g}–{b:.3g}" for a, b in pairwise(edges)]),
+        *binned(
+            "score", scores, faulty, edges[:-1], [f"{a:.3g}–{b:.3g}" for a, b in pairwise(edges)]
+        ),
         *binned("area", areas, faulty, AREA_EDGES, AREA_NAMES),
         *binned("aspect_ratio", aspects, faulty, _ASPECT_EDGES, _ASPECT_NAMES),
         *by_crowding(crowding, faulty),
@@ -55,7 +57,11 @@ def false_negatives(categories: Categories) -> Breakdown:
     table = [
         *binned("position", places, faulty, range(len(PLACES)), PLACES),
         *binned("area", areas, faulty, AREA_EDGES, AREA_NAMES),
-        *(row for row in binned("labelled_keypoints", labelled, faulty, range(4), names) if row["bin"]),
+        *(
+            row
+            for row in binned("labelled_keypoints", labelled, faulty, range(4), names)
+            if row["bin"]
+        ),
         *by_crowding(crowding, faulty)[1:],
     ]
     return _breakdown(faulty, table, ranked(worst))
@@ -78,7 +84,13 @@ def _predictions(own: CategoryDiagnosis) -> tuple[tuple[Any, ...], list[Row]]:
         aspects = width / height
     cases = np.flatnonzero(faulty)
     worst = worst_of(own, "false_positive", poses.scores[cases], cases, np.full(len(cases), -1))
-    return (faulty, poses.scores, poses.areas, aspects, instances_in_image(own, poses.images)), worst
+    return (
+        faulty,
+        poses.scores,
+        poses.areas,
+        aspects,
+        instances_in_image(own, poses.images),
+    ), worst
 
 
 def _truths(own: CategoryDiagnosis) -> tuple[tuple[Any, ...], list[Row]]:
@@ -89,7 +101,13 @@ def _truths(own: CategoryDiagnosis) -> tuple[tuple[Any, ...], list[Row]]:
     boxes = own.subject.boxes(truths)
     centres = (boxes[:, :2] + boxes[:, 2:] / 2) / own.dataset.images.sizes()[truths.images]
     column, row = np.clip(np.floor(3 * centres), 0, 2).T
-    columns = (faulty, 3 * row + column, truths.areas, labelled_bins(own), instances_in_image(own, truths.images))
+    columns = (
+        faulty,
+        3 * row + column,
+        truths.areas,
+        labelled_bins(own),
+        instances_in_image(own, truths.images),
+    )
     cases = np.flatnonzero(faulty)
     worst = worst_of(own, "false_negative", truths.areas[cases], takers(own)[cases], cases)
     return tuple(values[counted] for values in columns), worst

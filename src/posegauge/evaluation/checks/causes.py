@@ -137,7 +137,9 @@ def _reordered(scenes: Scenes, skeleton: Skeleton, _: Images) -> Iterator[Suspec
     for k in range(count):
         used = targets[:, k, 2] > 0
         shifts = paired[used] - targets[used, k, None, :2]
-        near = similarities(shifts, np.full(count, scenes.sigmas[k]), scenes.truths.areas[truths[used]])
+        near = similarities(
+            shifts, np.full(count, scenes.sigmas[k]), scenes.truths.areas[truths[used]]
+        )
         affinity[k] = near.sum(axis=0) / max(used.sum(), 1)
     order = np.arange(count)
     for _step in range(count):

@@ -175,16 +175,18 @@ def _normalized(dataset: Dataset) -> str | None:
 
 @_checks.file("scores-tied")
 def _tied(dataset: Dataset) -> str | None:
-    scores = np.concatenate([s.poses.scores[:: len(s.poses) // _SAMPLE + 1] for s in dataset.subjects])
+    scores = np.concatenate(
+        [s.poses.scores[:: len(s.poses) // _SAMPLE + 1] for s in dataset.subjects]
+    )
     values, counts = np.unique(scores[np.isfinite(scores)], return_counts=True)
     total = counts.sum()
     # Rounding ties many scores too, but rarely the same two.
     if counts[counts > 1].sum() <= total / 2 or (counts * (counts - 1)).sum() < 0.08 * total**2:
         return None
     return (
-        f"most scores are tied: {counts.max() / total:.0%} are {quoted(values[counts.argmax()].item())}. "
-        "AP then depends on the order of images and records. Write the model's own confidence, "
-        "or use --score keypoint-mean."
+        f"most scores are tied: {counts.max() / total:.0%} are "
+        f"{quoted(values[counts.argmax()].item())}. AP then depends on the order of images and "
+        "records. Write the model's own confidence, or use --score keypoint-mean."
     )
 
 

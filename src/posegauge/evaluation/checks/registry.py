@@ -28,7 +28,9 @@ class Checks:
         self._side, self._rows = side, rows
         self._checks: list[Callable[[Dataset], list[Problem]]] = []
 
-    def records(self, code: str, severity: Severity, what: str, remedy: str) -> Callable[[RecordTest], None]:
+    def records(
+        self, code: str, severity: Severity, what: str, remedy: str
+    ) -> Callable[[RecordTest], None]:
         fault = Fault(code, severity, what, remedy)
 
         def register(test: RecordTest) -> None:

@@ -44,7 +44,9 @@ def _nothing_labelled(dataset: Dataset) -> str | None:
 
 @_checks.file("sigmas-missing", "error")
 def _sigmas_missing(dataset: Dataset) -> str | None:
-    lacking = [s for s in _annotated(dataset) if not s.skeleton.sigmas and s.sigma_origin != "refused"]
+    lacking = [
+        s for s in _annotated(dataset) if not s.skeleton.sigmas and s.sigma_origin != "refused"
+    ]
     if not lacking:
         return None
     return (
@@ -85,11 +87,15 @@ def _field_invalid(subject: Subject, dataset: Dataset) -> Any:
     from_box = (subject.area_rule != "keypoints") & (
         (subject.area_rule == "box") | np.isnan(dataset.truth.areas[truths.rows])
     )
-    bad_box = np.isinf(truths.boxes).any(axis=1) | (from_box & (truths.boxes[:, 2:] < 0).any(axis=1))
+    bad_box = np.isinf(truths.boxes).any(axis=1) | (
+        from_box & (truths.boxes[:, 2:] < 0).any(axis=1)
+    )
     bad_area = ~(np.isfinite(truths.areas) & (truths.areas >= 0)) & np.isfinite(
         subject.truth_extents.areas
     )
-    return bad_area | (bad_box & (from_box | ~labelled)) | np.isinf(dataset.truth.crowd[truths.rows])
+    return (
+        bad_area | (bad_box & (from_box | ~labelled)) | np.isinf(dataset.truth.crowd[truths.rows])
+    )
 
 
 @_checks.records(
@@ -133,7 +139,8 @@ def _area_rule_differs(dataset: Dataset) -> str | None:
         if subject.skeleton.area not in (None, subject.area_rule):
             return (
                 f"the sigmas of {quoted(subject.name)} were measured with the area rule "
-                f"'{subject.skeleton.area}', and do not fit '{subject.area_rule}'. Leave out --area."
+                f"'{subject.skeleton.area}', and do not fit '{subject.area_rule}'. Leave out "
+                "--area."
             )
     return None
 
@@ -223,12 +230,15 @@ def _ids_repeat(dataset: Dataset) -> str | None:
     if ids is None or (ids.dtype != object and (np.diff(np.sort(ids)) > 0).all()):
         return None
     first: dict[Any, int] = {}
-    rows = [r for r, own in enumerate(ids.tolist()) if own is not None and first.setdefault(own, r) != r]
+    rows = [
+        r for r, own in enumerate(ids.tolist()) if own is not None and first.setdefault(own, r) != r
+    ]
     if not rows:
         return None
     return (
-        f"a duplicate id in {len(rows):,} of the annotations, first {dataset.truth.describe(rows[0])}. "
-        "Each is scored as its own instance, which pycocotools does not do. Make the ids unique."
+        f"a duplicate id in {len(rows):,} of the annotations, first "
+        f"{dataset.truth.describe(rows[0])}. Each is scored as its own instance, which "
+        "pycocotools does not do. Make the ids unique."
     )
 
 
@@ -272,10 +282,13 @@ def _protocol_field(dataset: Dataset) -> str | None:
     for field in {subset.field for subset in protocol.subsets}:
         if lacking := int(np.isnan(dataset.images.numbers(field)).sum()):
             return (
-                f"no {field} in {lacking:,} of {len(dataset.images):,} images, which therefore count "
-                "as neither easy, medium nor hard. Add it, or use --protocol coco."
+                f"no {field} in {lacking:,} of {len(dataset.images):,} images, which therefore "
+                "count as neither easy, medium nor hard. Add it, or use --protocol coco."
             )
     absent = [part.field for part in protocol.parts[1:] if part.field not in truth.part_fields]
     if absent and 0 < truth.keypoints.counts.max(initial=0) < 3 * (protocol.whole.stop or 0):
-        return f"no annotation has {listed(absent)}, so those parts are unlabelled. Use --protocol coco."
+        return (
+            f"no annotation has {listed(absent)}, so those parts are unlabelled. Use --protocol "
+            "coco."
+        )
     return None

@@ -1,0 +1,3 @@
+from posegauge.cli import main
+
+main(prog_name="posegauge")

@@ -1,0 +1,32 @@
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+import posegauge
+from posegauge.cli import options
+from posegauge.cli.output import GATE_FAILED, say, show
+
+
+@click.command("compare")
+@click.argument("gt")
+@click.argument("pred_a")
+@click.argument("pred_b")
+@options.as_json
+@click.option(
+    "--fail-if-worse",
+    is_flag=True,
+    help="Exit with 1 if B's AP is significantly lower, or undefined.",
+)
+@options.resampling
+@options.shared()
+def command(
+    gt: str, pred_a: str, pred_b: str, as_json: bool, fail_if_worse: bool, **settings: Any
+) -> None:
+    """Tell whether model B really beats model A: B minus A, with intervals."""
+    comparison = posegauge.compare(gt, pred_a, pred_b, **settings)
+    show(comparison, as_json)
+    if fail_if_worse and comparison.verdict in ("worse", "undefined"):
+        say(f"failed: B's AP is {comparison.verdict}.", err=True)
+        raise click.exceptions.Exit(GATE_FAILED)

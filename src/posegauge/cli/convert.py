@@ -1,0 +1,38 @@
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+import posegauge
+from posegauge.cli import options
+from posegauge.cli.output import print_problems, say
+from posegauge.core.text import printable
+
+
+@click.command("convert")
+@click.argument("source", metavar="INPUT")
+@click.option("-o", "--output", required=True, metavar="FILE", help="The COCO JSON file to write.")
+@click.option(
+    "--predictions", is_flag=True, help="Write the predictions of a file that has labels too."
+)
+@click.option(
+    "--gt",
+    metavar="GT",
+    help="Write predictions with this ground truth's image ids and keypoint order.",
+)
+@options.shared(
+    "protocol",
+    "skeleton",
+    "sigmas",
+    "area",
+    "score",
+    "ignore-unknown-images",
+    "gt-format",
+    "pred-format",
+    "threads",
+)
+def command(source: str, output: str, **settings: Any) -> None:
+    """Write a file of any supported format as COCO ground truth or results."""
+    print_problems(posegauge.convert(source, output, **settings))
+    say(f"Wrote {printable(output)}", err=True)

@@ -1,0 +1,98 @@
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+import posegauge
+from posegauge.cli import options
+from posegauge.cli.output import print_json, print_problems, say
+from posegauge.core.arrays import Row
+from posegauge.core.text import number
+from posegauge.evaluation.display import grid
+
+
+@click.command("evaluate")
+@click.argument("gt")
+@click.argument("pred")
+@options.as_json
+@options.fail_under
+@click.option(
+    "--per-keypoint",
+    is_flag=True,
+    help="Add distance metrics per keypoint, and the best score threshold.",
+)
+@click.option(
+    "--match-threshold",
+    type=float,
+    metavar="OKS",
+    help="The matches that those use.  [default: the lowest]",
+)
+@click.option(
+    "--pck-threshold", type=float, metavar="X", help="In units of the normalizer.  [default: 0.2]"
+)
+@click.option(
+    "--normalizer",
+    metavar="RULE",
+    help=(
+        "Of PCK and NME: box, area, head_size, a number of pixels, or two keypoints as A,B.  "
+        "[default: box]"
+    ),
+)
+@click.option(
+    "--target-precision", type=float, metavar="P", help="Add the score threshold that reaches it."
+)
+@click.option(
+    "--sigma-sweep", is_flag=True, help="Add the metrics with sigmas scaled from 1/4 to 4."
+)
+@options.shared()
+def command(
+    gt: str,
+    pred: str,
+    as_json: bool,
+    fail_under: options.Gates,
+    per_keypoint: bool,
+    match_threshold: float | None,
+    pck_threshold: float | None,
+    normalizer: str | None,
+    target_precision: float | None,
+    sigma_sweep: bool,
+    **settings: Any,
+) -> None:
+    """Print the protocol's metrics for predictions PRED against ground truth GT."""
+    result = posegauge.evaluate(gt, pred, **settings)
+    gates = options.gate_values(fail_under, result.metrics)
+    document, blocks = result.to_dict(), [str(result)]
+    given = {"threshold": match_threshold, "pck_threshold": pck_threshold, "normalizer": normalizer}
+    chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    if per_keypoint or (chosen and target_precision is None) or chosen.keys() - {"threshold"}:
+        keypoints = result.per_keypoint(**chosen)
+        document["per_keypoint"] = keypoints.to_dict()
+        blocks.append(str(keypoints))
+    if "per_keypoint" in document or target_precision is not None:
+        point = result.score_threshold(threshold=match_threshold, precision=target_precision)
+        document["score_threshold"] = point
+        blocks.append(_operating_point(point, target_precision))
+    if sigma_sweep:
+        document["sigma_sweep"] = rows = result.sigma_sweep()
+        blocks.append(
+            grid(
+                "sigmas times", {f"{r['scale']:g}": {m: r[m] for m in result.metrics} for r in rows}
+            )
+        )
+    if as_json:
+        print_json(document)
+    else:
+        say("\n\n".join(blocks))
+    print_problems(result.warnings)
+    options.enforce(gates)
+
+
+def _operating_point(point: Row | None, target: float | None) -> str:
+    goal = "the best F1" if target is None else f"a precision of {target:g}"
+    if point is None:
+        return f"No score threshold gives {goal}."
+    figures = ", ".join(
+        f"{name} {number(point[name.lower()], '.3f')}" for name in ("precision", "recall", "F1")
+    )
+    return f"For {goal}, keep scores from {point['score']:.6g} up: {figures}."

@@ -1,0 +1,72 @@
+"""The ``posegauge`` command, and how its subcommands end."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from posegauge.cli.output import print_problems, progress_bar
+from posegauge.core.problems import InputError, MissingExtraError
+from posegauge.core.text import printable
+from posegauge.core.version import VERSION
+
+COMMANDS = (
+    *("demo", "evaluate", "check", "diagnose", "calibrate", "compare", "report", "convert"),
+    *("evaluate-shards", "serve", "token"),
+)
+REFUSED, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+_MOST_ERRORS = 3
+
+
+class Commands(click.Group):
+    """Imports a command only when it is used, and turns refusals into a few lines."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(
+            f"posegauge.cli.{cmd_name.replace('-', '_')}"
+        ).command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        try:
+            with progress_bar():
+                return super().invoke(ctx)
+        except InputError as error:
+            print_problems(error.problems[:_MOST_ERRORS])
+            if len(error.problems) > _MOST_ERRORS:
+                click.echo("'posegauge check' lists the other problems.", err=True)
+        except BrokenPipeError:
+            # Python would complain again when it flushes the stream at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(PIPE_CLOSED)
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+        except (MissingExtraError, OSError) as error:
+            click.echo(f"error: {printable(error)}", err=True)
+        except MemoryError:
+            click.echo("error: out of memory. Split the files, and use evaluate-shards.", err=True)
+        raise click.exceptions.Exit(REFUSED)
+
+
+@click.group(
+    cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(VERSION, prog_name="posegauge")
+def main() -> None:
+    """Evaluate pose estimators: metrics, error diagnosis, sigmas and model comparison.
+
+    Exit status: 0 done, 1 a gate failed or check found a problem, 2 input or usage refused.
+    """

@@ -1,0 +1,35 @@
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+import posegauge
+from posegauge.cli import options
+from posegauge.cli.output import print_problems, say
+from posegauge.core.text import printable
+
+
+@click.command("report")
+@click.argument("gt")
+@click.argument("pred")
+@click.option("-o", "--output", required=True, metavar="FILE", help="The report: .html or .pdf.")
+@click.option(
+    "--image-dir", metavar="DIR", help="Draw the worst cases on the photos in this folder."
+)
+@click.option("--baseline", metavar="PRED", help="Add the comparison with this other model.")
+@click.option(
+    "--annotator",
+    "annotators",
+    multiple=True,
+    metavar="GT2",
+    help="Add sigmas and agreement from another annotation. Repeatable.",
+)
+@click.option("--title", help="The report's heading.")
+@click.option("--appendix", is_flag=True, help="Add every threshold and area range to a PDF.")
+@options.resampling
+@options.shared()
+def command(gt: str, pred: str, output: str, **settings: Any) -> None:
+    """Write the metrics, the diagnosis and the worst cases as one HTML or PDF file."""
+    print_problems(posegauge.write_report(gt, pred, path=output, **settings))
+    say(f"Wrote {printable(output)}", err=True)

@@ -1,0 +1,32 @@
+from __future__ import annotations
+
+import click
+
+from posegauge.cli.output import end_progress, say
+from posegauge.core.problems import require
+from posegauge.core.text import printable
+from posegauge.server.config import read_config
+
+
+@click.command("serve")
+@click.argument("config", metavar="CONFIG.toml")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    show_default=True,
+    help="0 takes a free one.",
+)
+@click.option(
+    "--rescore",
+    is_flag=True,
+    help="Score again what was scored with other truth, settings or version.",
+)
+def command(config: str, host: str, port: int, rescore: bool) -> None:
+    """Run an evaluation server that keeps the annotations hidden."""
+    end_progress()
+    require("server", "fastapi", "uvicorn", "python_multipart", "jinja2")
+    from posegauge.server.run import serve
+
+    serve(read_config(config), host, port, rescore, lambda text: say(printable(text), err=True))

@@ -1,0 +1,1 @@
+"""Drop-in ``COCO`` and ``COCOeval`` for keypoints: see ``pycocotools`` and ``xtcocotools``."""

@@ -1,0 +1,229 @@
+"""The reference's ``COCO``. It holds columns, and builds dictionaries only when asked for them."""
+
+from __future__ import annotations
+
+import copy
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, NoReturn
+
+import numpy as np
+
+from posegauge.core.arrays import Floats
+from posegauge.core.ids import as_ids, find_ids
+from posegauge.core.images import Images
+from posegauge.core.inputs import GroundTruth, Predictions
+from posegauge.core.problems import InputError, Problem, refusal
+from posegauge.core.text import quoted
+from posegauge.core.threads import default_threads
+from posegauge.evaluation.shaping import sized_by_boxes
+from posegauge.formats import coco
+from posegauge.formats.source import Source
+from posegauge.scoring.similarity import extents
+
+_INDEXES = ("dataset", "anns", "imgs", "cats", "imgToAnns", "catToImgs")
+
+
+class UnknownImageError(InputError, AssertionError):
+    """The reference asserts this, and callers catch that."""
+
+
+def only_keypoints(what: str) -> NoReturn:
+    raise refusal(
+        "keypoints-only",
+        f"posegauge scores keypoints only, not {what}. For boxes and masks, import COCO and "
+        "COCOeval from pycocotools.",
+    )
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if hasattr(value, "__len__") and not isinstance(value, str) else [value]
+
+
+class COCO:
+    dataset: dict[str, Any]
+    anns: dict[Any, Any]
+    imgs: dict[Any, Any]
+    cats: dict[Any, Any]
+    imgToAnns: dict[Any, list[Any]]
+    catToImgs: dict[Any, list[Any]]
+    # Both are dropped once a dictionary has been handed out, as the caller may then change it.
+    _columns: GroundTruth | Predictions | None = None
+    _build: Callable[[], dict[str, Any]] | None = None
+
+    def __init__(self, annotation_file: Any = None) -> None:
+        if annotation_file is None:
+            self.dataset = {}
+            self.createIndex()
+            return
+        # Read now: callers delete their temporary files.
+        source = Source(annotation_file, Source(annotation_file).content)
+        self._columns, self._build = coco.read_ground_truth(source), source.json
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _INDEXES or self._build is None:
+            raise AttributeError(name)
+        self._unfold()
+        return getattr(self, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _INDEXES:
+            self._unfold()
+        super().__setattr__(name, value)
+
+    def _unfold(self) -> None:
+        if (build := self._build) is not None:
+            self._columns = self._build = None
+            self.dataset = build()
+            self.createIndex()
+
+    def createIndex(self) -> None:
+        if self._build is not None:
+            return
+        annotations = self.dataset.get("annotations", [])
+        self.anns = {annotation["id"]: annotation for annotation in annotations}
+        self.imgs = {image["id"]: image for image in self.dataset.get("images", [])}
+        self.cats = {category["id"]: category for category in self.dataset.get("categories", [])}
+        self.imgToAnns, self.catToImgs = defaultdict(list), defaultdict(list)
+        for annotation in annotations:
+            self.imgToAnns[annotation["image_id"]].append(annotation)
+            if "categories" in self.dataset:
+                self.catToImgs[annotation["category_id"]].append(annotation["image_id"])
+
+    def info(self) -> None:
+        for key, value in self.dataset["info"].items():
+            print(f"{key}: {value}")
+
+    def getAnnIds(
+        self, imgIds: Any = (), catIds: Any = (), areaRng: Any = (), iscrowd: Any = None
+    ) -> list[Any]:
+        images, categories = _listed(imgIds), _listed(catIds)
+        found = self._in_images(images) if images else self.dataset["annotations"]
+        return [
+            annotation["id"]
+            for annotation in found
+            if (not categories or annotation["category_id"] in categories)
+            and (not len(areaRng) or areaRng[0] < annotation["area"] < areaRng[1])
+            and (iscrowd is None or annotation["iscrowd"] == iscrowd)
+        ]
+
+    def getCatIds(self, catNms: Any = (), supNms: Any = (), catIds: Any = ()) -> list[Any]:
+        wanted = {"name": _listed(catNms), "supercategory": _listed(supNms), "id": _listed(catIds)}
+        return [
+            category["id"]
+            for category in self.dataset["categories"]
+            if all(not values or category[key] in values for key, values in wanted.items())
+        ]
+
+    def getImgIds(self, imgIds: Any = (), catIds: Any = ()) -> list[Any]:
+        groups = [_listed(imgIds)] * bool(_listed(imgIds)) + [
+            self.catToImgs[c] for c in _listed(catIds)
+        ]
+        if not groups:
+            return list(self.imgs)
+        found = set(groups[0])
+        for group in groups[1:]:
+            found &= set(group)
+        return list(found)
+
+    def loadAnns(self, ids: Any = ()) -> list[Any]:
+        return [self.anns[own] for own in _listed(ids)]
+
+    def loadCats(self, ids: Any = ()) -> list[Any]:
+        return [self.cats[own] for own in _listed(ids)]
+
+    def loadImgs(self, ids: Any = ()) -> list[Any]:
+        return [self.imgs[own] for own in _listed(ids)]
+
+    def loadRes(self, resFile: Any) -> COCO:
+        """Unlike the reference, this takes an empty list, and does not change the given dicts."""
+        records: Callable[[], Any]
+        if isinstance(resFile, np.ndarray):
+            only_keypoints("arrays of boxes")
+        if isinstance(resFile, str | os.PathLike):
+            source = Source(resFile, Source(resFile).content)
+            columns, records = coco.read_predictions(source, default_threads()), source.json
+        else:
+            copies = [dict(record) for record in resFile]
+            columns, records = coco.predictions_from(copies, "results"), partial(list, copies)
+        if len(columns) and not columns.keypoints.counts.any():
+            only_keypoints("results without keypoints")
+        columns = coco.by_id_alone(columns)
+        self._refuse_unknown_images(columns)
+        results = type(self)()
+        results._columns = columns
+        results._build = partial(_results_dataset, self, records, columns)
+        for name in _INDEXES:
+            delattr(results, name)
+        return results
+
+    def annToRLE(self, ann: Any) -> NoReturn:
+        only_keypoints("masks")
+
+    annToMask = annToRLE
+
+    def _in_images(self, images: Iterable[Any]) -> list[Any]:
+        return [annotation for image in images for annotation in self.imgToAnns.get(image, ())]
+
+    def _ids(self) -> tuple[list[Any], list[Any]]:
+        """All image and category ids, as the file spells them."""
+        truth = self._columns
+        if isinstance(truth, GroundTruth) and all(isinstance(c.id, int) for c in truth.categories):
+            records = zip(truth.images.ids.tolist(), truth.images.records, strict=True)
+            return [r.get("id", own) for own, r in records], [c.id for c in truth.categories]
+        return list(self.imgs), list(self.cats)
+
+    def _refuse_unknown_images(self, results: Predictions) -> None:
+        truth = self._columns
+        if isinstance(truth, GroundTruth):
+            unknown = results.image_ids[find_ids(results.image_ids, truth.images.ids) < 0].tolist()
+        else:
+            unknown = [own for own in set(results.image_ids.tolist()) if own not in self.imgs]
+            if unknown:
+                known = Images.bare(as_ids(self.imgs).tolist()).ids
+                unknown = as_ids(unknown)[find_ids(as_ids(unknown), known) < 0].tolist()
+        if unknown:
+            message = (
+                "Results do not correspond to current coco set: it has no image "
+                f"{quoted(unknown[0])}."
+            )
+            raise UnknownImageError(Problem("image-unknown", message, "error"))
+
+
+def result_boxes(results: Predictions) -> tuple[Floats, Floats]:
+    """The box and the area that the reference gives each result."""
+    keypoints, boxes = results.keypoints, np.zeros((len(results), 4))
+    for length in np.flatnonzero(np.bincount(keypoints.counts)).tolist():
+        if length and length % 3 == 0:
+            rows = np.flatnonzero(keypoints.counts == length)
+            boxes[rows] = np.nan_to_num(
+                extents(keypoints.block(rows, length).reshape(len(rows), -1, 3)).boxes
+            )
+    if sized_by_boxes(results):
+        boxes = np.where(np.isnan(results.boxes), boxes, results.boxes)
+    areas = boxes[:, 2] * boxes[:, 3]
+    masks = results.mask_areas
+    return boxes, areas if masks is None else np.where(np.isnan(masks), areas, masks)
+
+
+def _results_dataset(
+    truth: COCO, records: Callable[[], Any], columns: Predictions
+) -> dict[str, Any]:
+    found = records()
+    found = found["annotations"] if isinstance(found, dict) else found
+    boxes, areas = result_boxes(columns)
+    given = sized_by_boxes(columns)
+    annotations = []
+    for number, (record, box, area) in enumerate(
+        zip(found, boxes.tolist(), areas.tolist(), strict=True), 1
+    ):
+        extra = {"bbox": record.get("bbox", box), "iscrowd": 0} if given else {"bbox": box}
+        annotations.append({**record, **extra, "area": area, "id": number})
+    return {
+        "info": copy.deepcopy(truth.dataset.get("info", {})),
+        "images": list(truth.dataset.get("images", [])),
+        "categories": copy.deepcopy(truth.dataset.get("categories", [])),
+        "annotations": annotations,
+    }

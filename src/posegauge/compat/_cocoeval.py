@@ -1,0 +1,211 @@
+"""The reference's ``COCOeval`` over posegauge's engine; subclasses supply the rules."""
+
+from __future__ import annotations
+
+import copy
+import datetime
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from posegauge.compat import _per_image
+from posegauge.compat._coco import COCO, only_keypoints
+from posegauge.compat._sides import Rules, Sides, sides_of
+from posegauge.core.arrays import Floats, Ints
+from posegauge.core.protocol import AREA_RANGES, PROTOCOLS, RECALLS, THRESHOLDS, Metric
+from posegauge.core.skeleton import Skeleton
+from posegauge.scoring.accumulation import Records, accumulate
+from posegauge.scoring.matching import Matches, match, outside
+
+# The reference's summary knows no other cap.
+SUMMARY_CAP = 20
+
+
+class Params:
+    def __init__(self, iouType: str = "segm") -> None:
+        if "keypoints" not in iouType:
+            only_keypoints(f"iouType {iouType!r}")
+        self.iouType = iouType
+        self.imgIds: Any = []
+        self.catIds: Any = []
+        self.iouThrs, self.recThrs = np.array(THRESHOLDS), RECALLS.copy()
+        self.maxDets = [SUMMARY_CAP]
+        self.areaRng = [list(bounds) for bounds in AREA_RANGES.values()]
+        self.areaRngLbl = list(AREA_RANGES)
+        self.useCats, self.useSegm = 1, None
+        self.kpt_oks_sigmas = np.array(Skeleton.preset("coco").sigmas)
+
+
+class BaseEval:
+    _UNMATCHED: float = 0.0
+    _NUMBER = "0.3f"
+
+    def __init__(self, cocoGt: Any = None, cocoDt: Any = None, iouType: str = "segm") -> None:
+        self.cocoGt, self.cocoDt, self.params = cocoGt, cocoDt, Params(iouType)
+        self.eval: dict[str, Any] = {}
+        self.stats: Any = []
+        self._paramsEval: Any = {}
+        self._evaluated: tuple[Sides, list[Matches], Params] | None = None
+        self._entries: Any = []
+        self._ious: Any = {}
+        if cocoGt is not None:
+            self.params.imgIds, self.params.catIds = map(sorted, _ours(cocoGt)._ids())
+
+    def _rules(self) -> Rules:
+        return Rules(PROTOCOLS["coco"], self.params.kpt_oks_sigmas)
+
+    @property
+    def evalImgs(self) -> Any:
+        """Built on first use; from then on ``accumulate`` reads it, as it may have been changed."""
+        if self._entries is None and self._evaluated:
+            self._entries = _per_image.entries(*self._evaluated, self._UNMATCHED)
+        return self._entries
+
+    @evalImgs.setter
+    def evalImgs(self, entries: Any) -> None:
+        self._entries = entries
+
+    @property
+    def ious(self) -> Any:
+        if self._ious is None and self._evaluated:
+            self._ious = _per_image.similarity_tables(self._evaluated[0], self._evaluated[2])
+        return self._ious
+
+    def evaluate(self) -> None:
+        params = self.params
+        if params.useSegm is not None or "keypoints" not in params.iouType:
+            only_keypoints("boxes or masks")
+        params.imgIds = list(np.unique(params.imgIds))
+        params.catIds = list(np.unique(params.catIds)) if params.useCats else params.catIds
+        params.maxDets = sorted(params.maxDets)
+        sides = sides_of(_ours(self.cocoGt), _ours(self.cocoDt), params, self._rules())
+        matches = [
+            match(
+                scenes,
+                list(params.iouThrs),
+                [outside(scenes, *bounds) for bounds in params.areaRng],
+            )
+            for scenes in sides.scenes
+        ]
+        if self._UNMATCHED == 0 and 0 in sides.truth_ids:
+            warnings.warn(
+                "An annotation has the id 0. A match to it counts here, while pycocotools would "
+                "take it for a false positive. Number annotations from 1 to make both agree.",
+                stacklevel=2,
+            )
+        self._paramsEval = _copied(params)
+        self._evaluated = sides, matches, _copied(params)
+        self.eval, self._entries, self._ious = {}, None, None
+
+    def accumulate(self, p: Any = None) -> None:
+        if self._entries is not None and not len(self._entries) and not self._evaluated:
+            raise RuntimeError("Please run evaluate() first")
+        params, done = self.params if p is None else p, self._paramsEval
+        params.catIds = _per_image.categories_of(params)
+        shape = [
+            len(axis)
+            for axis in (
+                params.iouThrs,
+                params.recThrs,
+                params.catIds,
+                params.areaRng,
+                params.maxDets,
+            )
+        ]
+        precision, scores = -np.ones(shape), -np.ones(shape)
+        recall = -np.ones([shape[0], *shape[2:]])
+        kinds, ranges = _per_image.categories_of(done), [tuple(bounds) for bounds in done.areaRng]
+        chosen, recalls = np.isin(done.imgIds, params.imgIds), np.array(params.recThrs, np.float64)
+        order = np.argsort(recalls)
+        for k, a in np.ndindex(shape[2], shape[3]):
+            if params.catIds[k] not in kinds or tuple(params.areaRng[a]) not in ranges:
+                continue
+            records, places = self._records(
+                kinds.index(params.catIds[k]), ranges.index(tuple(params.areaRng[a])), chosen
+            )
+            for m, cap in enumerate(params.maxDets if records.counted.any() else ()):
+                capped = replace(records, ranking=records.ranking[places[records.ranking] < cap])
+                curves = accumulate(capped, recalls=recalls[order])
+                precision[:, order, k, a, m], scores[:, order, k, a, m] = (
+                    curves.precision[0],
+                    curves.scores[0],
+                )
+                recall[:, k, a, m] = curves.recall[0]
+        date = datetime.datetime.now().strftime("%Y-%m-%d %H:%M:%S")
+        self.eval = {
+            "params": params,
+            "counts": shape,
+            "date": date,
+            "precision": precision,
+            "recall": recall,
+            "scores": scores,
+        }
+
+    def _records(self, kind: int, area: int, chosen: Any) -> tuple[Records, Ints]:
+        if self._entries is None and self._evaluated:
+            scenes, matches = self._evaluated[0].scenes[kind], self._evaluated[1][kind]
+            records = replace(
+                Records.of(scenes, matches),
+                ranking=scenes.ranking[chosen[scenes.poses.images[scenes.ranking]]],
+                outcomes=matches.outcomes[area : area + 1],
+                counted=matches.counted[area : area + 1] & chosen[scenes.truths.images],
+            )
+            return records, _per_image.places_in_image(scenes.poses.images)
+        start = (kind * len(self._paramsEval.areaRng) + area) * len(chosen)
+        found = [self._entries[start + image] for image in np.flatnonzero(chosen)]
+        return _per_image.records_of(found, len(self._paramsEval.iouThrs), self._UNMATCHED)
+
+    def summarize(self) -> None:
+        if not self.eval:
+            raise RuntimeError("Please run accumulate() first")
+        if SUMMARY_CAP not in self.params.maxDets:
+            warnings.warn(
+                "As in the reference, the summary is -1 unless params.maxDets holds 20. Read "
+                "eval['precision'], or use posegauge.evaluate(..., max_detections=N).",
+                stacklevel=2,
+            )
+        self.stats = self._stats()
+
+    def _stats(self) -> Floats:
+        return np.array([self._printed(metric) for metric in PROTOCOLS["coco"].metrics], np.float64)
+
+    def _printed(self, metric: Metric) -> float:
+        params = self.params
+        values = self.eval["precision" if metric.kind == "AP" else "recall"]
+        if metric.threshold is not None:
+            values = values[np.asarray(params.iouThrs) == metric.threshold]
+        areas = [index for index, name in enumerate(params.areaRngLbl) if name == metric.area]
+        values = values[..., areas, :][..., np.asarray(params.maxDets) == SUMMARY_CAP]
+        mean = float(values[values > -1].mean()) if (values > -1).any() else -1.0
+        self._print(metric, "area", metric.area, format(mean, self._NUMBER))
+        return mean
+
+    def _print(self, metric: Metric, by: str, group: str, value: str) -> None:
+        title = "Average Precision" if metric.kind == "AP" else "Average Recall"
+        thresholds = self.params.iouThrs
+        span = (
+            f"{thresholds[0]:0.2f}:{thresholds[-1]:0.2f}"
+            if metric.threshold is None
+            else f"{metric.threshold:0.2f}"
+        )
+        print(
+            f" {title:<18} ({metric.kind}) @[ IoU={span:<9} | {by}={group:>6} | "
+            f"maxDets={SUMMARY_CAP:>3} ] = {value}"
+        )
+
+
+def _copied(params: Any) -> Any:
+    """Ids are immutable, and copying thousands of them one by one is slow."""
+    return copy.deepcopy(params, {id(params.imgIds): list(params.imgIds)})
+
+
+def _ours(side: Any) -> COCO:
+    """An object of the real pycocotools serves too: it has the same dictionaries."""
+    if isinstance(side, COCO):
+        return side
+    ours = COCO()
+    for name in ("dataset", "anns", "imgs", "cats", "imgToAnns"):
+        setattr(ours, name, getattr(side, name))
+    return ours

@@ -1,0 +1,146 @@
+"""From two ``COCO`` objects and the reference's parameters to the engine's scenes."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from posegauge.compat._coco import COCO, result_boxes
+from posegauge.core.arrays import Floats
+from posegauge.core.ids import as_id, as_ids, find_ids, id_order
+from posegauge.core.images import Images
+from posegauge.core.inputs import Category, GroundTruth, Predictions
+from posegauge.core.names import numbered
+from posegauge.core.problems import Problem, raise_errors
+from posegauge.core.protocol import Part, Protocol
+from posegauge.core.ragged import Ragged
+from posegauge.core.skeleton import Skeleton
+from posegauge.evaluation.options import settle
+from posegauge.evaluation.preparation import prepare_truth, with_predictions
+from posegauge.evaluation.shaping import part_of
+from posegauge.formats import coco
+from posegauge.scoring.scenes import Scenes, group
+
+# Where the figures would differ from the reference's, or it would fail.
+_WORTH_A_WARNING = {"point-not-found", "annotation-ids-repeat", "area-missing"}
+
+
+class Rules(NamedTuple):
+    protocol: Protocol
+    sigmas: Any
+    area: str | None = None
+    # A part of WholeBody that is scored alone.
+    part: Part | None = None
+
+
+@dataclass(frozen=True)
+class Sides:
+    """Scenes in the order of ``params.catIds``, with images numbered by ``params.imgIds``."""
+
+    scenes: list[Scenes]
+    truth_ids: Sequence[Any]
+    result_ids: Sequence[Any]
+
+
+def sides_of(gt: COCO, dt: COCO, params: Any, rules: Rules) -> Sides:
+    truth, truth_ids = _truth(gt, params.imgIds)
+    results, result_ids, areas = _results(dt, params.imgIds)
+    if rules.part is not None:
+        truth, results = _cut_to(truth, results, rules.part)
+    settings = replace(
+        settle({"sigmas": rules.sigmas, "area": rules.area, "ignore_unknown_images": True}),
+        protocol=replace(rules.protocol, max_detections=int(params.maxDets[-1])),
+        strict_categories=True,
+    )
+    image_ids, kinds = as_ids(params.imgIds), [as_id(kind) for kind in params.catIds]
+    if not params.useCats:
+        kinds, truth, results = (
+            [-1],
+            replace(truth, category_ids=None),
+            replace(results, category_ids=None),
+        )
+    if not kinds:
+        return Sides([], truth_ids, result_ids)
+    skeleton = Skeleton(numbered(np.size(rules.sigmas)))
+    ordered = sorted((kind for kind in kinds if kind is not None), key=id_order)
+    truth = replace(
+        truth,
+        images=Images.bare(image_ids.tolist()),
+        categories=tuple(Category(kind, str(kind), skeleton) for kind in ordered),
+    )
+    dataset = with_predictions(prepare_truth(truth, settings), results)
+    _tell(dataset.problems)
+    # Ties go by the caller's order of images, which sorts numbers in strings as strings.
+    places = np.argsort(find_ids(image_ids, truth.images.ids))
+    subjects, protocol, scenes = {s.id: s for s in dataset.subjects}, settings.protocol, []
+    for subject in (subjects[kind] for kind in kinds if kind is not None):
+        truths = replace(subject.truths, images=places[subject.truths.images])
+        poses = replace(
+            subject.poses, images=places[subject.poses.images], areas=areas[subject.poses.rows]
+        )
+        own = part_of(
+            truths, poses, protocol.whole, results.part_fields.get(protocol.whole.score), protocol
+        )
+        scenes.append(
+            group(
+                *own, np.array(subject.skeleton.sigmas), protocol.max_detections, settings.threads
+            )
+        )
+    return Sides(scenes, truth_ids, result_ids)
+
+
+def _tell(problems: Sequence[Problem]) -> None:
+    hint = " Here, sigmas come from params.kpt_oks_sigmas, or xtcocotools' sigmas argument."
+    raise_errors(
+        replace(problem, message=problem.message + hint * (problem.code == "keypoint-count"))
+        for problem in problems
+        if problem.code != "no-annotations"
+    )
+    for problem in problems:
+        if problem.code in _WORTH_A_WARNING:
+            warnings.warn(problem.message, stacklevel=4)
+
+
+def _records(side: COCO, images: Sequence[Any]) -> list[Any]:
+    """Callers replace entries of ``anns``; it serves unless repeated ids have lost some."""
+    records = side._in_images(images)
+    repeated = len(side.anns) < len(side.dataset.get("annotations", ()))
+    return records if repeated else [side.anns[record["id"]] for record in records]
+
+
+def _truth(gt: COCO, images: Sequence[Any]) -> tuple[GroundTruth, Sequence[Any]]:
+    if isinstance(truth := gt._columns, GroundTruth):
+        return truth, range(1, len(truth) + 1) if truth.ids is None else truth.ids.tolist()
+    records = _records(gt, images)
+    return coco.ground_truth_from({"annotations": records}, "ground truth"), [
+        r["id"] for r in records
+    ]
+
+
+def _results(dt: COCO, images: Sequence[Any]) -> tuple[Predictions, Sequence[Any], Floats]:
+    if isinstance(results := dt._columns, Predictions):
+        return results, range(1, len(results) + 1), result_boxes(results)[1]
+    records = _records(dt, images)
+    results = coco.by_id_alone(coco.predictions_from(records, "results"))
+    stated = Ragged.of_cells([record.get("area") for record in records]).scalars()
+    areas = np.where(np.isnan(stated), result_boxes(results)[1], stated)
+    return results, [record["id"] for record in records], areas
+
+
+def _cut_to(
+    truth: GroundTruth, results: Predictions, part: Part
+) -> tuple[GroundTruth, Predictions]:
+    fields = results.part_fields
+    own = fields.get(part.score, Ragged.absent(len(results))).scalars()
+    return (
+        replace(truth, keypoints=truth.part_fields.get(part.field, Ragged.absent(len(truth)))),
+        replace(
+            results,
+            keypoints=fields.get(part.field, Ragged.absent(len(results))),
+            scores=np.where(np.isnan(own), results.scores, own),
+        ),
+    )

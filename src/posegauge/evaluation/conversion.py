@@ -1,0 +1,191 @@
+"""Writing any supported format as COCO that scores the same, here and in pycocotools."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from posegauge.core.arrays import Row, rows_of
+from posegauge.core.ids import Ids, as_ids, id_order
+from posegauge.core.images import Images
+from posegauge.core.inputs import Category, GroundTruth, Predictions
+from posegauge.core.names import numbered
+from posegauge.core.output import PathLike, protect_inputs, write_whole
+from posegauge.core.problems import InputError, Problem, raise_errors
+from posegauge.core.skeleton import Skeleton
+from posegauge.evaluation.dataset import Dataset, Subject
+from posegauge.evaluation.options import Options, Settings, settle
+from posegauge.evaluation.preparation import prepare, prepare_truth, with_predictions
+from posegauge.evaluation.shaping import sized_by_boxes
+from posegauge.formats.loading import load_ground_truth, opened, read_predictions
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+# pycocotools lets NaN match anything, and (0, 0) can be near a truth; this is near none.
+NOWHERE = -100_000.0
+_OF_SCORING_ALONE = {
+    "sigmas-missing",
+    "sigmas-assumed",
+    "cap-exceeded",
+    "images-without-predictions",
+}
+
+
+def convert(
+    source: Any,
+    path: PathLike,
+    *,
+    predictions: bool = False,
+    gt: Any = None,
+    **options: Unpack[Options],
+) -> list[Problem]:
+    """Write a file of any supported format as COCO ground truth or results; returns warnings.
+
+    Args:
+        source: gives its labels, or its predictions if it has none.
+        path: the JSON file to write.
+        predictions: write the predictions, of a source that has both.
+        gt: the ground truth that the predictions are for. They then take its image ids,
+            categories and keypoint order, and only its frames of a video are kept.
+        options: as for ``evaluate``; the area rule and the sigmas go into the file.
+    """
+    protect_inputs(path, [source, gt])
+    settings, source = settle(options), opened(source)
+    truth = None if predictions or gt is not None else _labels_in(source, settings)
+    if truth is not None:
+        dataset = prepare_truth(truth, settings)
+    elif gt is not None:
+        dataset = prepare(gt, source, settings)
+    else:
+        dataset = _on_their_own(source, settings)
+    problems = [problem for problem in dataset.problems if problem.code not in _OF_SCORING_ALONE]
+    raise_errors(problems)
+    document = _results(dataset) if truth is None else _ground_truth(dataset)
+    write_whole(path, json.dumps(document, default=str).encode())
+    return problems
+
+
+def _labels_in(source: Any, settings: Settings) -> GroundTruth | None:
+    try:
+        truth = load_ground_truth(source, format=settings.gt_format or settings.pred_format)
+    except InputError as error:
+        if error.code != "files-swapped":
+            raise
+        return None
+    return None if truth.recast else truth
+
+
+def _on_their_own(source: Any, settings: Settings) -> Dataset:
+    """Predictions against ground truth without annotations, made of what they say themselves."""
+    own = read_predictions(
+        source, settings.pred_format or settings.gt_format, settings.threads, None
+    )
+    images = Images.bare(own.image_ids.tolist())
+    if own.images is not None:
+        records = zip(own.images.ids.tolist(), own.images.records, strict=True)
+        images = Images.of({key if r.get("id") is None else r["id"]: r for key, r in records})
+    blank = GroundTruth.from_arrays([], np.empty((0, 1, 3)))
+    truth = replace(
+        blank, source="convert, without --gt,", images=images, categories=_categories(own)
+    )
+    return with_predictions(replace(prepare_truth(truth, settings), problems=()), own)
+
+
+def _categories(predictions: Predictions) -> tuple[Category, ...]:
+    if predictions.categories and all(own.skeleton.keypoints for own in predictions.categories):
+        return predictions.categories
+    ids = predictions.category_ids
+    kinds = [1] * len(predictions) if ids is None else [1 if k is None else k for k in ids.tolist()]
+    lengths = dict(zip(kinds, predictions.keypoints.counts.tolist(), strict=True)) or {1: 3}
+    return tuple(
+        Category(kind, str(kind), Skeleton(numbered(max(n // (2 if n % 3 else 3), 1))))
+        for kind, n in sorted(lengths.items(), key=lambda item: id_order(item[0]))
+    )
+
+
+def _image_ids(dataset: Dataset) -> Ids:
+    """pycocotools cannot sort numbers among strings."""
+    ids = dataset.images.ids.tolist()
+    mixed = any(isinstance(own, str) for own in ids)
+    return np.array([str(own) for own in ids], object) if mixed else as_ids(ids)
+
+
+def _in_source_order(records: list[Row]) -> list[Row]:
+    return sorted(records, key=lambda record: record.pop("row"))
+
+
+def _ground_truth(dataset: Dataset) -> Row:
+    ids, records = _image_ids(dataset), []
+    for subject in dataset.subjects:
+        truths, counts = subject.truths, subject.truth_extents.counts
+        records += rows_of(
+            row=truths.rows,
+            image_id=ids[truths.images],
+            category_id=[subject.id] * len(truths),
+            keypoints=truths.points.reshape(len(truths), 3 * truths.points.shape[1]),
+            num_keypoints=np.where(truths.ignored & ~truths.crowd, 0, counts),
+            area=truths.areas,
+            bbox=np.nan_to_num(subject.boxes(truths), nan=NOWHERE),
+            iscrowd=truths.crowd.astype(int),
+        )
+    return {
+        "info": {},
+        "images": [
+            {**r, "id": own} for own, r in zip(ids.tolist(), dataset.images.records, strict=True)
+        ],
+        "categories": [_category(subject) for subject in dataset.subjects],
+        # From 1, because pycocotools loses a match to the id 0.
+        "annotations": [{"id": n, **r} for n, r in enumerate(_in_source_order(records), 1)],
+    }
+
+
+def _category(subject: Subject) -> Row:
+    skeleton = subject.skeleton
+    known = skeleton.sigmas and not subject.sigma_origin.endswith("assumed")
+    return {
+        "id": subject.id,
+        "name": subject.name,
+        "keypoints": skeleton.keypoints,
+        "skeleton": [(a + 1, b + 1) for a, b in skeleton.limbs],
+        **({"sigmas": skeleton.sigmas} if known else {}),
+    }
+
+
+def _results(dataset: Dataset) -> list[Row]:
+    assert dataset.predictions is not None
+    ids, records = _image_ids(dataset), []
+    # Points put nowhere would swell the extent, which gives the size class unless a box does.
+    boxed = (
+        sized_by_boxes(dataset.predictions)
+        or dataset.predictions.mask_areas is not None
+        or any(np.isnan(subject.poses.xy()).any() for subject in dataset.subjects)
+    )
+    for subject in dataset.subjects:
+        poses = subject.poses
+        points = np.nan_to_num(poses.pool[poses.slots], nan=1.0, posinf=1.0, neginf=0.0)
+        points[np.isnan(poses.xy()).any(axis=2)] = NOWHERE, NOWHERE, 0
+        records += rows_of(
+            row=poses.rows,
+            image_id=ids[poses.images],
+            category_id=[subject.id] * len(poses),
+            keypoints=points.reshape(len(poses), 3 * points.shape[1]),
+            score=poses.scores,
+            **({"bbox": _boxes(dataset, dataset.predictions, subject)} if boxed else {}),
+        )
+    return _in_source_order(records)
+
+
+def _boxes(dataset: Dataset, predictions: Predictions, subject: Subject) -> Any:
+    poses = subject.poses
+    boxes = predictions.boxes[poses.rows]
+    if predictions.normalized:
+        boxes = boxes * np.tile(dataset.images.sizes()[poses.images], 2)
+    usable = sized_by_boxes(predictions) & ~np.isnan(boxes)
+    boxes = np.where(usable, boxes, np.nan_to_num(subject.pose_extents.boxes))
+    other = boxes[:, 2] * boxes[:, 3] != poses.areas
+    boxes[other, 2:] = np.sqrt(poses.areas[other, None])
+    return boxes

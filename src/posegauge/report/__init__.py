@@ -1,0 +1,1 @@
+"""Charts, HTML and PDF. Draws results, and computes none."""

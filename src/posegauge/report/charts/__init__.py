@@ -1,0 +1,1 @@
+"""Vega-Lite specifications, shared by the page, the PDF and notebooks."""

@@ -1,0 +1,75 @@
+"""Which sections a report has, and in what order."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from posegauge.calibration.result import Calibration
+from posegauge.comparison.result import Comparison
+from posegauge.core.problems import Problem
+from posegauge.core.text import counted
+from posegauge.diagnosis.result import Diagnosis
+from posegauge.evaluation.result import workings
+from posegauge.report import sections
+from posegauge.report.blocks import Report, Section
+from posegauge.report.charts.curves import Choice
+
+
+@dataclass(frozen=True)
+class Results:
+    diagnosis: Diagnosis | None = None
+    comparison: Comparison | None = None
+    calibration: Calibration | None = None
+
+    def warnings(self) -> list[Problem]:
+        results = (self.diagnosis, self.comparison, self.calibration)
+        return list(dict.fromkeys(w for result in results if result for w in result.warnings))
+
+
+def _name(diagnosis: Diagnosis) -> str:
+    """The file's name alone: a report is sent to others, who need not see its folders."""
+    predictions = workings(diagnosis.evaluation)[0].predictions
+    return "" if predictions is None else PurePath(predictions.source).name
+
+
+def report_of(
+    results: Results,
+    title: str | None,
+    choice: Choice | None,
+    cases: Section | None = None,
+    appendix: bool = False,
+) -> Report:
+    diagnosis, comparison, calibration = results.diagnosis, results.comparison, results.calibration
+    warnings = results.warnings()
+    if diagnosis is None:
+        assert calibration is not None
+        section = sections.calibration_section(
+            calibration, sections.in_sight(warnings, calibration.settings)
+        )
+        subtitle = f"{counted(calibration.pairs, 'pair')} of instances"
+        return Report(title or section.title, subtitle, [section], warnings)
+    parts = [sections.summary(diagnosis, warnings)]
+    if diagnosis.ap is not None:
+        parts += [
+            sections.curve_section(diagnosis, choice),
+            *sections.breakdown_sections(diagnosis),
+        ]
+        parts += [cases] if cases else []
+    if comparison is not None:
+        parts.append(
+            sections.comparison_section(comparison, (_name(comparison.a), _name(comparison.b)))
+        )
+    if calibration is not None:
+        parts.append(sections.calibration_section(calibration))
+    if appendix and diagnosis.ap is not None:
+        parts.append(sections.appendix(diagnosis))
+    dataset = workings(diagnosis.evaluation)[0]
+    truths = sum(int((~subject.truths.ignored).sum()) for subject in dataset.subjects)
+    predictions = sum(len(subject.poses) for subject in dataset.subjects)
+    subtitle = (
+        f"{_name(diagnosis)} against {PurePath(dataset.truth.source).name}: "
+        f"{counted(predictions, 'prediction')} and {counted(truths, 'labelled instance')} in "
+        f"{counted(int(dataset.included.sum()), 'image')}"
+    )
+    return Report(title or "Pose estimation report", subtitle, parts, warnings)

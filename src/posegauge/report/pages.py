@@ -1,0 +1,30 @@
+"""The Jinja environment of the report and of the server's pages."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from posegauge.core.text import printable
+from posegauge.core.version import VERSION
+
+
+def environment(*packages: str) -> Environment:
+    """Everything is escaped, unless it is marked as markup."""
+    loaders = [PackageLoader(package) for package in (*packages, "posegauge.report")]
+    jinja = Environment(
+        loader=ChoiceLoader(loaders),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_as_text,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    jinja.globals["version"] = VERSION
+    return jinja
+
+
+def _as_text(value: Any) -> Any:
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value

@@ -1,0 +1,15 @@
+(async () => {
+  const specs = JSON.parse(document.getElementById("specs").textContent);
+  const menus = [...document.querySelectorAll("select[data-field]")];
+  for (const place of document.querySelectorAll("[data-chart]")) {
+    const spec = specs[place.dataset.chart];
+    const { view } = await vegaEmbed(place, spec, { mode: "vega-lite", renderer: "svg", actions: false, defaultStyle: false });
+    for (const menu of menus) {
+      const name = "chosen_" + menu.dataset.field;
+      if ((spec.params || []).some((param) => param.name === name)) {
+        menu.addEventListener("change", () => view.signal(name, menu.value).resize().runAsync());
+      }
+    }
+  }
+  document.body.dataset.drawn = "true";
+})();

@@ -1,0 +1,1 @@
+"""A seeded synthetic sample: stick figures, two models and two annotators."""

@@ -1,0 +1,239 @@
+"""The routes: a JSON API, and pages over the same few operations."""
+
+from __future__ import annotations
+
+import logging
+import sqlite3
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import FormData, UploadFile
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.types import Message
+
+from posegauge.core.arrays import Row
+from posegauge.core.text import number
+from posegauge.report.pages import environment
+from posegauge.server.config import MEGABYTE, Config
+from posegauge.server.scorer import Scorer
+from posegauge.server.store import DAY, QuotaError, Store
+from posegauge.server.uploads import UploadError, inspect
+
+COOKIE = "posegauge_token"
+OUTDATED = "Scored with another ground truth, settings or version; the organizer can rescore it."
+# Room for a form's boundaries and token, beside its file.
+_FORM_BYTES = 2**14
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+}
+_log = logging.getLogger("posegauge.server")
+
+
+class Site:
+    def __init__(self, config: Config, store: Store, scorer: Scorer) -> None:
+        self.config, self.store, self.scorer = config, store, scorer
+        self._pages = environment("posegauge.server")
+        self._pages.filters.update(metric=number, moment=_moment)
+
+    # The API
+
+    async def api_submit(self, request: Request) -> Response:
+        team = await run_in_threadpool(self._bearer, request)
+        if await run_in_threadpool(self.store.used_today, team) >= self.config.submissions_per_day:
+            raise self._over_quota()
+        async with self._form(request, self.config.max_upload_mb) as form:
+            submission = await run_in_threadpool(self._accept, team, form)
+        return JSONResponse({"id": submission}, 202, _HEADERS)
+
+    def api_submission(self, request: Request, submission: str) -> Response:
+        # Another team's submission is as absent as one that never was.
+        rows = self._submissions(self._bearer(request), submission)
+        if not rows:
+            raise HTTPException(404, "Your team has no such submission.")
+        return JSONResponse(rows[0], headers=_HEADERS)
+
+    def api_submissions(self, request: Request) -> Response:
+        return JSONResponse(self._submissions(self._bearer(request)), headers=_HEADERS)
+
+    def api_leaderboard(self) -> Response:
+        rows = [
+            {**row, "received": _moment(row["received"])}
+            for row in self.store.leaderboard(self.scorer.basis)
+        ]
+        outdated = {"X-Outdated-Submissions": str(self.store.outdated(self.scorer.basis))}
+        return JSONResponse(rows, headers=_HEADERS | outdated)
+
+    # The pages
+
+    def leaderboard(self) -> Response:
+        basis = self.scorer.basis
+        rows, outdated = self.store.leaderboard(basis), self.store.outdated(basis)
+        return self._page(
+            "leaderboard", rows=rows, outdated=outdated, protocol=self.scorer.truth.protocol
+        )
+
+    def upload_form(self, request: Request) -> Response:
+        return self._page("upload", team=self.store.team_of(request.cookies.get(COOKIE, "")))
+
+    async def upload(self, request: Request) -> Response:
+        async with self._form(request, self.config.max_upload_mb) as form:
+            token = str(form.get("token") or request.cookies.get(COOKIE, ""))
+            await run_in_threadpool(lambda: self._accept(self._team(token), form))
+        return _signed_in(request, token)
+
+    def own_submissions(self, request: Request) -> Response:
+        team = self.store.team_of(request.cookies.get(COOKIE, ""))
+        rows = [] if team is None else self._submissions(team)
+        left = (
+            0
+            if team is None
+            else max(self.config.submissions_per_day - self.store.used_today(team), 0)
+        )
+        return self._page("submissions", team=team, rows=rows, left=left)
+
+    async def sign_in(self, request: Request) -> Response:
+        """An empty token signs out."""
+        async with self._form(request, 0) as form:
+            token = str(form.get("token") or "")
+        if token:
+            await run_in_threadpool(self._team, token)
+        return _signed_in(request, token)
+
+    def refused(self, request: Request, error: Exception) -> Response:
+        if not isinstance(error, HTTPException):
+            _log.error("%s: %s", type(error).__name__, error)
+            error = HTTPException(
+                507, "The server cannot store or read its data now. Try again later."
+            )
+        if request.url.path.startswith("/api/"):
+            return JSONResponse(
+                {"error": error.detail}, error.status_code, {**_HEADERS, **(error.headers or {})}
+            )
+        return self._page("refused", error.status_code, message=error.detail)
+
+    # What both share
+
+    def _page(self, name: str, status: int = 200, **values: Any) -> Response:
+        return HTMLResponse(
+            self._pages.get_template(f"{name}.html").render(config=self.config, **values),
+            status,
+            _HEADERS,
+        )
+
+    def _team(self, token: str) -> str:
+        if (team := self.store.team_of(token)) is None:
+            raise HTTPException(
+                401, "The token is missing, unknown or revoked.", {"WWW-Authenticate": "Bearer"}
+            )
+        return team
+
+    def _bearer(self, request: Request) -> str:
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        return self._team(token if scheme.lower() == "bearer" else "")
+
+    def _submissions(self, team: str, only: str | None = None) -> list[Row]:
+        return [
+            {
+                **row,
+                "received": _moment(row["received"]),
+                "error": OUTDATED if row["outdated"] else row["error"],
+            }
+            for row in self.store.submissions(team, self.scorer.basis, only)
+        ]
+
+    @asynccontextmanager
+    async def _form(self, request: Request, limit_mb: float) -> AsyncIterator[FormData]:
+        """Files go to disk as they arrive. A client may leave out or understate the length."""
+        room, stated = limit_mb * MEGABYTE + _FORM_BYTES, request.headers.get("Content-Length", "")
+
+        async def receive() -> Message:
+            nonlocal room
+            message = await request.receive()
+            if (room := room - len(message.get("body", b""))) < 0:
+                raise self._too_large()
+            return message
+
+        if stated.isdecimal() and int(stated) > room:
+            raise self._too_large()
+        try:
+            form = await Request(request.scope, receive).form(max_files=1, max_fields=16)
+        except (ClientDisconnect, ValueError):
+            raise HTTPException(400, "The upload is broken or incomplete.") from None
+        try:
+            yield form
+        finally:
+            await form.close()
+
+    def _accept(self, team: str, form: FormData) -> str:
+        upload = form.get("file")
+        if not isinstance(upload, UploadFile):
+            raise HTTPException(400, "Send the results as a file in the multipart field 'file'.")
+        if (upload.size or 0) > self.config.max_upload_mb * MEGABYTE:
+            raise self._too_large()
+        try:
+            inspect(upload.file, self.config.max_unpacked_mb)
+            submission = self.store.accept(
+                team, upload.filename or "", upload.file, self.config.submissions_per_day
+            )
+        except UploadError as error:
+            raise HTTPException(error.status, str(error)) from None
+        except QuotaError:
+            raise self._over_quota() from None
+        self.scorer.wake()
+        return submission
+
+    def _too_large(self) -> HTTPException:
+        return HTTPException(
+            413, f"The upload is larger than the limit of {self.config.max_upload_mb:g} MB."
+        )
+
+    def _over_quota(self) -> HTTPException:
+        message = (
+            f"Your team has used today's {self.config.submissions_per_day} submissions. The day "
+            "ends at 00:00 UTC."
+        )
+        return HTTPException(429, message, {"Retry-After": str(int(DAY - time.time() % DAY) + 1)})
+
+
+def _moment(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def _signed_in(request: Request, token: str) -> Response:
+    response = RedirectResponse("submissions", 303, _HEADERS)
+    secure = request.url.scheme == "https"
+    response.set_cookie(
+        COOKIE, token.strip(), None if token else 0, httponly=True, samesite="strict", secure=secure
+    )
+    return response
+
+
+def create_app(site: Site) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        site.scorer.start()
+        yield
+        site.scorer.stop()
+
+    # FastAPI's own documentation pages would load scripts from the network.
+    app = FastAPI(lifespan=lifespan, openapi_url=None)
+    app.post("/api/submissions")(site.api_submit)
+    app.get("/api/submissions")(site.api_submissions)
+    app.get("/api/submissions/{submission}")(site.api_submission)
+    app.get("/api/leaderboard")(site.api_leaderboard)
+    app.get("/")(site.leaderboard)
+    app.get("/upload")(site.upload_form)
+    app.post("/upload")(site.upload)
+    app.get("/submissions")(site.own_submissions)
+    app.post("/submissions")(site.sign_in)
+    for kind in (HTTPException, OSError, sqlite3.Error):
+        app.add_exception_handler(kind, site.refused)
+    return app

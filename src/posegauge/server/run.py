@@ -1,0 +1,61 @@
+"""Starting the server."""
+
+from __future__ import annotations
+
+import socket
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing
+
+import uvicorn
+
+from posegauge.core.problems import refusal
+from posegauge.core.text import counted
+from posegauge.server.app import Site, create_app
+from posegauge.server.config import Config
+from posegauge.server.scorer import Scorer
+from posegauge.server.store import Store
+
+
+def serve(config: Config, host: str, port: int, rescore: bool, tell: Callable[[str], None]) -> None:
+    store = Store(config.data_dir)
+    scorer = Scorer(config, store)
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    with _sole_use(config), socket.create_server((host, port), family=family) as listener:
+        for problem in scorer.truth.problems:
+            tell(str(problem))
+        try:
+            store.recover()
+            if rescore:
+                tell(f"Rescoring {counted(store.queue_outdated(scorer.basis), 'submission')}.")
+        except sqlite3.Error as error:
+            raise refusal(
+                "data-unusable", f"{config.data_dir}: the database cannot be written: {error}."
+            ) from None
+        if outdated := store.outdated(scorer.basis):
+            tell(
+                "warning [scores-outdated]: The ground truth, the settings or posegauge's "
+                f"version has changed since {counted(outdated, 'submission')} got a score. Those "
+                "scores are off the leaderboard until you start with --rescore."
+            )
+        address = f"[{host}]" if ":" in host else host
+        tell(f"Serving {config.name} at http://{address}:{listener.getsockname()[1]}")
+        settings = uvicorn.Config(
+            create_app(Site(config, store, scorer)),
+            log_level="warning",
+            timeout_graceful_shutdown=5,
+        )
+        uvicorn.Server(settings).run([listener])
+
+
+def _sole_use(config: Config) -> closing[sqlite3.Connection]:
+    """SQLite's lock works on every platform, and ends with the process that holds it."""
+    lock = sqlite3.connect(config.data_dir / "lock", timeout=2, isolation_level=None)
+    try:
+        lock.execute("PRAGMA journal_mode = OFF")
+        lock.execute("BEGIN EXCLUSIVE")
+    except sqlite3.OperationalError:
+        raise refusal(
+            "data-unusable", f"Another server is using {config.data_dir}. Stop it first."
+        ) from None
+    return closing(lock)

@@ -1,0 +1,124 @@
+"""The queue: threads that hand each submission to a worker process."""
+
+from __future__ import annotations
+
+import json
+import logging
+import os
+import pickle
+import sqlite3
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+
+from posegauge.core.arrays import Row
+from posegauge.core.problems import raise_errors
+from posegauge.core.version import VERSION
+from posegauge.evaluation.options import settle
+from posegauge.evaluation.preparation import prepare_truth
+from posegauge.formats.loading import load_ground_truth
+from posegauge.server.config import Config
+from posegauge.server.store import Basis, Store
+
+Outcome = TypeVar("Outcome")
+_log = logging.getLogger("posegauge.server")
+_ATTEMPTS, _PAUSE_SECONDS = 3, 1.0
+
+
+class Scorer:
+    """The ground truth is read once, so changing its file does not affect a running server."""
+
+    def __init__(self, config: Config, store: Store) -> None:
+        settings = replace(settle(config.options), threads=1)
+        self.truth = prepare_truth(
+            load_ground_truth(config.ground_truth, format=settings.gt_format), settings
+        )
+        raise_errors(self.truth.problems)
+        stated = self.truth.resolved()
+        # Where the sigmas came from is a path, which may change without changing a score.
+        for own in (stated, *stated["per_category"].values()):
+            del own["sigmas_from"]
+        self.basis = Basis(VERSION, json.dumps(stated, sort_keys=True), self.truth.truth_hash())
+        self._config, self._store = config, store
+        self._job = pickle.dumps((self.truth, config))
+        self._waiting, self._stopping = threading.Event(), threading.Event()
+        self._running: set[subprocess.Popen[bytes]] = set()
+
+    def start(self) -> None:
+        for _ in range(self._config.workers):
+            threading.Thread(target=self._work, daemon=True).start()
+
+    def wake(self) -> None:
+        self._waiting.set()
+
+    def stop(self) -> None:
+        """What is interrupted stays "running", and is queued again at the next start."""
+        self._stopping.set()
+        self.wake()
+        for process in list(self._running):
+            process.kill()
+
+    def _work(self) -> None:
+        while not self._stopping.is_set():
+            self._waiting.clear()
+            if (submission := self._persistently(self._store.claim)) is None:
+                self._waiting.wait(_PAUSE_SECONDS)
+            else:
+                self._settle(submission)
+
+    def _settle(self, submission: str) -> None:
+        found = self._persistently(lambda: self._scored(submission)) or {}
+        self._persistently(
+            lambda: self._store.finish(
+                submission, self.basis, found.get("metrics"), found.get("error")
+            )
+        )
+
+    def _persistently(self, step: Callable[[], Outcome]) -> Outcome | None:
+        """A full disk is the server's trouble and not the submission's, so wait it out."""
+        told = False
+        while not self._stopping.is_set():
+            try:
+                return step()
+            except (OSError, sqlite3.Error) as error:
+                if not told:
+                    _log.error("Scoring waits until this is mended: %s", error)
+                told = True
+                self._stopping.wait(_PAUSE_SECONDS)
+        return None
+
+    def _scored(self, submission: str) -> Row:
+        limit = self._config.time_limit_seconds
+        # A worker may be killed from outside, through no fault of the file.
+        for _ in range(_ATTEMPTS):
+            with subprocess.Popen(
+                [
+                    sys.executable,
+                    "-m",
+                    "posegauge.server.worker",
+                    str(self._store.uploads / submission),
+                ],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                cwd=self._store.folder,
+                env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
+                start_new_session=True,
+            ) as process:
+                self._running.add(process)
+                try:
+                    output = process.communicate(self._job, timeout=limit)[0]
+                except subprocess.TimeoutExpired:
+                    process.kill()
+                    return {
+                        "error": f"Scoring took longer than the time limit of {limit:g} seconds."
+                    }
+                finally:
+                    self._running.discard(process)
+            if process.returncode == 0:
+                return dict(json.loads(output))
+            if self._stopping.wait(_PAUSE_SECONDS / 2):
+                break
+        return {"error": "Scoring failed, perhaps for lack of memory. Tell the organizer."}

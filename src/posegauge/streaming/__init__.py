@@ -1,0 +1,1 @@
+"""Evaluation in pieces: batches in a training loop, and shards on many machines."""

@@ -1,0 +1,200 @@
+"""One exact result from many pairs of files."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from posegauge.core.arrays import Ints, offsets_of
+from posegauge.core.ids import Ids, id_order
+from posegauge.core.output import PathLike
+from posegauge.core.problems import Problem, refusal
+from posegauge.core.progress import track
+from posegauge.core.protocol import Protocol
+from posegauge.core.text import listed, quoted
+from posegauge.evaluation.checks.prediction_checks import few_images_predicted
+from posegauge.evaluation.evaluate import only_predicted
+from posegauge.evaluation.metrics import curves_of
+from posegauge.evaluation.options import Options, Settings, settle
+from posegauge.evaluation.summary import Summary
+from posegauge.scoring.accumulation import Records
+from posegauge.scoring.ordering import by_image, rank
+from posegauge.streaming.shard import Packed, Shard
+from posegauge.streaming.workers import Job, on_cluster, on_threads
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+_ENDING = re.compile(r"(?i)\.(json|jsonl|csv|h5|slp)(\.gz)?$")
+
+
+def evaluate_shards(
+    gt_dir: PathLike, prediction_dir: PathLike, *, scheduler: Any = None, **options: Unpack[Options]
+) -> Summary:
+    """Score the files of two folders, paired by name, as if they were joined.
+
+    Args:
+        gt_dir, prediction_dir: folders that every worker sees under the same path.
+        scheduler: the address of a Dask scheduler, or a Dask client; by default, local threads.
+        options: as for ``evaluate``.
+    """
+    settings, jobs = settle(options), _jobs(Path(gt_dir), Path(prediction_dir))
+    done = (
+        on_threads(jobs, settings) if scheduler is None else on_cluster(jobs, settings, scheduler)
+    )
+    shards = sorted(track(done, "Matching shards", len(jobs)), key=lambda shard: shard.name)
+    _refuse_differences(shards)
+    ids = np.concatenate([shard.image_ids for shard in shards])
+    order = _image_order(ids, shards)
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    own_places = np.split(places, offsets_of(np.array([len(s.image_ids) for s in shards]))[1:-1])
+    subsets = {n: np.concatenate([s.subsets[n] for s in shards])[order] for n in shards[0].subsets}
+    curves = {
+        part: {
+            category: curves_of(
+                _joined(
+                    [shard.records[part][category] for shard in shards],
+                    own_places,
+                    settings.protocol,
+                ),
+                subsets,
+                threads=settings.threads,
+            )
+            for category in categories
+        }
+        for part, categories in shards[0].records.items()
+    }
+    stated = max(shards, key=lambda shard: len(shard.readings)).settings
+    warnings = [
+        *_shard_warnings(shards),
+        *_whole_warnings(shards, ids, settings, str(prediction_dir)),
+    ]
+    summary = Summary(settings.protocol, curves, {**stated, "shards": len(shards)}, warnings)
+    if summary.metrics["AR"] is None and not settings.only_predicted_images:
+        raise refusal("no-annotations", f"{gt_dir}: no shard has annotations to score against.")
+    return summary
+
+
+def _files(folder: Path) -> dict[str, Path]:
+    if not folder.is_dir():
+        raise refusal(
+            "file-unreadable", f"{folder} is not a folder. Name one that holds the shards."
+        )
+    files: dict[str, Path] = {}
+    for path in sorted(folder.rglob("*")):
+        relative = path.relative_to(folder)
+        if _ENDING.search(path.name) and not any(part.startswith(".") for part in relative.parts):
+            other = files.setdefault(_ENDING.sub("", relative.as_posix()), path)
+            if other != path:
+                raise refusal("shard-unpaired", f"{other} and {path} are the same shard. Keep one.")
+    return files
+
+
+def _jobs(gt_dir: Path, prediction_dir: Path) -> list[Job]:
+    truths, predictions = _files(gt_dir), _files(prediction_dir)
+    for own, other, folder in (
+        (truths, predictions, prediction_dir),
+        (predictions, truths, gt_dir),
+    ):
+        if lonely := [path.name for name, path in own.items() if name not in other]:
+            raise refusal(
+                "shard-unpaired",
+                f"{folder} has no partner for {listed(lonely)}. Files are paired by name; a shard "
+                "without predictions needs a file that holds [].",
+            )
+    if not truths:
+        raise refusal(
+            "shard-unpaired", f"{gt_dir} holds no shards (.json, .jsonl, .csv, .h5 or .slp)."
+        )
+    return [(n, str(truths[n].absolute()), str(predictions[n].absolute())) for n in truths]
+
+
+def _refuse_differences(shards: Sequence[Shard]) -> None:
+    first: dict[str, tuple[str, Any]] = {}
+    for shard in shards:
+        skeletons = {
+            name: {key: value for key, value in own.items() if key in ("keypoints", "sigmas")}
+            for name, own in shard.settings["per_category"].items()
+        }
+        for what, value in {
+            "their categories, skeletons or sigmas": skeletons,
+            **shard.readings,
+        }.items():
+            name, expected = first.setdefault(what, (shard.name, value))
+            if value != expected:
+                raise refusal(
+                    "shards-differ",
+                    f"The shards {quoted(name)} and {quoted(shard.name)} differ in {what}. Write "
+                    "all alike.",
+                )
+
+
+def _image_order(ids: Ids, shards: Sequence[Shard]) -> Ints:
+    if ids.dtype == object:
+        order = np.array(
+            sorted(range(len(ids)), key=lambda index: id_order(ids.item(index))), np.int64
+        )
+    else:
+        order = np.argsort(ids, kind="stable")
+    for twice in np.flatnonzero(ids[order][1:] == ids[order][:-1])[:1]:
+        ends = np.cumsum([len(shard.image_ids) for shard in shards])
+        one, other = (
+            shards[i].name for i in np.searchsorted(ends, order[twice : twice + 2], "right")
+        )
+        raise refusal(
+            "shards-overlap",
+            f"The shards {quoted(one)} and {quoted(other)} both hold the image "
+            f"{quoted(ids[order[twice : twice + 1]].item())}. Give each image an id of its own, "
+            "in one shard.",
+        )
+    return order
+
+
+def _joined(pieces: Sequence[Packed], places: Sequence[Ints], protocol: Protocol) -> Records:
+    scores = np.concatenate([piece.scores for piece in pieces])
+    images = np.concatenate([own[piece.images] for piece, own in zip(pieces, places, strict=True)])
+    # Ties go by image, then by position, and each shard's rows are in that order already.
+    ranking = by_image(np.arange(len(images)), images)
+    ranking = ranking[rank(scores[ranking])]
+    shape = (len(protocol.area_ranges), len(protocol.thresholds))
+    outcomes, start = np.empty((shape[0] * shape[1], len(scores)), np.uint8), 0
+    for piece in pieces:
+        outcomes[:, start : start + len(piece.scores)] = piece.unpacked_outcomes(len(outcomes))
+        start += len(piece.scores)
+    return Records(
+        scores,
+        images,
+        ranking,
+        outcomes.reshape(*shape, len(scores)),
+        np.concatenate(
+            [own[piece.truth_images] for piece, own in zip(pieces, places, strict=True)]
+        ),
+        np.hstack([piece.counted for piece in pieces]),
+    )
+
+
+def _shard_warnings(shards: Sequence[Shard]) -> Iterator[Problem]:
+    """The first of each kind, with the number of shards that have it."""
+    by_code: dict[str, list[Problem]] = {}
+    for shard in shards:
+        for problem in {problem.code: problem for problem in shard.problems}.values():
+            by_code.setdefault(problem.code, []).append(problem)
+    for same in by_code.values():
+        more = f" The same holds in {len(same) - 1:,} more of the shards." * (len(same) > 1)
+        yield replace(same[0], message=same[0].message + more, count=sum(p.count for p in same))
+
+
+def _whole_warnings(
+    shards: Sequence[Shard], ids: Ids, settings: Settings, source: str
+) -> list[Problem]:
+    seen = np.concatenate([shard.seen for shard in shards])
+    if settings.only_predicted_images:
+        return [only_predicted(seen)]
+    found = few_images_predicted(ids, np.concatenate([shard.annotated for shard in shards]), seen)
+    return [] if found is None else [Problem("images-without-predictions", f"{source}: {found}")]
