@@ -13,7 +13,6 @@ from posegauge.evaluation.evaluate import narrowed
 from posegauge.evaluation.options import Options, invalid, settle, whole_number
 from posegauge.evaluation.preparation import prepare_truth, with_source
 from posegauge.evaluation.result import Evaluation, workings
-from posegauge.formats.loading import load_ground_truth
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -42,7 +41,7 @@ def compare(
             "folder" stands for the folder in each image's file name.
     """
     settings = settle(options)
-    truth = prepare_truth(load_ground_truth(gt, format=settings.gt_format), settings)
+    truth = prepare_truth(gt, settings)
     return comparison_of(*diagnose_both(truth, a, b), resamples, seed, group_by)
 
 

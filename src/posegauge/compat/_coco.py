@@ -60,7 +60,7 @@ class COCO:
             return
         # Read now: callers delete their temporary files.
         source = Source(annotation_file, Source(annotation_file).content)
-        self._columns, self._build = coco.read_ground_truth(source), source.json
+        self._columns, self._build = coco.read_ground_truth(source, default_threads()), source.json
 
     def __getattr__(self, name: str) -> Any:
         if name not in _INDEXES or self._build is None:

@@ -37,10 +37,11 @@ def as_ids(values: Iterable[Any]) -> Ids:
     values = on_host(values)
     if isinstance(values, np.ndarray) and values.dtype.kind == "i" and values.ndim == 1:
         return values.astype(np.int64)
-    ids = [as_id(value) for value in values]
-    if all(type(value) is int and abs(value) < 2**63 for value in ids):
-        return np.array(ids, np.int64)
-    return np.array(ids, object)
+    ids = list(values)
+    if set(map(type, ids)) - {int}:
+        ids = [as_id(value) for value in ids]
+    small = not set(map(type, ids)) - {int} and max(map(abs, ids), default=0) < 2**63
+    return np.array(ids, np.int64 if small else object)
 
 
 def id_order(value: Id) -> tuple[bool, Id]:
@@ -54,7 +55,7 @@ def find_ids(wanted: Ids, known: Ids) -> Ints:
         index = {value: position for position, value in enumerate(known.tolist())}
         return np.array([index.get(value, -1) for value in wanted.tolist()], np.int64)
     # Rows come in runs of one image or category, so one search serves a whole run.
-    starts = np.flatnonzero(np.diff(wanted, prepend=wanted[:1] - 1))
+    starts = np.flatnonzero(np.append(len(wanted) > 0, wanted[1:] != wanted[:-1]))
     found = np.minimum(np.searchsorted(known, wanted[starts]), len(known) - 1)
     found[known[found] != wanted[starts]] = -1
     return np.repeat(found, np.diff(starts, append=len(wanted)))

@@ -22,8 +22,8 @@ class Images(Value):
 
     @staticmethod
     def of(records: Mapping[Id, Mapping[str, Any]]) -> Images:
-        ids = sorted(records, key=id_order)
-        return Images(as_ids(ids), tuple(records[image] for image in ids))
+        ids = sorted(records, key=id_order if str in set(map(type, records)) else None)
+        return Images(as_ids(ids), tuple(map(records.__getitem__, ids)))
 
     @staticmethod
     def bare(ids: Iterable[Id | None]) -> Images:

@@ -20,6 +20,8 @@ Outcome = TypeVar("Outcome")
 
 # Less work than this, in keypoints, is done before another thread would have started.
 _WORK_PER_THREAD = 200_000
+# Rows enough to share out the work evenly.
+_SAMPLES = 4000
 # Past this, the loops wait for memory and more threads only add start-up time.
 _MOST_BY_DEFAULT = 8
 
@@ -50,9 +52,15 @@ def in_slices(function: Callable[[int, int], None], work: Ints, threads: int) ->
     if pieces < 2:
         function(0, len(work))
         return
-    cuts = np.searchsorted(np.cumsum(work), np.arange(1, pieces) * (total / pieces))
+    step = len(work) // _SAMPLES + 1
+    done = np.cumsum(work[::step])
+    cuts = step * np.searchsorted(done, np.arange(1, pieces) * (done[-1] / pieces))
     slices = list(pairwise([0, *cuts.tolist(), len(work)]))
-    list(in_threads(lambda bounds: function(*bounds), slices, threads))
+    with ThreadPoolExecutor(pieces - 1) as pool:
+        others = [pool.submit(function, *bounds) for bounds in slices[1:]]
+        function(*slices[0])
+        for other in others:
+            other.result()
 
 
 def alongside(first: Callable[[], Item], second: Callable[[], Outcome]) -> tuple[Item, Outcome]:

@@ -14,8 +14,8 @@ from posegauge.core.arrays import Floats, Ints
 from posegauge.diagnosis.errors import CORRECTIONS, KEYPOINT_ERRORS, STEPS, code_of
 from posegauge.diagnosis.labels import label_keypoints, with_corrections
 from posegauge.diagnosis.rescoring import optimal_scores
-from posegauge.scoring.accumulation import Records, accumulate
-from posegauge.scoring.matching import FALSE_POSITIVE, IGNORED, Ignore, match
+from posegauge.scoring.accumulation import accumulate, matched
+from posegauge.scoring.matching import FALSE_POSITIVE, IGNORED, Ignore
 from posegauge.scoring.scenes import Scenes
 
 Steps = tuple[str, ...]
@@ -81,7 +81,7 @@ class Analysis:
         wrong = np.zeros(self.labels.codes.shape, bool)
         wrong[:, keypoint] = self.labels.codes[:, keypoint] > code_of("good")
         scenes = with_corrections(self.scenes, self.labels, wrong)
-        records = Records.of(scenes, match(scenes, self.thresholds, [self.ignore]))
+        records = matched(scenes, self.thresholds, [self.ignore])
         return float(accumulate(records).precision.mean()) - self.ap(())
 
     def _ap_of_detected(self) -> float:
@@ -101,7 +101,7 @@ class Analysis:
 
     def _curves(self, scenes: Scenes, ignore: Ignore) -> tuple[Floats, Floats]:
         """As they are, and with the false positives ignored."""
-        records = Records.of(scenes, match(scenes, self.thresholds, [ignore]))
+        records = matched(scenes, self.thresholds, [ignore])
         outcomes = np.where(records.outcomes == FALSE_POSITIVE, np.uint8(IGNORED), records.outcomes)
         lenient = replace(records, outcomes=outcomes)
         return accumulate(records).precision[0], accumulate(lenient).precision[0]

@@ -12,7 +12,7 @@ from posegauge.evaluation.findings import noting
 from posegauge.evaluation.options import Options, Settings, settle
 from posegauge.evaluation.preparation import prepare, prepare_truth, with_predictions
 from posegauge.evaluation.result import Evaluation
-from posegauge.formats.loading import load_ground_truth, read_predictions
+from posegauge.formats.loading import read_predictions
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -91,7 +91,7 @@ def checked(gt: Any, predictions: Any, settings: Settings) -> tuple[Dataset | No
     problems: list[Problem] = []
     dataset = loaded = None
     with noting(problems):
-        dataset = prepare_truth(load_ground_truth(gt, format=settings.gt_format), settings)
+        dataset = prepare_truth(gt, settings)
     if predictions is not None:
         with noting(problems):
             truth = dataset.truth if dataset else None

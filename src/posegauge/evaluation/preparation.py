@@ -6,6 +6,7 @@ No step stops at a problem: it leaves out what it cannot use, so that ``check`` 
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from posegauge.evaluation.dataset import Dataset, Subject
 from posegauge.evaluation.findings import noting
 from posegauge.evaluation.options import Settings
 from posegauge.evaluation.skeletons import Settled, for_any_category, settle_skeleton
-from posegauge.formats.loading import is_coco_file, load_ground_truth, opened, read_predictions
+from posegauge.formats.loading import is_coco_file, opened, read_ground_truth, read_predictions
 from posegauge.scoring.similarity import extents
 
 
@@ -30,15 +31,12 @@ def prepare(gt: Any, predictions: Any, settings: Settings) -> Dataset:
     """Load, join and check both sides; the ground truth is read while the results are."""
     predictions = opened(predictions)
 
-    def truth_side() -> Dataset:
-        return prepare_truth(load_ground_truth(gt, format=settings.gt_format), settings)
-
-    def result_side() -> Predictions:
-        return read_predictions(predictions, "coco", settings.threads, None)
-
     if settings.threads > 1 and is_coco_file(predictions, settings.pred_format):
-        return with_predictions(*alongside(truth_side, result_side))
-    return with_source(truth_side(), predictions)
+        results = partial(read_predictions, predictions, "coco", settings.threads, None)
+        return with_predictions(
+            *alongside(partial(prepare_truth, gt, settings, settings.threads // 2), results)
+        )
+    return with_source(prepare_truth(gt, settings), predictions)
 
 
 def with_source(dataset: Dataset, source: Any) -> Dataset:
@@ -48,7 +46,8 @@ def with_source(dataset: Dataset, source: Any) -> Dataset:
     )
 
 
-def prepare_truth(truth: GroundTruth, settings: Settings) -> Dataset:
+def prepare_truth(gt: Any, settings: Settings, threads: int | None = None) -> Dataset:
+    truth = read_ground_truth(gt, settings.gt_format, threads or settings.threads)
     protocol = settings.protocol
     images, problems = joining.truth_images(truth)
     kinds, others = _keypoint_categories(truth)

@@ -1,8 +1,9 @@
-"""The result of ``evaluate``, which keeps its matches for closer looks."""
+"""The result of ``evaluate``."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from functools import cached_property
 
 from posegauge.core.arrays import Row
 from posegauge.core.problems import raise_errors
@@ -11,10 +12,10 @@ from posegauge.evaluation import instances
 from posegauge.evaluation.checks.causes import low_ap_cause
 from posegauge.evaluation.dataset import Dataset
 from posegauge.evaluation.keypoint_metrics import KeypointMetrics, Normalizer, keypoint_metrics
-from posegauge.evaluation.metrics import CurveSet, curves_of, named_metrics, subset_weights
+from posegauge.evaluation.metrics import named_metrics
 from posegauge.evaluation.operating_point import operating_point
 from posegauge.evaluation.options import invalid
-from posegauge.evaluation.scored import Scored, score
+from posegauge.evaluation.scored import Scored, curves_by_category, curves_by_part, score
 from posegauge.evaluation.summary import Summary
 
 SWEEP = (0.25, 0.35, 0.5, 0.71, 1.0, 1.41, 2.0, 2.83, 4.0)
@@ -29,11 +30,10 @@ class Evaluation(Summary):
 
     def __init__(self, dataset: Dataset) -> None:
         raise_errors(dataset.problems)
-        protocol = dataset.protocol
-        self._dataset, self._scored = dataset, score(dataset, protocol.whole)
-        curves = {protocol.whole.name: self._accumulated(self._scored)}
-        curves |= {part.name: self._accumulated(score(dataset, part)) for part in protocol.parts}
-        super().__init__(protocol, curves, dataset.resolved(), dataset.problems)
+        self._dataset = dataset
+        super().__init__(
+            dataset.protocol, curves_by_part(dataset), dataset.resolved(), dataset.problems
+        )
         self.warnings += tuple(low_ap_cause(dataset, self.metrics["AP"]))
 
     def prediction_rows(self, *, threshold: float | None = None) -> list[Row]:
@@ -88,17 +88,13 @@ class Evaluation(Summary):
         if not all(scale > 0 for scale in scales):
             raise invalid("scales", scales, "positive numbers")
         for scale in track(scales, "Sweeping", len(scales)):
-            curves = self._accumulated(score(self._dataset, protocol.whole, scale))
+            curves = curves_by_category(self._dataset, protocol.whole, scale)
             rows.append({"scale": scale, **named_metrics(protocol, list(curves.values()))})
         return rows
 
-    def _accumulated(self, scored: Sequence[Scored]) -> dict[str, CurveSet]:
-        dataset = self._dataset
-        subsets, threads = (
-            subset_weights(dataset.protocol, dataset.images),
-            dataset.settings.threads,
-        )
-        return {own.subject.name: curves_of(own.records, subsets, None, threads) for own in scored}
+    @cached_property
+    def _scored(self) -> list[Scored]:
+        return score(self._dataset)
 
     def _level(self, threshold: float | None) -> int:
         level = 0 if threshold is None else self._protocol.threshold_index(threshold)

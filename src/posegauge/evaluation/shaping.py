@@ -63,7 +63,7 @@ def truth_points(
     if (unflagged := np.isnan(flags)).any():
         # Coordinates without a flag might be a label or a placeholder.
         flags[unflagged & (np.nan_to_num(points[:, :, :2]) != 0).any(axis=2)] = UNREADABLE
-    points[~(flags > 0)] = 0
+    points.reshape(-1, 3)[np.flatnonzero(~(flags > 0))] = 0
     return (rows, points, problems) if fits.all() else (rows[fits], points[fits], problems)
 
 
@@ -94,7 +94,7 @@ def predicted_points(
     fields = _fields(predictions, count, protocol)
     problems, fits = [], np.ones(len(rows), bool)
     for field, column, start, stop in fields:
-        lengths = column.counts[rows]
+        lengths = column.counts if len(rows) == len(predictions) else column.counts[rows]
         wrong = lengths != 3 * (stop - start)
         if (pairs := lengths == 2 * (stop - start)).any():
             wrong[pairs] = _are_triples(column.block(rows[pairs], 2 * (stop - start)))
@@ -141,7 +141,8 @@ def poses_of(
     threads: int,
 ) -> tuple[Poses, Extents]:
     """``sizes`` turn fractions of the image into pixels. ``by_keypoints`` is the score rule."""
-    images = images[rows]
+    chosen = slice(None) if len(rows) == len(images) else rows
+    images = images[chosen]
     if sizes is not None:
         points = np.dstack([points[:, :, :2] * sizes[images, None], points[:, :, 2:]])
     spans = extents(points, threads=threads)
@@ -149,7 +150,7 @@ def poses_of(
     areas = (extents(points[:, body.start : body.stop], threads=threads) if body else spans).areas
     # As in the reference, the first record decides whether boxes or masks give the size.
     if sized_by_boxes(predictions):
-        boxes = predictions.boxes[rows]
+        boxes = predictions.boxes[chosen]
         sides = boxes[:, 2:] if sizes is None else boxes[:, 2:] * sizes[images]
         with np.errstate(invalid="ignore", over="ignore"):
             areas = np.where(np.isnan(sides).any(axis=1), areas, sides[:, 0] * sides[:, 1])
@@ -157,7 +158,7 @@ def poses_of(
         areas = np.where(
             np.isnan(predictions.mask_areas[rows]), areas, predictions.mask_areas[rows]
         )
-    scores = _keypoint_means(points) if by_keypoints else predictions.scores[rows]
+    scores = _keypoint_means(points) if by_keypoints else predictions.scores[chosen]
     return Poses(rows, images, scores, areas, np.arange(len(rows)), points), spans
 
 
@@ -224,7 +225,7 @@ def _are_triples(block: Floats) -> bool:
 
 
 def _triples(column: Ragged, rows: Ints, count: int) -> Floats:
-    full = column.counts[rows] == 3 * count
+    full = (column.counts == 3 * count)[rows]
     if full.all():
         return column.block(rows, 3 * count).reshape(-1, count, 3)
     points = np.full((len(rows), count, 3), np.nan)

@@ -45,7 +45,19 @@ cdef enum:
     LONGEST_NUMBER = 400
     POWERS = 64
 
+# The first eight bytes of a plain number, such as "123.456," or "12,": digits, a point, a comma.
+cdef struct Shape:
+    uint64_t pattern  # those bytes, with 0 for every digit
+    uint64_t slack  # added to each byte's difference from that; bit 7 then tells of a misfit
+    uint64_t checked  # bit 7 of the bytes that belong to the number
+    uint64_t before_point  # all bits of the digits before a point
+    uint64_t aligner  # multiplies the last digit up into the last byte
+    uint64_t bad_start  # the digit that may not come first, as in 012; else no digit
+    double divisor
+    Py_ssize_t places
+
 cdef struct Powers:
+    Shape shapes[9][16]  # by the places of the first comma and the first non-digit; 8 is none
     uint64_t whole[9]  # 10**k
     double exact[23]  # 10**k, for as long as a double holds it exactly
     uint64_t inverse[POWERS]  # the first 64 bits of 10**-k
@@ -77,6 +89,11 @@ cdef inline uint64_t eight_digits(uint64_t word) noexcept nogil:
     return (word * 42949672960001ULL) >> 32
 
 
+cdef inline uint64_t non_digits(uint64_t word) noexcept nogil:
+    """The top bit of each byte that is over 9, in a word from which '0' was taken."""
+    return ((word + 0x7676767676767676ULL) | word) & 0x8080808080808080ULL
+
+
 cdef inline Cursor read_digits(
     Cursor p, Cursor end, const Powers *powers, uint64_t *total
 ) noexcept nogil:
@@ -85,7 +102,7 @@ cdef inline Cursor read_digits(
     cdef int count
     while True:
         word = next_eight(p, end) ^ 0x3030303030303030ULL
-        others = ((word + 0x7676767676767676ULL) | word) & 0x8080808080808080ULL
+        others = non_digits(word)
         if others:
             count = trailing_zeros(others) >> 3
             word = word << 8 << (56 - 8 * count)
@@ -160,7 +177,7 @@ cdef inline Cursor read_number(
         return NULL
     if out == NULL:
         return p
-    if count <= 19 and digits <= 1ULL << 53 and -22 <= exponent <= 0:
+    if count <= 15 and -22 <= exponent <= 0:
         value = <double><int64_t>digits / powers.exact[-exponent]
     elif not (
         count <= 19 and digits and -POWERS < exponent < 0
@@ -172,3 +189,39 @@ cdef inline Cursor read_number(
     # "-0" is the integer 0, and "-0.0" a negative zero.
     out[0] = -value if negative and not (whole and value == 0) else value
     return p
+
+
+cdef inline size_t first_marked(uint64_t marks) noexcept nogil:
+    """The first byte whose bit 4 is marked; 8 if there is none."""
+    marks &= 0x1010101010101010ULL
+    return <unsigned int>trailing_zeros(marks) >> 3 if marks else 8
+
+
+cdef inline const Shape *read_shape(
+    Cursor p, const Powers *powers, size_t *stop, uint64_t *digits
+) noexcept nogil:
+    """Of the next eight bytes, if they begin a number without sign or exponent; else NULL.
+
+    `stop` is the place of its comma, or 8 if it goes on. `digits` are for `eight_digits`.
+    """
+    cdef uint64_t word = next_eight(p, p + 8)
+    # Of digits, points and commas, only digits have bit 4, and only commas also lack bit 1.
+    stop[0] = first_marked(~(word | word << 3))
+    cdef const Shape *shape = &powers.shapes[stop[0]][first_marked(~word)]
+    word ^= shape.pattern
+    if ((word + shape.slack) | word) & shape.checked or word & 0xFF == shape.bad_start:
+        return NULL
+    # The digits before the point move up into its place.
+    digits[0] = (word + (word & shape.before_point) * 255) * shape.aligner
+    return shape
+
+
+cdef inline Cursor read_rest(
+    Cursor p, Cursor end, const Powers *powers, const Shape *shape, uint64_t first, double *out
+) noexcept nogil:
+    """The position of the comma behind a number that went on after `read_shape`; else NULL."""
+    cdef uint64_t digits = eight_digits(first)
+    cdef Cursor after = read_digits(p + 8, end, powers, &digits)
+    if after - p > 20 or peek(after, end) != c',' or not digits:
+        return NULL
+    return after if divide_long(digits, shape.places + (after - p - 8), powers, out) else NULL

@@ -6,26 +6,94 @@ returns the position after what it read, or NULL to leave the file to the genera
 
 import numpy as np
 
+from cpython.buffer cimport PyBuffer_FillInfo
 from libc.math cimport NAN
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdlib cimport free, realloc
 from libc.string cimport memcmp, memcpy
 from libcpp.string cimport string
 from libcpp.vector cimport vector
 
-from posegauge.formats._numbers cimport POWERS, Cursor, Powers, peek, read_number
+from posegauge.formats._numbers cimport (
+    POWERS, Cursor, Powers, Shape, eight_digits, peek, read_number, read_rest, read_shape
+)
 
 cdef enum:
     DEEPEST = 64
+    BATCH = 64
 
 cdef Powers powers
-for k in range(POWERS):
-    power = 10 ** int(k)
-    powers.bits[k] = power.bit_length()
-    powers.inverse[k] = min((1 << (63 + power.bit_length())) // power, (1 << 64) - 1)
-    if k < 23:
-        powers.exact[k] = float(power)
-    if k < 9:
-        powers.whole[k] = power
+
+
+cdef Shape shape_of(stop, point):
+    """For a comma at byte `stop`, and a decimal point at byte `point` if that comes before."""
+    whole = point == stop < 8
+    if point == 0 or not (whole or point + 1 < stop):
+        return Shape(0, 0x80, 0x80, 0, 0, 0, 1, 0)
+    text = "".join("," if at == stop else "." if at == point else "0" for at in range(min(stop + 1, 8)))
+    places = 0 if whole else stop - point - 1
+    return Shape(
+        int.from_bytes(text.encode(), "little"),
+        int.from_bytes([0x76 if mark == "0" else 0x7F for mark in text], "little"),
+        int.from_bytes([0x80] * len(text), "little"),
+        0 if whole else (1 << 8 * point) - 1,
+        1 << 8 * (8 - stop),
+        0 if point > 1 else 0x100,
+        10**places,
+        places,
+    )
+
+
+cdef void fill_tables():
+    cdef object k
+    for k in list(range(POWERS)):
+        power = 10**k
+        powers.bits[k] = power.bit_length()
+        powers.inverse[k] = min((1 << (63 + power.bit_length())) // power, (1 << 64) - 1)
+        if k < 23:
+            powers.exact[k] = float(power)
+        if k < 9:
+            powers.whole[k] = power
+            for point in range(9):
+                powers.shapes[k][point] = shape_of(k, point)
+
+
+fill_tables()
+
+
+cdef struct Column:
+    double *values
+    size_t size
+    size_t capacity
+
+
+cdef class Memory:
+    """A column's memory, lent to NumPy without a copy and used again once no array needs it.
+
+    Touching fresh memory takes about as long as parsing the numbers that go into it.
+    """
+
+    cdef Column column
+    cdef int borrowers
+
+    def __getbuffer__(self, Py_buffer *view, int flags):
+        PyBuffer_FillInfo(view, self, self.column.values, self.column.size * 8, True, flags)
+        self.borrowers += 1
+
+    def __releasebuffer__(self, Py_buffer *view):
+        self.borrowers -= 1
+
+    def __dealloc__(self):
+        free(self.column.values)
+
+
+cdef int grow(Column *column) except -1 nogil:
+    cdef size_t capacity = 2 * column.capacity + 4096
+    cdef void *values = realloc(column.values, capacity * 8)
+    if not values:
+        raise MemoryError
+    column.values, column.capacity = <double *>values, capacity
+    return 0
 
 
 cdef inline Cursor skip_space(Cursor p, Cursor end) noexcept nogil:
@@ -48,7 +116,13 @@ cdef inline Cursor expect(Cursor p, Cursor end, uint8_t mark) noexcept nogil:
 
 
 cdef inline bint spells(Cursor p, Cursor end, const char *word, Py_ssize_t size) noexcept nogil:
-    return end - p >= size and memcmp(p, word, size) == 0
+    cdef Py_ssize_t i
+    if end - p < size:
+        return False
+    for i in range(size):
+        if p[i] != <uint8_t>word[i]:
+            return False
+    return True
 
 
 cdef Cursor read_word(Cursor p, Cursor end, double *out) noexcept nogil:
@@ -84,6 +158,58 @@ cdef Cursor skip_string(Cursor p, Cursor end, bint escapes) noexcept nogil:
                     return NULL
 
 
+cdef inline Cursor behind_comma(Cursor comma, Cursor end) noexcept nogil:
+    """The caller makes sure of two more bytes to look at."""
+    if comma[1] == c' ' and comma[2] > c' ':
+        return comma + 2
+    return comma + 1 if comma[1] > c' ' else skip_space(comma + 1, end)
+
+
+cdef inline Cursor read_run(Cursor p, Cursor end, Column *column) noexcept nogil:
+    """Plain numbers that are followed by a comma, for as long as they come and there is room.
+
+    Nearly all of a file passes through this loop, so it leaves everything else to its caller.
+    Short numbers are converted in batches: the processor can overlap many of those conversions,
+    but not if each is followed by the search for the next number.
+    """
+    cdef uint64_t digits[BATCH]
+    cdef double divisors[BATCH]
+    cdef const Shape *shape = NULL
+    cdef size_t stop = 8, count, i
+    cdef double *out = column.values + column.size
+    cdef Cursor after, last = end - min(end - p, 16)
+    while column.values + column.capacity - out > BATCH:
+        count = 0
+        while count < BATCH and p < last:
+            shape = read_shape(p, &powers, &stop, &digits[count])
+            if not shape or stop == 8:
+                break
+            divisors[count] = shape.divisor
+            count += 1
+            p = behind_comma(p + stop, end)
+        for i in range(count):
+            out[i] = <int>eight_digits(digits[i]) / divisors[i]
+        out += count
+        if count < BATCH:
+            if p >= last or not shape:
+                break
+            after = read_rest(p, end - 3, &powers, shape, digits[count], out)
+            if not after:
+                break
+            p, out = behind_comma(after, end), out + 1
+    column.size = out - column.values
+    return p
+
+
+cdef inline Cursor skip_run(Cursor p, Cursor end) noexcept nogil:
+    """The same without converting: polygons are most of a ground-truth file."""
+    cdef uint64_t digits
+    cdef size_t stop
+    while end - p > 16 and read_shape(p, &powers, &stop, &digits) and stop < 8:
+        p = behind_comma(p + stop, end)
+    return p
+
+
 cdef Cursor skip_value(Cursor p, Cursor end, int depth) noexcept nogil:
     cdef uint8_t first = peek(p, end), closing
     cdef Cursor after
@@ -106,7 +232,8 @@ cdef Cursor skip_value(Cursor p, Cursor end, int depth) noexcept nogil:
             if not p:
                 return NULL
             p = skip_space(p, end)
-        # Polygons are most of a ground-truth file; their numbers are spared the call.
+        else:
+            p = skip_run(p, end)
         after = read_number(p, end, &powers, NULL)
         p = after if after else skip_value(p, end, depth + 1)
         if not p:
@@ -117,23 +244,28 @@ cdef Cursor skip_value(Cursor p, Cursor end, int depth) noexcept nogil:
         p = after
 
 
-cdef Cursor read_values(Cursor p, Cursor end, vector[double] *values) except? NULL nogil:
+cdef Cursor read_values(Cursor p, Cursor end, Column *column) except? NULL nogil:
     """A number or a flat list of numbers; null in place of either adds nothing."""
     cdef bint many = peek(p, end) == c'['
     cdef Cursor after
     cdef double value
-    if spells(p, end, "null", 4):
+    if peek(p, end) == c'n' and spells(p, end, "null", 4):
         return p + 4
     if many:
         p = skip_space(p + 1, end)
         if peek(p, end) == c']':
             return p + 1
     while True:
+        if many:
+            p = read_run(p, end, column)
         after = read_number(p, end, &powers, &value)
         p = after if after else read_word(p, end, &value)
         if not p:
             return NULL
-        values.push_back(value)
+        if column.size + 2 * BATCH > column.capacity:
+            grow(column)
+        column.values[column.size] = value
+        column.size += 1
         if not many:
             return p
         after = skip_comma(p, end)
@@ -151,16 +283,21 @@ cdef class Scanner:
     cdef list fields
     cdef size_t numeric
     cdef vector[string] keys
-    cdef vector[vector[double]] values
+    cdef list memories
+    cdef vector[Column *] columns
     cdef vector[vector[int64_t]] counts
     cdef vector[Py_ssize_t] last_seen
+    cdef vector[size_t] followers
+    cdef size_t previous
     cdef Py_ssize_t records
 
     def __init__(self, numeric, noted):
         self.fields = [*numeric, *noted]
         self.numeric = len(numeric)
-        self.keys = [field.encode() for field in self.fields]
-        self.values.resize(self.keys.size())
+        self.keys = [f'"{field}"'.encode() for field in self.fields]
+        self.followers.resize(self.keys.size())
+        self.memories = [Memory() for _ in self.fields]
+        self.columns.resize(self.keys.size())
         self.counts.resize(self.keys.size())
 
     def scan(self, const uint8_t[::1] text, Py_ssize_t start):
@@ -174,12 +311,11 @@ cdef class Scanner:
             return None
         base = &text[0]
         end = base + text.shape[0]
+        for field in range(self.keys.size()):
+            self.clear(field)
         with nogil:
             self.records = 0
             self.last_seen.assign(self.keys.size(), -1)
-            for field in range(self.keys.size()):
-                self.values[field].clear()
-                self.counts[field].clear()
             after = skip_space(base + start, end)
             while after:
                 p = self.read_record(after, end)
@@ -187,7 +323,7 @@ cdef class Scanner:
         if not p:
             return None
         found = {
-            self.fields[field]: self.column(field)
+            self.fields[field]: (self.counts_of(field), as_array(self.memories[field]))
             for field in range(self.keys.size())
             if self.counts[field].size()
         }
@@ -207,21 +343,26 @@ cdef class Scanner:
         return expect(p, end, c'}')
 
     cdef Cursor read_member(self, Cursor key, Cursor end) except? NULL nogil:
-        cdef Cursor p = skip_string(key, end, False)
-        cdef size_t field = 0, size, before
-        if not p:
-            return NULL
-        size = p - key - 2
+        cdef size_t field = self.followers[self.previous], size, before
+        cdef Cursor p = key + min(<size_t>(end - key), self.keys[field].size())
+        # Records mostly repeat their order of keys, so the likely one is tried first.
+        if p == end or memcmp(key, self.keys[field].data(), p - key):
+            p = skip_string(key, end, False)
+            if not p:
+                return NULL
+            field, size = 0, p - key
+            while field < self.keys.size() and not (
+                self.keys[field].size() == size and spells(key, end, self.keys[field].data(), size)
+            ):
+                field += 1
         p = expect(p, end, c':')
         if not p:
             return NULL
         p = skip_space(p, end)
-        while field < self.keys.size() and not (
-            self.keys[field].size() == size and memcmp(self.keys[field].data(), key + 1, size) == 0
-        ):
-            field += 1
         if field == self.keys.size():
             return skip_value(p, end, 0)
+        self.followers[self.previous] = field
+        self.previous = field
         if self.last_seen[field] == self.records:
             return NULL
         self.last_seen[field] = self.records
@@ -230,17 +371,25 @@ cdef class Scanner:
         if field >= self.numeric:
             self.counts[field].push_back(1)
             return skip_value(p, end, 0)
-        before = self.values[field].size()
-        p = read_values(p, end, &self.values[field])
-        self.counts[field].push_back(self.values[field].size() - before)
+        before = self.columns[field].size
+        p = read_values(p, end, self.columns[field])
+        self.counts[field].push_back(self.columns[field].size - before)
         return p
 
-    cdef tuple column(self, size_t field):
-        counts, values = np.zeros(self.records, np.int64), np.empty(self.values[field].size())
-        cdef int64_t[::1] counts_view = counts
-        cdef double[::1] values_view = values
-        with nogil:
-            memcpy(&counts_view[0], self.counts[field].data(), self.counts[field].size() * 8)
-            if self.values[field].size():
-                memcpy(&values_view[0], self.values[field].data(), self.values[field].size() * 8)
-        return counts, values
+    cdef void clear(self, size_t field):
+        cdef Memory memory = self.memories[field]
+        if memory.borrowers:
+            memory = self.memories[field] = Memory()
+        memory.column.size = 0
+        self.columns[field] = &memory.column
+        self.counts[field].clear()
+
+    cdef object counts_of(self, size_t field):
+        counts = np.zeros(self.records, np.int64)
+        cdef int64_t[::1] view = counts
+        memcpy(&view[0], self.counts[field].data(), self.counts[field].size() * 8)
+        return counts
+
+
+cdef object as_array(Memory memory):
+    return np.frombuffer(memory, np.float64) if memory.column.size else np.empty(0)

@@ -20,11 +20,13 @@ from posegauge.formats import fast_lane
 from posegauge.formats.source import Source
 from posegauge.formats.table import ANNOTATIONS, RESULTS, Table, table_of
 
+# dict comes first because a test for the abstract class alone is slow.
+_OBJECTS = (dict, Mapping)
 _ORDER = "Were the files swapped? The order is ground truth, then predictions."
 
 
-def read_ground_truth(source: Source) -> GroundTruth:
-    if source.suffix != ".jsonl" and (fast := fast_lane.scan_document(source.content, ANNOTATIONS)):
+def read_ground_truth(source: Source, threads: int) -> GroundTruth:
+    if fast := fast_lane.scan_document(source, ANNOTATIONS, threads):
         return _ground_truth(*fast, source.name)
     if source.head.lstrip().startswith("[{"):
         return ground_truth_from([], source.name)
@@ -46,7 +48,7 @@ def read_predictions(source: Source, threads: int) -> Predictions:
         if table := fast_lane.scan_list(source, RESULTS, threads):
             return _predictions({}, table, [], source.name)
         if source.head.lstrip().startswith("{") and (
-            fast := fast_lane.scan_document(source.content, RESULTS)
+            fast := fast_lane.scan_document(source, RESULTS, threads)
         ):
             return _predictions(*fast, [], source.name)
     return predictions_from(source.json(), source.name)
@@ -190,7 +192,7 @@ def _by_id(
     """Images or categories by id. Repeats are fine if they agree in the ``telling`` fields."""
     found: dict[Id, Mapping[str, Any]] = {}
     for row, record in enumerate(_list_under(document, key, name)):
-        own = as_id(record.get("id")) if isinstance(record, dict | Mapping) else None
+        own = as_id(record.get("id")) if isinstance(record, _OBJECTS) else None
         if own is None:
             raise refusal("structure-invalid", f"{name}: entry {row} of '{key}' needs an id.")
         first = found.setdefault(own, record)

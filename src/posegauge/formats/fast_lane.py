@@ -9,8 +9,7 @@ from __future__ import annotations
 import os
 import re
 import threading
-from contextlib import closing
-from itertools import pairwise
+from collections import defaultdict
 from typing import Any
 
 import msgspec
@@ -31,7 +30,6 @@ PIECE_BYTES = 2**20
 _WINDOW_BYTES = 2**16
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _LIST_START = re.compile(rb"(?:\xef\xbb\xbf)?[ \t\r\n]*\[")
-_LIST_END = re.compile(rb"\][ \t\r\n]*")
 _BETWEEN_RECORDS = re.compile(rb"\}[ \t\r\n]*(,)[ \t\r\n]*\{")
 _ANNOTATIONS = re.compile(rb'"annotations"[ \t\r\n]*:[ \t\r\n]*\[')
 
@@ -39,103 +37,149 @@ _ANNOTATIONS = re.compile(rb'"annotations"[ \t\r\n]*:[ \t\r\n]*\[')
 def scan_list(
     source: Source, layout: Layout, threads: int, piece_bytes: int = PIECE_BYTES
 ) -> Table | None:
-    """Read a file that is one list of records, in pieces on several threads."""
-    if not (opening := _LIST_START.match(source.read(0, _WINDOW_BYTES))):
+    """Read a file that is one list of records."""
+    opening = _LIST_START.match(source.read(0, _WINDOW_BYTES))
+    scanned = opening and _scan(source, layout, threads, opening.end() - 1, piece_bytes)
+    if not scanned or bytes(source.read(scanned[1], source.size - scanned[1])).strip(b" \t\r\n"):
         return None
-    ends = [opening.end() - 1, source.size]
-    commas = _guessed_commas(source, piece_bytes)
-    table = _scan_pieces(source, layout, threads, [ends[0], *commas, ends[1]])
-    if table is None and commas:
-        # A guess may have fallen inside a record.
-        return _scan_pieces(source, layout, 1, ends)
-    return table
+    return scanned[0]
 
 
-def scan_document(content: bytes, layout: Layout) -> tuple[dict[str, Any], Table] | None:
+def scan_document(
+    source: Source, layout: Layout, threads: int, piece_bytes: int = PIECE_BYTES
+) -> tuple[dict[str, Any], Table] | None:
     """Read the records under "annotations", and give the rest of the document as it is."""
-    if not (opening := _ANNOTATIONS.search(content)):
+    start = _annotations_start(source)
+    if start is None or not (scanned := _scan(source, layout, threads, start, piece_bytes)):
         return None
-    scanned = _scanner(layout).scan(content, opening.end())
-    if scanned is None or content[scanned[0] : scanned[0] + 1] != b"]":
-        return None
-    stop, length, columns = scanned
+    table, stop = scanned
     # The stand-in shows whether the list that was found really is the document's own.
     stand_in = os.urandom(8).hex()
-    rest = b'%b"%b"%b' % (content[: opening.end() - 1], stand_in.encode(), content[stop + 1 :])
+    before, after = source.read(0, start), source.read(stop, source.size - stop)
+    rest = b"".join([before, b'"%b"' % stand_in.encode(), after])
     try:
         document = msgspec.json.decode(rest.removeprefix(_BYTE_ORDER_MARK))
     except (msgspec.DecodeError, ValueError, RecursionError):
         return None
     if not isinstance(document, dict) or document.pop("annotations", None) != stand_in:
         return None
-    table = _table(length, columns, layout)
-    return None if table is None else (document, table)
+    return document, table
 
 
-def _scanner(layout: Layout) -> Scanner:
-    return Scanner(layout.ids + layout.numbers, layout.noted)
+def _annotations_start(source: Source) -> int | None:
+    buffer = bytearray(PIECE_BYTES)
+    for start in range(0, source.size, PIECE_BYTES - _WINDOW_BYTES):
+        if found := _ANNOTATIONS.search(source.read(start, PIECE_BYTES, buffer)):
+            return start + found.end() - 1
+    return None
 
 
-def _guessed_commas(source: Source, piece_bytes: int) -> list[int]:
-    """Commas that seem to part two records. A piece that ends just there proves the guess."""
-    commas = set()
-    for start in range(piece_bytes, source.size, piece_bytes):
-        if found := _BETWEEN_RECORDS.search(source.read(start, _WINDOW_BYTES)):
+def _scan(
+    source: Source, layout: Layout, threads: int, bracket: int, piece_bytes: int
+) -> tuple[Table, int] | None:
+    """The list that opens at ``bracket``, and the position behind its end."""
+    # Commas that seem to part two records. A piece that ends just there proves the guess.
+    commas, window = set(), bytearray(_WINDOW_BYTES)
+    for start in range(bracket + piece_bytes, source.size, piece_bytes):
+        if found := _BETWEEN_RECORDS.search(source.read(start, _WINDOW_BYTES, window)):
             commas.add(start + found.start(1))
-    return sorted(commas)
+    whole = _Pieces(source, layout, [bracket, *sorted(commas), source.size]).read(threads)
+    if not whole.stop and commas:
+        # A guess may have fallen inside a record.
+        whole = _Pieces(source, layout, [bracket, source.size]).read(1)
+    table = _table(whole.length, whole.columns(), layout) if whole.stop else None
+    return None if table is None else (table, whole.stop)
 
 
-def _scan_pieces(source: Source, layout: Layout, threads: int, marks: list[int]) -> Table | None:
-    local = threading.local()
+class _Pieces:
+    """Threads scan the pieces between the marks at once, and take turns to find room for theirs."""
 
-    def scan(piece: tuple[int, int]) -> tuple[int, Columns] | None:
+    def __init__(self, source: Source, layout: Layout, marks: list[int]) -> None:
+        self._source, self._layout, self._marks = source, layout, marks
+        self._local, self._growing = threading.local(), defaultdict[str, _Growing](_Growing)
+        self._turns = [threading.Event() for _ in marks]
+        self._turns[0].set()
+        self._ended = False
+        # `stop` is the position behind the list's end, once that has been reached without fault.
+        self.length = self.stop = 0
+
+    def read(self, threads: int) -> _Pieces:
+        pieces = range(len(self._marks) - 1)
+        for _ in track(in_threads(self._take, pieces, threads), "Reading", len(pieces)):
+            pass
+        return self
+
+    def columns(self) -> Columns:
+        return {field: column.done(self.length) for field, column in self._growing.items()}
+
+    def _take(self, piece: int) -> None:
+        copies: list[tuple[Floats, Floats]] = []
+        goes_on = False
+        try:
+            scanned = None if self._ended else self._scanned(piece)
+            self._turns[piece].wait()
+            if scanned is not None and not self._ended:
+                self.stop, length, columns = scanned
+                copies, goes_on = self._reserved(piece, length, columns), not self.stop
+        finally:
+            self._turns[piece].wait()
+            self._ended |= not goes_on
+            self._turns[piece + 1].set()
+        for place, values in copies:
+            place[:] = values
+
+    def _scanned(self, piece: int) -> tuple[int, int, Columns] | None:
+        """None unless the piece ends with a whole record, or with the list."""
+        local = self._local
         if not hasattr(local, "scanner"):
-            local.scanner = _scanner(layout)
-        text = source.read(piece[0] + 1, piece[1] - piece[0] - 1)
+            local.scanner = Scanner(self._layout.ids + self._layout.numbers, self._layout.noted)
+            local.buffer = bytearray(PIECE_BYTES + _WINDOW_BYTES)
+        start = self._marks[piece] + 1
+        text = self._source.read(start, self._marks[piece + 1] - start, local.buffer)
         if (scanned := local.scanner.scan(text, 0)) is None:
             return None
         stop, length, columns = scanned
-        ended = _LIST_END.fullmatch(text, stop) if piece[1] == marks[-1] else stop == len(text)
-        return (length, columns) if ended else None
+        if stop == len(text):
+            return 0, length, columns
+        return (start + stop + 1, length, columns) if text[stop] == ord("]") else None
 
-    pieces, total = list(pairwise(marks)), 0
-    growing: dict[str, _Growing] = {}
-    with closing(in_threads(scan, pieces, threads)) as scans:
-        for piece, scanned in zip(pieces, track(scans, "Reading", len(pieces)), strict=True):
-            if scanned is None:
-                return None
-            for field, (counts, values) in scanned[1].items():
-                growing.setdefault(field, _Growing()).add(
-                    total, counts, values, piece[1] / marks[-1]
-                )
-            total += scanned[0]
-    return _table(total, {field: column.done(total) for field, column in growing.items()}, layout)
+    def _reserved(self, piece: int, length: int, columns: Columns) -> list[tuple[Floats, Floats]]:
+        share_read = (self._marks[piece + 1] - self._marks[0]) / (self._marks[-1] - self._marks[0])
+        copies = [
+            (self._growing[field].reserve(self.length, counts, len(values), share_read), values)
+            for field, (counts, values) in columns.items()
+        ]
+        self.length += length
+        return copies
 
 
 class _Growing:
-    """A column that takes each piece as it arrives, so that no number is held twice."""
+    """A column with room for what is yet to come, so that no number is held twice."""
 
     def __init__(self) -> None:
         self._counts: list[tuple[int, Ints]] = []
-        self._values = np.empty(0)
-        self._size = 0
+        self._filled: list[Floats] = []
+        self._block, self._used, self._total = np.empty(0), 0, 0
 
-    def add(self, first_row: int, counts: Ints, values: Floats, share_read: float) -> None:
-        size = self._size + len(values)
-        if size > len(self._values):
-            # Memory that is never written to costs nothing.
-            roomy = np.empty(int(size / share_read * 1.25))
-            roomy[: self._size] = self._values[: self._size]
-            self._values = roomy
-        self._values[self._size : size] = values
-        self._size = size
+    def reserve(self, first_row: int, counts: Ints, size: int, share_read: float) -> Floats:
         self._counts.append((first_row, counts))
+        self._total += size
+        if self._used + size > len(self._block):
+            self._filled += [self._block[: self._used]] * bool(self._used)
+            # Memory that is never written to costs nothing.
+            self._block, self._used = np.empty(int(self._total / share_read * 1.25)), 0
+        self._used += size
+        return self._block[self._used - size : self._used]
 
     def done(self, length: int) -> tuple[Ints, Floats]:
+        values, alike = self._block[: self._used], self._counts[0][1][0]
+        values = np.concatenate([*self._filled, values]) if self._filled else values
+        if alike * length == self._total and all((own == alike).all() for _, own in self._counts):
+            return np.broadcast_to(alike, length), values
         counts = np.zeros(length, np.int64)
-        for first_row, piece in self._counts:
-            counts[first_row : first_row + len(piece)] = piece
-        return counts, self._values[: self._size]
+        for first_row, own in self._counts:
+            counts[first_row : first_row + len(own)] = own
+        return counts, values
 
 
 def _table(length: int, columns: Columns, layout: Layout) -> Table | None:
@@ -148,8 +192,9 @@ def _table(length: int, columns: Columns, layout: Layout) -> Table | None:
     for field in layout.ids:
         if column := filled.pop(field, None):
             values = column.values
-            exact = (np.abs(values) < 2**53) & (values == np.rint(values))
-            if not ((column.counts == 1).all() and exact.all()):
+            if not ((column.counts == 1).all() and -(2**53) < values.min() <= values.max() < 2**53):
                 return None
             ids[field] = values.astype(np.int64)
+            if (ids[field] != values).any():
+                return None
     return Table(length, ids, filled)

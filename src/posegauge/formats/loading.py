@@ -39,6 +39,10 @@ def load_ground_truth(source: Any, *, format: str | None = None) -> GroundTruth:
         format: one of coco, yolo, openpose, alphapose, openpifpaf, deeplabcut and sleap, if it
             should not follow from the file's name and structure.
     """
+    return read_ground_truth(source, format, default_threads())
+
+
+def read_ground_truth(source: Any, format: str | None, threads: int) -> GroundTruth:
     source = opened(source)
     if isinstance(source, GroundTruth):
         return source
@@ -47,7 +51,7 @@ def load_ground_truth(source: Any, *, format: str | None = None) -> GroundTruth:
     if not isinstance(source, Source):
         return coco.ground_truth_from(getattr(source, "dataset", source), "ground truth")
     if (format := format_of(source, format)) == "coco":
-        return coco.read_ground_truth(source)
+        return coco.read_ground_truth(source, threads)
     return read_sheet(source, format, predicted=False).ground_truth()
 
 

@@ -10,7 +10,7 @@ import re
 import zlib
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from posegauge.core.limits import MAX_UNPACKED_BYTES
 from posegauge.core.output import PathLike
@@ -49,12 +49,14 @@ class Source:
         start = bytes(self.read(0, _HEAD))
         return start.decode(json.detect_encoding(start), "ignore")
 
-    def read(self, start: int, size: int) -> bytes | memoryview:
+    def read(self, start: int, size: int, reused: bytearray | None = None) -> memoryview:
+        """A piece, valid until the ``reused`` buffer is used again; fresh memory is slow."""
         if not self._in_pieces:
             return memoryview(self.content)[start : start + size]
+        buffer = memoryview(reused if reused and len(reused) >= size else bytearray(size))[:size]
         with self._open() as file:
             file.seek(start)
-            return file.read(size)
+            return buffer[: file.readinto(buffer)]
 
     def text(self) -> str:
         return self.content.decode(json.detect_encoding(self.content), "replace")
@@ -71,7 +73,7 @@ class Source:
     def refusal(self, code: str, message: str) -> InputError:
         return refusal(code, f"{self.name}: {message}")
 
-    def _open(self) -> IO[bytes]:
+    def _open(self) -> io.BufferedReader:
         try:
             return self.path.open("rb")
         except OSError as error:

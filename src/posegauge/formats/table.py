@@ -57,7 +57,7 @@ def table_of(records: Sequence[Any], layout: Layout, source: str) -> Table:
     """The general reader: any spelling that Python can make a number of."""
     present: set[Any] = set()
     for row, record in enumerate(records):
-        if not isinstance(record, dict | Mapping):
+        if not isinstance(record, (dict, Mapping)):
             raise refusal(
                 "structure-invalid",
                 f"{source}: record {row} is {quoted(record)}. Each record must be an object with "

@@ -9,10 +9,12 @@ import vl_convert
 from posegauge.report.blocks import Report, figures_in
 from posegauge.report.pages import environment
 
+_GLOBALS = "window.vegaEmbed = vegaEmbed;"
+
 
 def html_of(report: Report) -> bytes:
     # Inside a script element, these two would end it or hide its end.
-    vega = re.sub(r"(?i)<(?=/script|!--)", r"\\x3C", vl_convert.javascript_bundle(None))
+    vega = re.sub(r"(?i)<(?=/script|!--)", r"\\x3C", vl_convert.javascript_bundle(_GLOBALS))
     jinja = environment()
     jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     specs = {figure.name: figure.spec for figure in figures_in(report.sections)}

@@ -17,25 +17,31 @@ def fill_matches(
     int32_t[:, ::1] partners,
     uint8_t[:, ::1] outcomes,
 ):
-    """Greedy matching under one ignore mask. Unmatched predictions are left as they are."""
+    """Greedy matching under one ignore mask. Unmatched predictions are left as they are.
+
+    `partners` may have no columns, if only the outcomes are wanted.
+    """
     cdef Py_ssize_t levels = thresholds.shape[0], level, i, prediction, cell, truth, best, spare
     cdef vector[uint8_t] taken = vector[uint8_t](crowd.shape[0] * levels)
     cdef vector[int64_t] near = vector[int64_t](crowd.shape[0])
     cdef Py_ssize_t count, j, shift
-    cdef double lowest = 1, best_oks, spare_oks
+    cdef double lowest = 1, highest, best_oks, spare_oks
     with nogil:
         for level in range(levels):
             lowest = min(lowest, thresholds[level])
         for i in range(turns.shape[0]):
             prediction = turns[i]
             shift = first_truths[prediction] - offsets[prediction]
-            count = 0
+            count, highest = 0, -1
             for cell in range(offsets[prediction], offsets[prediction + 1]):
                 near[count] = cell
                 count += oks[cell] >= lowest
+                highest = max(highest, oks[cell])
             if count == 0:
                 continue
             for level in range(levels):
+                if thresholds[level] > highest:
+                    continue
                 best = spare = -1
                 best_oks = spare_oks = thresholds[level]
                 for j in range(count):
@@ -52,5 +58,6 @@ def fill_matches(
                 truth = best if best >= 0 else spare
                 if truth >= 0:
                     taken[truth * levels + level] = not crowd[truth]
-                    partners[level, prediction] = <int32_t>truth
+                    if partners.shape[1]:
+                        partners[level, prediction] = <int32_t>truth
                     outcomes[level, prediction] = HIT if best >= 0 else IGNORED

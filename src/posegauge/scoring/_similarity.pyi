@@ -10,6 +10,7 @@ def fill_oks(
     boxes: Floats,
     sigmas: Floats,
     chosen: Ints,
+    floor: float,
     table: Floats,
 ) -> None: ...
 def fill_similarities(shifts: Floats, sigmas: Floats, areas: Floats, out: Floats) -> None: ...

@@ -1,10 +1,53 @@
-from libc.math cimport INFINITY, NAN, fabs
+from libc.math cimport INFINITY, NAN, fabs, log
 from libc.stdint cimport int64_t
+from libcpp.vector cimport vector
+
+# A keypoint is far if its similarity is under this share of the floor.
+cdef double FAR = 0.2
 
 
-cdef inline double outside(double value, double low, double high) noexcept nogil:
-    # Written so that NaN stays NaN.
-    return (0.0 if low - value < 0 else low - value) + (0.0 if value - high < 0 else value - high)
+cdef extern from "<math.h>" nogil:
+    """
+    #if defined(__GNUC__)
+    #define pg_prefetch(address) __builtin_prefetch(address)
+    #else
+    #define pg_prefetch(address)
+    #endif
+    """
+    void prefetch "pg_prefetch"(const void *)
+    bint isunordered(double, double)
+
+
+cdef inline double positive(double value) noexcept nogil:
+    """max(value, 0), written so that NaN stays NaN and nothing branches."""
+    return (value + fabs(value)) / 2
+
+
+cdef struct Bounds:
+    double left, top, right, bottom
+
+
+cdef inline Py_ssize_t measure(
+    const double[:, :, :] points, Py_ssize_t row, bint labelled_only, Bounds *out
+) noexcept nogil:
+    """The bounds of one pose's points that are not NaN, and how many those are."""
+    cdef double x, y, left = INFINITY, top = INFINITY, right = -INFINITY, bottom = -INFINITY
+    cdef Py_ssize_t k, count = 0
+    for k in range(points.shape[1]):
+        if labelled_only and not points[row, k, 2] > 0:
+            continue
+        x, y = points[row, k, 0], points[row, k, 1]
+        if isunordered(x, y):
+            if fabs(x) == INFINITY or fabs(y) == INFINITY:
+                left, right = -INFINITY, INFINITY
+            continue
+        count += 1
+        left = left if left < x else x
+        right = right if right > x else x
+        top = top if top < y else y
+        bottom = bottom if bottom > y else y
+    out[0] = Bounds(left, top, right, bottom) if left <= right else Bounds(NAN, NAN, NAN, NAN)
+    return count
 
 
 def fill_oks(
@@ -15,40 +58,81 @@ def fill_oks(
     const double[:, :, :] truths,
     const double[:] areas,
     const double[:, :] boxes,
-    const double[:] sigmas,
+    const double[::1] sigmas,
     const int64_t[::1] chosen,
+    double floor,
     double[::1] table,
 ):
-    cdef Py_ssize_t i, prediction, slot, cell, truth, k, count, keypoints = sigmas.shape[0]
-    cdef double total, x, y, width, height
+    cdef Py_ssize_t i, prediction, slot, cell, truth, k, count, near, keypoints = sigmas.shape[0]
+    cdef Py_ssize_t first = -1, j, shown, exact
+    cdef double total, x, y, area, farthest = 0, far = -log(FAR * floor)
+    cdef Bounds pose, box
+    # Of the truths in the present image: where their points lie, or where a match is lenient.
+    cdef vector[Bounds] targets
+    cdef vector[Py_ssize_t] labelled
+    cdef vector[double] exponents = vector[double](keypoints)
     with nogil:
+        # The squared distance, per unit of area, from which every keypoint is far.
+        for k in range(keypoints):
+            farthest = max(farthest, far * 8 * sigmas[k] * sigmas[k])
         for i in range(chosen.shape[0]):
             prediction = chosen[i]
-            slot = slots[prediction]
-            for cell in range(offsets[prediction], offsets[prediction + 1]):
-                truth = first_truths[prediction] + cell - offsets[prediction]
-                total, count = 0, 0
-                for k in range(keypoints):
-                    if truths[truth, k, 2] > 0:
-                        count += 1
-                        total += similarity(
-                            pool[slot, k, 0] - truths[truth, k, 0],
-                            pool[slot, k, 1] - truths[truth, k, 1],
-                            sigmas[k],
-                            areas[truth],
+            slot, shown = slots[prediction], offsets[prediction + 1] - offsets[prediction]
+            if shown == 0:
+                continue
+            # In order of score, the poses lie all over the memory.
+            if i + 4 < chosen.shape[0]:
+                for k in range(0, keypoints, 2):
+                    prefetch(&pool[slots[chosen[i + 4]], k, 0])
+            if first != first_truths[prediction]:
+                first = first_truths[prediction]
+                targets.resize(shown)
+                labelled.resize(shown)
+                for j in range(shown):
+                    truth = first + j
+                    labelled[j] = measure(truths, truth, True, &targets[j])
+                    if not labelled[j]:
+                        x, y = boxes[truth, 0], boxes[truth, 1]
+                        targets[j] = Bounds(
+                            x - boxes[truth, 2],
+                            y - boxes[truth, 3],
+                            x + boxes[truth, 2] * 2,
+                            y + boxes[truth, 3] * 2,
                         )
-                if count == 0:
-                    count = keypoints
-                    x, y = boxes[truth, 0], boxes[truth, 1]
-                    width, height = boxes[truth, 2], boxes[truth, 3]
+            measure(pool, slot, False, &pose)
+            for j in range(shown):
+                truth, cell, box = first + j, offsets[prediction] + j, targets[j]
+                area, table[cell] = areas[truth], 0
+                x = positive(box.left - pose.right) + positive(pose.left - box.right)
+                y = positive(box.top - pose.bottom) + positive(pose.top - box.bottom)
+                if x * x + y * y > farthest * (area + 1e-15):
+                    continue
+                # Loops without branches, and exp only where it is needed.
+                exact = count = 0
+                if labelled[j]:
                     for k in range(keypoints):
-                        total += similarity(
-                            outside(pool[slot, k, 0], x - width, x + width * 2),
-                            outside(pool[slot, k, 1], y - height, y + height * 2),
-                            sigmas[k],
-                            areas[truth],
-                        )
-                table[cell] = total / count
+                        x = pool[slot, k, 0] - truths[truth, k, 0]
+                        y = pool[slot, k, 1] - truths[truth, k, 1]
+                        exponents[count] = exponent(x, y, sigmas[k], area)
+                        count += truths[truth, k, 2] > 0
+                else:
+                    for k in range(keypoints):
+                        x, y = pool[slot, k, 0], pool[slot, k, 1]
+                        x = positive(box.left - x) + positive(x - box.right)
+                        y = positive(box.top - y) + positive(y - box.bottom)
+                        exponents[count] = exponent(x, y, sigmas[k], area)
+                        count += exponents[count] != 0
+                    exact = keypoints - count
+                near = exact
+                for k in range(count):
+                    near += exponents[k] <= far
+                # Even if all near keypoints were perfect, OKS would stay under the floor.
+                if near + (count + exact - near) * FAR * floor < 0.999 * floor * (count + exact):
+                    continue
+                total = exact
+                for k in range(count):
+                    total += falloff(exponents[k])
+                table[cell] = total / (count + exact)
 
 
 def fill_similarities(
@@ -64,24 +148,7 @@ def fill_similarities(
 def fill_extents(
     const double[:, :, :] points, bint labelled_only, double[:, ::1] bounds, int64_t[::1] counts
 ):
-    cdef Py_ssize_t i, k, count
-    cdef double x, y, left, top, right, bottom
+    cdef Py_ssize_t i
     with nogil:
         for i in range(points.shape[0]):
-            left, top, right, bottom, count = INFINITY, INFINITY, -INFINITY, -INFINITY, 0
-            for k in range(points.shape[1]):
-                if labelled_only and not points[i, k, 2] > 0:
-                    continue
-                x, y = points[i, k, 0], points[i, k, 1]
-                if x == x and y == y:
-                    count += 1
-                    left = x if x < left else left
-                    right = x if x > right else right
-                    top = y if y < top else top
-                    bottom = y if y > bottom else bottom
-                elif fabs(x) == INFINITY or fabs(y) == INFINITY:
-                    left, right = -INFINITY, INFINITY
-            if left > right:
-                left = top = right = bottom = NAN
-            bounds[i, 0], bounds[i, 1], bounds[i, 2], bounds[i, 3] = left, top, right, bottom
-            counts[i] = count
+            counts[i] = measure(points, i, labelled_only, <Bounds *>&bounds[i, 0])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ from posegauge.core.arrays import Bytes, Flags, Floats, Ints, Value
 from posegauge.core.protocol import RECALLS
 from posegauge.core.threads import in_slices
 from posegauge.scoring._accumulation import fill_curves
-from posegauge.scoring.matching import Matches
+from posegauge.scoring.matching import Ignore, Matches, match
 from posegauge.scoring.ordering import repeated
 from posegauge.scoring.scenes import Scenes
 
@@ -40,6 +41,12 @@ class Records(Value):
             scenes.truths.images,
             matches.counted,
         )
+
+
+def matched(
+    scenes: Scenes, thresholds: Sequence[float], variants: Sequence[Ignore], threads: int = 1
+) -> Records:
+    return Records.of(scenes, match(scenes, thresholds, variants, threads, with_partners=False))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

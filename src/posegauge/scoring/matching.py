@@ -46,29 +46,45 @@ def outside(scenes: Scenes, low: float, high: float) -> Ignore:
 
 
 def match(
-    scenes: Scenes, thresholds: Sequence[float], variants: Sequence[Ignore], threads: int = 1
+    scenes: Scenes,
+    thresholds: Sequence[float],
+    variants: Sequence[Ignore],
+    threads: int = 1,
+    *,
+    with_partners: bool = True,
 ) -> Matches:
-    """In order of score, each prediction takes the most similar free truth that it may."""
+    """In order of score, each prediction takes the most similar free truth that it may.
+
+    The partners take four fifths of the memory, and curves do not need them.
+    """
     shape = (len(variants), len(thresholds), len(scenes.poses))
-    partners, outcomes = np.empty(shape, np.int32), np.empty(shape, np.uint8)
+    outcomes = np.empty(shape, np.uint8)
+    partners = np.empty(shape if with_partners else (*shape[:2], 0), np.int32)
     # The reference lets an OKS that is 1 but for rounding pass a threshold of 1.
     levels = np.minimum(np.array(thresholds, np.float64), 1 - 1e-10)
 
+    partners.fill(-1)
+    outcomes[:] = np.array([own.predictions for own in variants])[:, None] * np.uint8(IGNORED)
+    images = scenes.poses.images
+
     def fill(start: int, stop: int) -> None:
-        for index in range(start, stop):
-            partners[index] = -1
-            outcomes[index] = variants[index].predictions.view(np.uint8) * IGNORED
+        # Threads must not share an image. Its predictions take the same places in `turns`.
+        start, stop = (
+            at if at == len(images) else int(images.searchsorted(images[at]))
+            for at in (start, stop)
+        )
+        for index, variant in enumerate(variants):
             fill_matches(
                 scenes.oks,
                 scenes.offsets,
                 scenes.first_truths,
-                scenes.turns,
+                scenes.turns[start:stop],
                 scenes.truths.crowd.view(np.uint8),
-                variants[index].truths.view(np.uint8),
+                variant.truths.view(np.uint8),
                 levels,
                 partners[index],
                 outcomes[index],
             )
 
-    in_slices(fill, np.full(len(variants), len(scenes.oks)), threads)
+    in_slices(fill, np.diff(scenes.offsets) * 3 * len(variants), threads)
     return Matches(partners, outcomes, ~np.array([variant.truths for variant in variants]))

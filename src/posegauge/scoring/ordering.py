@@ -10,6 +10,8 @@ from posegauge.scoring._ordering import fill_groups, fill_ranking, fill_repeats
 
 def rank(scores: Floats) -> Ints:
     """Indices by descending score; ties keep their order."""
+    if len(scores) >= 2**31:
+        return np.argsort(-scores, kind="stable")
     ranking = np.empty(len(scores), np.int64)
     fill_ranking(scores, ranking)
     return ranking

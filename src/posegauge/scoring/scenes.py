@@ -51,7 +51,7 @@ class Scenes(Value):
         """The same scenes with (N, K, 2) new points, of which only ``changed`` rows differ."""
         moved = replace(self, poses=self.poses.with_points(points))
         rows = np.arange(len(points)) if changed is None else changed
-        return _measured(moved, rows, self.oks.copy(), 1)
+        return _measured(moved, rows, self.oks.copy(), 1, 0.0)
 
     def with_scores(self, scores: Floats) -> Scenes:
         ranking = rank(scores)
@@ -59,7 +59,10 @@ class Scenes(Value):
         return replace(self, poses=replace(self.poses, scores=scores), ranking=ranking, turns=turns)
 
 
-def group(truths: Truths, poses: Poses, sigmas: Floats, cap: int, threads: int = 1) -> Scenes:
+def group(
+    truths: Truths, poses: Poses, sigmas: Floats, cap: int, threads: int = 1, floor: float = 0.0
+) -> Scenes:
+    """An OKS under ``floor`` may be given as 0: most are, and matching above it cannot tell."""
     truths = truths.take(np.argsort(truths.images, kind="stable"))
     poses = poses.take(by_image(rank(poses.scores), poses.images, cap))
     counts = np.bincount(truths.images, minlength=poses.images.max(initial=0) + 1)
@@ -75,10 +78,10 @@ def group(truths: Truths, poses: Poses, sigmas: Floats, cap: int, threads: int =
         ranking=rank(poses.scores),
         turns=everyone,
     )
-    return _measured(scenes, everyone, np.empty(offsets[-1]), threads)
+    return _measured(scenes, everyone, np.empty(offsets[-1]), threads, floor)
 
 
-def _measured(scenes: Scenes, chosen: Ints, table: Floats, threads: int) -> Scenes:
+def _measured(scenes: Scenes, chosen: Ints, table: Floats, threads: int, floor: float) -> Scenes:
     truths, poses = scenes.truths, scenes.poses
     if not truths.points.shape[1] == poses.pool.shape[1] == len(scenes.sigmas):
         raise ValueError("truths, predictions and sigmas differ in their number of keypoints")
@@ -94,8 +97,10 @@ def _measured(scenes: Scenes, chosen: Ints, table: Floats, threads: int) -> Scen
             truths.boxes,
             scenes.sigmas,
             chosen[start:stop],
+            floor,
             table,
         )
 
-    in_slices(fill, np.diff(scenes.offsets)[chosen] * len(scenes.sigmas), threads)
+    work = np.diff(scenes.offsets) * len(scenes.sigmas)
+    in_slices(fill, work if len(chosen) == len(work) else work[chosen], threads)
     return replace(scenes, oks=table)

@@ -34,7 +34,9 @@ class Extents(Value):
     def areas(self) -> Floats:
         left, top, right, bottom = self.bounds.T
         with np.errstate(all="ignore"):
-            return np.where(self.counts > 0, (right - left) * (bottom - top), 0.0)
+            areas = (right - left) * (bottom - top)
+        areas[self.counts == 0] = 0
+        return np.asarray(areas)
 
     @property
     def boxes(self) -> Floats:
@@ -46,7 +48,7 @@ def extents(points: Floats, *, labelled_only: bool = False, threads: int = 1) ->
     bounds, counts = np.empty((len(points), 4)), np.empty(len(points), np.int64)
     in_slices(
         lambda a, b: fill_extents(points[a:b], labelled_only, bounds[a:b], counts[a:b]),
-        np.full(len(points), points.shape[1] // 4),
+        np.broadcast_to(points.shape[1] // 4, len(points)),
         threads,
     )
     return Extents(bounds, counts)

@@ -19,7 +19,6 @@ from posegauge.core.problems import raise_errors
 from posegauge.core.version import VERSION
 from posegauge.evaluation.options import settle
 from posegauge.evaluation.preparation import prepare_truth
-from posegauge.formats.loading import load_ground_truth
 from posegauge.server.config import Config
 from posegauge.server.store import Basis, Store
 
@@ -33,9 +32,7 @@ class Scorer:
 
     def __init__(self, config: Config, store: Store) -> None:
         settings = replace(settle(config.options), threads=1)
-        self.truth = prepare_truth(
-            load_ground_truth(config.ground_truth, format=settings.gt_format), settings
-        )
+        self.truth = prepare_truth(config.ground_truth, settings)
         raise_errors(self.truth.problems)
         stated = self.truth.resolved()
         # Where the sigmas came from is a path, which may change without changing a score.

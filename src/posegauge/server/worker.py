@@ -12,9 +12,9 @@ from pathlib import Path
 from posegauge.core.arrays import Row
 from posegauge.core.problems import InputError, Problem, raise_errors
 from posegauge.evaluation.dataset import Dataset
-from posegauge.evaluation.metrics import curves_of, named_metrics, subset_weights
 from posegauge.evaluation.preparation import with_predictions
-from posegauge.evaluation.scored import score
+from posegauge.evaluation.scored import curves_by_part
+from posegauge.evaluation.summary import Summary
 from posegauge.formats import coco
 from posegauge.formats.source import Source
 from posegauge.server.config import MEGABYTE, Config
@@ -49,16 +49,9 @@ def outcome(truth: Dataset, path: Path, config: Config) -> Row:
         raise_errors(dataset.problems)
     except InputError as error:
         return {"error": " ".join(map(_safe, error.problems))}
-    protocol, subsets = dataset.protocol, subset_weights(dataset.protocol, dataset.images)
-    metrics: Row = {}
-    for part in (protocol.whole, *protocol.parts):
-        own = named_metrics(protocol, [curves_of(s.records, subsets) for s in score(dataset, part)])
-        metrics |= (
-            own
-            if part is protocol.whole
-            else {f"AP_{part.name}": own["AP"], f"AR_{part.name}": own["AR"]}
-        )
-    return {"metrics": metrics}
+    summary = Summary(dataset.protocol, curves_by_part(dataset), {}, ())
+    parts = {f"{k}_{part}": own[k] for part, own in summary.parts.items() for k in ("AP", "AR")}
+    return {"metrics": summary.metrics | parts}
 
 
 def _safe(problem: Problem) -> str:

@@ -18,7 +18,6 @@ from posegauge.evaluation.options import Options, settle
 from posegauge.evaluation.preparation import prepare_truth, with_predictions
 from posegauge.evaluation.result import Evaluation
 from posegauge.evaluation.shaping import sized_by_boxes
-from posegauge.formats.loading import load_ground_truth
 from posegauge.streaming.batches import Batch, joined
 
 if TYPE_CHECKING:
@@ -41,7 +40,7 @@ class Evaluator:
 
     def __init__(self, gt: Any, **options: Unpack[Options]) -> None:
         settings = settle(options)
-        self._truth = prepare_truth(load_ground_truth(gt, format=settings.gt_format), settings)
+        self._truth = prepare_truth(gt, settings)
         raise_errors(self._truth.problems)
         self._batches: list[Batch] = []
 

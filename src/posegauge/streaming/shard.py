@@ -17,7 +17,7 @@ from posegauge.evaluation.dataset import Dataset
 from posegauge.evaluation.metrics import curves_of, named_metrics, subset_weights
 from posegauge.evaluation.options import Settings
 from posegauge.evaluation.preparation import prepare
-from posegauge.evaluation.scored import score
+from posegauge.evaluation.scored import records_of
 from posegauge.evaluation.shaping import sized_by_boxes
 from posegauge.scoring.accumulation import Records
 
@@ -75,10 +75,7 @@ def match_shard(name: str, gt: str, predictions: str, settings: Settings) -> Sha
     if settings.only_predicted_images:
         dataset = dataset.within(dataset.seen)
     protocol, subsets = dataset.protocol, subset_weights(dataset.protocol, dataset.images)
-    records = {
-        part.name: {own.subject.name: own.records for own in score(dataset, part)}
-        for part in (protocol.whole, *protocol.parts)
-    }
+    records = {part.name: records_of(dataset, part) for part in (protocol.whole, *protocol.parts)}
     curves = [curves_of(own, subsets) for own in records[protocol.whole.name].values()]
     problems += low_ap_cause(dataset, named_metrics(protocol, curves)["AP"])
     return Shard(

@@ -15,8 +15,8 @@ from posegauge.core.protocol import THRESHOLDS
 from posegauge.core.skeleton import Skeleton, mirror_of
 from posegauge.core.text import listed
 from posegauge.evaluation.dataset import Dataset, Subject
-from posegauge.scoring.accumulation import Records, accumulate
-from posegauge.scoring.matching import match, outside
+from posegauge.scoring.accumulation import accumulate, matched
+from posegauge.scoring.matching import outside
 from posegauge.scoring.scenes import Scenes, group
 from posegauge.scoring.similarity import extents, similarities
 
@@ -72,8 +72,8 @@ def _sample(subject: Subject) -> Scenes:
 
 
 def _ap(scenes: Scenes) -> float:
-    matches = match(scenes, THRESHOLDS, [outside(scenes, 0, np.inf)])
-    return float(np.nan_to_num(defined_mean(accumulate(Records.of(scenes, matches)).precision)))
+    records = matched(scenes, THRESHOLDS, [outside(scenes, 0, np.inf)])
+    return float(np.nan_to_num(defined_mean(accumulate(records).precision)))
 
 
 def _mirrored(scenes: Scenes, skeleton: Skeleton, _: Images) -> Iterator[Suspect]:
