@@ -21,7 +21,7 @@ from posegauge.evaluation.image_names import by_name
 from posegauge.evaluation.options import Settings
 from posegauge.evaluation.preparation import prepare_truth
 from posegauge.evaluation.shaping import keypoint_order
-from posegauge.formats.loading import load_ground_truth
+from posegauge.formats.loading import read_ground_truth
 
 # Problems that concern scoring alone.
 _BESIDE_THE_POINT = {
@@ -54,14 +54,14 @@ class Labelling:
             "image_id": truth.images.id(image),
             "file_name": truth.images.file_name(image),
             "truth": row,
-            "truth_id": None if truth.ids is None else truth.ids[row : row + 1].item(),
+            "truth_id": None if truth.ids is None else truth.ids.item(row),
         }
 
 
 def load_annotators(
     sources: Sequence[Any], settings: Settings
 ) -> tuple[list[Annotator], list[Problem]]:
-    truths = [load_ground_truth(source, format=settings.gt_format) for source in sources]
+    truths = [read_ground_truth(source, settings.gt_format, settings.threads) for source in sources]
     names = [truth.source for truth in truths]
     if len(set(names)) < len(names):
         truths = [replace(t, source=f"{t.source} {number}") for number, t in enumerate(truths, 1)]

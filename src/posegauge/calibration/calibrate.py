@@ -27,6 +27,7 @@ def calibrate(
     protocol: str | None = None,
     gt_format: str | None = None,
     seed: int = 0,
+    threads: int | None = None,
 ) -> Calibration:
     """Measure sigmas and agreement from two or more annotations of the same images.
 
@@ -36,7 +37,7 @@ def calibrate(
     Args:
         annotations: ground truths as ``evaluate`` takes them; their instance ids are unrelated.
         skeleton, sigmas: fixed sigmas to state the agreement under, in place of the measured ones.
-        area, protocol, gt_format: as for ``evaluate``.
+        area, protocol, gt_format, threads: as for ``evaluate``.
         seed: of the resampling for the intervals.
     """
     sources = [] if isinstance(annotations, str | os.PathLike | Mapping) else list(annotations)
@@ -53,6 +54,7 @@ def calibrate(
             "sigmas": sigmas,
             "protocol": protocol,
             "gt_format": gt_format,
+            "threads": threads,
         }
     )
     annotators, problems = load_annotators(sources, settings)

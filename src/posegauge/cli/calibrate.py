@@ -19,7 +19,7 @@ from posegauge.core.text import printable
     "--seed", type=int, default=0, show_default=True, help="Of the resampling for the intervals."
 )
 @options.as_json
-@options.shared("area", "skeleton", "sigmas", "protocol", "gt-format")
+@options.shared("area", "skeleton", "sigmas", "protocol", "gt-format", "threads")
 def command(
     annotations: tuple[str, ...],
     output: str | None,

@@ -33,7 +33,7 @@ class Images(Value):
         return len(self.ids)
 
     def id(self, index: int) -> Id:
-        found: Id = self.ids[index : index + 1].item()
+        found: Id = self.ids.item(index)
         return found
 
     def file_name(self, index: int) -> str | None:

@@ -64,11 +64,6 @@ class GroundTruth(Instances):
     # The area rule of a format that stores no areas.
     area_rule: str | None = None
 
-    def describe(self, row: int) -> str:
-        own = None if self.ids is None else self.ids[row : row + 1].item()
-        name = "" if own is None else f"id {quoted(own)}, "
-        return f"annotation {row} ({name}image {quoted(self.image_ids[row : row + 1].item())})"
-
     @staticmethod
     def from_arrays(
         image_ids: ArrayLike,
@@ -142,9 +137,6 @@ class Predictions(Instances):
     # Coordinates are fractions of the image size.
     normalized: bool = False
 
-    def describe(self, row: int) -> str:
-        return f"prediction {row} (image {quoted(self.image_ids[row : row + 1].item())})"
-
     @staticmethod
     def from_arrays(
         image_ids: ArrayLike,
@@ -176,6 +168,19 @@ class Predictions(Instances):
             scores=_column("scores", scores, (len(ids),)),
             boxes=_column("boxes", boxes, (len(ids), 4)),
         )
+
+
+def describe(instances: Instances, row: int) -> str:
+    """A record as messages name it; its number is its place in the source, from 0."""
+    image = f"image {quoted(instances.image_ids.item(row))}"
+    if not isinstance(instances, GroundTruth):
+        return f"prediction {row} ({image})"
+    own = None if instances.ids is None else instances.ids.item(row)
+    return (
+        f"annotation {row} ({image})"
+        if own is None
+        else f"annotation {row} (id {quoted(own)}, {image})"
+    )
 
 
 def _floats(name: str, values: Any) -> Floats:

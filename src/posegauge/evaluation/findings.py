@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from posegauge.core.arrays import Ints
-from posegauge.core.inputs import GroundTruth, Predictions
+from posegauge.core.inputs import GroundTruth, Predictions, describe
 from posegauge.core.problems import InputError, Problem, Severity
 from posegauge.core.text import counted
 
@@ -26,7 +26,7 @@ class Fault(NamedTuple):
         """One problem for all these rows of the source, or none if there are no rows."""
         if not len(rows):
             return []
-        examples = tuple(instances.describe(row) for row in rows[:_EXAMPLES].tolist())
+        examples = tuple(describe(instances, row) for row in rows[:_EXAMPLES].tolist())
         noun = "annotation" if isinstance(instances, GroundTruth) else "prediction"
         where = f"{counted(len(rows), noun)}, first {examples[0]}" if len(rows) > 1 else examples[0]
         message = f"{instances.source}: {self.what} in {where}. {self.remedy}"

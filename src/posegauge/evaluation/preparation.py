@@ -101,6 +101,12 @@ def prepare_truth(gt: Any, settings: Settings, threads: int | None = None) -> Da
 
 def with_predictions(dataset: Dataset, predictions: Predictions) -> Dataset:
     settings, truth = dataset.settings, dataset.truth
+    if truth.recast and predictions.recast:
+        message = (
+            f"{truth.source} holds predictions and {predictions.source} holds labels, so the files "
+            "look swapped. The order is ground truth, then predictions."
+        )
+        return replace(dataset, problems=(Problem("files-swapped", message, "error"),))
     (images, problems), covered = joining.predicted_images(
         predictions, truth.images, settings.ignore_unknown_images
     )

@@ -33,19 +33,9 @@ def _scoreless(dataset: Dataset) -> bool:
     return bool(scores) and all(np.isnan(own[0]) and np.isnan(own).all() for own in scores)
 
 
-@_checks.file("files-swapped", "error")
-def _swapped(dataset: Dataset) -> str | None:
-    if not (dataset.truth.recast and _predictions(dataset).recast):
-        return None
-    return (
-        f"this holds labels and {dataset.truth.source} holds predictions, so the files look "
-        "swapped. The order is ground truth, then predictions."
-    )
-
-
 @_checks.file("predictions-as-truth")
 def _model_as_truth(dataset: Dataset) -> str | None:
-    if not dataset.truth.recast or _predictions(dataset).recast:
+    if not dataset.truth.recast:
         return None
     return (
         f"it is scored against {dataset.truth.source}, which holds a model's predictions and no "

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from posegauge.core.inputs import describe
 from posegauge.core.limits import MAX_INSTANCES_PER_IMAGE
 from posegauge.core.protocol import CROWDPOSE, WHOLEBODY
 from posegauge.core.skeleton import preset_for
@@ -237,7 +238,7 @@ def _ids_repeat(dataset: Dataset) -> str | None:
         return None
     return (
         f"a duplicate id in {len(rows):,} of the annotations, first "
-        f"{dataset.truth.describe(rows[0])}. Each is scored as its own instance, which "
+        f"{describe(dataset.truth, rows[0])}. Each is scored as its own instance, which "
         "pycocotools does not do. Make the ids unique."
     )
 

@@ -107,8 +107,8 @@ def label_bars(rows: Sequence[Row], title: str) -> Spec:
         "color": by_error(KEYPOINT_ERRORS),
         "order": amount("order", None),
         "tooltip": [
-            named("name", title),
-            named("error", "Error"),
+            {"field": "name", "title": title},
+            {"field": "error", "title": "Error"},
             amount("share", "Share", format=".1%"),
         ],
     }

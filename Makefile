@@ -1,0 +1,41 @@
+PYTHON ?= python3
+SOURCES := pyproject.toml setup.py $(shell find src -name '*.pyx' -o -name '*.pxd')
+
+.PHONY: demo test environment benchmark fuzz
+
+demo:
+	$(PYTHON) -m venv .venv-demo
+	.venv-demo/bin/pip install --quiet ".[report,server]"
+	.venv-demo/bin/posegauge demo
+
+environment: .venv/installed
+
+.venv/installed: $(SOURCES)
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --editable ".[test]"
+	touch $@
+
+test: environment
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+	.venv/bin/pytest --numprocesses auto --maxprocesses 4
+
+# BENCHMARKS may name some: peers stages features scaling shards server.
+benchmark:
+	$(PYTHON) -m venv .venv-benchmark
+	.venv-benchmark/bin/pip install --quiet ".[benchmark]"
+	.venv-benchmark/bin/python -m benchmarks $(BENCHMARKS)
+
+# The fast reader against the general one, built with GCC's sanitizers in a place of its own.
+FUZZ_SECONDS ?= 900
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-wrapv
+fuzz:
+	$(PYTHON) -m venv .venv-fuzz
+	.venv-fuzz/bin/pip install --quiet numpy msgspec Cython setuptools
+	CFLAGS="$(SANITIZE)" CXXFLAGS="$(SANITIZE)" LDFLAGS="$(SANITIZE)" .venv-fuzz/bin/python setup.py \
+		--quiet build --force --build-base build/fuzz --build-lib build/fuzz/lib
+	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
+		ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc PYTHONPATH=build/fuzz/lib \
+		.venv-fuzz/bin/python -m tests.formats.fuzzing $(FUZZ_SECONDS)

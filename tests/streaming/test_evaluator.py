@@ -1,0 +1,186 @@
+import os
+import pickle
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import posegauge
+from tests.support import (
+    awkward,
+    codes,
+    control,
+    exactly,
+    read,
+    reference_stats,
+    refusal,
+    stats,
+    write,
+)
+from tests.test_docs import examples
+
+
+def add(evaluator, results, **options):
+    columns = {
+        key: [result[key] for result in results]
+        for key in ("image_id", "keypoints", "score", "category_id")
+    }
+    evaluator.update(
+        columns["image_id"],
+        columns["keypoints"],
+        columns["score"],
+        category_ids=columns["category_id"],
+        **options,
+    )
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_any_split_and_order_of_whole_images(seed):
+    (gt, results), random = awkward(seed), np.random.default_rng(seed)
+    ids = [image["id"] for image in gt["images"]]
+    ranks = [posegauge.Evaluator(gt) for _ in range(3)]
+    repeats = np.array_split(random.choice(ids, 3, replace=False), 2)
+    batches = [*np.array_split(random.permutation(ids), random.integers(1, 8)), *repeats]
+    for index in random.permutation(len(batches)):
+        add(
+            ranks[random.integers(3)],
+            [r for r in results if r["image_id"] in batches[index]],
+            images=batches[index],
+        )
+    whole = ranks[0].merge(*pickle.loads(pickle.dumps(ranks[1:])))
+    assert (
+        stats(whole.compute()) == stats(whole.compute()) == stats(posegauge.evaluate(gt, results))
+    )
+    assert stats(whole.compute()) == exactly(reference_stats(gt, results))
+
+
+def test_a_top_down_models_rows_add_up_and_the_first_of_each_instance_wins():
+    gt, results, expected = control()
+    one, other = posegauge.Evaluator(gt), posegauge.Evaluator(gt)
+    numbers = list(range(len(results)))
+    add(one, results[::2], instance_ids=numbers[::2])
+    add(other, [*results[1::2], {**results[0], "score": 0.01}], instance_ids=[*numbers[1::2], 0])
+    result = one.merge(other).compute()
+    assert (stats(result), result.warnings) == (exactly(expected), ())
+    assert posegauge.diagnose(result).ap == exactly(expected[0])
+
+
+def test_an_empty_complete_copy_wins_too():
+    gt, results, _ = control()
+    evaluator = posegauge.Evaluator(gt)
+    add(evaluator, [], images=[11])
+    add(evaluator, results, images=[11, 12, 13, 14])
+    assert stats(evaluator.compute()) == exactly(
+        reference_stats(gt, [r for r in results if r["image_id"] != 11])
+    )
+    add(evaluator, results[:1])
+    assert "rows-after-complete" in codes(evaluator.compute().warnings)
+
+
+def test_identical_rows_are_kept_and_warned_of():
+    gt, results, _ = control()
+    evaluator = posegauge.Evaluator(gt)
+    add(evaluator, results)
+    add(evaluator, results[:2])
+    assert stats(evaluator.compute()) == exactly(reference_stats(gt, results + results[:2]))
+    assert codes(evaluator.compute().warnings) == {"rows-identical"}
+    evaluator.reset()
+    assert evaluator.compute().metrics["AP"] == 0
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        *[
+            {"image_ids": [11, 99]},
+            {"scores": [0.5, np.nan]},
+            {"scores": [0.5]},
+            {"keypoints": np.ones((2, 5, 3))},
+        ],
+        *[
+            {"keypoints": np.full((2, 17, 2), np.inf)},
+            {"boxes": np.ones((2, 4))},
+            {"instance_ids": [1]},
+            {"images": [11, 11]},
+        ],
+    ],
+)
+def test_a_refused_batch_changes_nothing(change):
+    gt, results, expected = control()
+    evaluator = posegauge.Evaluator(gt)
+    add(evaluator, results[:1])
+    refusal(
+        evaluator.update,
+        **{
+            "image_ids": [11, 12],
+            "keypoints": np.ones((2, 17, 3)),
+            "scores": [1, 1],
+            "images": [11, 12],
+            **change,
+        },
+    )
+    add(evaluator, results[1:])
+    assert stats(evaluator.compute()) == exactly(expected)
+
+
+def test_update_copies_and_merge_wants_the_same_truth():
+    gt, results, expected = control()
+    points = np.array([result["keypoints"] for result in results]).reshape(-1, 17, 3)
+    evaluator = posegauge.Evaluator(gt)
+    evaluator.update([r["image_id"] for r in results], points, [r["score"] for r in results])
+    points[:] = 0
+    assert stats(evaluator.compute()) == exactly(expected)
+    for other in (
+        posegauge.Evaluator(gt, sigmas=0.1),
+        posegauge.Evaluator({**gt, "annotations": gt["annotations"][1:]}),
+    ):
+        assert refusal(evaluator.merge, other).code == "evaluators-differ"
+
+
+def test_tensors(torch):
+    gt, results, expected = control()
+    points = torch.tensor(
+        [r["keypoints"] for r in results], dtype=torch.float64, requires_grad=True
+    )
+    evaluator = posegauge.Evaluator(gt)
+    scores = torch.tensor([r["score"] for r in results], dtype=torch.bfloat16)
+    evaluator.update(torch.tensor([r["image_id"] for r in results]), points.view(-1, 17, 3), scores)
+    assert stats(evaluator.compute()) == exactly(expected)
+
+
+def test_the_manuals_example_on_two_ranks(torch, sample, tmp_path):
+    (script,) = (code for _, code in examples("training.md") if "init_process_group" in code)
+    (tmp_path / "validate.py").write_text(script)
+    # An odd number of images, so that the sampler repeats one.
+    gt, results = read(sample / "gt.json"), read(sample / "model_b.json")
+    del gt["images"][-1]
+    gt["annotations"], results = (
+        [r for r in side if r["image_id"] < 300] for side in (gt["annotations"], results)
+    )
+    for name, content in (("gt.json", gt), ("model_b.json", results)):
+        write(tmp_path / name, content)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    settings = {
+        "MASTER_ADDR": "127.0.0.1",
+        "MASTER_PORT": str(port),
+        "WORLD_SIZE": "2",
+        "GLOO_SOCKET_IFNAME": socket.if_nameindex()[0][1],
+    }
+    ranks = [
+        subprocess.Popen(
+            [sys.executable, "validate.py"],
+            cwd=tmp_path,
+            env={**os.environ, **settings, "RANK": rank},
+            stdout=subprocess.PIPE,
+        )
+        for rank in "01"
+    ]
+    try:
+        printed = [rank.communicate(timeout=180)[0] for rank in ranks]
+    finally:
+        for rank in ranks:
+            rank.kill()
+    assert [float(text) for text in printed] == exactly([reference_stats(gt, results)[0]] * 2)
