@@ -38,7 +38,7 @@ def panels():
     worse = truth + np.random.default_rng(1).normal(6, 5, truth.shape)
     yield "jitter", *moved({9: truth[9] + (9, 7)}), []
     yield "inversion", *moved({15: truth[16], 16: truth[15]}), []
-    yield "swap", *moved({9: neighbour[9]}), [Pose(neighbour, NEIGHBOUR)]
+    yield "swap", *moved({15: neighbour[15]}), [Pose(neighbour, NEIGHBOUR)]
     yield "miss", *moved({9: truth[9] + (50, -65)}), []
     yield "score", [*moved({0: truth[0]})[0], Pose(worse, RIVAL)], [], []
     yield "false_positive", [Pose(truth, PREDICTION)], [], []

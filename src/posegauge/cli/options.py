@@ -36,7 +36,9 @@ def _numbers(text: str) -> list[float]:
 
 def _named(text: str, example: str) -> tuple[str, list[float]]:
     name, _, values = text.partition("=")
-    if not name.strip() or len(numbers := _numbers(values)) != example.count(",") + 1:
+    # Between two ends, a comma is no decimal mark.
+    numbers = _numbers(values.replace(",", " ") if "," in example else values)
+    if not name.strip() or len(numbers) != example.count(",") + 1:
         raise click.BadParameter(f"{text!r} is not like {example}.")
     return name.strip(), numbers
 

@@ -80,6 +80,7 @@ def _legend(title: str, **more: Any) -> Spec:
     label = "datum.label + ': ' + shown.aps[datum.label]"
     return {
         "title": title,
+        "description": title,
         "labelExpr": label,
         "values": {"expr": "shown.names"},
         "columnPadding": 7,
