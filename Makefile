@@ -33,7 +33,7 @@ FUZZ_SECONDS ?= 900
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-wrapv
 fuzz:
 	$(PYTHON) -m venv .venv-fuzz
-	.venv-fuzz/bin/pip install --quiet numpy msgspec Cython setuptools
+	.venv-fuzz/bin/pip install --quiet --upgrade numpy msgspec Cython setuptools
 	CFLAGS="$(SANITIZE)" CXXFLAGS="$(SANITIZE)" LDFLAGS="$(SANITIZE)" .venv-fuzz/bin/python setup.py \
 		--quiet build --force --build-base build/fuzz --build-lib build/fuzz/lib
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \

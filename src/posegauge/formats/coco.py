@@ -32,7 +32,7 @@ def read_ground_truth(source: Source, threads: int) -> GroundTruth:
         return ground_truth_from([], source.name)
     document = source.json()
     if source.suffix == ".jsonl" and len(document) == 1:
-        document = document[0]
+        (document,) = document
     return ground_truth_from(document, source.name)
 
 

@@ -25,8 +25,8 @@ _BY_SUFFIX = {
     ".slp": "sleap",
 }
 _BY_FILES = {
-    "*_keypoints.json": "openpose",
-    "*.predictions.json": "openpifpaf",
+    "*_keypoints.[jJ][sS][oO][nN]": "openpose",
+    "*.predictions.[jJ][sS][oO][nN]": "openpifpaf",
     "**/*.txt": "yolo",
 }
 
@@ -127,7 +127,7 @@ def format_of(source: Source, stated: str | None) -> str:
         return "coco"
     if re.search(r'"(people|bodies)"\s*:\s*\[', head):
         return "alphapose" if re.match(r'\{\s*"[^"]*"\s*:\s*\{', head) else "openpose"
-    per_image = re.search(r"\.\w+\.predictions\.json", source.path.name)
+    per_image = re.search(r"\.\w+\.predictions\.json", source.path.name.lower())
     per_frame = re.search(r'"frame"\s*:', head) and '"predictions"' in head
     return "openpifpaf" if per_image or per_frame else "coco"
 

@@ -66,7 +66,8 @@ class Source:
 
     def json(self, *, lines: bool = False) -> Any:
         """The document; with ``lines``, or if named .jsonl, the list of its lines' documents."""
-        if not lines and self.suffix not in (".jsonl", ".ndjson"):
+        lines |= self.suffix in (".jsonl", ".ndjson") and not self.head.lstrip().startswith("[")
+        if not lines:
             return self._parsed(self.content, 0)
         return [self._parsed(line, n) for n, line in enumerate(self.lines()) if line.strip()]
 
