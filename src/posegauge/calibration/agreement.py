@@ -41,7 +41,7 @@ def predicted_oks() -> tuple[Floats, Floats]:
     below = [0.0, *(math.erfc(math.sqrt(-4 * math.log(edge))) for edge in edges), 1.0]
     size = _TYPICAL_KEYPOINTS * _GRID + 1
     spectrum = np.fft.rfft(np.diff(below), size) ** _TYPICAL_KEYPOINTS
-    return np.linspace(0, 1, size), np.fft.irfft(spectrum, size).clip(0)
+    return np.linspace(0, 1, size, dtype=np.float64), np.fft.irfft(spectrum, size).clip(0)
 
 
 def agreement(observed: Sequence[Observed], thresholds: Sequence[float]) -> dict[str, Any]:

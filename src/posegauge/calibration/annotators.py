@@ -99,7 +99,7 @@ def _common_rule(datasets: Sequence[Dataset]) -> str | None:
 
 
 def _indices(truth: GroundTruth, earlier: Sequence[Annotator]) -> Ints:
-    indices = np.full(len(truth.images), -1)
+    indices: Ints = np.full(len(truth.images), -1)
     for other in earlier:
         found = _same_images(truth.images, other.dataset.images)
         indices = np.where((indices < 0) & (found >= 0), other.images[found.clip(0)], indices)

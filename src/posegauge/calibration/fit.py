@@ -48,7 +48,8 @@ class Fit:
 
 def fit(subject: Subject, labellings: Sequence[Labelling]) -> Fit:
     mirror = mirror_of(subject.skeleton)
-    sigmas, before = np.full(len(mirror), _FIRST_SIGMA), None
+    sigmas: Floats = np.full(len(mirror), _FIRST_SIGMA)
+    before = None
     for _ in range(_MOST_ROUNDS):
         usable = np.where(sigmas > 0, sigmas, _FIRST_SIGMA)
         pairings = [pair(a, b, usable, mirror) for a, b in combinations(labellings, 2)]

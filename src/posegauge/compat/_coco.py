@@ -194,7 +194,8 @@ class COCO:
 
 def result_boxes(results: Predictions) -> tuple[Floats, Floats]:
     """The box and the area that the reference gives each result."""
-    keypoints, boxes = results.keypoints, np.zeros((len(results), 4))
+    keypoints = results.keypoints
+    boxes: Floats = np.zeros((len(results), 4))
     for length in np.flatnonzero(np.bincount(keypoints.counts)).tolist():
         if length and length % 3 == 0:
             rows = np.flatnonzero(keypoints.counts == length)

@@ -11,7 +11,7 @@ import numpy as np
 
 # Made by linspace because the reference's grids are: 0.9 is really 0.8999999999999999.
 THRESHOLDS: tuple[float, ...] = tuple(np.linspace(0.5, 0.95, 10).tolist())
-RECALLS = np.linspace(0.0, 1.0, 101)
+RECALLS = np.linspace(0.0, 1.0, 101, dtype=np.float64)
 LARGEST_AREA = 1e10
 AREA_RANGES = {
     "all": (0.0, LARGEST_AREA),

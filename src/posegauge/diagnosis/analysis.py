@@ -53,8 +53,8 @@ class Analysis:
             for rescored in {"score" in steps for steps in todo if keypoint_steps(steps) == moves}:
                 scenes = self._rescored(moved) if rescored else moved
                 key = (*moves, "score") if rescored else moves
-                both = self._curves(scenes, self.ignore)
-                self._precisions[key], self._precisions[(*key, "false_positive")] = both
+                keys = key, (*key, "false_positive")
+                self._precisions.update(zip(keys, self._curves(scenes, self.ignore), strict=True))
 
     @cached_property
     def corrected(self) -> Scenes:

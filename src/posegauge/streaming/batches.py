@@ -57,7 +57,7 @@ def _first_copies(batches: Sequence[Batch]) -> tuple[list[Flags], list[Problem]]
     instances: set[tuple[Id, Id]] = set()
     # Rows that came after their image was complete, and are no whole second copy of it.
     stray: dict[Id, int] = {}
-    kept = []
+    kept: list[Flags] = []
     for batch in batches:
         images = batch.rows.image_ids.tolist()
         own = np.ones(len(images), bool)
