@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -22,10 +22,19 @@ from posegauge.scoring.similarity import similarities
 Normalizer = str | float | Sequence[str]
 _AUC_PIXELS, _AUC_STEPS = 30.0, np.arange(20) / 20
 _NORMALIZERS = "box, area, head_size, a number of pixels, or two keypoint names"
+_COLUMNS = {
+    "similarity": ("similarity", ".3f"),
+    "error_mean": ("mean px", ".1f"),
+    "error_median": ("median px", ".1f"),
+    "error_p90": ("90% px", ".1f"),
+    "pck": ("PCK", ".3f"),
+    "auc": ("AUC", ".3f"),
+    "nme": ("NME", ".3f"),
+}
 
 
 class Errors(NamedTuple):
-    """(pairs, K) arrays over the matched truths; a point that was not found has NaN pixels."""
+    """Of one keypoint, over matched truths; a point that was not found has NaN pixels."""
 
     flags: Floats
     similarity: Floats
@@ -33,7 +42,15 @@ class Errors(NamedTuple):
     relative: Floats
     # The normalizer is positive; other instances take no part in PCK and NME.
     scaled: Flags
-    truths: int
+
+    def of(self, visibility: str) -> Errors:
+        labelled, hidden = self.flags > 0, self.flags == 1
+        chosen = {"all": labelled, "visible": labelled & ~hidden, "hidden": hidden}[visibility]
+        return Errors._make(column[chosen] for column in self)
+
+
+def _pooled(errors: Iterable[Errors]) -> Errors:
+    return Errors._make(np.concatenate(columns) for columns in zip(*errors, strict=True))
 
 
 @dataclass(frozen=True)
@@ -59,34 +76,14 @@ class KeypointMetrics:
     def __str__(self) -> str:
         if self.rows is None:
             return "\n\n".join(f"{wrapped(name)}\n{own}" for name, own in self.per_category.items())
-        header = (
-            "keypoint",
-            "points",
-            "n",
-            "similarity",
-            "mean px",
-            "median px",
-            "90% px",
-            "PCK",
-            "AUC",
-            "NME",
-        )
-        specs = {
-            "similarity": ".3f",
-            "error_mean": ".1f",
-            "error_median": ".1f",
-            "error_p90": ".1f",
-            "pck": ".3f",
-            "auc": ".3f",
-            "nme": ".3f",
-        }
+        header = ("keypoint", "points", "n", *(title for title, _ in _COLUMNS.values()))
         split = self.overall[2]["count"] > 0
         body = [
             (
                 (row["keypoint"] or "all keypoints") * (row["visibility"] == "all"),
                 row["visibility"],
                 row["count"],
-                *(number(row[key], spec) for key, spec in specs.items()),
+                *(number(row[key], spec) for key, (_, spec) in _COLUMNS.items()),
             )
             for row in self.rows + self.overall
             if row["visibility"] == "all" or (split and row["count"])
@@ -106,57 +103,44 @@ def keypoint_metrics(
     if not 0 < pck < np.inf:
         raise invalid("pck_threshold", pck, "a positive number")
     scored = [own for own in scored if own.matches.counted[0].any()] or scored[:1]
-    errors = {own.subject.name: _errors(dataset, own, level, normalizer) for own in scored}
-    names = {own.subject.name: own.subject.skeleton.keypoints for own in scored}
+    errors = {own: _errors(dataset, own, level, normalizer) for own in scored}
 
-    def summary(chosen: list[str], nested: Mapping[str, KeypointMetrics]) -> KeypointMetrics:
-        keypoints = shared([names[name] for name in chosen])
-        own = [errors[name] for name in chosen]
-        # A list of (flags, similarity, pixels, relative, scaled) for each distinct keypoint.
-        tables = (
-            [[np.vstack(a) for a in zip(*(e[:5] for e in own), strict=True)]]
-            if keypoints
-            else [list(e[:5]) for e in own]
-        )
-        columns = [
-            [a[:, k] for a in arrays] for arrays in tables for k in range(arrays[0].shape[1])
-        ]
-        rows = [
-            row
-            for name, c in zip(keypoints or (), columns, strict=False)
-            for row in _rows(name, [c], pck)
-        ]
+    def summary(chosen: Sequence[Scored], nested: Mapping[str, KeypointMetrics]) -> KeypointMetrics:
+        names = shared([own.subject.skeleton.keypoints for own in chosen])
+        rows, keypoints = None, [keypoint for own in chosen for keypoint in errors[own]]
+        if names is not None:
+            keypoints = [_pooled(keypoints[k :: len(names)]) for k in range(len(names))]
+            rows = [
+                r for n, own in zip(names, keypoints, strict=True) for r in _rows(n, [own], pck)
+            ]
+        matched = sum(len(errors[own][0].flags) for own in chosen)
+        truths = sum(own.matches.counted[0].sum() for own in chosen)
         return KeypointMetrics(
-            rows=rows if keypoints else None,
-            overall=_rows(None, columns, pck),
-            unmatched_share=plain(
-                1 - ratio(sum(len(e.flags) for e in own), sum(e.truths for e in own))
-            ),
+            rows=rows,
+            overall=list(_rows(None, keypoints, pck)),
+            unmatched_share=plain(1 - ratio(matched, truths)),
             threshold=round(dataset.protocol.thresholds[level], 12),
             pck_threshold=pck,
             normalizer=normalizer,
             per_category=nested,
         )
 
-    return summary(list(errors), {name: summary([name], {}) for name in errors})
+    return summary(scored, {own.subject.name: summary([own], {}) for own in scored})
 
 
-def _errors(dataset: Dataset, scored: Scored, level: int, normalizer: Normalizer) -> Errors:
+def _errors(dataset: Dataset, scored: Scored, level: int, normalizer: Normalizer) -> list[Errors]:
     scenes, matches = scored.scenes, scored.matches
     hits = np.flatnonzero(matches.outcomes[0, level] == HIT)
     partners = matches.partners[0, level, hits].astype(np.int64)
     points = scenes.truths.points[partners]
     shifts = scenes.poses.xy(hits) - points[:, :, :2]
-    pixels = np.hypot(shifts[:, :, 0], shifts[:, :, 1])
-    scales = _scales(dataset, scored, partners, normalizer)[:, None]
-    return Errors(
-        flags=points[:, :, 2],
-        similarity=similarities(shifts, scenes.sigmas, scenes.truths.areas[partners]),
-        pixels=pixels,
-        relative=ratio(pixels, scales),
-        scaled=np.broadcast_to((scales > 0) & np.isfinite(scales), pixels.shape),
-        truths=int(matches.counted[0].sum()),
-    )
+    near = similarities(shifts, scenes.sigmas, scenes.truths.areas[partners])
+    scales = _scales(dataset, scored, partners, normalizer)
+    scaled = (scales > 0) & np.isfinite(scales)
+    return [
+        Errors(points[:, k, 2], near[:, k], pixels, ratio(pixels, scales), scaled)
+        for k, pixels in enumerate(np.hypot(*shifts.T))
+    ]
 
 
 def _scales(dataset: Dataset, scored: Scored, chosen: Ints, normalizer: Normalizer) -> Floats:
@@ -181,40 +165,26 @@ def _scales(dataset: Dataset, scored: Scored, chosen: Ints, normalizer: Normaliz
     return np.where(truths.labelled[:, pair].all(axis=1), lengths, 0.0)
 
 
-def _rows(name: str | None, columns: list[list[Any]], pck: float) -> list[Row]:
+def _rows(name: str | None, keypoints: Sequence[Errors], pck: float) -> Iterable[Row]:
     """Distances are pooled over the keypoints; PCK and AUC are unweighted means over them."""
-    rows = []
     for visibility in ("all", "visible", "hidden"):
-        kept = [
-            [values[_chosen(column[0], visibility)] for values in column[1:]] for column in columns
-        ]
-        similarity, pixels, relative, scaled = map(np.concatenate, zip(*kept, strict=True))
-        found = pixels[~np.isnan(pixels)]
-        spread = np.percentile(found, [50, 90]) if len(found) else (np.nan, np.nan)
+        each = [errors.of(visibility) for errors in keypoints]
+        pooled = _pooled(each)
+        found = pooled.pixels[~np.isnan(pooled.pixels)]
+        median, p90 = np.percentile(found, [50, 90]) if len(found) else (np.nan, np.nan)
+        within = [own.relative[own.scaled] < pck for own in each]
+        under = [own.pixels[:, None] / _AUC_PIXELS < _AUC_STEPS for own in each]
         figures = {
-            "similarity": defined_mean(similarity),
+            "count": len(pooled.pixels),
+            "not_found": len(pooled.pixels) - len(found),
+            "similarity": defined_mean(pooled.similarity),
             "error_mean": defined_mean(found),
-            "error_median": spread[0],
-            "error_p90": spread[1],
-            "pck": defined_mean([defined_mean(own[2][own[3]] < pck) for own in kept]),
-            "auc": defined_mean(
-                [defined_mean(own[1][:, None] / _AUC_PIXELS < _AUC_STEPS) for own in kept]
-            ),
-            "nme": defined_mean(relative[scaled]),
+            "error_median": median,
+            "error_p90": p90,
+            "pck": defined_mean(list(map(defined_mean, within))),
+            "auc": defined_mean(list(map(defined_mean, under))),
+            "nme": defined_mean(pooled.relative[pooled.scaled]),
         }
-        counts = {"count": len(pixels), "not_found": len(pixels) - len(found)}
-        rows.append(
-            {
-                "keypoint": name,
-                "visibility": visibility,
-                **counts,
-                **{k: plain(v) for k, v in figures.items()},
-            }
-        )
-    return rows
-
-
-def _chosen(flags: Floats, visibility: str) -> Flags:
-    hidden = flags == 1
-    kinds: dict[str, Flags] = {"all": flags > 0, "visible": (flags > 0) & ~hidden, "hidden": hidden}
-    return kinds[visibility]
+        yield {"keypoint": name, "visibility": visibility} | {
+            k: plain(v) for k, v in figures.items()
+        }

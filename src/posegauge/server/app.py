@@ -179,10 +179,11 @@ class Site:
         if (upload.size or 0) > self.config.max_upload_mb * MEGABYTE:
             raise self._too_large()
         try:
-            inspect(upload.file, self.config.max_unpacked_mb)
-            submission = self.store.accept(
-                team, upload.filename or "", upload.file, self.config.submissions_per_day
-            )
+            # Before Python 3.11, zipfile cannot read the form's spooled file itself.
+            with open(upload.file.fileno(), "rb", closefd=False) as file:
+                inspect(file, self.config.max_unpacked_mb)
+                quota = self.config.submissions_per_day
+                submission = self.store.accept(team, upload.filename or "", file, quota)
         except UploadError as error:
             raise HTTPException(error.status, str(error)) from None
         except QuotaError:

@@ -80,7 +80,8 @@ def _legend(title: str, **more: Any) -> Spec:
     label = "datum.label + ': ' + shown.aps[datum.label]"
     return {
         "title": title,
-        "description": title,
+        # Its spoken form would list every error, shown or not.
+        "aria": False,
         "labelExpr": label,
         "values": {"expr": "shown.names"},
         "columnPadding": 7,
