@@ -120,3 +120,27 @@ def test_what_cannot_be_calibrated():
     assert codes(
         posegauge.calibrate([gt, {**other, "annotations": other["annotations"][:12]}]).warnings
     ) == {"few-pairs"}
+
+
+@pytest.mark.parametrize("name", [None, "beetle_2.png"])
+def test_one_odd_file_name_does_not_join_images_by_id(name):
+    gt, _ = beetles(60)
+    a, b = annotator(gt, [0.05], 1), annotator(gt, [0.05], 2)
+    for record, key in [(i, "id") for i in b["images"]] + [
+        (n, "image_id") for n in b["annotations"]
+    ]:
+        record[key] = 61 - record[key]
+    b["images"][0]["file_name"] = name
+    calibration = posegauge.calibrate([a, b])
+    assert calibration.pairs == (118 if name is None else 116)
+    assert np.mean(calibration.sigmas) == pytest.approx(0.05, rel=0.06)
+
+
+def test_what_is_left_out_is_reported():
+    gt, _ = beetles(60)
+    a, b = annotator(gt, [0.05], 1), annotator(gt, [0.05], 2)
+    b["categories"].append({**b["categories"][0], "id": 2, "name": "ant"})
+    b["annotations"].append({**b["annotations"][0], "id": 999, "category_id": 2})
+    for annotation in b["annotations"][:60]:
+        annotation["keypoints"][0::3] = [x + 900 for x in annotation["keypoints"][0::3]]
+    assert codes(posegauge.calibrate([a, b]).warnings) == {"many-unpaired", "too-few-pairs"}

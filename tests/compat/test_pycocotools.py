@@ -169,3 +169,17 @@ def test_boxes_and_masks_are_sent_to_pycocotools():
         refusal(truth.loadRes, boxes),
     ):
         assert "from pycocotools" in str(error)
+
+
+def test_results_load_for_a_subclass_and_for_the_reference_class():
+    class Named(ours.COCO):
+        def __init__(self, path, name):
+            super().__init__(path)
+
+    gt, results = CASES / "control" / "gt.json", CASES / "control" / "dt.json"
+    expected = script(REAL, gt, results).eval["precision"]
+    for truth in (Named(gt, "val"), REAL.COCO(gt)):
+        found = ours.COCO.loadRes(truth, read(results))
+        assert finished(ours.COCOeval(truth, found, "keypoints")).eval["precision"] == exactly(
+            expected
+        )

@@ -7,6 +7,7 @@ from posegauge.evaluation.options import settle
 from posegauge.evaluation.preparation import prepare_truth
 from tests.support import (
     PERSON,
+    awkward,
     codes,
     control,
     exactly,
@@ -241,3 +242,34 @@ def test_real_ground_truth_raises_no_alarm(data, name, pairs):
         len(prepare_truth(data / f"{name}.json", settle({})).subjects[0].skeleton.flip_pairs)
         == pairs
     )
+
+
+def test_predictions_under_a_placeholder_category_are_reported():
+    gt, results, _ = control()
+    HARMLESS["placeholder category"](gt, results)
+    results[0]["category_id"] = 0
+    assert codes(posegauge.check(gt, results)) == {"category-unknown"}
+
+
+def test_a_misspelt_category_among_the_sigmas():
+    gt, _ = awkward(0, categories=(1, 2))
+    problems = posegauge.check(gt, sigmas={"kind 1": 0.1, "knid 2": 0.1})
+    assert "skeleton-unused" in codes(problems)
+    problems = posegauge.check(gt, sigmas={"kind 1": 0.1, "kind 2": 0.1, "absent": 0.1})
+    assert "skeleton-unused" not in codes(problems)
+
+
+def test_a_category_may_give_its_sigmas_by_name():
+    gt, results, _ = control()
+    sigmas = np.linspace(0.03, 0.1, 17)
+    gt["categories"][0]["sigmas"] = dict(sorted(zip(PERSON.keypoints, sigmas, strict=True)))
+    expected = reference_stats(gt, results, kpt_oks_sigmas=sigmas)
+    assert stats(posegauge.evaluate(gt, results)) == exactly(expected)
+
+
+@pytest.mark.parametrize(
+    "truths, areas", [([[0, 0, 2]], None), ([[0, 0, 2]], [np.nan]), ([[0, 0, 2], [1]], 50)]
+)
+def test_oks_refuses_what_it_cannot_score(truths, areas):
+    error = refusal(posegauge.oks, truths, [[1, 1]], areas=areas, sigmas=0.1)
+    assert error.code == ("array-shape" if areas == 50 else "field-invalid")

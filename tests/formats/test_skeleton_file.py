@@ -82,3 +82,10 @@ def test_a_wrong_file_is_refused(tmp_path, content, code):
 
 def test_a_preset_for_another_animal_is_refused():
     assert refusal(posegauge.evaluate, *control()[:2], skeleton="ap10k").code == "skeleton-mismatch"
+
+
+@pytest.mark.parametrize("key", ["area_rule", "flip_pair"])
+def test_a_misspelt_key_is_not_passed_over(tmp_path, key):
+    gt, results, _ = control()
+    path = write(tmp_path / "s.json", {"sigmas": SIGMAS, key: "box", "comment": "mine"})
+    assert key in str(refusal(posegauge.evaluate, gt, results, skeleton=path))

@@ -7,8 +7,18 @@ import pytest
 from PIL import Image
 
 import posegauge
-from posegauge.report.mean_pose import mean_pose
-from tests.support import BEETLE, beetles, control, read, refusal, run
+from posegauge.report.mean_pose import limbs_of, mean_pose
+from tests.support import (
+    BEETLE,
+    as_results,
+    beetles,
+    control,
+    read,
+    reference_stats,
+    refusal,
+    run,
+    write,
+)
 
 ODD = ["</script><b>鼻子", "#panic() *$x$* 코", "a'\"&amp; {{7*7}}"]
 PALETTE = {
@@ -241,3 +251,31 @@ def test_the_mean_pose_survives_turning_and_mirroring():
     )
     own, true = (np.abs(points[:, None] - points) for points in (mean, shape))
     np.testing.assert_allclose(own / own.max(), true / true.max(), atol=1e-6)
+
+
+def test_a_report_names_no_folders_and_keeps_its_own_ap(tmp_path):
+    gt, results, _ = control()
+    gt["annotations"][0]["area"] = 0
+    some, folder = [r for r in results if r["image_id"] < 13], tmp_path / "private"
+    files = write(folder / "gt.json", gt), write(folder / "dt.json", some)
+    page = tmp_path / "r.html"
+    posegauge.write_report(*files, path=page, baseline=results, only_predicted_images=True)
+    text = page.read_text("utf-8")
+    assert "gt.json: an area of 0" in text and str(folder) not in text
+    assert f"<dt>AP</dt><dd>{reference_stats(gt, some, imgIds=[11, 12])[0]:.3f}<" in text
+
+
+def test_keypoint_gains_are_in_the_overall_ap_where_skeletons_differ():
+    gt, predictions = beetles(10)
+    results = as_results(predictions)
+    names = [f"ant {name}" for name in BEETLE]
+    gt["categories"].append({"id": 2, "name": "ant", "keypoints": names, "sigmas": [0.05] * 8})
+    gt["annotations"] += [{**a, "id": a["id"] + 99, "category_id": 2} for a in gt["annotations"]]
+    results += [{**r, "category_id": 2, "keypoints": [-500, *r["keypoints"][1:]]} for r in results]
+    # One miss in eight gives the ants an OKS of 0.875 and an AP of 0.8; the mean is 0.9.
+    assert re.search(r"ant: ant head +\+10\.0 ", str(posegauge.diagnose(gt, results)))
+
+
+def test_a_skeleton_without_limbs_is_drawn_as_its_shortest_tree():
+    pose = np.array([[0, 0], [10, 0], [np.nan, np.nan], [1, 0], [10, 2]])
+    assert limbs_of(posegauge.Skeleton(tuple("abcde")), pose) == ((0, 3), (3, 1), (1, 4))

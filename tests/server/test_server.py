@@ -160,7 +160,8 @@ def test_errors_tell_nothing_of_the_truth_and_cost_no_quota(server):
         assert server.post(token, content).status_code == 400
     state = server.scored(token)
     assert values(state) == exactly(EXPECTED) and "ignore" not in json.dumps(state)
-    assert len(list((server.data / "submissions").iterdir())) == 1
+    # The scored file, and the latest three of the four that failed.
+    assert len(list((server.data / "submissions").iterdir())) == 4
 
 
 def test_the_quota_holds_under_concurrent_uploads(server):
@@ -325,3 +326,20 @@ def test_the_pages(server, page):
     assert page.errors == [] and all(
         url.startswith((server.address, "data:")) for url in page.requests_made
     )
+
+
+def test_the_organizer_can_make_good_a_limit_that_was_too_low(server):
+    token = server.start(time_limit_seconds=0.001).token()
+    failed = [server.scored(token)["id"] for _ in range(4)]
+    server.kill()
+    (server.data / "submissions" / "stray").write_text("from a newer backup")
+    server.start("--rescore")
+    assert [values(server.outcome(token, own)) for own in failed[1:]] == [exactly(EXPECTED)] * 3
+    assert server.outcome(token, failed[0])["status"] == "failed"
+    assert (server.data / "set-aside" / "stray").exists() and "Moved 1 file" in server.said
+
+
+def test_a_worker_of_another_version_scores_nothing():
+    worker = [sys.executable, "-m", "posegauge.server.worker", "file", "0.0.0"]
+    done = subprocess.run(worker, input=b"", capture_output=True)
+    assert (done.returncode, done.stdout) == (3, b"")

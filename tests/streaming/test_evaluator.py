@@ -184,3 +184,26 @@ def test_the_manuals_example_on_two_ranks(torch, sample, tmp_path):
         for rank in ranks:
             rank.kill()
     assert [float(text) for text in printed] == exactly([reference_stats(gt, results)[0]] * 2)
+
+
+@pytest.mark.parametrize("told", [{"images": [11]}, {"instance_ids": [0]}])
+@pytest.mark.parametrize("shift, expected", [(0.01, set()), (30, {"repeats-differ"})])
+def test_a_repeat_that_is_no_copy_is_reported(told, shift, expected):
+    gt, results, _ = control()
+    evaluator = posegauge.Evaluator(gt)
+    for moved in (0, shift):
+        add(
+            evaluator, [{**results[0], "keypoints": np.add(results[0]["keypoints"], moved)}], **told
+        )
+    result = evaluator.compute()
+    assert stats(result) == exactly(reference_stats(gt, results[:1]))
+    assert codes(result.warnings) - {"images-without-predictions"} == expected
+    assert refusal(add, evaluator, results[:2], instance_ids=[1, np.nan]).code == "array-shape"
+
+
+def test_a_batch_of_other_categories_is_left_out_as_in_one_file():
+    gt, results = awkward(3, categories=(1, 2))
+    evaluator = posegauge.Evaluator(gt)
+    add(evaluator, [{**results[0], "category_id": 7}])
+    add(evaluator, results)
+    assert stats(evaluator.compute()) == exactly(reference_stats(gt, results))

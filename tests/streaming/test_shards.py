@@ -107,3 +107,27 @@ def test_killing_a_worker_changes_nothing(tmp_path):
         assert stats(summary) == exactly(reference_stats(gt, results))
         (folders[1] / "video7.json").write_text("[{")
         assert "video7" in str(refusal(posegauge.evaluate_shards, *folders, scheduler=client))
+
+
+def test_no_shard_is_passed_over(tmp_path):
+    gt, results = awkward(1, images=12)
+    folders = split(tmp_path, gt, results, 3)
+    for folder in folders:
+        (elsewhere := tmp_path / f"{folder.name} elsewhere").mkdir()
+        (folder / "video1.json").rename(elsewhere / "video1.json")
+        (folder / "linked").symlink_to(elsewhere)
+        (folder / "video7.json.bz2").touch()
+    summary = posegauge.evaluate_shards(*folders)
+    assert stats(summary) == exactly(reference_stats(gt, results))
+    assert "shards-skipped" in {warning.code for warning in summary.warnings}
+
+
+def test_predictions_in_the_wrong_shard_are_not_ignored(tmp_path):
+    gt, results = awkward(1, images=12)
+    folders = split(tmp_path, gt, results, 2)
+    changed(folders[1] / "video0.json", lambda own: own.append({**results[0], "image_id": 9000}))
+    summary = posegauge.evaluate_shards(*folders, ignore_unknown_images=True)
+    assert stats(summary) == exactly(reference_stats(gt, results))
+    write(folders[1] / "video0.json", results)
+    error = refusal(posegauge.evaluate_shards, *folders, ignore_unknown_images=True)
+    assert error.code == "shards-overlap"

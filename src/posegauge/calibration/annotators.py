@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,14 +11,13 @@ import numpy as np
 
 from posegauge.core.arrays import Ints
 from posegauge.core.ids import find_ids
-from posegauge.core.images import Images
 from posegauge.core.inputs import GroundTruth
 from posegauge.core.names import fold
 from posegauge.core.poses import Truths
 from posegauge.core.problems import Problem, raise_errors, refusal
 from posegauge.core.text import listed
 from posegauge.evaluation.dataset import Dataset, Subject
-from posegauge.evaluation.image_names import by_name
+from posegauge.evaluation.image_names import AMBIGUOUS, UNKNOWN, by_name
 from posegauge.evaluation.options import Settings
 from posegauge.evaluation.preparation import prepare_truth
 from posegauge.evaluation.shaping import keypoint_order
@@ -101,19 +101,45 @@ def _common_rule(datasets: Sequence[Dataset]) -> str | None:
 def _indices(truth: GroundTruth, earlier: Sequence[Annotator]) -> Ints:
     indices: Ints = np.full(len(truth.images), -1)
     for other in earlier:
-        found = _same_images(truth.images, other.dataset.images)
+        found = _same_images(truth, other.dataset.truth)
         indices = np.where((indices < 0) & (found >= 0), other.images[found.clip(0)], indices)
     used = max((other.images.max() + 1 for other in earlier), default=0)
     indices[indices < 0] = used + np.arange((indices < 0).sum())
     return indices
 
 
-def _same_images(own: Images, other: Images) -> Ints:
-    names = [own.file_name(index) for index in range(len(own))]
-    others = [other.file_name(index) for index in range(len(other))]
-    if all(side and None not in side and len(set(side)) == len(side) for side in (names, others)):
-        return np.array(by_name(names, other), np.int64)
-    return find_ids(own.ids, other.ids)
+def _same_images(own: GroundTruth, other: GroundTruth) -> Ints:
+    """By file name; by id only if one side has no names, as tools number images as they like."""
+    names, others = (
+        [truth.images.file_name(index) for index in range(len(truth.images))]
+        for truth in (own, other)
+    )
+    if not any(names) or not any(others):
+        return find_ids(own.images.ids, other.images.ids)
+    by_id = find_ids(own.images.ids, other.images.ids)
+    found = np.array(by_name(names, other.images), np.int64)
+    repeated, joined = Counter(names), found >= 0
+    in_step = (found[joined] == by_id[joined]).all()
+    for index, name in enumerate(names):
+        # An absent or repeated name leaves the id, if the ids agree wherever the names can tell.
+        if name is None or repeated[name] > 1 or found[index] == AMBIGUOUS:
+            agree = by_id[index] >= 0 and others[by_id[index]] == name
+            found[index] = by_id[index] if agree and in_step else UNKNOWN
+    return found
+
+
+def categories_left_out(annotators: Sequence[Annotator]) -> list[Problem]:
+    """The first annotation decides which categories are measured."""
+    first, *others = ([s.name for s in a.dataset.subjects if len(s.truths)] for a in annotators)
+    known = {fold(name) for name in first}
+    extra = sorted({name for own in others for name in own if fold(name) not in known})
+    if not extra or all(len(annotator.dataset.subjects) == 1 for annotator in annotators):
+        return []
+    message = (
+        f"{annotators[0].name} has no instances of {listed(extra)}, so no sigmas are measured for "
+        "that. Name first an annotation that has every category."
+    )
+    return [Problem("too-few-pairs", message)]
 
 
 def labellings(subject: Subject, annotators: Sequence[Annotator]) -> list[Labelling]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from posegauge.calibration.annotators import labellings, load_annotators
+from posegauge.calibration.annotators import categories_left_out, labellings, load_annotators
 from posegauge.calibration.fit import FEWEST_PAIRS, doubts, fit, has_enough
 from posegauge.calibration.result import Calibration
 from posegauge.core.output import PathLike
@@ -58,14 +58,16 @@ def calibrate(
         }
     )
     annotators, problems = load_annotators(sources, settings)
+    problems += categories_left_out(annotators)
     subjects = [subject for subject in annotators[0].dataset.subjects if len(subject.truths)]
     fits = [fit(subject, labellings(subject, annotators)) for subject in subjects]
     if thin := [own for own in fits if not has_enough(own)]:
         message = (
             f"Too few pairs for {listed(own.subject.name for own in thin)}: "
-            f"{max(len(own.q) for own in thin)} instances were found in two annotations, and a "
-            f"sigma needs at least {FEWEST_PAIRS} with an area. Label about 100 instances twice, "
-            "on images of the same size."
+            f"{max(len(own.q) for own in thin)} instances found a partner and "
+            f"{max(own.unpaired for own in thin)} on each side did not, and a sigma needs at "
+            f"least {FEWEST_PAIRS} pairs with an area. Label about 100 instances twice, on images "
+            "of the same size."
         )
         if len(thin) == len(fits):
             raise refusal("too-few-pairs", message)

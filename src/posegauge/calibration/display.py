@@ -124,7 +124,10 @@ def slip_lines(calibration: Calibration) -> list[str]:
 
 
 def _place(row: Row) -> str:
-    return f"image {row['image_id']}" + (f" ({row['file_name']})" if row["file_name"] else "")
+    own, name = row["image_id"], row["file_name"]
+    if name and isinstance(own, str) and own in name:
+        return f"image {name}"
+    return f"image {own}" + (f" ({name})" if name else "")
 
 
 def _short(name: str, names: set[str]) -> str:

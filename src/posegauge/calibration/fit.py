@@ -33,6 +33,11 @@ class Fit:
     def counts(self) -> list[int]:
         return [int(count) for count in (~np.isnan(self.q)).sum(axis=0)]
 
+    @property
+    def unpaired(self) -> int:
+        """How many more pairs there could be: what one side alone labelled is no failure."""
+        return sum(min(len(lonely) for _, lonely in own.unpaired()) for own in self.pairings)
+
     def pooled(self) -> Floats:
         """With the labels of left and right together, as COCO has them."""
         mirror = mirror_of(self.subject.skeleton)
@@ -84,6 +89,13 @@ def doubts(own: Fit) -> list[Problem]:
             "twice gives about ±10%."
         )
         problems.append(Problem("few-pairs", message, count=int(few.sum())))
+    if own.unpaired > len(own.q) / 2:
+        message = (
+            f"{own.unpaired:,} instances of {category} on each side found no partner, against "
+            f"{counted(len(own.q), 'pair')}. Only the closer ones are measured, which makes sigmas "
+            "too small. Check that the images have the same size, and the same names, in all files."
+        )
+        problems.append(Problem("many-unpaired", message, count=own.unpaired))
     if (never := np.isnan(own.pooled())).any():
         message = (
             f"No two annotators labelled {listed(names[never].tolist())} in {category}. The "

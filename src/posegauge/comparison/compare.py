@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from posegauge.comparison.bootstrap import image_groups, resample
 from posegauge.comparison.result import Comparison
 from posegauge.core.problems import Problem
+from posegauge.core.text import counted
 from posegauge.diagnosis.result import Diagnosis, diagnose
 from posegauge.evaluation.dataset import Dataset
 from posegauge.evaluation.evaluate import narrowed
@@ -69,9 +70,9 @@ def comparison_of(
     groups = image_groups(dataset, group_by)
     units, problems = int(groups.max()) + 1, []
     if units < _ENOUGH_UNITS:
-        what = "images" if group_by is None else "groups of images"
+        what = counted(units, "image" if group_by is None else "group")
         message = (
-            f"Only {units} {what} are resampled. Below {_ENOUGH_UNITS} the intervals are too "
+            f"Only {what} to resample. Below {_ENOUGH_UNITS} the intervals are too "
             "narrow (with 20, a nominal 95% covers about 89%). Use a larger test set."
         )
         problems.append(Problem("few-images", message))

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from posegauge.core.arrays import Row
-from posegauge.core.text import number, shorten, table
+from posegauge.core.text import counted, number, shorten, table
 from posegauge.diagnosis.display import points
 from posegauge.diagnosis.errors import KINDS
 from posegauge.evaluation.display import settings_lines, wrapped
@@ -22,6 +22,8 @@ def verdict_text(comparison: Comparison) -> str:
     ap = comparison.metrics["AP"]
     if comparison.verdict == "undefined":
         return "No verdict: AP is undefined on this ground truth."
+    if comparison.settings["units"] < 2:
+        return "No verdict: one image, or one group of images, gives no interval."
     lead = {
         "better": "B is better than A",
         "worse": "B is worse than A",
@@ -33,18 +35,20 @@ def verdict_text(comparison: Comparison) -> str:
 
 def method_text(comparison: Comparison) -> str:
     settings = comparison.settings
-    units = (
-        "images" if settings["group_by"] is None else f"groups of images by {settings['group_by']}"
-    )
+    units = counted(settings["units"], "image")
+    if settings["group_by"] is not None:
+        units = f"{counted(settings['units'], 'group')} of images by {settings['group_by']}"
     undefined = [
         f"{name} {row['undefined']}"
         for name, row in comparison.metrics.items()
         if row["undefined"] and row["a"] is not None
     ]
     return (
-        f"{comparison.resamples:,} paired resamples of {settings['units']:,} {units}, seed "
+        f"{comparison.resamples:,} paired resamples of {units}, seed "
         f"{comparison.seed}. The intervals cover the choice of test images, not of training seeds."
         + (f" Resamples left out as undefined: {', '.join(undefined)}." if undefined else "")
+        + " Both models are scored on the images for which either has predictions."
+        * bool(settings["only_predicted_images"])
     )
 
 
@@ -80,9 +84,10 @@ def image_table(comparison: Comparison) -> Table:
 
 
 def keypoint_changes(comparison: Comparison, most: int) -> dict[str, Row]:
-    """The largest changes in what a keypoint costs."""
+    """The largest changes in what a keypoint costs of the overall AP."""
+    share = 1 / len(comparison.per_category)
     gains = {row["keypoint"]: row["gain"] for row in comparison.per_keypoint or ()} or {
-        f"{name}: {row['keypoint']}": row["gain"]
+        f"{name}: {row['keypoint']}": {k: v and v * share for k, v in row["gain"].items()}
         for name, own in comparison.per_category.items()
         for row in own["per_keypoint"]
     }

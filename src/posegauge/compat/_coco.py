@@ -151,12 +151,11 @@ class COCO:
         if len(columns) and not columns.keypoints.counts.any():
             only_keypoints("results without keypoints")
         columns = coco.by_id_alone(columns)
-        self._refuse_unknown_images(columns)
-        results = type(self)()
+        # torchvision calls this unbound, perhaps on an object of pycocotools.
+        COCO._refuse_unknown_images(self, columns)
+        results = COCO.__new__(type(self) if isinstance(self, COCO) else COCO)
         results._columns = columns
         results._build = partial(_results_dataset, self, records, columns)
-        for name in _INDEXES:
-            delattr(results, name)
         return results
 
     def annToRLE(self, ann: Any) -> NoReturn:
@@ -176,7 +175,7 @@ class COCO:
         return list(self.imgs), list(self.cats)
 
     def _refuse_unknown_images(self, results: Predictions) -> None:
-        truth = self._columns
+        truth = getattr(self, "_columns", None)
         if isinstance(truth, GroundTruth):
             unknown = results.image_ids[find_ids(results.image_ids, truth.images.ids) < 0].tolist()
         else:

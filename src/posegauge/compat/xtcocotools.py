@@ -30,6 +30,9 @@ _PARTS = {f"keypoints_{part.name}": part for part in WHOLEBODY.parts[1:]}
 
 
 class COCO(_coco.COCO):
+    anno_file: Any = ()
+    test_index: Any = None
+
     def __init__(
         self, annotation_file: Any = None, test_index: Any = None, ann_data: Any = None
     ) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,16 @@ import numpy as np
 from posegauge.core.arrays import Floats, Value
 from posegauge.core.ids import Id, Ids, as_ids, id_order
 from posegauge.core.ragged import as_number
+
+_EXTENSION = re.compile(
+    r"(?i)\.(jpe?g|jfif|jp2|png|bmp|webp|tiff?|gif|p[bgpn]m|mpo|dng|hei[cf]|avif|exr|dcm|npy"
+    r"|mp4|avi|mov|mkv|txt|json)$"
+)
+
+
+def without_extension(name: str) -> str:
+    """Only a known one goes, as stems have dots too: ``cam.left`` is not ``cam.right``."""
+    return _EXTENSION.sub("", name)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -16,7 +16,7 @@ from posegauge.core.arrays import Floats, Value, on_host
 from posegauge.core.ids import Id, Ids, as_ids, id_order
 from posegauge.core.images import Images
 from posegauge.core.names import numbered
-from posegauge.core.problems import refusal
+from posegauge.core.problems import Problem, refusal
 from posegauge.core.ragged import Ragged
 from posegauge.core.skeleton import Skeleton
 from posegauge.core.text import quoted
@@ -42,6 +42,8 @@ class Instances(Value):
     part_fields: Mapping[str, Ragged] = field(default_factory=dict)
     # Labels were read as predictions, or predictions as ground truth.
     recast: bool = False
+    # What only the reader could see.
+    warnings: tuple[Problem, ...] = ()
 
     def __len__(self) -> int:
         return len(self.image_ids)
@@ -183,7 +185,7 @@ def describe(instances: Instances, row: int) -> str:
     )
 
 
-def _floats(name: str, values: Any) -> Floats:
+def float_array(name: str, values: Any) -> Floats:
     if isinstance(values, list | tuple):
         values = [on_host(value) for value in values]
     try:
@@ -195,7 +197,7 @@ def _floats(name: str, values: Any) -> Floats:
 def _column(name: str, values: Any, shape: tuple[int, ...]) -> Floats:
     if values is None:
         return np.broadcast_to(np.nan, shape)
-    column = _floats(name, values)
+    column = float_array(name, values)
     if column.shape not in (shape, (*shape, 1)) and (column.size or shape[0]):
         raise refusal(
             "array-shape", f"{name} has the shape {column.shape}, but needs {shape}: a row each."
@@ -204,7 +206,7 @@ def _column(name: str, values: Any, shape: tuple[int, ...]) -> Floats:
 
 
 def _point_column(values: Any, length: int) -> Floats:
-    points = _floats("keypoints", values)
+    points = float_array("keypoints", values)
     if not length and not points.size and points.ndim < 3:
         return points.reshape(0, 0, 3)
     if points.shape[:1] != (length,) or points.ndim < 2 or points.shape[2:] not in ((), (2,), (3,)):

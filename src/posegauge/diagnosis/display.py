@@ -49,9 +49,17 @@ def keypoint_rows(diagnosis: Diagnosis) -> list[Row]:
 
 
 def all_keypoint_rows(diagnosis: Diagnosis) -> list[Row]:
-    """Where skeletons differ, each category's keypoints under its name; the costliest first."""
+    """Where skeletons differ, each category's keypoints under its name; the costliest first.
+
+    Gains are in the overall AP, of which each category is an equal share.
+    """
+    share = 1 / len(diagnosis.per_category)
     rows = keypoint_rows(diagnosis) or [
-        {**row, "keypoint": f"{name}: {row['keypoint']}"}
+        {
+            **row,
+            "keypoint": f"{name}: {row['keypoint']}",
+            "gain": row["gain"] and row["gain"] * share,
+        }
         for name, own in diagnosis.per_category.items()
         for row in keypoint_rows(own)
     ]
@@ -108,22 +116,27 @@ def _rest(count: int) -> str:
 def breakdowns_text(breakdowns: dict[str, dict[str, Any]]) -> str:
     blocks = []
     for name, breakdown in breakdowns.items():
-        rows = [_flat(row) for row in breakdown["table"]]
-        left = max(1, sum(isinstance(value, str) for value in rows[0].values()))
-        header = [key.replace("_", " ") for key in rows[0]]
-        body = [[_cell(value) for value in row.values()] for row in rows]
-        blocks.append(f"{_TITLES[name].format(**breakdown)}\n{table(header, body, left=left)}")
+        rows = [_flat(row) for row in breakdown["table"] if row.get("of") != 0]
+        blocks.append(_TITLES[name].format(**breakdown))
+        if rows:
+            left = max(1, sum(isinstance(value, str) for value in rows[0].values()))
+            header = [key.replace("_", " ") for key in rows[0]]
+            body = [[_cell(value) for value in row.values()] for row in rows]
+            blocks[-1] += f"\n{table(header, body, left=left)}"
         kinds = (
-            KEYPOINT_ERRORS if name == "localization" else {c["kind"] for c in breakdown["worst"]}
+            KEYPOINT_ERRORS
+            if name == "localization"
+            else dict.fromkeys(c["kind"] for c in breakdown["worst"])
         )
         cases = [
             c
             for k in kinds
             for c in [c for c in breakdown["worst"] if c["kind"] == k][:_MOST_CASES]
         ]
-        keys = ("kind", "image_id", "truth_id", "prediction", "score", "oks")
+        truth = "truth_id" if any(case["truth_id"] is not None for case in cases) else "truth"
+        keys = ("kind", "image_id", truth, "prediction", "score", "oks")
         if cases:
-            header = ["worst", "image", "truth id", "prediction", "score", "OKS"]
+            header = ["worst", "image", truth.replace("_", " "), "prediction", "score", "OKS"]
             blocks.append(table(header, [[_cell(case[key]) for key in keys] for case in cases]))
     return "\n\n".join(blocks)
 

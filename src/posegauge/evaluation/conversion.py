@@ -15,7 +15,8 @@ from posegauge.core.inputs import Category, GroundTruth, Predictions
 from posegauge.core.names import numbered
 from posegauge.core.output import PathLike, protect_inputs, write_whole
 from posegauge.core.problems import InputError, Problem, raise_errors
-from posegauge.core.skeleton import Skeleton
+from posegauge.core.skeleton import Skeleton, presets
+from posegauge.core.text import listed
 from posegauge.evaluation.dataset import Dataset, Subject
 from posegauge.evaluation.options import Options, Settings, settle
 from posegauge.evaluation.preparation import prepare, prepare_truth, with_predictions
@@ -64,7 +65,9 @@ def convert(
         dataset = _on_their_own(source, settings)
     problems = [problem for problem in dataset.problems if problem.code not in _OF_SCORING_ALONE]
     raise_errors(problems)
-    document = _results(dataset) if truth is None else _ground_truth(dataset)
+    alone = truth is None and gt is None
+    problems += _names_lost(dataset) if alone else []
+    document = _results(dataset, named=alone) if truth is None else _ground_truth(dataset)
     write_whole(path, json.dumps(document, default=str).encode())
     return problems
 
@@ -93,6 +96,20 @@ def _on_their_own(source: Any, settings: Settings) -> Dataset:
         blank, source="convert, without --gt,", images=images, categories=_categories(own)
     )
     return with_predictions(replace(prepare_truth(truth, settings), problems=()), own)
+
+
+def _names_lost(dataset: Dataset) -> list[Problem]:
+    assert dataset.predictions is not None
+    usual = [preset.keypoints for preset in presets().values()]
+    for names in (subject.skeleton.keypoints for subject in dataset.subjects):
+        if names not in (*usual, numbered(len(names))):
+            message = (
+                f"{dataset.predictions.source}: COCO results name no keypoints, so they are "
+                f"written in this file's order: {listed(names)}. Give --gt to be sure of the "
+                "ground truth's order."
+            )
+            return [Problem("keypoint-order-kept", message)]
+    return []
 
 
 def _categories(predictions: Predictions) -> tuple[Category, ...]:
@@ -155,9 +172,12 @@ def _category(subject: Subject) -> Row:
     }
 
 
-def _results(dataset: Dataset) -> list[Row]:
+def _results(dataset: Dataset, *, named: bool) -> list[Row]:
+    """``named`` keeps the images' file names, as ids made without a ground truth fit no other."""
     assert dataset.predictions is not None
-    ids, records = _image_ids(dataset), []
+    ids, records, images = _image_ids(dataset), [], dataset.images
+    names = np.array([images.file_name(index) for index in range(len(images))], object)
+    named = named and all(names) and not any("frame" in record for record in images.records)
     # Points put nowhere would swell the extent, which gives the size class unless a box does.
     boxed = (
         sized_by_boxes(dataset.predictions)
@@ -171,6 +191,7 @@ def _results(dataset: Dataset) -> list[Row]:
         records += rows_of(
             row=poses.rows,
             image_id=ids[poses.images],
+            **({"file_name": names[poses.images]} if named else {}),
             category_id=[subject.id] * len(poses),
             keypoints=points.reshape(len(poses), 3 * points.shape[1]),
             score=poses.scores,

@@ -18,7 +18,8 @@ from posegauge.core.names import fold
 from posegauge.core.problems import Problem
 from posegauge.core.text import listed, quoted
 from posegauge.evaluation.findings import Fault
-from posegauge.evaluation.image_names import AMBIGUOUS, UNKNOWN, by_frame, by_name
+from posegauge.evaluation.image_names import AMBIGUOUS, UNKNOWN, by_name
+from posegauge.evaluation.video_frames import by_frame
 
 _UNLISTED = Fault(
     "image-unlisted",
@@ -42,8 +43,8 @@ _LEFT_OUT = Fault(
 _AMBIGUOUS = Fault(
     "image-ambiguous",
     "error",
-    "a name that fits several images of the ground truth",
-    "Use the image's id, or its file_name with the folders.",
+    "a name that fits several images of the ground truth, or the same image as another name,",
+    "Use the image's id, or its file_name with the folders, and give the output of one run only.",
 )
 
 
@@ -95,16 +96,17 @@ def _by_records(own: Images, images: Images, source: str) -> tuple[Ints, bool, l
     names = [own.file_name(index) for index in range(len(own))]
     frames = [i for i, record in enumerate(own.records) if "frame" in record]
     found = np.array(by_name(names, images), np.int64)
-    # A frame's made-up name could fit a frame of another video; a real file's name is trusted.
-    if frames and all(own.id(i) == names[i] or found[i] < 0 for i in frames):
-        found[frames], assumed = by_frame([own.records[i] for i in frames], images)
-        if assumed and own.records[frames[0]]["video"]:
-            message = (
-                f"{source}: the video {quoted(own.records[frames[0]]['video'])} is taken to be the "
-                f"ground truth's {quoted(assumed)}, as each file has only one. Name both alike."
-            )
-            return found, True, [Problem("video-assumed", message)]
-        return found, True, []
+    if frames:
+        records = [own.records[i] for i in frames]
+        # A frame's made-up name could fit a frame of another video; a real file's name is trusted.
+        if any("/" in r["file_name"] for r in records) or (found[frames] < 0).all():
+            found[frames], problems = by_frame(records, images, source)
+            return found, True, problems
+        # Images may be numbered like frames, but only a video has every number.
+        numbers = {(r["video"], r["frame"]) for r in records}
+        starts = [video for video, number in numbers if (video, number - 1) not in numbers]
+        if len(set(starts)) == len(starts):
+            return found, True, []
     stated = [i for i, record in enumerate(own.records) if record.get("id") is not None]
     by_id = np.full(len(own), UNKNOWN)
     by_id[stated] = images_by_id(as_ids([own.records[i]["id"] for i in stated]), images)
@@ -128,7 +130,7 @@ def categories_of(
     others: Sequence[Category],
     strict: bool,
 ) -> Join:
-    """Among ``kinds``. The ``others`` have no keypoints, and their records are left out."""
+    """Among ``kinds``. The ``others`` have no keypoints, and may have records without any."""
     ids = instances.category_ids
     if ids is None and len(kinds) == 1:
         return Join(np.zeros(len(instances), np.int64), [])
@@ -141,7 +143,8 @@ def categories_of(
     absent = np.array([value is None for value in ids.tolist()], bool)
     if len(kinds) == 1:
         indices[absent] = 0
-    strangers = (indices < 0) & (find_ids(ids, as_ids([other.id for other in others])) < 0)
+    excused = find_ids(ids, as_ids([other.id for other in others])) >= 0
+    strangers = (indices < 0) & ~(excused & (instances.keypoints.counts == 0))
     unknown = list(dict.fromkeys(ids[indices < 0].tolist()))
     known = listed(kind.id for kind in kinds)
     if len(kinds) == len(unknown) == 1 and (indices < 0).all():
@@ -157,7 +160,7 @@ def categories_of(
     fault = Fault(
         "category-unknown",
         "error" if severity else "warning",
-        f"a category_id ({listed(unknown)}) that is not among the ground truth's ({known})",
+        f"a category_id ({listed(unknown)}) other than the ground truth's with keypoints ({known})",
         ("" if severity else "They are left out, as the reference does. ")
         + "Use the ground truth's ids; a model's classes often count from 0.",
     )

@@ -11,7 +11,7 @@ import numpy as np
 from posegauge.core.arrays import Flags, Floats, Ints, Row, defined_mean, plain, ratio
 from posegauge.core.names import positions
 from posegauge.core.ragged import as_number
-from posegauge.core.text import number, table
+from posegauge.core.text import counted, number, table
 from posegauge.evaluation.dataset import Dataset, shared
 from posegauge.evaluation.display import wrapped
 from posegauge.evaluation.options import invalid
@@ -94,14 +94,20 @@ class KeypointMetrics:
             f"these figures. PCK at {self.pck_threshold:g} and NME use the normalizer "
             f"'{self.normalizer}'; AUC is over 0 to 30 pixels."
         )
+        if lost := self.overall[0]["not_found"]:
+            note += (
+                f" Not found by the model: {counted(lost, 'point')}, failing PCK and AUC and "
+                "left out of the pixel errors and NME."
+            )
         return f"{table(header, body, left=2)}\n{wrapped(note)}"
 
 
 def keypoint_metrics(
     dataset: Dataset, scored: Sequence[Scored], level: int, pck: float, normalizer: Normalizer
 ) -> KeypointMetrics:
-    if not 0 < pck < np.inf:
+    if not 0 < as_number(pck) < np.inf:
         raise invalid("pck_threshold", pck, "a positive number")
+    pck = as_number(pck)
     scored = [own for own in scored if own.matches.counted[0].any()] or scored[:1]
     errors = {own: _errors(dataset, own, level, normalizer) for own in scored}
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from posegauge.core.arrays import Floats, on_host
-from posegauge.core.inputs import GroundTruth, Predictions
-from posegauge.core.problems import raise_errors
+from posegauge.core.arrays import Floats
+from posegauge.core.inputs import GroundTruth, Predictions, float_array
+from posegauge.core.problems import raise_errors, refusal
 from posegauge.evaluation.options import settle
 from posegauge.evaluation.preparation import prepare
 from posegauge.scoring.scenes import group
@@ -36,10 +36,13 @@ def oks(
         >>> oks([[[0, 0, 2], [9, 9, 0]]], [[[10, 0], [50, 50]]], areas=[5000], sigmas=0.05).round(4)
         array([[0.3679]])
     """
-    truths, predicted = _poses(truths), _poses(predicted)
+    truths, predicted = _poses("truths", truths), _poses("predicted", predicted)
     if not len(truths) or not len(predicted):
         return np.zeros((len(truths), len(predicted)))
-    areas = np.full(len(truths), areas) if np.ndim(areas := on_host(areas)) == 0 else areas
+    areas = float_array("areas", areas)
+    if np.isnan(areas).any():
+        raise refusal("field-invalid", "OKS needs the area of every truth, in square pixels.")
+    areas = areas if areas.ndim else np.full(len(truths), areas)
     gt = GroundTruth.from_arrays(np.zeros(len(truths), int), truths, areas=areas, boxes=boxes)
     found = Predictions.from_arrays(
         np.zeros(len(predicted), int), predicted, np.zeros(len(predicted))
@@ -59,8 +62,8 @@ def oks(
     return scenes.oks.reshape(len(found), len(gt)).T.copy()
 
 
-def _poses(values: ArrayLike) -> Floats:
+def _poses(name: str, values: ArrayLike) -> Floats:
     """A single pose, flat or (K, 2 or 3), is a list of one."""
-    poses = np.asarray(on_host(values))
+    poses = float_array(name, values)
     single = poses.size and (poses.ndim == 1 or (poses.ndim == 2 and poses.shape[1] <= 3))
     return poses[None] if single else poses

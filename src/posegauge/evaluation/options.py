@@ -15,7 +15,7 @@ from posegauge.core.names import fold
 from posegauge.core.output import PathLike
 from posegauge.core.problems import InputError, refusal
 from posegauge.core.protocol import AREA_RANGES, PROTOCOLS, Protocol
-from posegauge.core.ragged import Ragged
+from posegauge.core.ragged import Ragged, as_number
 from posegauge.core.skeleton import AREA_RULES, Skeleton, preset_named
 from posegauge.core.text import quoted
 from posegauge.core.threads import default_threads
@@ -98,6 +98,12 @@ def whole_number(name: str, value: object, default: int, least: int = 1) -> int:
     number = default if value is None else as_id(value)
     if not isinstance(number, int) or number < least:
         raise invalid(name, value, f"a whole number, at least {least}")
+    return number
+
+
+def number_within(name: str, value: object, low: float, high: float) -> float:
+    if not low <= (number := as_number(value)) <= high:
+        raise invalid(name, value, f"a number from {low:g} to {high:g}")
     return number
 
 

@@ -13,7 +13,6 @@ import numpy as np
 
 from posegauge.core.arrays import Ints, offsets_of
 from posegauge.core.inputs import Category, GroundTruth, Predictions
-from posegauge.core.names import are_numbers
 from posegauge.core.poses import Poses
 from posegauge.core.problems import Problem, refusal
 from posegauge.core.threads import alongside
@@ -22,7 +21,12 @@ from posegauge.evaluation.checks import prediction_checks, truth_checks
 from posegauge.evaluation.dataset import Dataset, Subject
 from posegauge.evaluation.findings import noting
 from posegauge.evaluation.options import Settings
-from posegauge.evaluation.skeletons import Settled, for_any_category, settle_skeleton
+from posegauge.evaluation.skeletons import (
+    Settled,
+    for_any_category,
+    settle_skeleton,
+    unused_entries,
+)
 from posegauge.formats.loading import is_coco_file, opened, read_ground_truth, read_predictions
 from posegauge.scoring.similarity import extents
 
@@ -50,12 +54,14 @@ def prepare_truth(gt: Any, settings: Settings, threads: int | None = None) -> Da
     truth = read_ground_truth(gt, settings.gt_format, threads or settings.threads)
     protocol = settings.protocol
     images, problems = joining.truth_images(truth)
+    problems += truth.warnings
     kinds, others = _keypoint_categories(truth)
     if not kinds:
         raise refusal(
             "no-annotations",
             f"{truth.source}: no annotations with keypoints, so nothing to score against. A "
-            "withheld test split has none; COCO's are in person_keypoints_*.json.",
+            "withheld test split has none; COCO's are in person_keypoints_*.json. A shard without "
+            "annotations must name its categories' keypoints.",
         )
     settings = replace(
         settings,
@@ -63,7 +69,7 @@ def prepare_truth(gt: Any, settings: Settings, threads: int | None = None) -> Da
         sigmas=for_any_category(settings.sigmas, kinds),
     )
     categories, found = joining.categories_of(truth, kinds, others, settings.strict_categories)
-    problems += found
+    problems += found + unused_entries(settings, kinds)
     subjects = []
     for kind, rows in zip(kinds, _rows_by(categories, images, len(kinds)), strict=True):
         kind = shaping.completed(kind, truth, rows, protocol)
@@ -101,7 +107,7 @@ def prepare_truth(gt: Any, settings: Settings, threads: int | None = None) -> Da
 
 def with_predictions(dataset: Dataset, predictions: Predictions) -> Dataset:
     settings, truth = dataset.settings, dataset.truth
-    if truth.recast and predictions.recast:
+    if truth.recast and _are_labels(predictions):
         message = (
             f"{truth.source} holds predictions and {predictions.source} holds labels, so the files "
             "look swapped. The order is ground truth, then predictions."
@@ -114,7 +120,7 @@ def with_predictions(dataset: Dataset, predictions: Predictions) -> Dataset:
     categories, found = joining.categories_of(
         predictions, kinds, others, settings.strict_categories
     )
-    problems += found
+    problems += [*found, *predictions.warnings]
     seen = dataset.seen.copy()
     seen[covered] = True
     dataset = replace(dataset, predictions=predictions, seen=seen)
@@ -129,6 +135,11 @@ def with_predictions(dataset: Dataset, predictions: Predictions) -> Dataset:
     return replace(dataset, problems=(*dataset.problems, *prediction_checks.run(dataset)))
 
 
+def _are_labels(predictions: Predictions) -> bool:
+    unscored = len(predictions) and not predictions.scoreless and np.isnan(predictions.scores).all()
+    return predictions.recast or bool(unscored)
+
+
 def _with_poses(
     subject: Subject,
     dataset: Dataset,
@@ -141,6 +152,9 @@ def _with_poses(
         return subject
     protocol, wanted = dataset.protocol, subject.skeleton.keypoints
     own = () if protocol.parts else _own_names(predictions, rows[0])
+    # Names that are mere numbers give way to a preset's in the skeleton, but still tell the order.
+    stated = next(c.skeleton.keypoints for c in dataset.truth.categories if c.id == subject.id)
+    wanted = stated if own and sorted(own) == sorted(stated) else wanted
     order, found = shaping.keypoint_order(own, wanted, predictions.source)
     count = len(own if order else wanted)
     rows, points, more = shaping.predicted_points(predictions, rows, count, protocol)
@@ -176,7 +190,7 @@ def _own_names(predictions: Predictions, row: int) -> tuple[str, ...]:
     """The names that the predictions' source gives the keypoints of this row, if any."""
     ids, known = predictions.category_ids, predictions.categories
     own = [c for c in known if len(known) == 1 or (ids is not None and c.id == ids[row])]
-    return () if not own or are_numbers(own[0].skeleton.keypoints) else own[0].skeleton.keypoints
+    return own[0].skeleton.keypoints if own else ()
 
 
 def _keypoint_categories(truth: GroundTruth) -> tuple[list[Category], list[Category]]:

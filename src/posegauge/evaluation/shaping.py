@@ -112,7 +112,8 @@ def keypoint_order(
     own: Sequence[str], wanted: Sequence[str], source: str
 ) -> tuple[list[int] | None, list[Problem]]:
     """Which of a source's own keypoints are the wanted ones; None if they are taken in order."""
-    if are_numbers(own) or are_numbers(wanted) or tuple(own) == tuple(wanted):
+    unnamed = (are_numbers(own) or are_numbers(wanted)) and sorted(own) != sorted(wanted)
+    if unnamed or tuple(own) == tuple(wanted):
         return None, []
     if (order := positions(wanted, own)) is not None:
         return order, []

@@ -90,6 +90,22 @@ def _entry(entries: Mapping[str, Entry], category: Category) -> Entry | None:
     return None
 
 
+def unused_entries(settings: Settings, kinds: list[Category]) -> list[Problem]:
+    """An entry that serves no category, beside a category that has none, looks misspelt."""
+    problems = []
+    for entries in (settings.skeletons, settings.sigmas):
+        names = {name: name for name in entries}
+        served = {kind.name: _entry(names, kind) for kind in kinds}
+        unused = [name for name in names if name not in served.values()]
+        if unused and (bare := [kind for kind, name in served.items() if name is None]):
+            message = (
+                f"The skeleton or sigmas for {listed(unused)} fit no category, and none were given "
+                f"for {listed(bare)}. Use the ground truth's category names."
+            )
+            problems.append(Problem("skeleton-unused", message))
+    return problems
+
+
 def for_any_category(entries: Mapping[str, Entry], kinds: list[Category]) -> Mapping[str, Entry]:
     """Entries that name no category at all are a mistake, unless there is just one for all."""
     if not entries or any(_entry(entries, kind) is not None for kind in kinds):

@@ -2,29 +2,25 @@
 
 from __future__ import annotations
 
-from posegauge.core.ragged import Ragged
+from dataclasses import replace
+
+from posegauge.core.inputs import Category, Predictions
 from posegauge.formats import openpose
-from posegauge.formats.json_poses import objects, person_skeleton, points_of
+from posegauge.formats.json_poses import person_skeleton
 from posegauge.formats.sheet import Sheet, picture
 from posegauge.formats.source import Source
 
 
+def named(results: Predictions) -> Predictions:
+    """Its list is read as COCO results, whose 17 points are known to be in COCO's order."""
+    skeleton = person_skeleton(int(results.keypoints.counts.max(initial=0)) // 3)
+    return replace(results, categories=(Category(1, "person", skeleton),))
+
+
 def read(source: Source) -> Sheet:
+    """The forms that map image names to OpenPose's documents."""
     content = source.json()
-    if isinstance(content, dict):
-        documents = [(picture(name), document, source) for name, document in content.items()]
-        return openpose.sheet_of(documents, source)
-    records = objects(content, source, "results")
-    names = [str(record.get("image_id")) for record in records]
-    index = {name: position for position, name in enumerate(dict.fromkeys(names))}
-    points = points_of([record.get("keypoints") for record in records], source)
-    # Its "box" is the detector's, which pycocotools does not see either.
-    return Sheet(
-        source.name,
-        [picture(name) for name in index],
-        [index[name] for name in names],
-        points,
-        person_skeleton(points.shape[1]),
-        predicted=True,
-        scores=Ragged.of_cells([record.get("score") for record in records]).scalars(),
-    )
+    if not isinstance(content, dict):
+        raise source.refusal("structure-invalid", "expected results, or people by image name.")
+    documents = [(picture(name), document, source) for name, document in content.items()]
+    return openpose.sheet_of(documents, source)

@@ -124,7 +124,17 @@ def _ground_truth(document: Mapping[str, Any], table: Table, name: str) -> Groun
         stated_counts=table["num_keypoints"].scalars(),
         ignore_flags=table["ignore"].scalars(),
         head_sizes=table["head_size"].scalars(),
+        recast=_are_results(table),
     )
+
+
+def _are_results(table: Table) -> bool:
+    """Results may stand under 'annotations' too: they have scores, and confidences for flags."""
+    if "score" not in table.numbers or not table["score"].counts.all():
+        return False
+    thirds = table["keypoints"].values[2::3]
+    fractions = ((thirds > 0) & (thirds < 1)).any()
+    return bool(fractions or ("area" not in table.numbers and not (thirds == 2).any()))
 
 
 def _predictions(
@@ -224,7 +234,10 @@ def _skeleton(category: Mapping[str, Any]) -> Skeleton:
     # COCO counts these from 1, but many exporters count from 0. They serve drawings only.
     limbs = limbs - (0 not in limbs)
     limbs = limbs[((limbs >= 0) & (limbs < len(names))).all(axis=1)]
-    sigmas = Ragged.of_cells([category.get("sigmas")]).values
+    stated = category.get("sigmas")
+    if isinstance(stated, Mapping):
+        stated = [stated.get(name) for name in map(str, names)]
+    sigmas = Ragged.of_cells([stated]).values
     return Skeleton(tuple(names), tuple(sigmas), limbs=tuple(limbs.tolist()))
 
 

@@ -8,8 +8,9 @@ from collections import Counter
 import numpy as np
 
 from posegauge.core.ids import as_id
+from posegauge.core.problems import Problem
 from posegauge.core.skeleton import Skeleton
-from posegauge.core.text import quoted
+from posegauge.core.text import counted, quoted
 from posegauge.formats import pandas_store, spreadsheet
 from posegauge.formats.sheet import Picture, Sheet, frame, picture
 from posegauge.formats.source import Source
@@ -44,9 +45,25 @@ def read(source: Source) -> Sheet:
     if not present.any():
         raise source.refusal("no-instances", "no row has an animal with an x and a y.")
     pictures = _pictures(table.rows, source)
-    _refuse_repeats([str(own) for own, _ in pictures], "image", source)
+    _refuse_repeats([record["file_name"] for _, record in pictures], "image", source)
     rows = np.nonzero(present)[0]
-    return Sheet(source.name, pictures, rows, points[present], Skeleton(tuple(parts)), predicted)
+    empty = [table.rows[row] for row in np.flatnonzero(~present.any(axis=1))]
+    warnings = () if predicted else _empty_rows(empty, source)
+    skeleton = Skeleton(tuple(parts))
+    return Sheet(
+        source.name, pictures, rows, points[present], skeleton, predicted, warnings=warnings
+    )
+
+
+def _empty_rows(names: list[str], source: Source) -> tuple[Problem, ...]:
+    if not names:
+        return ()
+    message = (
+        f"{source.name}: no label in {counted(len(names), 'frame')}, first {quoted(names[0])}. "
+        "They count as showing no animal, so predictions there are false positives. Remove the "
+        "rows of frames that were not labelled."
+    )
+    return (Problem("frames-empty", message, count=len(names)),)
 
 
 def _pictures(index: list[str], source: Source) -> list[Picture]:

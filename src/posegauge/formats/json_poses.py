@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from posegauge.core.arrays import Floats
-from posegauge.core.names import numbered
 from posegauge.core.ragged import Ragged
 from posegauge.core.skeleton import Skeleton
 from posegauge.formats.source import Source
@@ -49,4 +48,4 @@ def points_of(cells: Sequence[Any], source: Source) -> Floats:
 
 def person_skeleton(count: int) -> Skeleton:
     """These tools write 17 points in COCO's order, and name none."""
-    return Skeleton(Skeleton.preset("coco").keypoints if count == 17 else numbered(count))
+    return Skeleton(Skeleton.preset("coco").keypoints if count == 17 else ())

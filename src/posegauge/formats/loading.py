@@ -50,7 +50,7 @@ def read_ground_truth(source: Any, format: str | None, threads: int) -> GroundTr
         return coco.ground_truth_from([], source.source)
     if not isinstance(source, Source):
         return coco.ground_truth_from(getattr(source, "dataset", source), "ground truth")
-    if (format := format_of(source, format)) == "coco":
+    if _holds_coco(source, format := format_of(source, format)):
         return coco.read_ground_truth(source, threads)
     return read_sheet(source, format, predicted=False).ground_truth()
 
@@ -89,10 +89,18 @@ def read_predictions(
         return coco.named_by_stem(coco.read_predictions(source, threads))
     if format == "coco":
         return coco.read_predictions(source, threads)
+    if _holds_coco(source, format):
+        from posegauge.formats import alphapose
+
+        return alphapose.named(coco.read_predictions(source, threads))
     counts = {len(c.skeleton.keypoints) for c in truth.categories} - {0} if truth else set()
     return read_sheet(
         source, format, True, counts.pop() if len(counts) == 1 else None
     ).predictions()
+
+
+def _holds_coco(source: Source, format: str) -> bool:
+    return format == "coco" or (format == "alphapose" and source.head.lstrip().startswith("["))
 
 
 def opened(source: Any) -> Any:
@@ -124,7 +132,7 @@ def format_of(source: Source, stated: str | None) -> str:
             "deeplabcut" if "bodyparts" in head else "yolo" if source.suffix == ".txt" else "coco"
         )
     if '"image_id"' in head or '"images"' in head:
-        return "coco"
+        return "alphapose" if head[0] == "[" and '"box"' in head and '"idx"' in head else "coco"
     if re.search(r'"(people|bodies)"\s*:\s*\[', head):
         return "alphapose" if re.match(r'\{\s*"[^"]*"\s*:\s*\{', head) else "openpose"
     per_image = re.search(r"\.\w+\.predictions\.json", source.path.name.lower())

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
 
 from posegauge.core.arrays import Floats, Ints
-from posegauge.core.ids import Id, as_ids
-from posegauge.core.images import Images
+from posegauge.core.ids import Id, Ids, as_ids
+from posegauge.core.images import Images, without_extension
 from posegauge.core.inputs import Category, GroundTruth, Predictions
+from posegauge.core.problems import Problem
 from posegauge.core.skeleton import Skeleton
 
 Picture = tuple[Id, dict[str, Any]]
@@ -21,9 +22,7 @@ Picture = tuple[Id, dict[str, Any]]
 def picture(file_name: str, **fields: Any) -> Picture:
     """An image whose id follows from its name, so that files converted apart still agree."""
     file_name = file_name.replace("\\", "/")
-    path = PurePosixPath(file_name)
-    plain = path.stem if path.suffix[1:2].isalpha() else path.name
-    own = file_name if "/" in file_name else plain
+    own = file_name if "/" in file_name else without_extension(file_name)
     number = own.isascii() and own.isdigit()
     return int(own) if number else own, {"file_name": file_name, **fields}
 
@@ -53,6 +52,7 @@ class Sheet:
     category_ids: Ints | None = None
     categories: tuple[Category, ...] = ()
     normalized: bool = False
+    warnings: tuple[Problem, ...] = ()
 
     def ground_truth(self) -> GroundTruth:
         found = self._found()
@@ -87,14 +87,20 @@ class Sheet:
     def _found(self) -> Any:
         return ~np.isnan(self.points[:, :, :2]).any(axis=2)
 
+    def _picture_ids(self) -> Ids:
+        """Files that would share an id, like a.jpg and a.png, go by their whole names."""
+        named = [(own, record["file_name"]) for own, record in self.pictures]
+        files = Counter(own for own, _ in set(named))
+        return as_ids([own if files[own] == 1 else name for own, name in named])
+
     def _image_ids(self) -> Any:
-        ids = as_ids([own for own, _ in self.pictures])
-        return ids[np.asarray(self.picture_of_row, np.int64)]
+        return self._picture_ids()[np.asarray(self.picture_of_row, np.int64)]
 
     def _shared(self) -> Mapping[str, Any]:
-        ids = as_ids([own for own, _ in self.pictures]).tolist()
+        ids = self._picture_ids().tolist()
         return {
             "source": self.source,
             "images": Images.of(dict(zip(ids, (r for _, r in self.pictures), strict=True))),
             "categories": self.categories or (Category(1, "instance", self.skeleton),),
+            "warnings": self.warnings,
         }

@@ -68,7 +68,15 @@ def _fields(entry: Any, source: Source) -> dict[str, Any]:
             "skeleton-invalid", "a skeleton is an object with keypoints and sigmas."
         )
     known = {fold(field): field for field in (*_FIELDS, "version", "categories")}
-    return {known.get(fold(key), str(key)): value for key, value in entry.items()}
+    fields = {known.get(fold(key), str(key)): value for key, value in entry.items()}
+    # Other keys are the user's own, unless they look meant for an optional field.
+    for start, field in (("flip", "flip_pairs"), ("area", "area")):
+        meant = [key for key in fields if fold(key).startswith(start)]
+        if meant and field not in fields:
+            raise source.refusal(
+                "skeleton-invalid", f"the key {quoted(meant[0])} is not known. Write '{field}'."
+            )
+    return fields
 
 
 def _skeleton(entry: Mapping[str, Any]) -> Skeleton:

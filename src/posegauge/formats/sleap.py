@@ -89,4 +89,4 @@ def _picture(shown: Any, video: str) -> Picture:
     files = _original(shown.video)
     if isinstance(files, list) and shown.frame_idx < len(files):
         return picture(files[shown.frame_idx])
-    return frame(video, int(shown.frame_idx))
+    return frame(video, int(shown.frame_idx), video_file=str(files))

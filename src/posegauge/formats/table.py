@@ -28,6 +28,7 @@ ANNOTATIONS = Layout(
     ids=("image_id", "category_id", "id"),
     numbers=(
         *("keypoints", "area", "bbox", "iscrowd", "num_keypoints", "ignore", "head_size"),
+        "score",
         *_PART_POINTS,
     ),
 )

@@ -2,48 +2,83 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from posegauge.core.arrays import Floats, Ints
+from posegauge.core.problems import Problem
 from posegauge.core.progress import track
-from posegauge.core.text import quoted
+from posegauge.core.skeleton import Skeleton
+from posegauge.core.text import counted, quoted
 from posegauge.formats import yolo_dataset as dataset
 from posegauge.formats.sheet import Picture, Sheet, picture
 from posegauge.formats.source import Source
 
-_NOT_LABELS = {"classes.txt", "labels.txt", "notes.txt"}
+_NOT_LABELS = re.compile(r"(?i)\..*|readme.*|(classes|labels|notes)\.txt")
 
 
 def read(source: Source, predicted: bool, keypoints: int | None) -> Sheet:
     """Labels come in pixels. Predictions stay fractions until the ground truth gives sizes."""
     path = source.path
-    own_settings = source.suffix in dataset.YAML or any(path.glob("*.y*ml"))
     found = source if source.suffix in dataset.YAML else dataset.settings_near(path)
     settings = dataset.settings_of(found) if found else {}
-    if found and own_settings and (found is source or not any(path.glob("*.txt"))):
-        return _labels(source, dataset.validation_images(found, settings), settings)
-    files = _text_files(source)
+    if found is source:
+        return _labels(source, dataset.validation_images(source, settings), settings)
     if predicted:
-        return _predictions(source, files, settings, keypoints)
+        return _predictions(source, _text_files(path), settings, keypoints)
     folder = dataset.beside(path if path.is_dir() else path.parent, "labels", "images")
     images = [p for p in dataset.images_in(folder) if path.is_dir() or p.stem == path.stem]
+    holds_labels = any((path / f"{image.stem}.txt").exists() for image in images)
+    if found and found.path.parent == path and not holds_labels:
+        images = dataset.validation_images(found, settings)
     if not images:
         raise source.refusal(
             "image-size-missing",
-            f"YOLO labels are fractions of the image size, and no images are at {folder}.",
+            f"YOLO labels are fractions of the image size, and no images are at {folder}. If "
+            "these are predictions, give them second, or convert them with --gt.",
         )
     return _labels(source, images, settings)
 
 
-def _text_files(source: Source) -> list[Path]:
-    if not source.path.is_dir():
-        return [source.path]
-    paths = sorted(source.path.rglob("*.txt"))
-    return [p for p in paths if p.name not in _NOT_LABELS and not p.name.startswith(".")]
+def _text_files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    return [file for file in sorted(path.rglob("*.txt")) if not _NOT_LABELS.fullmatch(file.name)]
+
+
+def _imageless(source: Source, images: list[Path]) -> tuple[Problem, ...]:
+    """Label files beside those that are read, whose images are nowhere."""
+    orphans = []
+    for folder in {image.parent for image in images} if source.suffix != ".txt" else ():
+        stems = {image.stem for image in dataset.images_in(folder)}
+        files = (
+            _text_files(labels)
+            if (labels := dataset.beside(folder, "images", "labels")).is_dir()
+            else []
+        )
+        orphans += [file for file in files if file.parent == labels and file.stem not in stems]
+    message = (
+        f"{source.name}: no image for {counted(len(orphans), 'label file')}, first "
+        f"{min(orphans, default='')}. They are left out, as YOLO does. Add the images."
+    )
+    return (Problem("image-unlisted", message, count=len(orphans)),) if orphans else ()
+
+
+def _repeats(source: Source, files: list[Path], rows: Ints, table: Floats) -> tuple[Problem, ...]:
+    _, first = np.unique(np.column_stack([rows, table]), axis=0, return_index=True)
+    if not len(again := np.delete(rows, first)):
+        return ()
+    message = (
+        f"{source.name}: a repeat of an earlier row in {counted(len(again), 'prediction')}, first "
+        f"in {files[again[0]]}. Each counts, which lowers AP. YOLO appends to its text files: "
+        "predict into an empty folder."
+    )
+    return (Problem("rows-identical", message, count=len(again)),)
 
 
 def _labels(source: Source, images: list[Path], settings: Mapping[str, Any]) -> Sheet:
@@ -61,7 +96,17 @@ def _labels(source: Source, images: list[Path], settings: Mapping[str, Any]) -> 
     points[:, :, :2] *= sizes[rows, None]
     pictures = _pictures(images, [{"width": w, "height": h} for w, h in sizes.tolist()])
     boxes = _boxes(table) * np.tile(sizes[rows], 2)
-    return _sheet(source, settings, pictures, rows, table, points, predicted=False, boxes=boxes)
+    return _sheet(
+        source,
+        settings,
+        pictures,
+        rows,
+        table,
+        points,
+        predicted=False,
+        boxes=boxes,
+        warnings=_imageless(source, images),
+    )
 
 
 def _predictions(
@@ -86,6 +131,7 @@ def _predictions(
         scores=extra[:, 0] if scored else None,
         boxes=_boxes(table),
         normalized=True,
+        warnings=_repeats(source, files, rows, table),
     )
 
 
@@ -100,6 +146,8 @@ def _sheet(
 ) -> Sheet:
     classes = table[:, 0].astype(np.int64)
     categories = dataset.categories_of(settings, points.shape[1], set(classes.tolist()))
+    if rest["predicted"] and not settings.get("kpt_names"):
+        categories = [replace(category, skeleton=Skeleton(())) for category in categories]
     return Sheet(
         source.name,
         pictures,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,7 @@ from posegauge.core.problems import Problem, require
 from posegauge.diagnosis.errors import STEPS
 from posegauge.diagnosis.result import Diagnosis, diagnose
 from posegauge.evaluation.evaluate import as_evaluation
-from posegauge.evaluation.options import Options, choice, invalid
+from posegauge.evaluation.options import Options, choice, invalid, number_within
 from posegauge.evaluation.preparation import prepare_truth
 from posegauge.evaluation.result import workings
 from posegauge.report.blocks import figures_in
@@ -68,6 +69,8 @@ def write_report(
     protect_inputs(path, [gt, predictions, baseline, *annotators])
     results = _results(gt, predictions, options)
     diagnosis, comparison, calibration = results.diagnosis, results.comparison, results.calibration
+    if diagnosis is None and (baseline is not None or annotators):
+        raise TypeError("a calibration takes no baseline and no further annotators")
     cases = opening = None
     if diagnosis is not None:
         dataset = workings(diagnosis.evaluation)[0]
@@ -77,11 +80,12 @@ def write_report(
                 prepare_truth(dataset.truth, settings), baseline, dataset.predictions
             )
             comparison = comparison_of(*both, resamples, seed, group_by)
-            diagnosis = both[1] if settings.only_predicted_images else diagnosis
         if annotators:
             calibration = calibrate(
                 [dataset.truth, *annotators],
                 area=settings.area,
+                skeleton={n: replace(s, sigmas=()) for n, s in settings.skeletons.items()},
+                gt_format=settings.gt_format,
                 protocol=dataset.protocol.name,
                 seed=seed,
             )
@@ -123,7 +127,7 @@ def charts(
     if (diagnosis := results.diagnosis) is not None:
         view = choice("error", error, STEPS) or ALL_ERRORS
         chosen = Choice(
-            level_near(diagnosis, threshold),
+            level_near(diagnosis, number_within("threshold", threshold, 0, 1)),
             choice("area", area, diagnosis.area_ranges) or "all",
             view,
         )
@@ -133,6 +137,8 @@ def charts(
 
 def _results(gt: Any, predictions: Any, options: Options) -> Results:
     if isinstance(gt, Calibration):
+        if predictions is not None or any(value is not None for value in options.values()):
+            raise TypeError("a calibration takes no predictions and no options")
         return Results(calibration=gt)
     if isinstance(gt, Diagnosis | Comparison):
         diagnosis = gt if isinstance(gt, Diagnosis) else gt.b

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import PurePath
+from typing import Any
 
 from posegauge.calibration.result import Calibration
 from posegauge.comparison.result import Comparison
 from posegauge.core.problems import Problem
 from posegauge.core.text import counted
 from posegauge.diagnosis.result import Diagnosis
+from posegauge.evaluation.display import settings_lines
 from posegauge.evaluation.result import workings
 from posegauge.report import sections
-from posegauge.report.blocks import Report, Section
+from posegauge.report.blocks import Block, Points, Report, Section
 from posegauge.report.charts.curves import Choice
 
 
@@ -26,9 +29,36 @@ class Results:
         results = (self.diagnosis, self.comparison, self.calibration)
         return list(dict.fromkeys(w for result in results if result for w in result.warnings))
 
+    def paths(self) -> set[str]:
+        """Of the files that were read, as messages spell them."""
+        pairs = self.calibration.annotator_pairs if self.calibration else []
+        paths = {name for row in pairs for name in row["annotators"]}
+        baseline = self.comparison.a if self.comparison else None
+        for diagnosis in filter(None, (self.diagnosis, baseline)):
+            dataset = workings(diagnosis.evaluation)[0]
+            paths |= {
+                side.source for side in (dataset.truth, dataset.predictions) if side is not None
+            }
+        return paths
+
+
+def _notices(results: Results, settings: Mapping[str, Any]) -> list[Block]:
+    """The warnings, if any, and the settings; without folders, as a report is sent to others."""
+    paths = results.paths() | {own["sigmas_from"] for own in settings["per_category"].values()}
+
+    def private(text: str) -> str:
+        for path in sorted(paths, key=len, reverse=True):
+            text = text.replace(path, PurePath(path).name or path)
+        return text
+
+    warnings = [private(f"{w.message} [{w.code}]") for w in results.warnings()]
+    notes = private(" ".join(settings_lines(settings)))
+    if not warnings:
+        return [Points("notes", [f"{notes} No warnings."])]
+    return [Points("warnings", warnings), Points("notes", [notes])]
+
 
 def _name(diagnosis: Diagnosis) -> str:
-    """The file's name alone: a report is sent to others, who need not see its folders."""
     predictions = workings(diagnosis.evaluation)[0].predictions
     return "" if predictions is None else PurePath(predictions.source).name
 
@@ -44,12 +74,10 @@ def report_of(
     warnings = results.warnings()
     if diagnosis is None:
         assert calibration is not None
-        section = sections.calibration_section(
-            calibration, sections.in_sight(warnings, calibration.settings)
-        )
+        section = sections.calibration_section(calibration, _notices(results, calibration.settings))
         subtitle = f"{counted(calibration.pairs, 'pair')} of instances"
         return Report(title or section.title, subtitle, [section], warnings)
-    parts = [sections.summary(diagnosis, warnings)]
+    parts = [sections.summary(diagnosis, _notices(results, diagnosis.settings))]
     if diagnosis.ap is not None:
         parts += [
             sections.curve_section(diagnosis, choice),

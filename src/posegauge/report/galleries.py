@@ -13,6 +13,7 @@ from posegauge.diagnosis.result import BREAKDOWNS, Diagnosis, categories_of
 from posegauge.report import drawing
 from posegauge.report.blocks import Block, Case, Gallery, Points, Section, Text
 from posegauge.report.charts.style import COLOURS
+from posegauge.report.mean_pose import limbs_of, mean_pose
 from posegauge.report.photos import NoPhotoError, Photos
 
 _PER_KIND, _MOST_NEIGHBOURS = 4, 30
@@ -99,7 +100,7 @@ def _case(
     faulty = [skeleton.keypoints.index(keypoint) for keypoint in case.get("keypoints", ())]
     svg = drawing.drawing(
         poses,
-        skeleton.limbs,
+        skeleton.limbs or limbs_of(skeleton, mean_pose(own.scenes.truths.points)),
         faulty,
         COLOURS.get(case["kind"], ""),
         window,

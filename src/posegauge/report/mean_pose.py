@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from posegauge.core.arrays import Floats, ratio
+from posegauge.core.skeleton import Pairs, Skeleton
 
 _MOST_POSES, _ROUNDS = 1000, 8
 
@@ -44,3 +45,22 @@ def mean_pose(points: Floats) -> Floats:
     mean = mean * np.exp(-1j * np.angle(turns[flipped == usual].sum()))
     mean = mean.conj() if usual else mean
     return np.where(np.isnan(mean)[:, None], np.nan, np.stack([mean.real, mean.imag], axis=1))
+
+
+def limbs_of(skeleton: Skeleton, pose: Floats) -> Pairs:
+    """The skeleton's own, or else the shortest lines that make one figure of the mean pose."""
+    known = np.flatnonzero(~np.isnan(pose).any(axis=1))
+    if skeleton.limbs or not len(known):
+        return skeleton.limbs
+    limbs, points = [], pose[known]
+    free = np.ones(len(known), bool)
+    nearest, distances = np.zeros(len(known), int), np.full(len(known), np.inf)
+    last = 0
+    for _ in range(len(known) - 1):
+        free[last] = False
+        to_last = np.hypot(*(points - points[last]).T)
+        nearest[to_last < distances] = last
+        distances = np.minimum(distances, to_last)
+        last = int(np.where(free, distances, np.inf).argmin())
+        limbs.append((int(known[nearest[last]]), int(known[last])))
+    return tuple(limbs)

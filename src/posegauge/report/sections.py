@@ -10,12 +10,10 @@ from posegauge.calibration import display as calibration_text
 from posegauge.calibration.result import Calibration
 from posegauge.comparison import display as comparison_text
 from posegauge.comparison.result import Comparison
-from posegauge.core.problems import Problem
 from posegauge.core.text import number
 from posegauge.diagnosis.display import all_keypoint_rows, losses, points
 from posegauge.diagnosis.errors import KEYPOINT_ERRORS, KINDS, LOSSES, STEPS
 from posegauge.diagnosis.result import Diagnosis
-from posegauge.evaluation.display import settings_lines
 from posegauge.evaluation.metrics import Metrics
 from posegauge.report.blocks import Block, Menu, Menus, Points, Row, Section, Table, Text, Tiles
 from posegauge.report.charts import breakdowns, curves, gains, overview, statistics
@@ -50,23 +48,12 @@ def findings(diagnosis: Diagnosis) -> list[str]:
     return lines or ["No kind of error and no keypoint costs any AP on this data."]
 
 
-def in_sight(warnings: Sequence[Problem], settings: Mapping[str, object]) -> list[Block]:
-    notes = Points(
-        "notes", [" ".join(settings_lines(settings)) + ("" if warnings else " No warnings.")]
-    )
-    return (
-        [Points("warnings", [f"{w.message} [{w.code}]" for w in warnings]), notes]
-        if warnings
-        else [notes]
-    )
-
-
-def summary(diagnosis: Diagnosis, warnings: Sequence[Problem]) -> Section:
+def summary(diagnosis: Diagnosis, notices: Sequence[Block]) -> Section:
     evaluation = diagnosis.evaluation
     blocks: list[Block] = [
         Tiles({name: number(value, ".3f") for name, value in evaluation.metrics.items()})
     ]
-    *warned, settings = in_sight(warnings, diagnosis.settings)
+    *warned, settings = notices
     blocks += warned
     if diagnosis.ap is not None:
         whose, own = next(iter(_skeleton_owners(diagnosis).items()))
@@ -169,9 +156,8 @@ def breakdown_sections(diagnosis: Diagnosis) -> list[Section]:
             f"With all keypoints and scores corrected, {own['count']:,} of {own['of']:,} {whole} "
             f"are still unmatched at OKS {own['threshold']}."
         )
-        return Section(
-            f"{kind}s", f"{KINDS[kind].title}s", [Text(text), Row(breakdowns.unmatched(kind, own))]
-        )
+        figures = [Row(breakdowns.unmatched(kind, own))] if own["count"] else []
+        return Section(f"{kind}s", f"{KINDS[kind].title}s", [Text(text), *figures])
 
     keypoints = [*gains.keypoints(all_keypoint_rows(diagnosis)), *skeletons]
     contested = (

@@ -25,9 +25,10 @@ def serve(config: Config, host: str, port: int, rescore: bool, tell: Callable[[s
         for problem in scorer.truth.problems:
             tell(str(problem))
         try:
-            store.recover()
+            if strays := store.recover():
+                tell(f"Moved {counted(strays, 'file')} without a submission to {store.aside}.")
             if rescore:
-                tell(f"Rescoring {counted(store.queue_outdated(scorer.basis), 'submission')}.")
+                tell(f"Rescoring {counted(store.queue_again(scorer.basis), 'submission')}.")
         except sqlite3.Error as error:
             raise refusal(
                 "data-unusable", f"{config.data_dir}: the database cannot be written: {error}."
@@ -36,7 +37,7 @@ def serve(config: Config, host: str, port: int, rescore: bool, tell: Callable[[s
             tell(
                 "warning [scores-outdated]: The ground truth, the settings or posegauge's "
                 f"version has changed since {counted(outdated, 'submission')} got a score. Those "
-                "scores are off the leaderboard until you start with --rescore."
+                "scores are off the leaderboard until a start with --rescore has scored them."
             )
         address = f"[{host}]" if ":" in host else host
         tell(f"Serving {config.name} at http://{address}:{listener.getsockname()[1]}")

@@ -21,6 +21,7 @@ from posegauge.evaluation.options import settle
 from posegauge.evaluation.preparation import prepare_truth
 from posegauge.server.config import Config
 from posegauge.server.store import Basis, Store
+from posegauge.server.worker import OTHER_VERSION
 
 Outcome = TypeVar("Outcome")
 _log = logging.getLogger("posegauge.server")
@@ -97,6 +98,7 @@ class Scorer:
                     "-m",
                     "posegauge.server.worker",
                     str(self._store.uploads / submission),
+                    self.basis.posegauge_version,
                 ],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -116,6 +118,8 @@ class Scorer:
                     self._running.discard(process)
             if process.returncode == 0:
                 return dict(json.loads(output))
+            if process.returncode == OTHER_VERSION:
+                raise OSError("another version of posegauge is installed now; restart the server")
             if self._stopping.wait(_PAUSE_SECONDS / 2):
                 break
         return {"error": "Scoring failed, perhaps for lack of memory. Tell the organizer."}

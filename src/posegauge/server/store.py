@@ -20,7 +20,7 @@ from posegauge.core.problems import refusal
 from posegauge.evaluation.options import invalid
 
 DAY = 86_400
-_LONGEST_NAME = 200
+_LONGEST_NAME, _FAILED_KEPT = 200, 3
 # Entry n takes the schema from version n to n + 1. Released entries never change.
 _MIGRATIONS = (
     """
@@ -39,6 +39,7 @@ _MIGRATIONS = (
     """,
 )
 _ON_BASIS = "posegauge_version = ? AND settings = ? AND ground_truth_hash = ?"
+_NEVER_SCORED = "status = 'failed' AND id NOT IN (SELECT submission FROM scores)"
 _OUTDATED = f"""
     id IN (SELECT submission FROM scores)
     AND id NOT IN (SELECT submission FROM scores WHERE {_ON_BASIS})"""
@@ -67,7 +68,7 @@ def _storable(name: str) -> str:
 
 class Store:
     def __init__(self, folder: Path) -> None:
-        self.folder, self.uploads = folder, folder / "submissions"
+        self.folder, self.uploads, self.aside = folder, folder / "submissions", folder / "set-aside"
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.uploads.mkdir(exist_ok=True)
         try:
@@ -164,14 +165,16 @@ class Store:
             raise
         return submission
 
-    def recover(self) -> None:
-        """Undo what a killed server left half done."""
+    def recover(self) -> int:
+        """Undo what a killed server left half done; returns how many files were set aside."""
         self._write("UPDATE submissions SET status = 'queued' WHERE status = 'running'")
         known = {row["id"] for row in self._read("SELECT id FROM submissions")}
-        # An empty table beside files means a lost database; then the files are all there is.
-        for path in self.uploads.iterdir() if known else ():
-            if path.name not in known and path.is_file():
-                path.unlink()
+        # Not deleted: after a restore from an older backup, they are all there is.
+        strays = [path for path in self.uploads.iterdir() if path.name not in known]
+        for path in strays:
+            self.aside.mkdir(exist_ok=True)
+            path.replace(self.aside / path.name)
+        return len(strays)
 
     def claim(self) -> str | None:
         with self._writing() as database:
@@ -196,22 +199,32 @@ class Store:
                 database.execute(
                     "INSERT OR IGNORE INTO scores VALUES (?, ?, ?, ?, ?, ?, ?)", values
                 )
-            scored = database.execute(
-                "SELECT 1 FROM scores WHERE submission = ?", (submission,)
-            ).fetchone()
-        if not scored:
-            # A refused file costs no quota, so it must cost no space either.
-            (self.uploads / submission).unlink(missing_ok=True)
+            # A failed file costs no quota, so it must not cost ever more space either. A team's
+            # latest are kept, in case the fault was the organizer's.
+            dropped = database.execute(
+                f"""SELECT id FROM submissions WHERE {_NEVER_SCORED}
+                AND team = (SELECT team FROM submissions WHERE id = ?)
+                ORDER BY received DESC LIMIT -1 OFFSET {_FAILED_KEPT}""",
+                (submission,),
+            ).fetchall()
+        for row in dropped:
+            (self.uploads / row["id"]).unlink(missing_ok=True)
 
     def outdated(self, basis: Basis) -> int:
         """How many submissions have scores, but none on this basis, and await no new one."""
-        query = f"SELECT count(*) AS n FROM submissions WHERE status = 'done' AND {_OUTDATED}"
+        query = f"""SELECT count(*) AS n FROM submissions
+            WHERE status IN ('done', 'failed') AND {_OUTDATED}"""
         return int(self._read(query, *basis)[0]["n"])
 
-    def queue_outdated(self, basis: Basis) -> int:
-        return self._write(
-            f"UPDATE submissions SET status = 'queued', error = NULL WHERE {_OUTDATED}", *basis
-        )
+    def queue_again(self, basis: Basis) -> int:
+        """The outdated submissions, and the failed ones whose files were kept."""
+        queue = "UPDATE submissions SET status = 'queued', error = NULL WHERE"
+        failed = [
+            row["id"] for row in self._read(f"SELECT id FROM submissions WHERE {_NEVER_SCORED}")
+        ]
+        kept = [own for own in failed if (self.uploads / own).exists()]
+        retried = sum(self._write(f"{queue} id = ?", own) for own in kept)
+        return retried + self._write(f"{queue} {_OUTDATED}", *basis)
 
     def submissions(self, team: str, basis: Basis, only: str | None = None) -> list[Row]:
         """A team's own, the newest first; only a score on this basis is given."""

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from posegauge.core.arrays import Row
 from posegauge.core.problems import InputError, Problem, raise_errors
+from posegauge.core.version import VERSION
 from posegauge.evaluation.dataset import Dataset
 from posegauge.evaluation.preparation import with_predictions
 from posegauge.evaluation.scored import curves_by_part
@@ -20,6 +21,8 @@ from posegauge.formats.source import Source
 from posegauge.server.config import MEGABYTE, Config
 from posegauge.server.uploads import UploadError, unpacked
 
+# The exit status if posegauge was upgraded under a running server.
+OTHER_VERSION = 3
 # The library's own messages may quote the ground truth, so submitters get these instead.
 _SAFE = {
     "image-unknown": "An image_id is not in the test set",
@@ -76,6 +79,8 @@ def _limit(config: Config) -> None:
 
 
 def main() -> None:
+    if sys.argv[2] != VERSION:
+        sys.exit(OTHER_VERSION)
     # The pickle comes from the server itself, through a pipe.
     truth, config = pickle.load(sys.stdin.buffer)
     _limit(config)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -13,6 +14,22 @@ from posegauge.core.inputs import Predictions
 from posegauge.core.problems import Problem
 from posegauge.core.ragged import Ragged
 from posegauge.core.text import counted, quoted
+from posegauge.evaluation.findings import Fault
+
+# Pixels. A GPU gives slightly other numbers for one sample in another batch.
+_SAME_WITHIN = 0.5
+_AFTER_COMPLETE = Fault(
+    "rows-after-complete",
+    "warning",
+    "for images that another call had completed",
+    "If an image's instances are spread over calls, pass instance_ids= instead of images=.",
+)
+_UNLIKE = Fault(
+    "repeats-differ",
+    "warning",
+    "taken for repeats, though unlike the first copy",
+    "Call reset between epochs, and keep instance_ids unique in an image over all calls.",
+)
 
 
 @dataclass(frozen=True)
@@ -54,33 +71,54 @@ def _joined_ids(columns: list[Ids]) -> Ids:
 
 def _first_copies(batches: Sequence[Batch]) -> tuple[list[Flags], list[Problem]]:
     complete: set[Id] = set()
-    instances: set[tuple[Id, Id]] = set()
-    # Rows that came after their image was complete, and are no whole second copy of it.
-    stray: dict[Id, int] = {}
+    # The mean of a row's numbers stands for the row, to tell a repeat from something else.
+    instances: dict[tuple[Id, Id], float] = {}
+    counting: dict[Id, list[float]] = defaultdict(list)
+    stray: list[Id] = []
+    unlike: list[Id] = []
     kept: list[Flags] = []
     for batch in batches:
         images = batch.rows.image_ids.tolist()
-        own = np.ones(len(images), bool)
-        for row, image in enumerate(images):
+        own = np.zeros(len(images), bool)
+        late: dict[Id, list[float]] = defaultdict(list)
+        for row, (image, mean) in enumerate(zip(images, _means(batch.rows), strict=True)):
             key = None if batch.instance_ids is None else (image, batch.instance_ids[row])
             if key in instances:
-                own[row] = False
+                unlike += [image] * (abs(instances[key] - mean) > _SAME_WITHIN)
             elif image in complete:
-                own[row], stray[image] = False, stray.get(image, 0) + 1
-            elif key is not None:
-                instances.add(key)
-        for image in batch.completes:
-            stray.pop(image, None)
+                late[image].append(mean)
+            else:
+                own[row] = True
+                counting[image].append(mean)
+                if key is not None:
+                    instances[key] = mean
+        for image, means in late.items():
+            if image not in batch.completes:
+                stray += [image] * len(means)
+            elif not _alike(means, counting[image]):
+                unlike += [image] * len(means)
         complete |= batch.completes
         kept.append(own)
-    if not stray:
-        return kept, []
+    return kept, _left_out(_AFTER_COMPLETE, stray) + _left_out(_UNLIKE, unlike)
+
+
+def _means(rows: Predictions) -> list[float]:
+    values = np.nan_to_num(rows.keypoints.values, posinf=0, neginf=0)
+    return values.reshape(len(rows), -1).mean(axis=1).tolist() if len(values) else [0.0] * len(rows)
+
+
+def _alike(one: list[float], other: list[float]) -> bool:
+    return len(one) == len(other) and np.allclose(sorted(one), sorted(other), 0, _SAME_WITHIN)
+
+
+def _left_out(fault: Fault, images: list[Id]) -> list[Problem]:
+    if not images:
+        return []
     message = (
-        f"Left out: {counted(sum(stray.values()), 'row')} for images that another call had "
-        f"completed, first image {quoted(next(iter(stray)))}. If an image's instances are spread "
-        "over calls, pass instance_ids= instead of images=."
+        f"Left out: {counted(len(images), 'row')} {fault.what}, first in image "
+        f"{quoted(images[0])}. {fault.remedy}"
     )
-    return kept, [Problem("rows-after-complete", message, count=sum(stray.values()))]
+    return [Problem(fault.code, message, fault.severity, len(images))]
 
 
 def _identical_rows(predictions: Predictions, points: list[Floats], calls: Ints) -> list[Problem]:

@@ -71,13 +71,19 @@ class Evaluator:
         subjects = self._truth.subjects
         if rows.category_ids is None and len(subjects) == 1:
             rows = replace(rows, category_ids=as_ids([subjects[0].id]).repeat(len(rows)))
-        raise_errors(with_predictions(self._truth, rows).problems)
+        # That no category is known can be said of all the batches, but not of one.
+        excused = None if category_ids is None else "category-unknown"
+        raise_errors(p for p in with_predictions(self._truth, rows).problems if p.code != excused)
         own = None if instance_ids is None else id_column("instance_ids", instance_ids, len(rows))
+        if own is not None and {None, "nan"} & set(own.tolist()):
+            raise refusal("array-shape", "instance_ids holds None or NaN. Give every row an id.")
         complete = self._completed([] if images is None else images, rows, own is not None)
         self._add([Batch(replace(rows, source="predictions"), own, complete)])
 
     def merge(self, *others: Evaluator) -> Evaluator:
         """Add the batches of other evaluators behind this one's, and return this one."""
+        if not all(isinstance(other, Evaluator) for other in others):
+            raise TypeError("merge takes evaluators one by one; unpack a list with merge(*others)")
         if len({(repr(e._truth.resolved()), e._truth.truth_hash()) for e in (self, *others)}) > 1:
             raise refusal(
                 "evaluators-differ",

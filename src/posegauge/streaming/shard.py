@@ -10,15 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from posegauge.core.arrays import Bytes, Flags, Floats, Ints
-from posegauge.core.ids import Ids
+from posegauge.core.ids import Ids, as_ids
+from posegauge.core.images import Images
 from posegauge.core.problems import Problem, raise_errors
 from posegauge.evaluation.checks.causes import low_ap_cause
 from posegauge.evaluation.dataset import Dataset
+from posegauge.evaluation.joining import images_by_id
 from posegauge.evaluation.metrics import curves_of, named_metrics, subset_weights
 from posegauge.evaluation.options import Settings
 from posegauge.evaluation.preparation import prepare
 from posegauge.evaluation.scored import records_of
 from posegauge.evaluation.shaping import sized_by_boxes
+from posegauge.formats.coco import by_id_alone
 from posegauge.scoring.accumulation import Records
 
 # True of a shard without being true of the whole; the whole is checked for them instead.
@@ -58,6 +61,8 @@ class Shard:
 
     name: str
     image_ids: Ids
+    # Of predictions that were left out for their image.
+    unknown_ids: Ids
     annotated: Flags
     seen: Flags
     subsets: Mapping[str, Ints]
@@ -81,6 +86,7 @@ def match_shard(name: str, gt: str, predictions: str, settings: Settings) -> Sha
     return Shard(
         name=name,
         image_ids=dataset.images.ids,
+        unknown_ids=_unknown_ids(dataset),
         annotated=dataset.annotated(),
         seen=dataset.seen,
         subsets=subsets,
@@ -89,6 +95,14 @@ def match_shard(name: str, gt: str, predictions: str, settings: Settings) -> Sha
         readings=_readings(dataset),
         problems=tuple(replace(problem, examples=()) for problem in problems),
     )
+
+
+def _unknown_ids(dataset: Dataset) -> Ids:
+    assert dataset.predictions is not None
+    if not any(problem.code == "image-unknown-ignored" for problem in dataset.problems):
+        return as_ids([])
+    ids = Images.bare(by_id_alone(dataset.predictions).image_ids.tolist()).ids
+    return ids[images_by_id(ids, dataset.images) < 0]
 
 
 def _readings(dataset: Dataset) -> dict[str, Any]:

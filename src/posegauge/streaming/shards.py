@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from posegauge.core.arrays import Ints, offsets_of
-from posegauge.core.ids import Ids, id_order
+from posegauge.core.ids import Ids, as_ids, find_ids, id_order
 from posegauge.core.output import PathLike
 from posegauge.core.problems import Problem, refusal
 from posegauge.core.progress import track
 from posegauge.core.protocol import Protocol
-from posegauge.core.text import listed, quoted
+from posegauge.core.text import quoted
 from posegauge.evaluation.checks.prediction_checks import few_images_predicted
 from posegauge.evaluation.evaluate import only_predicted
 from posegauge.evaluation.metrics import curves_of
@@ -24,13 +23,12 @@ from posegauge.evaluation.options import Options, Settings, settle
 from posegauge.evaluation.summary import Summary
 from posegauge.scoring.accumulation import Records
 from posegauge.scoring.ordering import by_image, rank
+from posegauge.streaming.folders import jobs_in
 from posegauge.streaming.shard import Packed, Shard
-from posegauge.streaming.workers import Job, on_cluster, on_threads
+from posegauge.streaming.workers import on_cluster, on_threads
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-_ENDING = re.compile(r"(?i)\.(json|jsonl|csv|h5|slp)(\.gz)?$")
 
 
 def evaluate_shards(
@@ -43,7 +41,8 @@ def evaluate_shards(
         scheduler: the address of a Dask scheduler, or a Dask client; by default, local threads.
         options: as for ``evaluate``.
     """
-    settings, jobs = settle(options), _jobs(Path(gt_dir), Path(prediction_dir))
+    settings = settle(options)
+    jobs, warnings = jobs_in(Path(gt_dir), Path(prediction_dir))
     done = (
         on_threads(jobs, settings) if scheduler is None else on_cluster(jobs, settings, scheduler)
     )
@@ -51,6 +50,7 @@ def evaluate_shards(
     _refuse_differences(shards)
     ids = np.concatenate([shard.image_ids for shard in shards])
     order = _image_order(ids, shards)
+    _refuse_misplaced(ids[order], shards)
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
     own_places = np.split(places, offsets_of(np.array([len(s.image_ids) for s in shards]))[1:-1])
@@ -71,7 +71,7 @@ def evaluate_shards(
         for part, categories in shards[0].records.items()
     }
     stated = max(shards, key=lambda shard: len(shard.readings)).settings
-    warnings = [
+    warnings += [
         *_shard_warnings(shards),
         *_whole_warnings(shards, ids, settings, str(prediction_dir)),
     ]
@@ -79,40 +79,6 @@ def evaluate_shards(
     if summary.metrics["AR"] is None and not settings.only_predicted_images:
         raise refusal("no-annotations", f"{gt_dir}: no shard has annotations to score against.")
     return summary
-
-
-def _files(folder: Path) -> dict[str, Path]:
-    if not folder.is_dir():
-        raise refusal(
-            "file-unreadable", f"{folder} is not a folder. Name one that holds the shards."
-        )
-    files: dict[str, Path] = {}
-    for path in sorted(folder.rglob("*")):
-        relative = path.relative_to(folder)
-        if _ENDING.search(path.name) and not any(part.startswith(".") for part in relative.parts):
-            other = files.setdefault(_ENDING.sub("", relative.as_posix()), path)
-            if other != path:
-                raise refusal("shard-unpaired", f"{other} and {path} are the same shard. Keep one.")
-    return files
-
-
-def _jobs(gt_dir: Path, prediction_dir: Path) -> list[Job]:
-    truths, predictions = _files(gt_dir), _files(prediction_dir)
-    for own, other, folder in (
-        (truths, predictions, prediction_dir),
-        (predictions, truths, gt_dir),
-    ):
-        if lonely := [path.name for name, path in own.items() if name not in other]:
-            raise refusal(
-                "shard-unpaired",
-                f"{folder} has no partner for {listed(lonely)}. Files are paired by name; a shard "
-                "without predictions needs a file that holds [].",
-            )
-    if not truths:
-        raise refusal(
-            "shard-unpaired", f"{gt_dir} holds no shards (.json, .jsonl, .csv, .h5 or .slp)."
-        )
-    return [(n, str(truths[n].absolute()), str(predictions[n].absolute())) for n in truths]
 
 
 def _refuse_differences(shards: Sequence[Shard]) -> None:
@@ -154,6 +120,20 @@ def _image_order(ids: Ids, shards: Sequence[Shard]) -> Ints:
             "in one shard.",
         )
     return order
+
+
+def _refuse_misplaced(known: Ids, shards: Sequence[Shard]) -> None:
+    """An image that one shard ignored as unknown must be unknown to all."""
+    ignored = [(shard.name, own) for shard in shards for own in shard.unknown_ids.tolist()]
+    if not ignored:
+        return
+    for place in np.flatnonzero(find_ids(as_ids([own for _, own in ignored]), known) >= 0)[:1]:
+        name, image = ignored[place]
+        raise refusal(
+            "shards-overlap",
+            f"The shard {quoted(name)} has predictions for the image {quoted(image)}, which is in "
+            "another shard. Split the predictions as the ground truth is split.",
+        )
 
 
 def _joined(pieces: Sequence[Packed], places: Sequence[Ints], protocol: Protocol) -> Records:

@@ -10,9 +10,9 @@ from typing import Any
 from posegauge.core.problems import InputError, refusal, require
 from posegauge.core.threads import in_threads
 from posegauge.evaluation.options import Settings
+from posegauge.streaming.folders import Job
 from posegauge.streaming.shard import Shard, match_shard
 
-Job = tuple[str, str, str]
 _CONNECT_SECONDS = 15
 
 

@@ -140,7 +140,7 @@ def _reordered(scenes: Scenes, skeleton: Skeleton, _: Images) -> Iterator[Suspec
         near = similarities(
             shifts, np.full(count, scenes.sigmas[k]), scenes.truths.areas[truths[used]]
         )
-        affinity[k] = near.sum(axis=0) / max(used.sum(), 1)
+        affinity[k] = near.sum(axis=0) / max(int(used.sum()), 1)
     order = np.arange(count)
     for _step in range(count):
         wanted, found = np.unravel_index(affinity.argmax(), affinity.shape)

@@ -138,6 +138,7 @@ def unmatched(kind: str, breakdown: Breakdown) -> list[Figure]:
             _AXES[by][1],
             {"value": COLOURS[kind]},
             130 // max(len(bars), 4),
+            most=100,
         )
         caption = f"A longer bar means that more of the {whole} in that group stay unmatched."
         figures.append(Figure(f"{kind}s_by_{by}", f"{title} by {_AXES[by][0]}", caption, spec))
@@ -192,7 +193,7 @@ def size(breakdown: Breakdown) -> list[Figure]:
             "size",
             f"AP by size, at {at}",
             "Each bar scores only the truths, and the false positives, of that area.",
-            labelled_bars(bars, "AP", "Area in pixels", {"value": ACCENT}),
+            labelled_bars(bars, "AP", "Area in pixels", {"value": ACCENT}, most=1),
         ),
         *_cells("size", "size", filled, at),
     ]
@@ -245,6 +246,10 @@ def _cells(name: str, what: str, rows: Sequence[Row], at: str) -> list[Figure]:
 
 
 def _heat(cells: Sequence[Row], x: str, y: str, colour: str, height: int) -> Spec:
+    def order(axis: str) -> Spec:
+        """Stated, because the order of the data loses cells that have no value."""
+        return {"domain": list(dict.fromkeys(cell[axis] for cell in cells))}
+
     shade = amount(
         "value",
         None,
@@ -255,8 +260,8 @@ def _heat(cells: Sequence[Row], x: str, y: str, colour: str, height: int) -> Spe
         cells,
         height=height,
         encoding={
-            "x": named("x", x, axis={"labelAngle": 0, "domain": False}),
-            "y": named("y", y, axis={"domain": False}),
+            "x": named("x", x, scale=order("x"), axis={"labelAngle": 0, "domain": False}),
+            "y": named("y", y, scale=order("y"), axis={"domain": False}),
         },
         layer=[
             {

@@ -101,10 +101,12 @@ def label_bars(rows: Sequence[Row], title: str) -> Spec:
         for row in rows
         for order, error in enumerate(KEYPOINT_ERRORS)
     ]
+    # The legend begins behind the names, and would be cut off beside long ones.
+    roomy = max((len(row["name"]) for row in rows), default=0) <= 16
     encoding = {
         "y": named("name", title),
         "x": amount("share", "Share of labelled keypoints", axis={"format": "%", "tickCount": 5}),
-        "color": by_error(KEYPOINT_ERRORS),
+        "color": by_error(KEYPOINT_ERRORS, columns=4 if roomy else 2),
         "order": amount("order", None),
         "tooltip": [
             {"field": "name", "title": title},

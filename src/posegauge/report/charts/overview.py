@@ -20,7 +20,7 @@ from posegauge.report.charts.style import (
     chart,
     labelled_bars,
 )
-from posegauge.report.mean_pose import mean_pose
+from posegauge.report.mean_pose import limbs_of, mean_pose
 
 _HEIGHT, _NAMED, _LINE = 262, 5, 17
 _FIGURE_WIDTH, _LEFT = 170, 8
@@ -54,7 +54,7 @@ def skeleton(diagnosis: Diagnosis, name: str = "skeleton", whose: str = "") -> F
     ]
     limbs = [
         {"part": "limb", "x": xy[a, 0], "y": xy[a, 1], "x2": xy[b, 0], "y2": xy[b, 1]}
-        for a, b in shape.limbs
+        for a, b in limbs_of(shape, xy)
         if a in drawn and b in drawn
     ]
     x = amount("x", None, scale={"domain": [0, WIDTH - 10], "nice": False}, axis=None)

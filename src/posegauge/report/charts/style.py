@@ -131,12 +131,25 @@ def rows_height(count: int, step: int = 19) -> int:
     return max(count * step, 80)
 
 
-def labelled_bars(rows: Sequence[Row], value: str, name: str, colour: Spec, step: int = 19) -> Spec:
-    """Horizontal bars from the fields name, value and label; values may be negative."""
+def labelled_bars(
+    rows: Sequence[Row],
+    value: str,
+    name: str,
+    colour: Spec,
+    step: int = 19,
+    most: float | None = None,
+) -> Spec:
+    """Horizontal bars from the fields name, value and label; values may be negative.
+
+    ``most`` ends the ticks, where the room for the labels would take them past what can be.
+    """
     values = [row["value"] or 0 for row in rows]
     low, high = min([0, *values]), max([0, *values])
     room = ((high - low) or 1) * (0.035 * max([2, *(len(row["label"]) for row in rows)]) + 0.02)
     scale = {"domain": [low, high + room], "nice": False}
+    ticks: Spec = {"tickCount": 5}
+    if most is not None and high + room > most:
+        ticks = {"values": [most * fifth / 5 for fifth in range(6)]}
     return chart(
         [{**row, "end": max(row["value"] or 0, 0)} for row in rows],
         height=rows_height(len(rows), step),
@@ -145,7 +158,7 @@ def labelled_bars(rows: Sequence[Row], value: str, name: str, colour: Spec, step
             {
                 "mark": {"type": "bar", "height": {"band": 0.85}},
                 "encoding": {
-                    "x": amount("value", value, scale=scale, axis={"tickCount": 5}),
+                    "x": amount("value", value, scale=scale, axis=ticks),
                     "color": colour,
                 },
             },
