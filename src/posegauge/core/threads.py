@@ -7,9 +7,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
-from typing import TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextvars import ContextVar
+from itertools import count, pairwise
+from queue import SimpleQueue
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -24,6 +26,9 @@ _WORK_PER_THREAD = 200_000
 _SAMPLES = 4000
 # Past this, the loops wait for memory and more threads only add start-up time.
 _MOST_BY_DEFAULT = 8
+# Cores are not equally fast, so each thread takes several slices as it gets to them.
+_SLICES_PER_THREAD = 4
+_background: ContextVar[tuple[Future[Any], ...]] = ContextVar("background", default=())
 
 
 def default_threads() -> int:
@@ -38,7 +43,14 @@ def in_threads(
     if threads == 1 or len(items) < 2:
         yield from map(function, items)
         return
-    pool = ThreadPoolExecutor(min(threads, len(items)))
+    busy, started = _background.get(), count(1)
+
+    def begin() -> None:
+        # The last thread leaves its core to what runs alongside, until that is done.
+        if next(started) == threads:
+            wait(busy)
+
+    pool = ThreadPoolExecutor(min(threads, len(items)), initializer=begin)
     try:
         yield from pool.map(function, items)
     finally:
@@ -47,18 +59,24 @@ def in_threads(
 
 def in_slices(function: Callable[[int, int], None], work: Ints, threads: int) -> None:
     """Call ``function(start, stop)`` on slices of rows that hold about equal ``work``."""
-    total = int(work.sum())
-    pieces = min(threads, total // _WORK_PER_THREAD)
-    if pieces < 2:
+    threads = min(threads, int(work.sum()) // _WORK_PER_THREAD)
+    if threads < 2:
         function(0, len(work))
         return
-    step = len(work) // _SAMPLES + 1
+    step, pieces = len(work) // _SAMPLES + 1, threads * _SLICES_PER_THREAD
     done = np.cumsum(work[::step])
     cuts = step * np.searchsorted(done, np.arange(1, pieces) * (done[-1] / pieces))
-    slices = list(pairwise([0, *cuts.tolist(), len(work)]))
-    with ThreadPoolExecutor(pieces - 1) as pool:
-        others = [pool.submit(function, *bounds) for bounds in slices[1:]]
-        function(*slices[0])
+    slices: SimpleQueue[tuple[int, int] | None] = SimpleQueue()
+    for bounds in (*pairwise(sorted({0, *cuts.tolist(), len(work)})), *[None] * threads):
+        slices.put(bounds)
+
+    def take_slices() -> None:
+        for bounds in iter(slices.get, None):
+            function(*bounds)
+
+    with ThreadPoolExecutor(threads - 1) as pool:
+        others = [pool.submit(take_slices) for _ in range(threads - 1)]
+        take_slices()
         for other in others:
             other.result()
 
@@ -67,9 +85,12 @@ def alongside(first: Callable[[], Item], second: Callable[[], Outcome]) -> tuple
     """Run both at once. If both fail, the error is that of ``first``."""
     with ThreadPoolExecutor(1) as pool:
         background = pool.submit(first)
+        before = _background.set((background,))
         try:
             outcome = second()
         except Exception:
             background.result()
             raise
+        finally:
+            _background.reset(before)
         return background.result(), outcome

@@ -48,10 +48,17 @@ def truth_points(
     truth: GroundTruth, rows: Ints, count: int, protocol: Protocol
 ) -> tuple[Ints, Floats, list[Problem]]:
     """The rows that fit, and their (N, K, 3) points. A record without keypoints is unlabelled."""
+    fields = _fields(truth, count, protocol)
+    if len(fields) == 1 and count and (truth.keypoints.counts[rows] == 3 * count).all():
+        points = truth.keypoints.block(rows, 3 * count).reshape(-1, count, 3)
+        x, y, flags = points.reshape(-1, 3).T
+        # Most files need no copy: their unlabelled points are zero already.
+        if ((flags > 0) | ((x == 0) & (y == 0) & (flags == 0))).all():
+            return rows, points, []
     points = np.zeros((len(rows), count, 3))
     fits = np.ones(len(rows), bool)
     problems = []
-    for field, column, start, stop in _fields(truth, count, protocol):
+    for field, column, start, stop in fields:
         lengths = column.counts[rows]
         full = lengths == 3 * (stop - start)
         wrong = ~full & (lengths > 0)

@@ -1,6 +1,6 @@
 # JSON numbers, rounded exactly as Python's float() rounds them.
 
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport strtod
 from libc.string cimport memcpy
@@ -37,6 +37,7 @@ cdef extern from *:
     #define CYTHON_INLINE inline __attribute__((always_inline))
     #endif
     """
+    bint likely(bint) nogil
     int trailing_zeros "pg_trailing_zeros"(uint64_t) nogil
     int leading_zeros "pg_leading_zeros"(uint64_t) nogil
     uint64_t high_product "pg_high_product"(uint64_t, uint64_t) nogil
@@ -44,20 +45,23 @@ cdef extern from *:
 cdef enum:
     LONGEST_NUMBER = 400
     POWERS = 64
+    MARKINGS = 256
 
 # The first eight bytes of a plain number, such as "123.456," or "12,": digits, a point, a comma.
 cdef struct Shape:
-    uint64_t pattern  # those bytes, with 0 for every digit
+    uint64_t lowest  # the least that each of its bytes may be
     uint64_t slack  # added to each byte's difference from that; bit 7 then tells of a misfit
     uint64_t checked  # bit 7 of the bytes that belong to the number
-    uint64_t before_point  # all bits of the digits before a point
+    uint64_t before_point  # the value bits of the digits before a point
+    uint64_t after_point  # those of the other digits
     uint64_t aligner  # multiplies the last digit up into the last byte
-    uint64_t bad_start  # the digit that may not come first, as in 012; else no digit
     double divisor
-    Py_ssize_t places
+    uint32_t length  # with its comma; 0 if the number goes on
+    uint32_t places
 
 cdef struct Powers:
-    Shape shapes[9][16]  # by the places of the first comma and the first non-digit; 8 is none
+    # By which bytes are no digits; the second half takes the first of those for a comma.
+    Shape shapes[2 * MARKINGS]
     uint64_t whole[9]  # 10**k
     double exact[23]  # 10**k, for as long as a double holds it exactly
     uint64_t inverse[POWERS]  # the first 64 bits of 10**-k
@@ -191,37 +195,44 @@ cdef inline Cursor read_number(
     return p
 
 
-cdef inline size_t first_marked(uint64_t marks) noexcept nogil:
-    """The first byte whose bit 4 is marked; 8 if there is none."""
-    marks &= 0x1010101010101010ULL
-    return <unsigned int>trailing_zeros(marks) >> 3 if marks else 8
+cdef inline bint fits(uint64_t word, const Shape *shape) noexcept nogil:
+    word -= shape.lowest
+    return not ((word + shape.slack) | word) & shape.checked
 
 
-cdef inline const Shape *read_shape(
-    Cursor p, const Powers *powers, size_t *stop, uint64_t *digits
-) noexcept nogil:
-    """Of the next eight bytes, if they begin a number without sign or exponent; else NULL.
+cdef inline const Shape *shape_of(uint64_t word, const Powers *powers) noexcept nogil:
+    """Of eight bytes that begin a number without sign or exponent; else NULL."""
+    # Digits have bit 4, and points and commas do not. The product gathers those bits in a byte.
+    cdef uint64_t marks = (~word & 0x1010101010101010ULL) * 0x0010204081020408ULL >> 56
+    cdef const Shape *shape = &powers.shapes[marks]
+    if likely(fits(word, shape)):
+        return shape
+    return shape + MARKINGS if fits(word, shape + MARKINGS) else NULL
 
-    `stop` is the place of its comma, or 8 if it goes on. `digits` are for `eight_digits`.
-    """
-    cdef uint64_t word = next_eight(p, p + 8)
-    # Of digits, points and commas, only digits have bit 4, and only commas also lack bit 1.
-    stop[0] = first_marked(~(word | word << 3))
-    cdef const Shape *shape = &powers.shapes[stop[0]][first_marked(~word)]
-    word ^= shape.pattern
-    if ((word + shape.slack) | word) & shape.checked or word & 0xFF == shape.bad_start:
-        return NULL
-    # The digits before the point move up into its place.
-    digits[0] = (word + (word & shape.before_point) * 255) * shape.aligner
-    return shape
+
+cdef inline uint64_t digits_of(uint64_t word, const Shape *shape) noexcept nogil:
+    """For `eight_digits`: those before the point move up into its place."""
+    return (((word & shape.before_point) << 8) + (word & shape.after_point)) * shape.aligner
 
 
 cdef inline Cursor read_rest(
-    Cursor p, Cursor end, const Powers *powers, const Shape *shape, uint64_t first, double *out
+    Cursor p, const Powers *powers, const Shape *shape, uint64_t first, double *out
 ) noexcept nogil:
-    """The position of the comma behind a number that went on after `read_shape`; else NULL."""
-    cdef uint64_t digits = eight_digits(first)
-    cdef Cursor after = read_digits(p + 8, end, powers, &digits)
-    if after - p > 20 or peek(after, end) != c',' or not digits:
+    """The position behind the comma of a number that goes on past its shape; else NULL.
+
+    There must be 24 bytes to look at. No more than 19 digits are taken, which 64 bits can hold.
+    """
+    cdef uint64_t digits = eight_digits(first), others
+    cdef uint64_t word = next_eight(p + 8, p + 16) ^ 0x3030303030303030ULL
+    cdef size_t length = 8, count
+    others = non_digits(word)
+    if not others:
+        digits, length = digits * 100000000 + eight_digits(word), 16
+        word = next_eight(p + 16, p + 24) ^ 0x3030303030303030ULL
+        others = non_digits(word) | 0x8000000000ULL
+    count = <unsigned int>trailing_zeros(others) >> 3
+    digits = digits * powers.whole[count] + eight_digits(word << 8 << (56 - 8 * count))
+    length += count
+    if p[length] != c',' or not digits:
         return NULL
-    return after if divide_long(digits, shape.places + (after - p - 8), powers, out) else NULL
+    return p + length + 1 if divide_long(digits, shape.places + length - 8, powers, out) else NULL

@@ -11,35 +11,43 @@ from libc.math cimport NAN
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free, realloc
 from libc.string cimport memcmp, memcpy
+from libcpp.algorithm cimport count
 from libcpp.string cimport string
 from libcpp.vector cimport vector
 
 from posegauge.formats._numbers cimport (
-    POWERS, Cursor, Powers, Shape, eight_digits, peek, read_number, read_rest, read_shape
+    MARKINGS, POWERS, Cursor, Powers, Shape, digits_of, eight_digits, likely, next_eight, peek,
+    read_number, read_rest, shape_of
 )
 
 cdef enum:
     DEEPEST = 64
-    BATCH = 64
+    # A run of numbers stops this many bytes before the end, and so never has to look for it.
+    MARGIN = 32
 
 cdef Powers powers
 
 
-cdef Shape shape_of(stop, point):
+cdef Shape shape_for(stop, point):
     """For a comma at byte `stop`, and a decimal point at byte `point` if that comes before."""
     whole = point == stop < 8
     if point == 0 or not (whole or point + 1 < stop):
-        return Shape(0, 0x80, 0x80, 0, 0, 0, 1, 0)
-    text = "".join("," if at == stop else "." if at == point else "0" for at in range(min(stop + 1, 8)))
+        return Shape(0, 0x80, 0x80, 0, 0, 0, 1, 0, 0)
+    # Only a lone digit before the point may be 0.
+    text = "01"[point > 1] + "0" * (point - 1) + ("" if whole else ".".ljust(stop - point, "0"))
+    text = (text + ",").encode()[:8]
+    digits = int.from_bytes([0x0F * (mark >= 48) for mark in text], "little")
+    before = 0 if whole else digits & (1 << 8 * point) - 1
     places = 0 if whole else stop - point - 1
     return Shape(
-        int.from_bytes(text.encode(), "little"),
-        int.from_bytes([0x76 if mark == "0" else 0x7F for mark in text], "little"),
+        int.from_bytes(text, "little"),
+        int.from_bytes([0x7F - (57 - mark) * (mark >= 48) for mark in text], "little"),
         int.from_bytes([0x80] * len(text), "little"),
-        0 if whole else (1 << 8 * point) - 1,
+        before,
+        digits - before,
         1 << 8 * (8 - stop),
-        0 if point > 1 else 0x100,
         10**places,
+        (stop + 1) % 9,
         places,
     )
 
@@ -54,8 +62,11 @@ cdef void fill_tables():
             powers.exact[k] = float(power)
         if k < 9:
             powers.whole[k] = power
-            for point in range(9):
-                powers.shapes[k][point] = shape_of(k, point)
+    for k in list(range(MARKINGS)):
+        first, second = ([at for at in range(8) if k >> at & 1] + [8, 8])[:2]
+        # A point has a digit behind it.
+        powers.shapes[k] = shape_for(first if second == first + 1 else second, first)
+        powers.shapes[MARKINGS + k] = shape_for(first, first)
 
 
 fill_tables()
@@ -158,55 +169,49 @@ cdef Cursor skip_string(Cursor p, Cursor end, bint escapes) noexcept nogil:
                     return NULL
 
 
-cdef inline Cursor behind_comma(Cursor comma, Cursor end) noexcept nogil:
-    """The caller makes sure of two more bytes to look at."""
-    if comma[1] == c' ' and comma[2] > c' ':
-        return comma + 2
-    return comma + 1 if comma[1] > c' ' else skip_space(comma + 1, end)
+cdef inline Cursor next_item(Cursor p, Cursor end) noexcept nogil:
+    """From behind a comma; the caller makes sure of two bytes to look at."""
+    if likely(p[0] == c' ' and p[1] > c' '):
+        return p + 1
+    return p if p[0] > c' ' else skip_space(p, end)
 
 
 cdef inline Cursor read_run(Cursor p, Cursor end, Column *column) noexcept nogil:
     """Plain numbers that are followed by a comma, for as long as they come and there is room.
 
     Nearly all of a file passes through this loop, so it leaves everything else to its caller.
-    Short numbers are converted in batches: the processor can overlap many of those conversions,
-    but not if each is followed by the search for the next number.
     """
-    cdef uint64_t digits[BATCH]
-    cdef double divisors[BATCH]
-    cdef const Shape *shape = NULL
-    cdef size_t stop = 8, count, i
+    cdef const Shape *shape
+    cdef uint64_t word
     cdef double *out = column.values + column.size
-    cdef Cursor after, last = end - min(end - p, 16)
-    while column.values + column.capacity - out > BATCH:
-        count = 0
-        while count < BATCH and p < last:
-            shape = read_shape(p, &powers, &stop, &digits[count])
-            if not shape or stop == 8:
-                break
-            divisors[count] = shape.divisor
-            count += 1
-            p = behind_comma(p + stop, end)
-        for i in range(count):
-            out[i] = <int>eight_digits(digits[i]) / divisors[i]
-        out += count
-        if count < BATCH:
-            if p >= last or not shape:
-                break
-            after = read_rest(p, end - 3, &powers, shape, digits[count], out)
+    cdef Py_ssize_t room = column.capacity - column.size
+    # Each number takes two bytes or more, so one bound serves the text and the column.
+    cdef Cursor after, last = p + min(end - p - min(end - p, MARGIN), 2 * room)
+    while p < last:
+        word = next_eight(p, p + 8)
+        shape = shape_of(word, &powers)
+        if not shape:
+            break
+        if likely(shape.length):
+            out[0] = <int>eight_digits(digits_of(word, shape)) / shape.divisor
+            after = p + shape.length
+        else:
+            after = read_rest(p, &powers, shape, digits_of(word, shape), out)
             if not after:
                 break
-            p, out = behind_comma(after, end), out + 1
+        p, out = next_item(after, end), out + 1
     column.size = out - column.values
     return p
 
 
 cdef inline Cursor skip_run(Cursor p, Cursor end) noexcept nogil:
     """The same without converting: polygons are most of a ground-truth file."""
-    cdef uint64_t digits
-    cdef size_t stop
-    while end - p > 16 and read_shape(p, &powers, &stop, &digits) and stop < 8:
-        p = behind_comma(p + stop, end)
+    cdef const Shape *shape
+    while end - p > MARGIN:
+        shape = shape_of(next_eight(p, p + 8), &powers)
+        if not shape or not shape.length:
+            break
+        p = next_item(p + shape.length, end)
     return p
 
 
@@ -262,7 +267,7 @@ cdef Cursor read_values(Cursor p, Cursor end, Column *column) except? NULL nogil
         p = after if after else read_word(p, end, &value)
         if not p:
             return NULL
-        if column.size + 2 * BATCH > column.capacity:
+        if column.size == column.capacity:
             grow(column)
         column.values[column.size] = value
         column.size += 1
@@ -303,7 +308,8 @@ cdef class Scanner:
     def scan(self, const uint8_t[::1] text, Py_ssize_t start):
         """Read objects, separated by commas, for as long as they follow one another.
 
-        Returns where they end, their number, and (counts, values) by field; or None.
+        Returns where they end, their number, and (counts, values) by field; or None. Counts
+        that are the same in all objects are one number.
         """
         cdef Cursor base, end, p, after
         cdef size_t field
@@ -385,6 +391,9 @@ cdef class Scanner:
         self.counts[field].clear()
 
     cdef object counts_of(self, size_t field):
+        cdef vector[int64_t] *own = &self.counts[field]
+        if count(own.begin(), own.end(), own.front()) == self.records:
+            return own.front()
         counts = np.zeros(self.records, np.int64)
         cdef int64_t[::1] view = counts
         memcpy(&view[0], self.counts[field].data(), self.counts[field].size() * 8)

@@ -160,7 +160,7 @@ def _predictions(
 
 
 def _image_ids(table: Table, name: str) -> Ids:
-    ids = table.ids.get("image_id", np.full(table.length, None))
+    ids = table.ids["image_id"] if "image_id" in table.ids else np.full(table.length, None)
     if ids.dtype == object and None in (values := ids.tolist()):
         raise refusal(
             "image-id-missing",
@@ -174,6 +174,8 @@ def _file_names(
     document: Mapping[str, Any], table: Table, records: Sequence[Any]
 ) -> list[str | None] | None:
     """Each result's file name, from its own field or else its document's list of images."""
+    if not records and "images" not in document:
+        return None
     names = [record.get("file_name") for record in records] or [None] * table.length
     if isinstance(images := document.get("images"), list) and "image_id" in table.ids:
         known = {as_id(i.get("id")): i.get("file_name") for i in images if isinstance(i, Mapping)}

@@ -23,7 +23,8 @@ from posegauge.formats._scanner import Scanner
 from posegauge.formats.source import Source
 from posegauge.formats.table import Layout, Table
 
-Columns = dict[str, tuple[Ints, Floats]]
+# By field: how many values each record has, or all have, and the values.
+Columns = dict[str, tuple[Ints | int, Floats]]
 
 # Small enough for a piece and its numbers to stay in the processor's cache.
 PIECE_BYTES = 2**20
@@ -67,9 +68,9 @@ def scan_document(
 
 
 def _annotations_start(source: Source) -> int | None:
-    buffer = bytearray(PIECE_BYTES)
-    for start in range(0, source.size, PIECE_BYTES - _WINDOW_BYTES):
-        if found := _ANNOTATIONS.search(source.read(start, PIECE_BYTES, buffer)):
+    buffer = bytearray(4 * _WINDOW_BYTES)
+    for start in range(0, source.size, len(buffer) - _WINDOW_BYTES):
+        if found := _ANNOTATIONS.search(source.read(start, len(buffer), buffer)):
             return start + found.end() - 1
     return None
 
@@ -109,7 +110,7 @@ class _Pieces:
             pass
         return self
 
-    def columns(self) -> Columns:
+    def columns(self) -> dict[str, Ragged]:
         return {field: column.done(self.length) for field, column in self._growing.items()}
 
     def _take(self, piece: int) -> None:
@@ -145,8 +146,9 @@ class _Pieces:
 
     def _reserved(self, piece: int, length: int, columns: Columns) -> list[tuple[Floats, Floats]]:
         share_read = (self._marks[piece + 1] - self._marks[0]) / (self._marks[-1] - self._marks[0])
+        rows = slice(self.length, self.length + length)
         copies = [
-            (self._growing[field].reserve(self.length, counts, len(values), share_read), values)
+            (self._growing[field].reserve(rows, counts, len(values), share_read), values)
             for field, (counts, values) in columns.items()
         ]
         self.length += length
@@ -157,12 +159,12 @@ class _Growing:
     """A column with room for what is yet to come, so that no number is held twice."""
 
     def __init__(self) -> None:
-        self._counts: list[tuple[int, Ints]] = []
+        self._counts: list[tuple[slice, Ints | int]] = []
         self._filled: list[Floats] = []
         self._block, self._used, self._total = np.empty(0), 0, 0
 
-    def reserve(self, first_row: int, counts: Ints, size: int, share_read: float) -> Floats:
-        self._counts.append((first_row, counts))
+    def reserve(self, rows: slice, counts: Ints | int, size: int, share_read: float) -> Floats:
+        self._counts.append((rows, counts))
         self._total += size
         if self._used + size > len(self._block):
             self._filled += [self._block[: self._used]] * bool(self._used)
@@ -171,19 +173,20 @@ class _Growing:
         self._used += size
         return self._block[self._used - size : self._used]
 
-    def done(self, length: int) -> tuple[Ints, Floats]:
-        values, alike = self._block[: self._used], self._counts[0][1][0]
+    def done(self, length: int) -> Ragged:
+        values, first = self._block[: self._used], self._counts[0][1]
         values = np.concatenate([*self._filled, values]) if self._filled else values
-        if alike * length == self._total and all((own == alike).all() for _, own in self._counts):
-            return np.broadcast_to(alike, length), values
+        alike = all(isinstance(own, int) and own == first for _, own in self._counts)
+        if alike and first * length == self._total:
+            return Ragged(np.broadcast_to(np.int64(first), length), values)
         counts = np.zeros(length, np.int64)
-        for first_row, own in self._counts:
-            counts[first_row : first_row + len(own)] = own
-        return counts, values
+        for rows, own in self._counts:
+            counts[rows] = own
+        return Ragged(counts, values)
 
 
-def _table(length: int, columns: Columns, layout: Layout) -> Table | None:
-    filled = {field: Ragged(*column) for field, column in columns.items() if len(column[1])}
+def _table(length: int, columns: dict[str, Ragged], layout: Layout) -> Table | None:
+    filled = {field: column for field, column in columns.items() if len(column.values)}
     # File names are text, and a mask matters where the first record has no box.
     boxed = "bbox" in filled and filled["bbox"].counts[0] > 0
     if "file_name" in columns or ("segmentation" in columns and not boxed):

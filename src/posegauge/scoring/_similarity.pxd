@@ -1,9 +1,9 @@
 from libc.math cimport exp
 
 
-cdef inline double exponent(double dx, double dy, double sigma, double area) noexcept nogil:
+cdef inline double exponent(double square, double sigma, double area) noexcept nogil:
     """d² / (2σ)² / (area + ε) / 2, in the reference's order of operations."""
-    return (dx * dx + dy * dy) / ((2 * sigma) * (2 * sigma)) / (area + 2.220446049250313e-16) / 2
+    return square / ((2 * sigma) * (2 * sigma)) / (area + 2.220446049250313e-16) / 2
 
 
 cdef inline double falloff(double e) noexcept nogil:
@@ -12,4 +12,4 @@ cdef inline double falloff(double e) noexcept nogil:
 
 
 cdef inline double similarity(double dx, double dy, double sigma, double area) noexcept nogil:
-    return falloff(exponent(dx, dy, sigma, area))
+    return falloff(exponent(dx * dx + dy * dy, sigma, area))

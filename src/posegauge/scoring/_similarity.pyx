@@ -70,11 +70,13 @@ def fill_oks(
     # Of the truths in the present image: where their points lie, or where a match is lenient.
     cdef vector[Bounds] targets
     cdef vector[Py_ssize_t] labelled
-    cdef vector[double] exponents = vector[double](keypoints)
+    cdef vector[double] reaches = vector[double](keypoints), squares = vector[double](keypoints)
+    cdef vector[Py_ssize_t] which = vector[Py_ssize_t](keypoints)
     with nogil:
-        # The squared distance, per unit of area, from which every keypoint is far.
+        # The squared distance, per unit of area, from which each keypoint is far.
         for k in range(keypoints):
-            farthest = max(farthest, far * 8 * sigmas[k] * sigmas[k])
+            reaches[k] = far * 8 * sigmas[k] * sigmas[k]
+            farthest = max(farthest, reaches[k])
         for i in range(chosen.shape[0]):
             prediction = chosen[i]
             slot, shown = slots[prediction], offsets[prediction + 1] - offsets[prediction]
@@ -107,31 +109,32 @@ def fill_oks(
                 y = positive(box.top - pose.bottom) + positive(pose.top - box.bottom)
                 if x * x + y * y > farthest * (area + 1e-15):
                     continue
-                # Loops without branches, and exp only where it is needed.
-                exact = count = 0
+                # Loops without branches, and divisions and exp only where they are needed.
+                exact = count = near = 0
                 if labelled[j]:
                     for k in range(keypoints):
                         x = pool[slot, k, 0] - truths[truth, k, 0]
                         y = pool[slot, k, 1] - truths[truth, k, 1]
-                        exponents[count] = exponent(x, y, sigmas[k], area)
+                        squares[count], which[count] = x * x + y * y, k
                         count += truths[truth, k, 2] > 0
                 else:
                     for k in range(keypoints):
                         x, y = pool[slot, k, 0], pool[slot, k, 1]
                         x = positive(box.left - x) + positive(x - box.right)
                         y = positive(box.top - y) + positive(y - box.bottom)
-                        exponents[count] = exponent(x, y, sigmas[k], area)
-                        count += exponents[count] != 0
-                    exact = keypoints - count
-                near = exact
+                        squares[count], which[count] = x * x + y * y, k
+                        count += squares[count] != 0
+                    near = exact = keypoints - count
                 for k in range(count):
-                    near += exponents[k] <= far
+                    near += squares[k] <= reaches[which[k]] * (area + 1e-15)
                 # Even if all near keypoints were perfect, OKS would stay under the floor.
                 if near + (count + exact - near) * FAR * floor < 0.999 * floor * (count + exact):
                     continue
+                for k in range(count):
+                    squares[k] = exponent(squares[k], sigmas[which[k]], area)
                 total = exact
                 for k in range(count):
-                    total += falloff(exponents[k])
+                    total += falloff(squares[k])
                 table[cell] = total / (count + exact)
 
 

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from posegauge.core.arrays import Flags, Floats, Ints, Value, offsets_of, ranges
 from posegauge.core.poses import Poses, Truths
-from posegauge.core.threads import in_slices
+from posegauge.core.threads import alongside, in_slices
 from posegauge.scoring._similarity import fill_oks
 from posegauge.scoring.ordering import by_image, rank
+
+_WORTH_A_THREAD = 10_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,8 +66,10 @@ def group(
     truths: Truths, poses: Poses, sigmas: Floats, cap: int, threads: int = 1, floor: float = 0.0
 ) -> Scenes:
     """An OKS under ``floor`` may be given as 0: most are, and matching above it cannot tell."""
-    truths = truths.take(np.argsort(truths.images, kind="stable"))
-    poses = poses.take(by_image(rank(poses.scores), poses.images, cap))
+    if threads > 1 and len(poses) > _WORTH_A_THREAD:
+        truths, (poses, ranking) = alongside(partial(_sorted, truths), partial(_capped, poses, cap))
+    else:
+        truths, (poses, ranking) = _sorted(truths), _capped(poses, cap)
     counts = np.bincount(truths.images, minlength=poses.images.max(initial=0) + 1)
     offsets = offsets_of(counts[poses.images])
     everyone = np.arange(len(poses))
@@ -75,10 +80,19 @@ def group(
         first_truths=offsets_of(counts)[poses.images],
         offsets=offsets,
         oks=np.empty(0),
-        ranking=rank(poses.scores),
+        ranking=ranking,
         turns=everyone,
     )
     return _measured(scenes, everyone, np.empty(offsets[-1]), threads, floor)
+
+
+def _sorted(truths: Truths) -> Truths:
+    return truths.take(np.argsort(truths.images, kind="stable"))
+
+
+def _capped(poses: Poses, cap: int) -> tuple[Poses, Ints]:
+    poses = poses.take(by_image(rank(poses.scores), poses.images, cap))
+    return poses, rank(poses.scores)
 
 
 def _measured(scenes: Scenes, chosen: Ints, table: Floats, threads: int, floor: float) -> Scenes:
