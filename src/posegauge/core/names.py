@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
+_SEPARATORS = re.compile(r"[\W_]")
 # Words for the left side, and for the right.
 _SIDES = (("left", "right"), ("左", "右"), ("왼", "오른"))
 # A lone letter counts at either end of a name, as a capital, or apart from other letters.
@@ -15,7 +16,7 @@ _SIDE_TOKEN = re.compile(r"(?<![A-Za-z])[lr](?![A-Za-z])|(?<![A-Z])[LR](?![a-z])
 
 def fold(name: str) -> str:
     """A name without its case and separators."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold()) or name
+    return _SEPARATORS.sub("", unicodedata.normalize("NFKC", name).casefold()) or name
 
 
 def _meaning(name: str) -> str:

@@ -74,7 +74,7 @@ def predicted_images(
     if not from_video or (seen < 0).all():
         fault = _LEFT_OUT if ignore_unknown else _UNKNOWN
         problems += fault.at(predictions, np.flatnonzero(indices == UNKNOWN))
-    return Join(indices, problems), seen[seen >= 0]
+    return Join(indices, problems), seen if seen.min(initial=0) >= 0 else seen[seen >= 0]
 
 
 def images_by_id(ids: Ids, images: Images) -> Ints:
@@ -132,8 +132,8 @@ def categories_of(
 ) -> Join:
     """Among ``kinds``. The ``others`` have no keypoints, and may have records without any."""
     ids = instances.category_ids
-    if ids is None and len(kinds) == 1:
-        return Join(np.zeros(len(instances), np.int64), [])
+    if len(kinds) == 1 and (ids is None or np.array_equiv(ids, as_ids([kinds[0].id]))):
+        return Join(np.broadcast_to(np.int64(0), len(instances)), [])
     ids = np.full(len(instances), None) if ids is None else ids
     if isinstance(instances, Predictions) and not strict:
         ids = _renumbered(ids, instances.categories, kinds)

@@ -149,7 +149,8 @@ def poses_of(
     threads: int,
 ) -> tuple[Poses, Extents]:
     """``sizes`` turn fractions of the image into pixels. ``by_keypoints`` is the score rule."""
-    chosen = slice(None) if len(rows) == len(images) else rows
+    whole = len(rows) == len(images)
+    chosen = slice(None) if whole else rows
     images = images[chosen]
     if sizes is not None:
         points = np.dstack([points[:, :, :2] * sizes[images, None], points[:, :, 2:]])
@@ -167,7 +168,9 @@ def poses_of(
             np.isnan(predictions.mask_areas[rows]), areas, predictions.mask_areas[rows]
         )
     scores = _keypoint_means(points) if by_keypoints else predictions.scores[chosen]
-    return Poses(rows, images, scores, areas, np.arange(len(rows)), points), spans
+    return Poses(
+        rows, images, scores, areas, rows if whole else np.arange(len(rows)), points
+    ), spans
 
 
 def sized_by_boxes(predictions: Predictions) -> bool:

@@ -204,8 +204,8 @@ def _by_id(
     """Images or categories by id. Repeats are fine if they agree in the ``telling`` fields."""
     found: dict[Id, Mapping[str, Any]] = {}
     for row, record in enumerate(_list_under(document, key, name)):
-        own = as_id(record.get("id")) if isinstance(record, _OBJECTS) else None
-        if own is None:
+        own = record.get("id") if isinstance(record, _OBJECTS) else None
+        if type(own) is not int and (own := as_id(own)) is None:
             raise refusal("structure-invalid", f"{name}: entry {row} of '{key}' needs an id.")
         first = found.setdefault(own, record)
         if first is not record and any(first.get(f) != record.get(f) for f in telling):

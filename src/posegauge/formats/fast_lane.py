@@ -80,9 +80,9 @@ def _scan(
 ) -> tuple[Table, int] | None:
     """The list that opens at ``bracket``, and the position behind its end."""
     # Commas that seem to part two records. A piece that ends just there proves the guess.
-    commas, window = set(), bytearray(_WINDOW_BYTES)
+    commas, window = set(), bytearray(_WINDOW_BYTES // 4)
     for start in range(bracket + piece_bytes, source.size, piece_bytes):
-        if found := _BETWEEN_RECORDS.search(source.read(start, _WINDOW_BYTES, window)):
+        if found := _BETWEEN_RECORDS.search(source.read(start, len(window), window)):
             commas.add(start + found.start(1))
     whole = _Pieces(source, layout, [bracket, *sorted(commas), source.size]).read(threads)
     if not whole.stop and commas:
@@ -195,9 +195,12 @@ def _table(length: int, columns: dict[str, Ragged], layout: Layout) -> Table | N
     for field in layout.ids:
         if column := filled.pop(field, None):
             values = column.values
-            if not ((column.counts == 1).all() and -(2**53) < values.min() <= values.max() < 2**53):
+            low, high = values.min(), values.max()
+            if not ((column.counts == 1).all() and -(2**53) < low <= high < 2**53):
                 return None
-            ids[field] = values.astype(np.int64)
-            if (ids[field] != values).any():
+            values = values[:1] if low == high else values
+            whole = values.astype(np.int64)
+            if (whole != values).any():
                 return None
+            ids[field] = np.broadcast_to(whole, length)
     return Table(length, ids, filled)

@@ -149,9 +149,16 @@ def fill_similarities(
 
 
 def fill_extents(
-    const double[:, :, :] points, bint labelled_only, double[:, ::1] bounds, int64_t[::1] counts
+    const double[:, :, :] points,
+    bint labelled_only,
+    double[:, ::1] bounds,
+    int64_t[::1] counts,
+    double[::1] areas,
 ):
     cdef Py_ssize_t i
+    cdef Bounds *own
     with nogil:
         for i in range(points.shape[0]):
-            counts[i] = measure(points, i, labelled_only, <Bounds *>&bounds[i, 0])
+            own = <Bounds *>&bounds[i, 0]
+            counts[i] = measure(points, i, labelled_only, own)
+            areas[i] = (own.right - own.left) * (own.bottom - own.top) if counts[i] else 0

@@ -63,8 +63,6 @@ def match(
     # The reference lets an OKS that is 1 but for rounding pass a threshold of 1.
     levels = np.minimum(np.array(thresholds, np.float64), 1 - 1e-10)
 
-    partners.fill(-1)
-    outcomes[:] = np.array([own.predictions for own in variants])[:, None] * np.uint8(IGNORED)
     images = scenes.poses.images
 
     def fill(start: int, stop: int) -> None:
@@ -73,7 +71,9 @@ def match(
             at if at == len(images) else int(images.searchsorted(images[at]))
             for at in (start, stop)
         )
+        partners[:, :, start:stop] = -1
         for index, variant in enumerate(variants):
+            outcomes[index, :, start:stop] = variant.predictions[start:stop] * np.uint8(IGNORED)
             fill_matches(
                 scenes.oks,
                 scenes.offsets,

@@ -67,9 +67,10 @@ def group(
 ) -> Scenes:
     """An OKS under ``floor`` may be given as 0: most are, and matching above it cannot tell."""
     if threads > 1 and len(poses) > _WORTH_A_THREAD:
-        truths, (poses, ranking) = alongside(partial(_sorted, truths), partial(_capped, poses, cap))
+        truths, capped = alongside(partial(_sorted, truths), partial(_capped, poses, cap))
     else:
-        truths, (poses, ranking) = _sorted(truths), _capped(poses, cap)
+        truths, capped = _sorted(truths), _capped(poses, cap)
+    poses, ranking = capped
     counts = np.bincount(truths.images, minlength=poses.images.max(initial=0) + 1)
     offsets = offsets_of(counts[poses.images])
     everyone = np.arange(len(poses))

@@ -22,21 +22,14 @@ def similarities(shifts: Floats, sigmas: Floats, areas: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Extents(Value):
-    """Per pose (left, top, right, bottom), NaN without points, and how many points it has."""
+    """Per pose (left, top, right, bottom), NaN without points, its number of points, its area."""
 
     bounds: Floats
     counts: Ints
+    areas: Floats
 
     def take(self, chosen: Flags) -> Extents:
-        return Extents(self.bounds[chosen], self.counts[chosen])
-
-    @property
-    def areas(self) -> Floats:
-        left, top, right, bottom = self.bounds.T
-        with np.errstate(all="ignore"):
-            areas = (right - left) * (bottom - top)
-        areas[self.counts == 0] = 0
-        return np.asarray(areas)
+        return Extents(self.bounds[chosen], self.counts[chosen], self.areas[chosen])
 
     @property
     def boxes(self) -> Floats:
@@ -46,9 +39,10 @@ class Extents(Value):
 def extents(points: Floats, *, labelled_only: bool = False, threads: int = 1) -> Extents:
     """The extents of (N, K, 2 or 3) points, leaving out those that are NaN."""
     bounds, counts = np.empty((len(points), 4)), np.empty(len(points), np.int64)
+    areas = np.empty(len(points))
     in_slices(
-        lambda a, b: fill_extents(points[a:b], labelled_only, bounds[a:b], counts[a:b]),
+        lambda a, b: fill_extents(points[a:b], labelled_only, bounds[a:b], counts[a:b], areas[a:b]),
         np.broadcast_to(points.shape[1] // 4, len(points)),
         threads,
     )
-    return Extents(bounds, counts)
+    return Extents(bounds, counts, areas)
