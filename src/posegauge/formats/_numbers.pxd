@@ -210,6 +210,12 @@ cdef inline const Shape *shape_of(uint64_t word, const Powers *powers) noexcept 
     return shape + MARKINGS if fits(word, shape + MARKINGS) else NULL
 
 
+cdef inline size_t length_of(uint64_t word) noexcept nogil:
+    """A shape's `length`, if that is not 0, sooner than the table has it: the next number waits."""
+    # Of digits, point and comma, only the comma has neither bit 4 nor bit 1.
+    return (<unsigned int>trailing_zeros(~(word | word << 3) & 0x1010101010101010ULL) >> 3) + 1
+
+
 cdef inline uint64_t digits_of(uint64_t word, const Shape *shape) noexcept nogil:
     """For `eight_digits`: those before the point move up into its place."""
     return (((word & shape.before_point) << 8) + (word & shape.after_point)) * shape.aligner

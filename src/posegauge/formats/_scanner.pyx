@@ -16,8 +16,8 @@ from libcpp.string cimport string
 from libcpp.vector cimport vector
 
 from posegauge.formats._numbers cimport (
-    MARKINGS, POWERS, Cursor, Powers, Shape, digits_of, eight_digits, likely, next_eight, peek,
-    read_number, read_rest, shape_of
+    MARKINGS, POWERS, Cursor, Powers, Shape, digits_of, eight_digits, length_of, likely, next_eight,
+    peek, read_number, read_rest, shape_of
 )
 
 cdef enum:
@@ -194,7 +194,7 @@ cdef inline Cursor read_run(Cursor p, Cursor end, Column *column) noexcept nogil
             break
         if likely(shape.length):
             out[0] = <int>eight_digits(digits_of(word, shape)) / shape.divisor
-            after = p + shape.length
+            after = p + length_of(word)
         else:
             after = read_rest(p, &powers, shape, digits_of(word, shape), out)
             if not after:
@@ -207,11 +207,13 @@ cdef inline Cursor read_run(Cursor p, Cursor end, Column *column) noexcept nogil
 cdef inline Cursor skip_run(Cursor p, Cursor end) noexcept nogil:
     """The same without converting: polygons are most of a ground-truth file."""
     cdef const Shape *shape
+    cdef uint64_t word
     while end - p > MARGIN:
-        shape = shape_of(next_eight(p, p + 8), &powers)
+        word = next_eight(p, p + 8)
+        shape = shape_of(word, &powers)
         if not shape or not shape.length:
             break
-        p = next_item(p + shape.length, end)
+        p = next_item(p + length_of(word), end)
     return p
 
 
