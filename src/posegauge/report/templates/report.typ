@@ -22,8 +22,8 @@
   name
 }
 
-#let shown(own) = if own.type == "Text" {
-  block(sticky: true, own.text)
+#let shown(own, last: false) = if own.type == "Text" {
+  block(sticky: not last, own.text)
 } else if own.type == "Tiles" {
   grid(columns: (1fr,) * calc.min(own.values.len(), 10), gutter: 3pt, ..own.values.pairs().enumerate().map(
     ((place, (name, value))) => block(width: 100%, inset: (y: 5pt), radius: 3pt, fill: if place == 0 { accent } else { wash }, {
@@ -74,5 +74,5 @@
 #block(above: 7pt, small(report.subtitle))
 #for (place, section) in report.sections.enumerate() {
   if place > 0 { heading(section.title) }
-  for own in section.blocks { shown(own) }
+  for (at, own) in section.blocks.enumerate(start: 1) { shown(own, last: at == section.blocks.len()) }
 }
