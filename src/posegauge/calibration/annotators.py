@@ -20,7 +20,7 @@ from posegauge.evaluation.dataset import Dataset, Subject
 from posegauge.evaluation.image_names import AMBIGUOUS, UNKNOWN, by_name
 from posegauge.evaluation.options import Settings
 from posegauge.evaluation.preparation import prepare_truth
-from posegauge.evaluation.shaping import keypoint_order
+from posegauge.evaluation.shaping.poses import keypoint_order
 from posegauge.formats.loading import read_ground_truth
 
 # Problems that concern scoring alone.

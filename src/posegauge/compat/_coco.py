@@ -18,7 +18,7 @@ from posegauge.core.inputs import GroundTruth, Predictions
 from posegauge.core.problems import InputError, Problem, refusal
 from posegauge.core.text import quoted
 from posegauge.core.threads import default_threads
-from posegauge.evaluation.shaping import sized_by_boxes
+from posegauge.evaluation.shaping.poses import sized_by_boxes
 from posegauge.formats import coco
 from posegauge.formats.source import Source
 from posegauge.scoring.similarity import extents

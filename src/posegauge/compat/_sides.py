@@ -21,7 +21,7 @@ from posegauge.core.ragged import Ragged
 from posegauge.core.skeleton import Skeleton
 from posegauge.evaluation.options import settle
 from posegauge.evaluation.preparation import prepare_truth, with_predictions
-from posegauge.evaluation.shaping import part_of
+from posegauge.evaluation.shaping.parts import part_of
 from posegauge.formats import coco
 from posegauge.scoring.scenes import Scenes, group
 

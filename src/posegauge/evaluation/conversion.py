@@ -20,7 +20,7 @@ from posegauge.core.text import listed
 from posegauge.evaluation.dataset import Dataset, Subject
 from posegauge.evaluation.options import Options, Settings, settle
 from posegauge.evaluation.preparation import prepare, prepare_truth, with_predictions
-from posegauge.evaluation.shaping import sized_by_boxes
+from posegauge.evaluation.shaping.poses import sized_by_boxes
 from posegauge.formats.loading import load_ground_truth, opened, read_predictions
 
 if TYPE_CHECKING:

@@ -16,11 +16,13 @@ from posegauge.core.inputs import Category, GroundTruth, Predictions
 from posegauge.core.poses import Poses
 from posegauge.core.problems import Problem, refusal
 from posegauge.core.threads import alongside
-from posegauge.evaluation import joining, shaping
+from posegauge.evaluation import joining
 from posegauge.evaluation.checks import prediction_checks, truth_checks
 from posegauge.evaluation.dataset import Dataset, Subject
 from posegauge.evaluation.findings import noting
 from posegauge.evaluation.options import Settings
+from posegauge.evaluation.shaping.poses import keypoint_order, poses_of, predicted_points
+from posegauge.evaluation.shaping.truths import completed, truth_points, truths_of
 from posegauge.evaluation.skeletons import (
     Settled,
     for_any_category,
@@ -72,15 +74,15 @@ def prepare_truth(gt: Any, settings: Settings, threads: int | None = None) -> Da
     problems += found + unused_entries(settings, kinds)
     subjects = []
     for kind, rows in zip(kinds, _rows_by(categories, images, len(kinds)), strict=True):
-        kind = shaping.completed(kind, truth, rows, protocol)
+        kind = completed(kind, truth, rows, protocol)
         settled = Settled(replace(kind.skeleton, sigmas=()), "refused", [])
         with noting(problems):
             settled = settle_skeleton(kind, settings, truth.source)
         count = len(kind.skeleton.keypoints)
-        rows, points, found = shaping.truth_points(truth, rows, count, protocol)
+        rows, points, found = truth_points(truth, rows, count, protocol)
         problems += settled.problems + found
         rule = settings.area or settled.skeleton.area or protocol.area or truth.area_rule
-        truths, spans = shaping.truths_of(
+        truths, spans = truths_of(
             truth, rows, images, points, rule or _usual_area_rule(truth), protocol
         )
         none, pool = np.empty(0, np.int64), np.empty((0, count, 3))
@@ -155,9 +157,9 @@ def _with_poses(
     # Names that are mere numbers give way to a preset's in the skeleton, but still tell the order.
     stated = next(c.skeleton.keypoints for c in dataset.truth.categories if c.id == subject.id)
     wanted = stated if own and sorted(own) == sorted(stated) else wanted
-    order, found = shaping.keypoint_order(own, wanted, predictions.source)
+    order, found = keypoint_order(own, wanted, predictions.source)
     count = len(own if order else wanted)
-    rows, points, more = shaping.predicted_points(predictions, rows, count, protocol)
+    rows, points, more = predicted_points(predictions, rows, count, protocol)
     problems += found + more
     sizes = dataset.images.sizes() if predictions.normalized else None
     if sizes is not None and np.isnan(sizes[images[rows]]).any():
@@ -166,7 +168,7 @@ def _with_poses(
             f"{predictions.source} holds fractions of the image size, but {dataset.truth.source} "
             "does not give the width and height of every image. Add them.",
         )
-    poses, spans = shaping.poses_of(
+    poses, spans = poses_of(
         predictions,
         rows,
         images,

@@ -11,7 +11,7 @@ from posegauge.core.progress import track
 from posegauge.core.protocol import Part
 from posegauge.evaluation.dataset import Dataset, Subject
 from posegauge.evaluation.metrics import CurveSet, curves_of, subset_weights
-from posegauge.evaluation.shaping import part_of
+from posegauge.evaluation.shaping.parts import part_of
 from posegauge.scoring.accumulation import Records, matched
 from posegauge.scoring.matching import Ignore, Matches, match, outside
 from posegauge.scoring.scenes import Scenes, group

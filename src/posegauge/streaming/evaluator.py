@@ -17,7 +17,7 @@ from posegauge.evaluation.joining import images_by_id
 from posegauge.evaluation.options import Options, settle
 from posegauge.evaluation.preparation import prepare_truth, with_predictions
 from posegauge.evaluation.result import Evaluation
-from posegauge.evaluation.shaping import sized_by_boxes
+from posegauge.evaluation.shaping.poses import sized_by_boxes
 from posegauge.streaming.batches import Batch, joined
 
 if TYPE_CHECKING:

@@ -20,7 +20,7 @@ from posegauge.evaluation.metrics import curves_of, named_metrics, subset_weight
 from posegauge.evaluation.options import Settings
 from posegauge.evaluation.preparation import prepare
 from posegauge.evaluation.scored import records_of
-from posegauge.evaluation.shaping import sized_by_boxes
+from posegauge.evaluation.shaping.poses import sized_by_boxes
 from posegauge.formats.coco import by_id_alone
 from posegauge.scoring.accumulation import Records
 

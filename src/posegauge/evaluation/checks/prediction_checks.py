@@ -13,7 +13,8 @@ from posegauge.core.limits import MAX_INSTANCES_PER_IMAGE
 from posegauge.core.text import quoted
 from posegauge.evaluation.checks.registry import Checks, in_overfull_image
 from posegauge.evaluation.dataset import Dataset, Subject
-from posegauge.evaluation.shaping import sized_by_boxes, unseen
+from posegauge.evaluation.shaping.parts import unseen
+from posegauge.evaluation.shaping.poses import sized_by_boxes
 
 # Enough scores to tell how often two are equal.
 _SAMPLE = 2000
