@@ -46,6 +46,7 @@ cdef enum:
     LONGEST_NUMBER = 400
     POWERS = 64
     MARKINGS = 256
+    PAIRING = 10 * 256 + 1  # as a factor, adds ten times each byte to the next
 
 # The first eight bytes of a plain number, such as "123.456," or "12,": digits, a point, a comma.
 cdef struct Shape:
@@ -54,7 +55,7 @@ cdef struct Shape:
     uint64_t checked  # bit 7 of the bytes that belong to the number
     uint64_t before_point  # the value bits of the digits before a point
     uint64_t after_point  # those of the other digits
-    uint64_t aligner  # multiplies the last digit up into the last byte
+    uint64_t pairing  # for `eight_digits`
     double divisor
     uint32_t length  # with its comma; 0 if the number goes on
     uint32_t places
@@ -87,8 +88,9 @@ cdef inline uint64_t next_eight(Cursor p, Cursor end) noexcept nogil:
     return word
 
 
-cdef inline uint64_t eight_digits(uint64_t word) noexcept nogil:
-    word = (word * 2561) >> 8 & 0x00FF00FF00FF00FFULL
+cdef inline uint64_t eight_digits(uint64_t word, uint64_t pairing) noexcept nogil:
+    """`pairing` is PAIRING, times whatever moves the last digit up into the last byte."""
+    word = (word * pairing) >> 8 & 0x00FF00FF00FF00FFULL
     word = (word * 6553601) >> 16 & 0x0000FFFF0000FFFFULL
     return (word * 42949672960001ULL) >> 32
 
@@ -110,9 +112,9 @@ cdef inline Cursor read_digits(
         if others:
             count = trailing_zeros(others) >> 3
             word = word << 8 << (56 - 8 * count)
-            total[0] = total[0] * powers.whole[count] + eight_digits(word)
+            total[0] = total[0] * powers.whole[count] + eight_digits(word, PAIRING)
             return p + count
-        total[0] = total[0] * 100000000 + eight_digits(word)
+        total[0] = total[0] * 100000000 + eight_digits(word, PAIRING)
         p += 8
 
 
@@ -212,32 +214,33 @@ cdef inline const Shape *shape_of(uint64_t word, const Powers *powers) noexcept 
 
 cdef inline size_t length_of(uint64_t word) noexcept nogil:
     """A shape's `length`, if that is not 0, sooner than the table has it: the next number waits."""
-    # Of digits, point and comma, only the comma has neither bit 4 nor bit 1.
-    return (<unsigned int>trailing_zeros(~(word | word << 3) & 0x1010101010101010ULL) >> 3) + 1
+    # The comma comes before the point and the digits in ASCII, so only it leaves the top bit set.
+    cdef uint64_t commas = (0xACACACACACACACACULL - word) & 0x8080808080808080ULL
+    return <size_t>(<unsigned int>trailing_zeros(commas) >> 3) + 1
 
 
 cdef inline uint64_t digits_of(uint64_t word, const Shape *shape) noexcept nogil:
-    """For `eight_digits`: those before the point move up into its place."""
-    return (((word & shape.before_point) << 8) + (word & shape.after_point)) * shape.aligner
+    """As one whole number: those before the point move up into its place."""
+    word = ((word & shape.before_point) << 8) + (word & shape.after_point)
+    return eight_digits(word, shape.pairing)
 
 
 cdef inline Cursor read_rest(
-    Cursor p, const Powers *powers, const Shape *shape, uint64_t first, double *out
+    Cursor p, const Powers *powers, const Shape *shape, uint64_t digits, double *out
 ) noexcept nogil:
     """The position behind the comma of a number that goes on past its shape; else NULL.
 
     There must be 24 bytes to look at. No more than 19 digits are taken, which 64 bits can hold.
     """
-    cdef uint64_t digits = eight_digits(first), others
-    cdef uint64_t word = next_eight(p + 8, p + 16) ^ 0x3030303030303030ULL
+    cdef uint64_t others, word = next_eight(p + 8, p + 16) ^ 0x3030303030303030ULL
     cdef size_t length = 8, count
     others = non_digits(word)
     if not others:
-        digits, length = digits * 100000000 + eight_digits(word), 16
+        digits, length = digits * 100000000 + eight_digits(word, PAIRING), 16
         word = next_eight(p + 16, p + 24) ^ 0x3030303030303030ULL
         others = non_digits(word) | 0x8000000000ULL
     count = <unsigned int>trailing_zeros(others) >> 3
-    digits = digits * powers.whole[count] + eight_digits(word << 8 << (56 - 8 * count))
+    digits = digits * powers.whole[count] + eight_digits(word << 8 << (56 - 8 * count), PAIRING)
     length += count
     if p[length] != c',' or not digits:
         return NULL

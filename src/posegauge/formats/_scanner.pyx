@@ -16,7 +16,7 @@ from libcpp.string cimport string
 from libcpp.vector cimport vector
 
 from posegauge.formats._numbers cimport (
-    MARKINGS, POWERS, Cursor, Powers, Shape, digits_of, eight_digits, length_of, likely, next_eight,
+    MARKINGS, PAIRING, POWERS, Cursor, Powers, Shape, digits_of, length_of, likely, next_eight,
     peek, read_number, read_rest, shape_of
 )
 
@@ -45,7 +45,7 @@ cdef Shape shape_for(stop, point):
         int.from_bytes([0x80] * len(text), "little"),
         before,
         digits - before,
-        1 << 8 * (8 - stop),
+        (PAIRING << 8 * (8 - stop)) % 2**64,
         10**places,
         (stop + 1) % 9,
         places,
@@ -193,7 +193,7 @@ cdef inline Cursor read_run(Cursor p, Cursor end, Column *column) noexcept nogil
         if not shape:
             break
         if likely(shape.length):
-            out[0] = <int>eight_digits(digits_of(word, shape)) / shape.divisor
+            out[0] = <int>digits_of(word, shape) / shape.divisor
             after = p + length_of(word)
         else:
             after = read_rest(p, &powers, shape, digits_of(word, shape), out)
