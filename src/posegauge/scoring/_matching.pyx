@@ -6,58 +6,80 @@ cdef enum:
     IGNORED = 2
 
 
+cdef inline Py_ssize_t choose(
+    const double *oks,
+    const int64_t *near,
+    Py_ssize_t count,
+    double threshold,
+    const uint8_t *taken,
+    const uint8_t *ignored,
+) noexcept nogil:
+    """The most similar of the `near` truths that is free, or -1. Ignored ones come second."""
+    cdef Py_ssize_t j, truth, best = -1, spare = -1
+    cdef double best_oks = threshold, spare_oks = threshold
+    for j in range(count):
+        truth = near[j]
+        if taken[truth]:
+            continue
+        # With >=, a tie goes to the last truth, as in the reference.
+        if ignored[truth]:
+            if oks[truth] >= spare_oks:
+                spare, spare_oks = truth, oks[truth]
+        elif oks[truth] >= best_oks:
+            best, best_oks = truth, oks[truth]
+    return best if best >= 0 else spare
+
+
 def fill_matches(
     const double[::1] oks,
     const int64_t[::1] offsets,
     const int64_t[::1] first_truths,
     const int64_t[::1] turns,
     const uint8_t[:] crowd,
-    const uint8_t[:] ignored,
+    const uint8_t[:, ::1] ignored,
     const double[:] thresholds,
-    int32_t[:, ::1] partners,
-    uint8_t[:, ::1] outcomes,
+    int32_t[:, :, ::1] partners,
+    uint8_t[:, :, ::1] outcomes,
 ):
-    """Greedy matching under one ignore mask. Unmatched predictions are left as they are.
+    """Greedy matching under each ignore mask. Unmatched predictions are left as they are.
 
     `partners` may have no columns, if only the outcomes are wanted.
     """
-    cdef Py_ssize_t levels = thresholds.shape[0], level, i, prediction, cell, truth, best, spare
-    cdef vector[uint8_t] taken = vector[uint8_t](crowd.shape[0] * levels)
-    cdef vector[int64_t] near = vector[int64_t](crowd.shape[0])
-    cdef Py_ssize_t count, j, shift
-    cdef double lowest = 1, highest, best_oks, spare_oks
+    cdef Py_ssize_t variants = ignored.shape[0], levels = thresholds.shape[0], variant, level
+    cdef Py_ssize_t i, j, prediction, shown, count, truth, first = -1
+    # Of the truths in the present image, counted from its first.
+    cdef vector[uint8_t] taken
+    cdef vector[int64_t] near
+    cdef uint8_t *own
+    cdef const double *row
+    cdef double lowest = 1, highest
     with nogil:
         for level in range(levels):
             lowest = min(lowest, thresholds[level])
         for i in range(turns.shape[0]):
             prediction = turns[i]
-            shift = first_truths[prediction] - offsets[prediction]
-            count, highest = 0, -1
-            for cell in range(offsets[prediction], offsets[prediction + 1]):
-                near[count] = cell
-                count += oks[cell] >= lowest
-                highest = max(highest, oks[cell])
-            if count == 0:
+            shown = offsets[prediction + 1] - offsets[prediction]
+            if shown == 0:
                 continue
-            for level in range(levels):
-                if thresholds[level] > highest:
-                    continue
-                best = spare = -1
-                best_oks = spare_oks = thresholds[level]
-                for j in range(count):
-                    cell = near[j]
-                    truth = cell + shift
-                    if taken[truth * levels + level]:
+            if first != first_truths[prediction]:
+                first = first_truths[prediction]
+                taken.assign(variants * levels * shown, 0)
+                near.resize(shown)
+            row, count, highest = &oks[offsets[prediction]], 0, -1
+            for j in range(shown):
+                near[count] = j
+                count += row[j] >= lowest
+                highest = max(highest, row[j])
+            for level in range(levels if count else 0):
+                for variant in range(variants if thresholds[level] <= highest else 0):
+                    own = &taken[(level * variants + variant) * shown]
+                    j = choose(
+                        row, near.data(), count, thresholds[level], own, &ignored[variant, first]
+                    )
+                    if j < 0:
                         continue
-                    # With >=, a tie goes to the last truth, as in the reference.
-                    if ignored[truth]:
-                        if oks[cell] >= spare_oks:
-                            spare, spare_oks = truth, oks[cell]
-                    elif oks[cell] >= best_oks:
-                        best, best_oks = truth, oks[cell]
-                truth = best if best >= 0 else spare
-                if truth >= 0:
-                    taken[truth * levels + level] = not crowd[truth]
-                    if partners.shape[1]:
-                        partners[level, prediction] = <int32_t>truth
-                    outcomes[level, prediction] = HIT if best >= 0 else IGNORED
+                    truth = first + j
+                    own[j] = not crowd[truth]
+                    outcomes[variant, level, prediction] = IGNORED if ignored[variant, truth] else HIT
+                    if partners.shape[2]:
+                        partners[variant, level, prediction] = <int32_t>truth

@@ -62,8 +62,7 @@ def match(
     partners = np.empty(shape if with_partners else (*shape[:2], 0), np.int32)
     # The reference lets an OKS that is 1 but for rounding pass a threshold of 1.
     levels = np.minimum(np.array(thresholds, np.float64), 1 - 1e-10)
-
-    images = scenes.poses.images
+    images, ignored = scenes.poses.images, np.array([variant.truths for variant in variants])
 
     def fill(start: int, stop: int) -> None:
         # Threads must not share an image. Its predictions take the same places in `turns`.
@@ -74,17 +73,17 @@ def match(
         partners[:, :, start:stop] = -1
         for index, variant in enumerate(variants):
             outcomes[index, :, start:stop] = variant.predictions[start:stop] * np.uint8(IGNORED)
-            fill_matches(
-                scenes.oks,
-                scenes.offsets,
-                scenes.first_truths,
-                scenes.turns[start:stop],
-                scenes.truths.crowd.view(np.uint8),
-                variant.truths.view(np.uint8),
-                levels,
-                partners[index],
-                outcomes[index],
-            )
+        fill_matches(
+            scenes.oks,
+            scenes.offsets,
+            scenes.first_truths,
+            scenes.turns[start:stop],
+            scenes.truths.crowd.view(np.uint8),
+            ignored.view(np.uint8),
+            levels,
+            partners,
+            outcomes,
+        )
 
     in_slices(fill, np.diff(scenes.offsets) * 3 * len(variants), threads)
-    return Matches(partners, outcomes, ~np.array([variant.truths for variant in variants]))
+    return Matches(partners, outcomes, ~ignored)
