@@ -64,7 +64,8 @@ class Ragged(Value):
         return self._fixed(4, np.flatnonzero(self.counts >= 4))
 
     def scalars(self) -> Floats:
-        return self._fixed(1, np.flatnonzero(self.counts == 1))[:, 0]
+        single = self.counts == 1
+        return self.values if single.all() else self._fixed(1, np.flatnonzero(single))[:, 0]
 
     def _fixed(self, width: int, rows: Ints) -> Floats:
         """NaN where the field is absent, and unreadable where it has another length."""
