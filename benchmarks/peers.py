@@ -14,7 +14,7 @@ def main():
             "reading the bytes": ("read", *files),
         }
         slow = {peer: (peer, *files) for peer in ("faster-coco-eval", "pycocotools")}
-        timings = interleaved(quick, 15) | interleaved({**slow, "ours": quick["posegauge"]}, 3)
+        timings = interleaved(quick, 31) | interleaved({**slow, "ours": quick["posegauge"]}, 3)
         require_same({peer: own.answer for peer, own in timings.items() if own.answer})
         beside_slow, ours = timings.pop("ours"), timings["posegauge"]
         command = timings.pop("posegauge command")
