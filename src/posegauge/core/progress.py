@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -14,6 +14,11 @@ listener: ContextVar[Callable[[str, int, int], None] | None] = ContextVar("liste
 def track(items: Iterable[Item], stage: str, total: int) -> Iterator[Item]:
     tell = listener.get() or (lambda *_: None)
     tell(stage, 0, total)
-    for done, item in enumerate(items, 1):
-        yield item
-        tell(stage, done, total)
+    try:
+        for done, item in enumerate(items, 1):
+            yield item
+            tell(stage, done, total)
+    finally:
+        # A kept traceback would otherwise keep a generator, and its threads, going.
+        if isinstance(items, Generator):
+            items.close()

@@ -1,17 +1,21 @@
 """Running compiled loops, which release the GIL, on several threads.
 
-A pool lives for one call only, so that a forked process never inherits dead threads.
+Threads live for one call only, so that a forked process never inherits dead ones. They are plain
+threads, as Ctrl-C can leave a lock of ``concurrent.futures`` held, and its workers then never end.
 """
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from itertools import count, pairwise
+from functools import partial
+from itertools import pairwise
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from threading import Thread
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -28,7 +32,7 @@ _SAMPLES = 4000
 _MOST_BY_DEFAULT = 8
 # Cores are not equally fast, so each thread takes several slices as it gets to them.
 _SLICES_PER_THREAD = 4
-_background: ContextVar[tuple[Future[Any], ...]] = ContextVar("background", default=())
+_background: ContextVar[Sequence[Thread]] = ContextVar("background", default=())
 
 
 def default_threads() -> int:
@@ -39,22 +43,27 @@ def default_threads() -> int:
 def in_threads(
     function: Callable[[Item], Outcome], items: Sequence[Item], threads: int
 ) -> Generator[Outcome, None, None]:
-    """``map`` on a thread pool. Leaving early cancels what has not started."""
+    """``map`` on threads, begun in order. Leaving early cancels what has not started."""
     if threads == 1 or len(items) < 2:
         yield from map(function, items)
         return
-    busy, started = _background.get(), count(1)
+    waiting, busy = deque(enumerate(items)), _background.get()
+    finished: SimpleQueue[tuple[int, _Call[Outcome]]] = SimpleQueue()
 
-    def begin() -> None:
+    def work(number: int) -> None:
         # The last thread leaves its core to what runs alongside, until that is done.
-        if next(started) == threads:
-            wait(busy)
+        for other in busy if number == threads else ():
+            other.join()
+        for index, item in _taken(waiting):
+            finished.put((index, _Call(partial(function, item)).run()))
 
-    pool = ThreadPoolExecutor(min(threads, len(items)), initializer=begin)
-    try:
-        yield from pool.map(function, items)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    early: dict[int, _Call[Outcome]] = {}
+    workers = [partial(work, number + 1) for number in range(min(threads, len(items)))]
+    with _running(workers, waiting.clear):
+        for index in range(len(items)):
+            while index not in early:
+                early.update([finished.get()])
+            yield early.pop(index).result()
 
 
 def in_slices(function: Callable[[int, int], None], work: Ints, threads: int) -> None:
@@ -66,31 +75,71 @@ def in_slices(function: Callable[[int, int], None], work: Ints, threads: int) ->
     step, pieces = len(work) // _SAMPLES + 1, threads * _SLICES_PER_THREAD
     done = np.cumsum(work[::step])
     cuts = step * np.searchsorted(done, np.arange(1, pieces) * (done[-1] / pieces))
-    slices: SimpleQueue[tuple[int, int] | None] = SimpleQueue()
-    for bounds in (*pairwise(sorted({0, *cuts.tolist(), len(work)})), *[None] * threads):
-        slices.put(bounds)
+    waiting = deque(pairwise(sorted({0, *cuts.tolist(), len(work)})))
 
     def take_slices() -> None:
-        for bounds in iter(slices.get, None):
+        for bounds in _taken(waiting):
             function(*bounds)
 
-    with ThreadPoolExecutor(threads - 1) as pool:
-        others = [pool.submit(take_slices) for _ in range(threads - 1)]
+    others = [_Call(take_slices) for _ in range(threads - 1)]
+    with _running([other.run for other in others], waiting.clear):
         take_slices()
-        for other in others:
-            other.result()
+    for other in others:
+        other.result()
 
 
 def alongside(first: Callable[[], Item], second: Callable[[], Outcome]) -> tuple[Item, Outcome]:
     """Run both at once. If both fail, the error is that of ``first``."""
-    with ThreadPoolExecutor(1) as pool:
-        background = pool.submit(first)
-        before = _background.set((background,))
+    behind, ahead = _Call(first), _Call(second)
+    with _running([behind.run]) as started:
+        before = _background.set(started)
+        ahead.run()
+        _background.reset(before)
+    if isinstance(ahead.error, KeyboardInterrupt):
+        raise ahead.error
+    return behind.result(), ahead.result()
+
+
+class _Call(Generic[Outcome]):
+    """Keeps what a call returns or raises, for another thread to collect."""
+
+    def __init__(self, function: Callable[[], Outcome]) -> None:
+        self._function = function
+        self.error: BaseException | None = None
+
+    def run(self) -> _Call[Outcome]:
         try:
-            outcome = second()
-        except Exception:
-            background.result()
-            raise
-        finally:
-            _background.reset(before)
-        return background.result(), outcome
+            self._outcome = self._function()
+        except BaseException as error:
+            self.error = error
+        return self
+
+    def result(self) -> Outcome:
+        if self.error is not None:
+            raise self.error
+        return self._outcome
+
+
+@contextmanager
+def _running(
+    jobs: Sequence[Callable[[], object]], cancel: Callable[[], None] = lambda: None
+) -> Iterator[list[Thread]]:
+    """A thread for each job. On leaving, they are told to end and are waited for."""
+    started = []
+    try:
+        for job in jobs:
+            # One whose start was interrupted may never run, and must not keep Python from exiting.
+            thread = Thread(target=job, daemon=True)
+            thread.start()
+            started.append(thread)
+        yield started
+    finally:
+        cancel()
+        for thread in started:
+            thread.join()
+
+
+def _taken(waiting: deque[Item]) -> Iterator[Item]:
+    with suppress(IndexError):
+        while True:
+            yield waiting.popleft()

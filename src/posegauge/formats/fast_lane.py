@@ -98,8 +98,10 @@ class _Pieces:
     def __init__(self, source: Source, layout: Layout, marks: list[int]) -> None:
         self._source, self._layout, self._marks = source, layout, marks
         self._local, self._growing = threading.local(), defaultdict[str, _Growing](_Growing)
-        self._turns = [threading.Event() for _ in marks]
-        self._turns[0].set()
+        # Each piece opens the next one's lock. Unlike an Event, a lock is safe from Ctrl-C.
+        self._turns = [threading.Lock() for _ in marks]
+        for turn in self._turns[1:]:
+            turn.acquire()
         self._ended = False
         # `stop` is the position behind the list's end, once that has been reached without fault.
         self.length = self.stop = 0
@@ -118,14 +120,14 @@ class _Pieces:
         goes_on = False
         try:
             scanned = None if self._ended else self._scanned(piece)
-            self._turns[piece].wait()
-            if scanned is not None and not self._ended:
-                self.stop, length, columns = scanned
-                copies, goes_on = self._reserved(piece, length, columns), not self.stop
+            with self._turns[piece]:
+                if scanned is not None and not self._ended:
+                    self.stop, length, columns = scanned
+                    copies, goes_on = self._reserved(piece, length, columns), not self.stop
         finally:
-            self._turns[piece].wait()
-            self._ended |= not goes_on
-            self._turns[piece + 1].set()
+            with self._turns[piece]:
+                self._ended |= not goes_on
+            self._turns[piece + 1].release()
         for place, values in copies:
             place[:] = values
 
