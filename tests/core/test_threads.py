@@ -16,6 +16,21 @@ def slowly(value=None, *_):
     return value
 
 
+def at_work():
+    """The threads that are in a call of ``slowly``; ``threading`` does not list ours."""
+    frames = sys._current_frames()
+    return {thread for thread, frame in frames.items() if frame.f_code is slowly.__code__}
+
+
+def all_end(threads):
+    """A joined thread still has to return from its last call."""
+    for _ in range(1000):
+        if threads.isdisjoint(sys._current_frames()):
+            return True
+        time.sleep(0.001)
+    return False
+
+
 JOBS = {
     "in_threads": lambda: list(in_threads(slowly, range(4), 2)),
     "in_slices": lambda: in_slices(slowly, np.full(4, 10**6), 2),
@@ -34,7 +49,7 @@ def interrupted(job, moment):
     sys.setprofile(interrupt)
     try:
         job()
-    except (KeyboardInterrupt, RuntimeError):  # The second is Python's, from inside Thread.start.
+    except KeyboardInterrupt:
         pass
     finally:
         sys.setprofile(None)
@@ -79,12 +94,13 @@ def test_outcomes_keep_their_order_up_to_the_first_error():
 
 
 def test_leaving_early_cancels_the_rest_and_leaves_no_thread():
-    before, begun = set(threading.enumerate()), []
+    before, begun = set(sys._current_frames()), []
     outcomes = in_threads(lambda number: begun.append(slowly(number)), range(100_000), 3)
     next(outcomes)
     outcomes.close()
     assert len(begun) < 100_000
-    assert set(threading.enumerate()) <= before
+    assert not at_work()
+    assert all_end(set(sys._current_frames()) - before)
 
 
 def test_ctrl_c_while_progress_is_shown_leaves_no_thread():
@@ -92,9 +108,10 @@ def test_ctrl_c_while_progress_is_shown_leaves_no_thread():
         if done:
             raise KeyboardInterrupt
 
-    before, token = set(threading.enumerate()), progress.listener.set(show)
+    before, token = set(sys._current_frames()), progress.listener.set(show)
     outcomes = in_threads(slowly, range(100_000), 2)
     with pytest.raises(KeyboardInterrupt):
         list(progress.track(outcomes, "Waiting", 100_000))
     progress.listener.reset(token)
-    assert set(threading.enumerate()) <= before
+    assert not at_work()
+    assert all_end(set(sys._current_frames()) - before)

@@ -1,12 +1,14 @@
 """Running compiled loops, which release the GIL, on several threads.
 
-Threads live for one call only, so that a forked process never inherits dead ones. They are plain
-threads, as Ctrl-C can leave a lock of ``concurrent.futures`` held, and its workers then never end.
+Threads live for one call only, so that a forked process never inherits dead ones. They come from
+``_thread``, as Ctrl-C can leave a lock of ``concurrent.futures`` held, and on Python 3.14 one of
+``threading`` too (CPython issue 148874); their workers then never end.
 """
 
 from __future__ import annotations
 
 import os
+from _thread import start_new_thread
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -14,7 +16,6 @@ from contextvars import ContextVar
 from functools import partial
 from itertools import pairwise
 from queue import SimpleQueue
-from threading import Thread
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -32,7 +33,7 @@ _SAMPLES = 4000
 _MOST_BY_DEFAULT = 8
 # Cores are not equally fast, so each thread takes several slices as it gets to them.
 _SLICES_PER_THREAD = 4
-_background: ContextVar[Sequence[Thread]] = ContextVar("background", default=())
+_background: ContextVar[Sequence[_Thread]] = ContextVar("background", default=())
 
 
 def default_threads() -> int:
@@ -120,18 +121,35 @@ class _Call(Generic[Outcome]):
         return self._outcome
 
 
+class _Thread:
+    """Starts at once, and never keeps Python from exiting."""
+
+    def __init__(self, job: Callable[[], object]) -> None:
+        self._began: SimpleQueue[bool] = SimpleQueue()
+        self._ended: SimpleQueue[bool] = SimpleQueue()
+        start_new_thread(self._run, (job,))
+        self._began.get()  # Hands it the GIL.
+
+    def _run(self, job: Callable[[], object]) -> None:
+        self._began.put(True)
+        try:
+            job()
+        finally:
+            self._ended.put(True)
+
+    def join(self) -> None:
+        self._ended.put(self._ended.get())  # Put back for the next thread that waits.
+
+
 @contextmanager
 def _running(
     jobs: Sequence[Callable[[], object]], cancel: Callable[[], None] = lambda: None
-) -> Iterator[list[Thread]]:
+) -> Iterator[list[_Thread]]:
     """A thread for each job. On leaving, they are told to end and are waited for."""
     started = []
     try:
         for job in jobs:
-            # One whose start was interrupted may never run, and must not keep Python from exiting.
-            thread = Thread(target=job, daemon=True)
-            thread.start()
-            started.append(thread)
+            started.append(_Thread(job))
         yield started
     finally:
         cancel()
