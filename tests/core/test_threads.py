@@ -16,12 +16,6 @@ def slowly(value=None, *_):
     return value
 
 
-def at_work():
-    """The threads that are in a call of ``slowly``; ``threading`` does not list ours."""
-    frames = sys._current_frames()
-    return {thread for thread, frame in frames.items() if frame.f_code is slowly.__code__}
-
-
 def all_end(threads):
     """A joined thread still has to return from its last call."""
     for _ in range(1000):
@@ -99,8 +93,24 @@ def test_leaving_early_cancels_the_rest_and_leaves_no_thread():
     next(outcomes)
     outcomes.close()
     assert len(begun) < 100_000
-    assert not at_work()
     assert all_end(set(sys._current_frames()) - before)
+
+
+def test_leaving_early_waits_for_what_has_begun():
+    second_has_begun, ended = threading.Event(), []
+
+    def job(number):
+        if number == 0:
+            assert second_has_begun.wait(60)
+        else:
+            second_has_begun.set()
+            time.sleep(0.2)
+        ended.append(number)
+
+    outcomes = in_threads(job, range(2), 2)
+    next(outcomes)
+    outcomes.close()
+    assert sorted(ended) == [0, 1]
 
 
 def test_ctrl_c_while_progress_is_shown_leaves_no_thread():
@@ -113,5 +123,4 @@ def test_ctrl_c_while_progress_is_shown_leaves_no_thread():
     with pytest.raises(KeyboardInterrupt):
         list(progress.track(outcomes, "Waiting", 100_000))
     progress.listener.reset(token)
-    assert not at_work()
     assert all_end(set(sys._current_frames()) - before)
