@@ -4,10 +4,10 @@ import json
 
 from benchmarks import workload
 from benchmarks.harness import interleaved, show
-from posegauge.core.protocol import WHOLEBODY
 from posegauge.formats import fast_lane
+from posegauge.formats.coco_columns import RESULTS
 from posegauge.formats.source import Source
-from posegauge.formats.table import RESULTS
+from posegauge.model.protocol import WHOLEBODY
 
 
 def ten_times(gt, results, side):

@@ -7,7 +7,7 @@ from distributed import LocalCluster
 
 from benchmarks import workload
 from benchmarks.harness import interleaved, require_same, show
-from posegauge.evaluation.options import settle
+from posegauge.dataset.options import resolve_options
 from posegauge.streaming.shard import match_shard
 
 COUNTS = (5, 10, 19, 38)
@@ -60,7 +60,9 @@ def main():
         ("workers", "shards", "predictions", "seconds", "per shard", "coordinator MB"),
         rows,
     )
-    sent = len(pickle.dumps(match_shard("", *map(str, files), settle({"max_detections": 1000}))))
+    sent = len(
+        pickle.dumps(match_shard("", *map(str, files), resolve_options({"max_detections": 1000})))
+    )
     grown = timings[COUNTS[-1], "Dask"].megabytes - timings[COUNTS[0], "Dask"].megabytes
     held = grown * 2**20 / ((COUNTS[-1] - COUNTS[0]) * predictions)
     print(

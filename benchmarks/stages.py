@@ -5,11 +5,11 @@ import time
 
 from benchmarks import workload
 from benchmarks.harness import show
-from posegauge.evaluation.checks import prediction_checks, truth_checks
+from posegauge.dataset.checks import prediction_checks, truth_checks
+from posegauge.dataset.options import resolve_options
+from posegauge.dataset.preparation import prepare_truth, with_predictions
+from posegauge.evaluation.matching import ranked_outcomes
 from posegauge.evaluation.metrics import curves_of
-from posegauge.evaluation.options import settle
-from posegauge.evaluation.preparation import prepare_truth, with_predictions
-from posegauge.evaluation.scored import records_of
 from posegauge.formats.loading import read_ground_truth, read_predictions
 
 
@@ -24,12 +24,12 @@ def stages(gt, results):
 
     truth = timed("reading the ground truth", read_ground_truth, gt, None, 1)
     predictions = timed("reading the results", read_predictions, results, None, 1, None)
-    alone = timed("joining and shaping", prepare_truth, truth, settle({"threads": 1}))
+    alone = timed("joining and shaping", prepare_truth, truth, resolve_options({"threads": 1}))
     dataset = timed("joining and shaping", with_predictions, alone, predictions)
     timed("checks", truth_checks.run, alone)
     timed("checks", prediction_checks.run, dataset)
     seconds["joining and shaping"] -= seconds["checks"]
-    records = timed("sorting, OKS and matching", records_of, dataset, dataset.protocol.whole)
+    records = timed("sorting, OKS and matching", ranked_outcomes, dataset, dataset.protocol.whole)
     timed("accumulation", curves_of, records["person"], {})
     return seconds
 

@@ -4,11 +4,11 @@ import inspect
 
 import posegauge
 from posegauge.cli.group import COMMANDS, main
-from posegauge.evaluation.options import Options
+from posegauge.dataset.options import Options
 
 SCORING = (
     "--protocol --skeleton --sigmas --area --score --max-detections --thresholds --area-range "
-    "--only-predicted-images --ignore-unknown-images --gt-format --pred-format --threads"
+    "--cutoff --only-predicted-images --ignore-unknown-images --gt-format --pred-format --threads"
 )
 RESAMPLING = "--resamples --seed --group-by"
 FLAGS = {
@@ -51,10 +51,10 @@ SIGNATURES = {
     "Skeleton": "keypoints sigmas flip_pairs limbs area",
 }
 METHODS = {
-    "Summary": "precision_recall to_dict",
+    "Summary": "precision_recall scalars to_dict",
     "Evaluation": (
-        "per_keypoint precision_recall prediction_rows score_threshold sigma_sweep to_dict "
-        "truth_rows"
+        "per_keypoint precision_recall prediction_rows scalars score_threshold sigma_sweep "
+        "to_dict truth_rows"
     ),
     "Diagnosis": "breakdown breakdowns precision_recall prediction_rows to_dict",
     "Comparison": "to_dict",
@@ -65,6 +65,8 @@ METHODS = {
     "Skeleton": "preset",
     "Problem": "to_dict",
     "InputError": "",
+    "MissingExtraError": "",
+    "KeypointMetrics": "to_dict",
 }
 
 

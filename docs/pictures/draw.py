@@ -10,9 +10,9 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 from posegauge.diagnosis.errors import KINDS
-from posegauge.report import drawing
-from posegauge.report.charts.style import COLOURS, FONT
-from posegauge.report.drawing import NEIGHBOUR, PREDICTION, RIVAL, SIDE, TRUTH, Pose
+from posegauge.drawing import poses as drawing
+from posegauge.drawing.charts.style import COLOURS, FONT
+from posegauge.drawing.poses import NEIGHBOUR, PREDICTION, RIVAL, SIDE, TRUTH, Pose
 from posegauge.sample.figures import SKELETON, figure
 
 HERE = Path(__file__).parent

@@ -5,23 +5,24 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from posegauge.core.inputs import GroundTruth, Predictions
-from posegauge.core.problems import InputError, Problem
-from posegauge.core.skeleton import Skeleton
-from posegauge.core.version import VERSION as __version__
-from posegauge.evaluation.evaluate import check, evaluate
-from posegauge.evaluation.oks import oks
-from posegauge.evaluation.result import Evaluation
-from posegauge.evaluation.summary import Summary
-from posegauge.formats.loading import load_ground_truth, load_predictions
+from posegauge._utils.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from posegauge.calibration.calibrate import calibrate
     from posegauge.calibration.result import Calibration
     from posegauge.comparison.compare import compare
     from posegauge.comparison.result import Comparison
+    from posegauge.conversion.convert import convert
     from posegauge.diagnosis.result import Diagnosis, diagnose
-    from posegauge.evaluation.conversion import convert
+    from posegauge.evaluation.evaluate import check, evaluate
+    from posegauge.evaluation.keypoint_metrics import KeypointMetrics
+    from posegauge.evaluation.oks import oks
+    from posegauge.evaluation.result import Evaluation
+    from posegauge.evaluation.summary import Summary
+    from posegauge.formats.loading import load_ground_truth, load_predictions
+    from posegauge.model.inputs import GroundTruth, Predictions
+    from posegauge.model.problems import InputError, MissingExtraError, Problem
+    from posegauge.model.skeleton import Skeleton
     from posegauge.report.api import charts, write_report
     from posegauge.streaming.evaluator import Evaluator
     from posegauge.streaming.shards import evaluate_shards
@@ -34,6 +35,8 @@ __all__ = [
     "Evaluator",
     "GroundTruth",
     "InputError",
+    "KeypointMetrics",
+    "MissingExtraError",
     "Predictions",
     "Problem",
     "Skeleton",
@@ -54,17 +57,31 @@ __all__ = [
 ]
 
 # Imported on first use, because start-up time is much of an evaluation's.
-_LATER = {
+_MODULES = {
     "Calibration": "calibration.result",
     "Comparison": "comparison.result",
     "Diagnosis": "diagnosis.result",
+    "Evaluation": "evaluation.result",
     "Evaluator": "streaming.evaluator",
+    "GroundTruth": "model.inputs",
+    "InputError": "model.problems",
+    "KeypointMetrics": "evaluation.keypoint_metrics",
+    "MissingExtraError": "model.problems",
+    "Predictions": "model.inputs",
+    "Problem": "model.problems",
+    "Skeleton": "model.skeleton",
+    "Summary": "evaluation.summary",
     "calibrate": "calibration.calibrate",
     "charts": "report.api",
+    "check": "evaluation.evaluate",
     "compare": "comparison.compare",
-    "convert": "evaluation.conversion",
+    "convert": "conversion.convert",
     "diagnose": "diagnosis.result",
+    "evaluate": "evaluation.evaluate",
     "evaluate_shards": "streaming.shards",
+    "load_ground_truth": "formats.loading",
+    "load_predictions": "formats.loading",
+    "oks": "evaluation.oks",
     "write_report": "report.api",
 }
 
@@ -76,6 +93,6 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name not in _LATER:
+        if name not in _MODULES:
             raise AttributeError(f"module 'posegauge' has no attribute {name!r}")
-        return getattr(import_module(f"posegauge.{_LATER[name]}"), name)
+        return getattr(import_module(f"posegauge.{_MODULES[name]}"), name)

@@ -6,7 +6,7 @@ import pytest
 import posegauge
 from posegauge.comparison.bootstrap import image_groups, resample
 from posegauge.evaluation.metrics import curves_of, named_metrics
-from posegauge.evaluation.result import workings
+from posegauge.evaluation.result import dataset_of, matchings_of
 from tests.support import (
     as_results,
     awkward,
@@ -23,7 +23,7 @@ from tests.support import (
 @pytest.mark.parametrize("seed", range(15))
 def test_weights_equal_really_duplicated_images(seed):
     gt, results = awkward(seed)
-    dataset, scored = workings(posegauge.evaluate(gt, results))
+    dataset, scored = dataset_and_matchings(posegauge.evaluate(gt, results))
     weights = np.random.default_rng(seed).integers(0, 4, len(dataset.images))
     times = dict(zip(dataset.images.ids.tolist(), weights.tolist(), strict=True))
 
@@ -36,9 +36,13 @@ def test_weights_equal_really_duplicated_images(seed):
         copies(results, "image_id"),
     )
     metrics = named_metrics(
-        dataset.protocol, [curves_of(own.records, {}, weights) for own in scored]
+        dataset.protocol, [curves_of(own.ranked, {}, weights) for own in scored]
     )
     assert list(metrics.values()) == exactly(expected)
+
+
+def dataset_and_matchings(evaluation):
+    return dataset_of(evaluation), matchings_of(evaluation)
 
 
 def test_a_model_against_itself_gives_exactly_zero():
@@ -69,7 +73,8 @@ def test_the_interval_covers_about_95_percent():
     for seed in range(150):
         gt, *models = noisy(random, 100, 5, 4.5)
         (dataset, first), (_, second) = (
-            workings(posegauge.evaluate(gt, m, threads=1, area_ranges={})) for m in models
+            dataset_and_matchings(posegauge.evaluate(gt, m, threads=1, area_ranges={}))
+            for m in models
         )
         draws = resample(dataset, (first, second), image_groups(dataset, None), 200, seed)
         low, high = np.percentile(draws[:, 1, 0, 0] - draws[:, 0, 0, 0], [2.5, 97.5])

@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 
 from posegauge.formats import fast_lane
+from posegauge.formats.coco_columns import ANNOTATIONS, RESULTS, columns_of
 from posegauge.formats.source import Source
-from posegauge.formats.table import ANNOTATIONS, RESULTS, table_of
 
 SPLINTERS = [*b'{}[],:"\\ \n-+.eE019tn\x00\x1f\x7f\xc3\xff/lN']
 EXTRAS = [
@@ -132,7 +132,7 @@ def agrees(content, as_list=True, threads=1, piece_bytes=fast_lane.PIECE_BYTES):
         return False
     parsed = json.loads(content)
     rest, fast = (None, scanned) if as_list else scanned
-    general = table_of(parsed if as_list else parsed.pop("annotations"), layout, "")
+    general = columns_of(parsed if as_list else parsed.pop("annotations"), layout, "")
     assert as_list or repr(rest) == repr(parsed)
     assert fast.length == general.length
     assert {k: v.tolist() for k, v in fast.ids.items()} == {

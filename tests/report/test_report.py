@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import posegauge
-from posegauge.report.mean_pose import limbs_of, mean_pose
+from posegauge.drawing.mean_pose import limbs_of, mean_pose
 from tests.support import (
     BEETLE,
     as_results,
@@ -262,7 +262,7 @@ def test_a_report_names_no_folders_and_keeps_its_own_ap(tmp_path):
     posegauge.write_report(*files, path=page, baseline=results, only_predicted_images=True)
     text = page.read_text("utf-8")
     assert "gt.json: an area of 0" in text and str(folder) not in text
-    assert f"<dt>AP</dt><dd>{reference_stats(gt, some, imgIds=[11, 12])[0]:.3f}<" in text
+    assert f"<dt>AP</dt><dd>{reference_stats(gt, some, imgIds=[11, 12])[0]:.4f}<" in text
 
 
 def test_keypoint_gains_are_in_the_overall_ap_where_skeletons_differ():
@@ -273,7 +273,7 @@ def test_keypoint_gains_are_in_the_overall_ap_where_skeletons_differ():
     gt["annotations"] += [{**a, "id": a["id"] + 99, "category_id": 2} for a in gt["annotations"]]
     results += [{**r, "category_id": 2, "keypoints": [-500, *r["keypoints"][1:]]} for r in results]
     # One miss in eight gives the ants an OKS of 0.875 and an AP of 0.8; the mean is 0.9.
-    assert re.search(r"ant: ant head +\+10\.0 ", str(posegauge.diagnose(gt, results)))
+    assert re.search(r"ant: ant head +\+0\.1000 ", str(posegauge.diagnose(gt, results)))
 
 
 def test_a_skeleton_without_limbs_is_drawn_as_its_shortest_tree():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import posegauge
-from posegauge.evaluation.result import workings
+from posegauge.evaluation.result import matchings_of
 from tests.support import PERSON, awkward, exactly, loaded, read, reference, reference_stats, stats
 
 
@@ -124,5 +124,5 @@ def test_values_are_immutable_and_the_input_is_not():
         {"image_id": [awkward(0)[0]["images"][0]["id"]], "keypoints": points, "score": [1]},
     )
     with pytest.raises(ValueError, match="read-only"):
-        workings(result)[1][0].scenes.poses.scores[0] = 0
+        matchings_of(result)[0].scenes.poses.scores[0] = 0
     assert points.flags.writeable

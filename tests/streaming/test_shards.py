@@ -4,7 +4,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import posegauge
-from posegauge.core import progress
+from posegauge._utils import progress
 from tests.support import awkward, exactly, read, reference_stats, refusal, run, stats, write
 
 

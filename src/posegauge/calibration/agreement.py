@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from posegauge._utils.arrays import Floats, defined_mean, plain, ratio, rows_of
 from posegauge.calibration.pairing import Pairing, shared_oks
-from posegauge.core.arrays import Floats, defined_mean, plain, ratio, rows_of
 
 _BINS, _GRID, _TYPICAL_KEYPOINTS = 50, 4000, 10
 
@@ -28,7 +28,7 @@ def observe(pairing: Pairing, sigmas: Floats) -> Observed:
     areas = (pairing.a.truths.areas[pairing.first], pairing.b.truths.areas[pairing.second])
     distances = np.sqrt(pairing.q) / sigmas
     return Observed(
-        np.concatenate([shared_oks(shifts, sigmas, own) for own in areas]),
+        np.concatenate([shared_oks(shifts, sigmas, side_areas) for side_areas in areas]),
         distances[~np.isnan(distances)],
         sum(len(lonely) for _, lonely in pairing.unpaired()),
     )
@@ -45,10 +45,10 @@ def predicted_oks() -> tuple[Floats, Floats]:
 
 
 def agreement(observed: Sequence[Observed], thresholds: Sequence[float]) -> dict[str, Any]:
-    oks = np.concatenate([own.oks for own in observed])
-    distances = np.concatenate([own.distances for own in observed])
+    oks = np.concatenate([seen.oks for seen in observed])
+    distances = np.concatenate([seen.distances for seen in observed])
     passed = (oks >= np.array(thresholds)[:, None]).sum(axis=1)
-    recall = ratio(passed, len(oks) + sum(own.unpaired for own in observed))
+    recall = ratio(passed, len(oks) + sum(seen.unpaired for seen in observed))
     values, chances = predicted_oks()
     edges = np.linspace(0, 1, _BINS + 1)
     return {

@@ -9,25 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from posegauge.core.arrays import Ints
-from posegauge.core.ids import find_ids
-from posegauge.core.inputs import GroundTruth
-from posegauge.core.names import fold
-from posegauge.core.poses import Truths
-from posegauge.core.problems import Problem, raise_errors, refusal
-from posegauge.core.text import listed
-from posegauge.evaluation.dataset import Dataset, Subject
-from posegauge.evaluation.image_names import AMBIGUOUS, UNKNOWN, by_name
-from posegauge.evaluation.options import Settings
-from posegauge.evaluation.preparation import prepare_truth
-from posegauge.evaluation.shaping.poses import keypoint_order
+from posegauge._utils.arrays import Ints
+from posegauge._utils.text import listed
+from posegauge.dataset.dataset import Dataset, JoinedCategory
+from posegauge.dataset.joining.names import AMBIGUOUS, UNKNOWN, by_name
+from posegauge.dataset.options import Settings
+from posegauge.dataset.preparation import prepare_truth
+from posegauge.dataset.shaping.poses import keypoint_order
 from posegauge.formats.loading import read_ground_truth
-
-# Problems that concern scoring alone.
-_BESIDE_THE_POINT = {
-    *("sigmas-missing", "sigmas-assumed", "cap-exceeded", "protocol-hint", "area-zero"),
-    *("area-rule-differs", "box-missing", "ignore-field", "num-keypoints-stale"),
-}
+from posegauge.model.ids import find_ids
+from posegauge.model.inputs import GroundTruth
+from posegauge.model.names import fold
+from posegauge.model.poses import Truths
+from posegauge.model.problems import Problem, Scope, refusal
+from posegauge.model.skeleton import AreaRule
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +64,7 @@ def load_annotators(
     rule = _common_rule(datasets)
     if rule is not None:
         datasets = [prepare_truth(truth, replace(settings, area=rule)) for truth in truths]
-    problems = [p for d in datasets for p in d.problems if p.code not in _BESIDE_THE_POINT]
-    raise_errors(problems)
+    problems = [p for d in datasets for p in d.checked(Scope.AREAS | Scope.COMPLETENESS)]
     annotators: list[Annotator] = []
     for dataset in datasets:
         annotators.append(
@@ -87,14 +81,14 @@ def load_annotators(
     return annotators, problems
 
 
-def _common_rule(datasets: Sequence[Dataset]) -> str | None:
+def _common_rule(datasets: Sequence[Dataset]) -> AreaRule | None:
     """The best area rule that all files can meet, if they do not all follow one already."""
-    subjects = [(d, s) for d in datasets for s in d.subjects]
-    rules = [[s.area_rule for s in d.subjects] for d in datasets]
-    lacking = any(p.code == "area-missing" for d in datasets for p in d.problems)
-    if not lacking and len({frozenset(own) for own in rules}) == 1:
+    categories = [(d, s) for d in datasets for s in d.categories]
+    rules = [[s.area_rule for s in d.categories] for d in datasets]
+    lacking = any(category.lacks_areas(d.truth).any() for d, category in categories)
+    if not lacking and len({frozenset(file_rules) for file_rules in rules}) == 1:
         return None
-    boxless = any(np.isnan(s.truths.boxes[~s.truths.ignored]).any() for _, s in subjects)
+    boxless = any(np.isnan(s.truths.boxes[~s.truths.ignored]).any() for _, s in categories)
     return "keypoints" if boxless else "box"
 
 
@@ -108,15 +102,15 @@ def _indices(truth: GroundTruth, earlier: Sequence[Annotator]) -> Ints:
     return indices
 
 
-def _same_images(own: GroundTruth, other: GroundTruth) -> Ints:
+def _same_images(labels: GroundTruth, other: GroundTruth) -> Ints:
     """By file name; by id only if one side has no names, as tools number images as they like."""
     names, others = (
         [truth.images.file_name(index) for index in range(len(truth.images))]
-        for truth in (own, other)
+        for truth in (labels, other)
     )
     if not any(names) or not any(others):
-        return find_ids(own.images.ids, other.images.ids)
-    by_id = find_ids(own.images.ids, other.images.ids)
+        return find_ids(labels.images.ids, other.images.ids)
+    by_id = find_ids(labels.images.ids, other.images.ids)
     found = np.array(by_name(names, other.images), np.int64)
     repeated, joined = Counter(names), found >= 0
     in_step = (found[joined] == by_id[joined]).all()
@@ -130,10 +124,10 @@ def _same_images(own: GroundTruth, other: GroundTruth) -> Ints:
 
 def categories_left_out(annotators: Sequence[Annotator]) -> list[Problem]:
     """The first annotation decides which categories are measured."""
-    first, *others = ([s.name for s in a.dataset.subjects if len(s.truths)] for a in annotators)
+    first, *others = ([s.name for s in a.dataset.categories if len(s.truths)] for a in annotators)
     known = {fold(name) for name in first}
-    extra = sorted({name for own in others for name in own if fold(name) not in known})
-    if not extra or all(len(annotator.dataset.subjects) == 1 for annotator in annotators):
+    extra = sorted({name for names in others for name in names if fold(name) not in known})
+    if not extra or all(len(annotator.dataset.categories) == 1 for annotator in annotators):
         return []
     message = (
         f"{annotators[0].name} has no instances of {listed(extra)}, so no sigmas are measured for "
@@ -142,12 +136,12 @@ def categories_left_out(annotators: Sequence[Annotator]) -> list[Problem]:
     return [Problem("too-few-pairs", message)]
 
 
-def labellings(subject: Subject, annotators: Sequence[Annotator]) -> list[Labelling]:
+def labellings(category: JoinedCategory, annotators: Sequence[Annotator]) -> list[Labelling]:
     """Everyone's instances of the first annotator's category, in its keypoint order."""
     found = []
     for annotator in annotators:
-        own = _counterpart(subject, annotator, len(annotators[0].dataset.subjects) == 1)
-        names, wanted = own.skeleton.keypoints, subject.skeleton.keypoints
+        candidate = _counterpart(category, annotator, len(annotators[0].dataset.categories) == 1)
+        names, wanted = candidate.skeleton.keypoints, category.skeleton.keypoints
         order, doubts = keypoint_order(names, wanted, annotator.name)
         if doubts or len(names) != len(wanted):
             raise refusal(
@@ -156,7 +150,9 @@ def labellings(subject: Subject, annotators: Sequence[Annotator]) -> list[Labell
                 f"{listed(names)}, against {len(wanted)}: {listed(wanted)}. Use the same in all "
                 "files.",
             )
-        truths = own.truths.take(~own.truths.crowd & (own.truth_extents.counts > 0))
+        truths = candidate.truths.take(
+            ~candidate.truths.crowd & (candidate.truth_extents.counts > 0)
+        )
         truths = replace(
             truths,
             images=annotator.images[truths.images],
@@ -166,13 +162,13 @@ def labellings(subject: Subject, annotators: Sequence[Annotator]) -> list[Labell
     return found
 
 
-def _counterpart(subject: Subject, annotator: Annotator, only: bool) -> Subject:
-    subjects = annotator.dataset.subjects
-    named = [own for own in subjects if fold(own.name) == fold(subject.name)]
-    if not named and not (only and len(subjects) == 1):
+def _counterpart(category: JoinedCategory, annotator: Annotator, only: bool) -> JoinedCategory:
+    categories = annotator.dataset.categories
+    named = [candidate for candidate in categories if fold(candidate.name) == fold(category.name)]
+    if not named and not (only and len(categories) == 1):
         raise refusal(
             "skeleton-mismatch",
-            f"{annotator.name} has no category {subject.name!r}, but "
-            f"{listed(own.name for own in subjects)}. Name the categories alike in all files.",
+            f"{annotator.name} has no category {category.name!r}, but "
+            f"{listed(c.name for c in categories)}. Name the categories alike in all files.",
         )
-    return (named or subjects)[0]
+    return (named or categories)[0]

@@ -8,24 +8,27 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from posegauge._utils.output import PathLike
+from posegauge._utils.text import listed
 from posegauge.calibration.annotators import categories_left_out, labellings, load_annotators
 from posegauge.calibration.fit import FEWEST_PAIRS, doubts, fit, has_enough
 from posegauge.calibration.result import Calibration
-from posegauge.core.output import PathLike
-from posegauge.core.problems import Problem, refusal
-from posegauge.core.skeleton import Skeleton
-from posegauge.core.text import listed
-from posegauge.evaluation.options import settle, whole_number
+from posegauge.dataset.options import resolve_options
+from posegauge.formats.loading import FormatName
+from posegauge.model.arguments import whole_number
+from posegauge.model.problems import Problem, refusal
+from posegauge.model.protocol import ProtocolName
+from posegauge.model.skeleton import AreaRule, Skeleton
 
 
 def calibrate(
     annotations: Iterable[Any],
     *,
-    area: str | None = None,
+    area: AreaRule | None = None,
     skeleton: PathLike | Skeleton | Mapping[str, Skeleton] | None = None,
     sigmas: ArrayLike | Mapping[str, ArrayLike] | None = None,
-    protocol: str | None = None,
-    gt_format: str | None = None,
+    protocol: ProtocolName | None = None,
+    gt_format: FormatName | None = None,
     seed: int = 0,
     threads: int | None = None,
 ) -> Calibration:
@@ -47,7 +50,7 @@ def calibrate(
             "Calibration needs a list of two or more annotations of the same images. With only "
             "one, see how much the sigmas matter with 'evaluate --sigma-sweep'.",
         )
-    settings = settle(
+    settings = resolve_options(
         {
             "area": area,
             "skeleton": skeleton,
@@ -59,21 +62,21 @@ def calibrate(
     )
     annotators, problems = load_annotators(sources, settings)
     problems += categories_left_out(annotators)
-    subjects = [subject for subject in annotators[0].dataset.subjects if len(subject.truths)]
-    fits = [fit(subject, labellings(subject, annotators)) for subject in subjects]
-    if thin := [own for own in fits if not has_enough(own)]:
+    categories = [category for category in annotators[0].dataset.categories if len(category.truths)]
+    fits = [fit(category, labellings(category, annotators)) for category in categories]
+    if thin := [fitted for fitted in fits if not has_enough(fitted)]:
         message = (
-            f"Too few pairs for {listed(own.subject.name for own in thin)}: "
-            f"{max(len(own.q) for own in thin)} instances found a partner and "
-            f"{max(own.unpaired for own in thin)} on each side did not, and a sigma needs at "
+            f"Too few pairs for {listed(fitted.category.name for fitted in thin)}: "
+            f"{max(len(fitted.q) for fitted in thin)} instances found a partner and "
+            f"{max(fitted.unpaired for fitted in thin)} on each side did not, and a sigma needs at "
             f"least {FEWEST_PAIRS} pairs with an area. Label about 100 instances twice, on images "
             "of the same size."
         )
         if len(thin) == len(fits):
             raise refusal("too-few-pairs", message)
         problems.append(Problem("too-few-pairs", message))
-    fits = [own for own in fits if has_enough(own)]
-    problems += [problem for own in fits for problem in doubts(own)]
+    fits = [fitted for fitted in fits if has_enough(fitted)]
+    problems += [problem for fitted in fits for problem in doubts(fitted)]
     return Calibration(
         annotators[0].dataset, fits, whole_number("seed", seed, 0, least=0), problems
     )

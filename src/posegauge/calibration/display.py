@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import TYPE_CHECKING
 
-from posegauge.core.arrays import Row
-from posegauge.core.skeleton import AREA_RULES
-from posegauge.core.text import counted, number, quoted, table
-from posegauge.evaluation.display import wrapped
-
-if TYPE_CHECKING:
-    from posegauge.calibration.result import Calibration
+from posegauge._utils.arrays import Row
+from posegauge._utils.text import ap_text, counted, number, quoted, table, threshold_text, wrapped
+from posegauge.calibration.result import Calibration
+from posegauge.model.skeleton import AREA_RULES
 
 _MOST_SLIPS = 5
 _SLIP_KINDS = {
@@ -27,13 +23,13 @@ NO_CEILING = (
 
 def summary(calibration: Calibration) -> str:
     blocks = []
-    for name, own in calibration.per_category.items():
+    for name, figures in calibration.per_category.items():
         rule = AREA_RULES[calibration.settings["per_category"][name]["area"]]
         title = (
-            f"Sigmas of {quoted(name)} from {own['pairs']:,} pairs of instances; the area is "
+            f"Sigmas of {quoted(name)} from {figures['pairs']:,} pairs of instances; the area is "
             f"{rule}."
         )
-        blocks.append(f"{wrapped(title)}\n{table(*sigma_table(own))}")
+        blocks.append(f"{wrapped(title)}\n{table(*sigma_table(figures))}")
     blocks.append("\n".join(map(wrapped, agreement_lines(calibration))))
     blocks.append(table(*threshold_table(calibration)))
     blocks.append(table(*annotator_table(calibration), left=3))
@@ -42,7 +38,7 @@ def summary(calibration: Calibration) -> str:
     return "\n\n".join(blocks)
 
 
-def sigma_table(own: Row) -> tuple[list[str], list[list[str]]]:
+def sigma_table(figures: Row) -> tuple[list[str], list[list[str]]]:
     keys = ("keypoints", "sigmas", "intervals", "counts", "untrimmed_sigmas", "pooled_sigmas")
     rows = [
         [
@@ -54,17 +50,20 @@ def sigma_table(own: Row) -> tuple[list[str], list[list[str]]]:
             number(pooled),
         ]
         for name, sigma, (low, high), n, raw, pooled in zip(
-            *(own[key] for key in keys), strict=True
+            *(figures[key] for key in keys), strict=True
         )
     ]
     return ["keypoint", "sigma", "95% interval", "n", "untrimmed", "both sides"], rows
 
 
 def threshold_table(calibration: Calibration) -> tuple[list[str], list[list[str]]]:
-    own = calibration.agreement
-    rates = {"observed": own["pass_rate"], "COCO predicts": own["predicted"]["pass_rate"]}
+    agreement = calibration.agreement
+    rates = {
+        "observed": agreement["pass_rate"],
+        "COCO predicts": agreement["predicted"]["pass_rate"],
+    }
     rows = [[name, *(number(rate, ".0%") for rate in values)] for name, values in rates.items()]
-    return ["pairs that pass OKS", *(f"{t:.2f}" for t in own["thresholds"])], rows
+    return ["pairs that pass OKS", *(threshold_text(t) for t in agreement["thresholds"])], rows
 
 
 def annotator_table(calibration: Calibration) -> tuple[list[str], list[list[str]]]:
@@ -74,7 +73,8 @@ def annotator_table(calibration: Calibration) -> tuple[list[str], list[list[str]
             row["category"],
             *(_short(name, names) for name in row["annotators"]),
             *(str(row[key]) for key in ("pairs", "unpaired")),
-            *(number(row[key], ".3f") for key in ("median_oks", "AR")),
+            number(row["median_oks"], ".3f"),
+            ap_text(row["AR"]),
         ]
         for row in calibration.annotator_pairs
     ]
@@ -82,12 +82,12 @@ def annotator_table(calibration: Calibration) -> tuple[list[str], list[list[str]
 
 
 def agreement_lines(calibration: Calibration) -> list[str]:
-    own, origin = calibration.agreement, calibration.settings["sigmas_from"]
-    within = ", ".join(number(share, ".1%") for share in own["within_sigmas"].values())
+    agreement, origin = calibration.agreement, calibration.settings["sigmas_from"]
+    within = ", ".join(number(share, ".1%") for share in agreement["within_sigmas"].values())
     return [
-        f"Annotators agree with a median OKS of {number(own['median_oks'], '.3f')} (COCO predicts "
-        f"{own['predicted']['median_oks']:.3f}) and an AR of {number(own['AR'], '.3f')}"
-        + (f", under the sigmas from {origin}." if origin else "."),
+        f"Annotators agree with a median OKS of {number(agreement['median_oks'], '.3f')} (COCO "
+        f"predicts {agreement['predicted']['median_oks']:.3f}) and an AR of "
+        f"{ap_text(agreement['AR'])}" + (f", under the sigmas from {origin}." if origin else "."),
         f"Labels within 1, 2 and 3 sigma: {within} (a normal error gives 68%, 95% and 99.7%).",
         *([NO_CEILING] if origin == "this calibration" else []),
     ]
@@ -98,8 +98,8 @@ def slip_lines(calibration: Calibration) -> list[str]:
     lines = []
     for row in calibration.exchanged:
         if row["suspect"]:
-            own = row["truth_ids"][row["annotators"].index(row["suspect"])]
-            who = f"in {_short(row['suspect'], names)}, {_place(row)}, annotation id {own}"
+            truth_id = row["truth_ids"][row["annotators"].index(row["suspect"])]
+            who = f"in {_short(row['suspect'], names)}, {_place(row)}, annotation id {truth_id}"
         else:
             both = " and ".join(_short(name, names) for name in row["annotators"])
             who = (
@@ -124,10 +124,10 @@ def slip_lines(calibration: Calibration) -> list[str]:
 
 
 def _place(row: Row) -> str:
-    own, name = row["image_id"], row["file_name"]
-    if name and isinstance(own, str) and own in name:
+    image_id, name = row["image_id"], row["file_name"]
+    if name and isinstance(image_id, str) and image_id in name:
         return f"image {name}"
-    return f"image {own}" + (f" ({name})" if name else "")
+    return f"image {image_id}" + (f" ({name})" if name else "")
 
 
 def _short(name: str, names: set[str]) -> str:

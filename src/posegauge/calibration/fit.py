@@ -8,14 +8,14 @@ from itertools import combinations
 
 import numpy as np
 
+from posegauge._utils.arrays import Floats
+from posegauge._utils.text import counted, listed, quoted
 from posegauge.calibration.annotators import Labelling
 from posegauge.calibration.pairing import Pairing, pair
 from posegauge.calibration.sigmas import sigma_of, sigmas_of
-from posegauge.core.arrays import Floats
-from posegauge.core.problems import Problem, refusal
-from posegauge.core.skeleton import Skeleton, mirror_of
-from posegauge.core.text import counted, listed, quoted
-from posegauge.evaluation.dataset import Subject
+from posegauge.dataset.dataset import JoinedCategory
+from posegauge.model.problems import Problem, refusal
+from posegauge.model.skeleton import Skeleton, mirror_of
 
 FEWEST_PAIRS, ENOUGH_LABELS = 5, 30
 # Generous, because pairing with small sigmas keeps only the close pairs, which confirm them.
@@ -24,7 +24,7 @@ _FIRST_SIGMA, _MOST_ROUNDS = 0.1, 10
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    subject: Subject
+    category: JoinedCategory
     pairings: Sequence[Pairing]
     q: Floats
     sigmas: Floats
@@ -36,11 +36,13 @@ class Fit:
     @property
     def unpaired(self) -> int:
         """How many more pairs there could be: what one side alone labelled is no failure."""
-        return sum(min(len(lonely) for _, lonely in own.unpaired()) for own in self.pairings)
+        return sum(
+            min(len(lonely) for _, lonely in pairing.unpaired()) for pairing in self.pairings
+        )
 
     def pooled(self) -> Floats:
         """With the labels of left and right together, as COCO has them."""
-        mirror = mirror_of(self.subject.skeleton)
+        mirror = mirror_of(self.category.skeleton)
         return np.array(
             [sigma_of(self.q[:, sorted({k, twin})].ravel()) for k, twin in enumerate(mirror)]
         )
@@ -48,11 +50,11 @@ class Fit:
     def skeleton(self) -> Skeleton:
         pooled = self.pooled()
         sigmas = np.where(np.isnan(pooled), np.nanmedian(pooled), pooled)
-        return replace(self.subject.skeleton, sigmas=tuple(sigmas), area=self.subject.area_rule)
+        return replace(self.category.skeleton, sigmas=tuple(sigmas), area=self.category.area_rule)
 
 
-def fit(subject: Subject, labellings: Sequence[Labelling]) -> Fit:
-    mirror = mirror_of(subject.skeleton)
+def fit(category: JoinedCategory, labellings: Sequence[Labelling]) -> Fit:
+    mirror = mirror_of(category.skeleton)
     sigmas: Floats = np.full(len(mirror), _FIRST_SIGMA)
     before = None
     for _ in range(_MOST_ROUNDS):
@@ -64,47 +66,52 @@ def fit(subject: Subject, labellings: Sequence[Labelling]) -> Fit:
         if now == before:
             break
         before = now
-    return Fit(subject, pairings, q, sigmas)
+    return Fit(category, pairings, q, sigmas)
 
 
-def has_enough(own: Fit) -> bool:
-    return int((~np.isnan(own.q)).any(axis=1).sum()) >= FEWEST_PAIRS
+def has_enough(fitted: Fit) -> bool:
+    return int((~np.isnan(fitted.q)).any(axis=1).sum()) >= FEWEST_PAIRS
 
 
-def doubts(own: Fit) -> list[Problem]:
+def doubts(fitted: Fit) -> list[Problem]:
     """Warnings about a fit; copied labels are refused."""
-    names, category = np.array(own.subject.skeleton.keypoints), quoted(own.subject.name)
-    problems = [problem for pairing in own.pairings for problem in _copies(pairing)]
-    counts = np.array(own.counts)
-    if (zero := own.sigmas == 0).any():
+    names, category_name = (
+        np.array(fitted.category.skeleton.keypoints),
+        quoted(fitted.category.name),
+    )
+    problems = [problem for pairing in fitted.pairings for problem in _copies(pairing)]
+    counts = np.array(fitted.counts)
+    if (zero := fitted.sigmas == 0).any():
         raise refusal(
             "labels-copied",
-            f"The sigma of {listed(names[zero].tolist())} in {category} is 0: the labels are "
+            f"The sigma of {listed(names[zero].tolist())} in {category_name} is 0: the labels are "
             "identical, and so were copied. Label the images again from scratch.",
         )
     if (few := counts < ENOUGH_LABELS).any():
         message = (
-            f"Fewer than {ENOUGH_LABELS} pairs of labels in {category} for "
+            f"Fewer than {ENOUGH_LABELS} pairs of labels in {category_name} for "
             f"{listed(names[few].tolist())}, so their sigmas are rough. Labelling 100 instances "
             "twice gives about ±10%."
         )
         problems.append(Problem("few-pairs", message, count=int(few.sum())))
-    if own.unpaired > len(own.q) / 2:
+    if fitted.unpaired > len(fitted.q) / 2:
         message = (
-            f"{own.unpaired:,} instances of {category} on each side found no partner, against "
-            f"{counted(len(own.q), 'pair')}. Only the closer ones are measured, which makes sigmas "
-            "too small. Check that the images have the same size, and the same names, in all files."
+            f"{fitted.unpaired:,} instances of {category_name} on each side found no partner, "
+            f"against {counted(len(fitted.q), 'pair')}. Only the closer ones are measured, which "
+            "makes sigmas too small. Check that the images have the same size, and the same names, "
+            "in all files."
         )
-        problems.append(Problem("many-unpaired", message, count=own.unpaired))
-    if (never := np.isnan(own.pooled())).any():
+        problems.append(Problem("many-unpaired", message, count=fitted.unpaired))
+    if (never := np.isnan(fitted.pooled())).any():
         message = (
-            f"No two annotators labelled {listed(names[never].tolist())} in {category}. The "
+            f"No two annotators labelled {listed(names[never].tolist())} in {category_name}. The "
             "skeleton gives them the median of the other sigmas; label them to measure their own."
         )
         problems.append(Problem("sigmas-unmeasured", message, count=int(never.sum())))
-    if flat := sum(int((pairing.areas == 0).sum()) for pairing in own.pairings):
+    if flat := sum(int((pairing.areas == 0).sum()) for pairing in fitted.pairings):
         message = (
-            f"Left out for an area of 0: {counted(flat, 'pair')} in {category}. Try another --area."
+            f"Left out for an area of 0: {counted(flat, 'pair')} in {category_name}. Try "
+            "another --area."
         )
         problems.append(Problem("area-zero", message, count=flat))
     return problems

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from posegauge._utils.arrays import Flags, Floats, Ints, Value, pairs_by_image, ratio
 from posegauge.calibration.annotators import Labelling
-from posegauge.core.arrays import Flags, Floats, Ints, Value, pairs_by_image, ratio
 from posegauge.scoring.similarity import similarities
 
 LEAST_OKS = 0.3
@@ -46,10 +46,10 @@ class Pairing(Value):
     def unpaired(self) -> list[tuple[Labelling, Ints]]:
         """Each side's instances, in images that both annotated, that found no partner."""
         lonely = []
-        for own, other, paired in ((self.a, self.b, self.first), (self.b, self.a, self.second)):
-            left = np.isin(own.truths.images, other.annotator.images)
+        for side, other, paired in ((self.a, self.b, self.first), (self.b, self.a, self.second)):
+            left = np.isin(side.truths.images, other.annotator.images)
             left[paired] = False
-            lonely.append((own, np.flatnonzero(left)))
+            lonely.append((side, np.flatnonzero(left)))
         return lonely
 
 

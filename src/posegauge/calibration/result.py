@@ -8,17 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from posegauge.calibration import display, slips
+from posegauge._utils.arrays import Row, defined_mean, plain
+from posegauge._utils.output import PathLike
+from posegauge.calibration import slips
 from posegauge.calibration.agreement import Observed, agreement, observe
 from posegauge.calibration.fit import Fit
 from posegauge.calibration.sigmas import intervals, sigmas_of
-from posegauge.core.arrays import Row, defined_mean, plain
-from posegauge.core.output import PathLike
-from posegauge.core.problems import Problem
-from posegauge.core.skeleton import Skeleton, mirror_of
-from posegauge.evaluation.dataset import Dataset
-from posegauge.evaluation.summary import Document
+from posegauge.dataset.dataset import Dataset
+from posegauge.dataset.stating import stated_settings
 from posegauge.formats.skeleton_file import write_skeletons
+from posegauge.model.document import Document
+from posegauge.model.problems import Problem
+from posegauge.model.skeleton import Skeleton, mirror_of
 
 _PER_KEYPOINT = ("keypoints", "sigmas", "intervals", "counts", "untrimmed_sigmas", "pooled_sigmas")
 _LISTS = ("annotator_pairs", "exchanged", "outliers", "unpaired")
@@ -44,42 +45,47 @@ class Calibration(Document):
     def __init__(
         self, dataset: Dataset, fits: Sequence[Fit], seed: int, warnings: Iterable[Problem]
     ) -> None:
-        self.skeletons: dict[str, Skeleton] = {own.subject.name: own.skeleton() for own in fits}
+        self.skeletons: dict[str, Skeleton] = {
+            fitted.category.name: fitted.skeleton() for fitted in fits
+        }
         settings = dataset.settings
-        subjects = [
-            own.subject
-            if own.subject.skeleton.sigmas and (settings.skeletons or settings.sigmas)
+        categories = [
+            fitted.category
+            if fitted.category.skeleton.sigmas and (settings.skeletons or settings.sigmas)
             else replace(
-                own.subject,
-                skeleton=self.skeletons[own.subject.name],
+                fitted.category,
+                skeleton=self.skeletons[fitted.category.name],
                 sigma_origin="this calibration",
             )
-            for own in fits
+            for fitted in fits
         ]
         super().__init__(
-            {**replace(dataset, subjects=tuple(subjects)).resolved(), "seed": seed}, warnings
+            {**stated_settings(replace(dataset, categories=tuple(categories))), "seed": seed},
+            warnings,
         )
         thresholds = dataset.protocol.thresholds
         observed = [
-            [observe(pairing, np.array(subject.skeleton.sigmas)) for pairing in own.pairings]
-            for own, subject in zip(fits, subjects, strict=True)
+            [observe(pairing, np.array(category.skeleton.sigmas)) for pairing in fitted.pairings]
+            for fitted, category in zip(fits, categories, strict=True)
         ]
         self.per_category = {
-            own.subject.name: _figures(own, seen, thresholds, seed)
-            for own, seen in zip(fits, observed, strict=True)
+            fitted.category.name: _figures(fitted, seen, thresholds, seed)
+            for fitted, seen in zip(fits, observed, strict=True)
         }
-        categories = list(self.per_category.values())
-        only = categories[0] if len(categories) == 1 else dict.fromkeys(_PER_KEYPOINT)
+        all_figures = list(self.per_category.values())
+        only = all_figures[0] if len(all_figures) == 1 else dict.fromkeys(_PER_KEYPOINT)
         self.keypoints: list[str] | None = only["keypoints"]
         self.sigmas: list[float | None] | None = only["sigmas"]
         self.intervals: list[list[float | None]] | None = only["intervals"]
         self.counts: list[int] | None = only["counts"]
         self.untrimmed_sigmas: list[float | None] | None = only["untrimmed_sigmas"]
         self.pooled_sigmas: list[float] | None = only["pooled_sigmas"]
-        self.pairs: int = sum(own["pairs"] for own in categories)
-        self.agreement = agreement([seen for own in observed for seen in own], thresholds)
+        self.pairs: int = sum(figures["pairs"] for figures in all_figures)
+        self.agreement = agreement(
+            [seen for per_pairing in observed for seen in per_pairing], thresholds
+        )
         joined: list[list[Row]] = [
-            [row for own in categories for row in own[key]] for key in _LISTS
+            [row for figures in all_figures for row in figures[key]] for key in _LISTS
         ]
         self.annotator_pairs, self.exchanged, self.outliers, self.unpaired = joined
 
@@ -93,11 +99,13 @@ class Calibration(Document):
         return self._document(**{name: getattr(self, name) for name in names})
 
     def __str__(self) -> str:
-        return display.summary(self)
+        from posegauge.calibration.display import summary
+
+        return summary(self)
 
 
-def _figures(own: Fit, observed: list[Observed], thresholds: Sequence[float], seed: int) -> Row:
-    skeleton, pairings = own.skeleton(), own.pairings
+def _figures(fitted: Fit, observed: list[Observed], thresholds: Sequence[float], seed: int) -> Row:
+    skeleton, pairings = fitted.skeleton(), fitted.pairings
     annotator_pairs = []
     for pairing, seen in zip(pairings, observed, strict=True):
         figures = agreement([seen], thresholds)
@@ -120,18 +128,18 @@ def _figures(own: Fit, observed: list[Observed], thresholds: Sequence[float], se
         for side, lonely in pairing.unpaired()
         for index in lonely
     ]
-    outliers = slips.outliers(pairings, own.sigmas, mirror_of(skeleton), skeleton.keypoints)
+    outliers = slips.outliers(pairings, fitted.sigmas, mirror_of(skeleton), skeleton.keypoints)
     lists = zip(
         _LISTS, (annotator_pairs, slips.exchanged(pairings), outliers, unpaired), strict=True
     )
     return {
         "keypoints": list(skeleton.keypoints),
-        "sigmas": plain(own.sigmas),
-        "intervals": plain(intervals(own.q, np.concatenate([p.images for p in pairings]), seed)),
-        "counts": own.counts,
-        "untrimmed_sigmas": plain(np.sqrt(defined_mean(own.q, axis=0))),
+        "sigmas": plain(fitted.sigmas),
+        "intervals": plain(intervals(fitted.q, np.concatenate([p.images for p in pairings]), seed)),
+        "counts": fitted.counts,
+        "untrimmed_sigmas": plain(np.sqrt(defined_mean(fitted.q, axis=0))),
         "pooled_sigmas": list(skeleton.sigmas),
-        "pairs": len(own.q),
+        "pairs": len(fitted.q),
         "agreement": agreement(observed, thresholds),
-        **{key: [{"category": own.subject.name, **row} for row in rows] for key, rows in lists},
+        **{key: [{"category": fitted.category.name, **row} for row in rows] for key, rows in lists},
     }

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from posegauge.core.arrays import Floats, Ints
-from posegauge.core.progress import track
+from posegauge._utils.arrays import Floats, Ints
+from posegauge._utils.progress import track
 
 # q over its mean is about exponential, so an honest label exceeds this once in nine million.
 OUTLIER_FACTOR = 16
@@ -54,7 +54,10 @@ def intervals(q: Floats, images: Ints, seed: int) -> Floats:
             if len(order):
                 variances = trimmed_variances(q[order, keypoint], weights[:, images[order]])
                 draws[keypoint, start : start + _AT_ONCE] = np.sqrt(variances)
-    known = [own[~np.isnan(own)] for own in draws]
+    known = [drawn_sigmas[~np.isnan(drawn_sigmas)] for drawn_sigmas in draws]
     return np.array(
-        [np.percentile(own, [2.5, 97.5]) if len(own) else [np.nan] * 2 for own in known]
+        [
+            np.percentile(drawn_sigmas, [2.5, 97.5]) if len(drawn_sigmas) else [np.nan] * 2
+            for drawn_sigmas in known
+        ]
     )

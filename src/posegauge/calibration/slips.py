@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from posegauge._utils.arrays import Floats, Ints, Row
 from posegauge.calibration.annotators import Labelling
 from posegauge.calibration.pairing import Pairing
 from posegauge.calibration.sigmas import OUTLIER_FACTOR
-from posegauge.core.arrays import Floats, Ints, Row
 
 
 def _both(pairing: Pairing, index: Any) -> Row:
@@ -36,8 +36,8 @@ def outliers(
             reach = OUTLIER_FACTOR * sigmas[keypoint] ** 2 * areas[index]
             ends = ((pairing.a, pairing.first[index]), (pairing.b, pairing.second[index]))
             kinds = {
-                _kind(*own, *other, keypoint, mirror[keypoint], reach)
-                for own, other in (ends, ends[::-1])
+                _kind(*side, *other, keypoint, mirror[keypoint], reach)
+                for side, other in (ends, ends[::-1])
             }
             swapped = pairing.mirrored[index] and mirror[keypoint] != keypoint
             kind = "left_right" if swapped or "left_right" in kinds else max(kinds)
@@ -54,7 +54,7 @@ def outliers(
 
 
 def _kind(
-    own: Labelling,
+    side: Labelling,
     index: int,
     other: Labelling,
     partner: int,
@@ -66,7 +66,7 @@ def _kind(
     image = other.truths.images[partner]
     start, stop = np.searchsorted(other.truths.images, [image, image + 1])
     candidates = other.truths.points[start:stop][:, [keypoint, twin]]
-    distances = ((candidates[:, :, :2] - own.truths.points[index, keypoint, :2]) ** 2).sum(axis=2)
+    distances = ((candidates[:, :, :2] - side.truths.points[index, keypoint, :2]) ** 2).sum(axis=2)
     near = (distances <= reach) & (candidates[:, :, 2] > 0)
     return (
         "left_right" if near[partner - start].any() else "wrong_instance" if near.any() else "other"

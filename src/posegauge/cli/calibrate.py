@@ -5,10 +5,10 @@ from typing import Any
 import click
 
 import posegauge
+from posegauge._utils.text import printable
 from posegauge.cli import options
 from posegauge.cli.output import say, show
-from posegauge.core.output import protect_inputs
-from posegauge.core.text import printable
+from posegauge.formats.destination import protect_inputs
 
 
 @click.command("calibrate")

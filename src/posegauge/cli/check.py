@@ -4,24 +4,26 @@ from typing import Any, cast
 
 import click
 
-from posegauge.cli import options
+from posegauge._utils.text import counted, printable
+from posegauge._utils.version import SCHEMA_VERSION
+from posegauge.cli import inputs, options
 from posegauge.cli.output import GATE_FAILED, print_json, say
-from posegauge.core.problems import Problem
-from posegauge.core.text import counted, printable
-from posegauge.core.version import SCHEMA_VERSION
-from posegauge.evaluation.dataset import Dataset
+from posegauge.dataset.dataset import Dataset
+from posegauge.dataset.options import Options, resolve_options
+from posegauge.dataset.stating import stated_settings
 from posegauge.evaluation.evaluate import checked
-from posegauge.evaluation.options import Options, settle
+from posegauge.model.problems import Problem
 
 
 @click.command("check")
-@click.argument("gt")
-@click.argument("pred", required=False)
+@inputs.sides("GT [PRED]", 0, 1)
 @options.as_json
 @options.shared()
-def command(gt: str, pred: str | None, as_json: bool, **settings: Any) -> None:
+def command(gt: Any, predictions: tuple[Any, ...], as_json: bool, **settings: Any) -> None:
     """List every problem in GT, and in PRED if given. Exits with 1 if there is any."""
-    dataset, problems = checked(gt, pred, settle(cast(Options, settings)))
+    dataset, problems = checked(
+        gt, next(iter(predictions), None), resolve_options(cast(Options, settings))
+    )
     errors = [problem for problem in problems if problem.severity == "error"]
     warnings = [problem for problem in problems if problem.severity == "warning"]
     if as_json:
@@ -30,7 +32,7 @@ def command(gt: str, pred: str | None, as_json: bool, **settings: Any) -> None:
                 "schema_version": SCHEMA_VERSION,
                 "errors": [problem.to_dict() for problem in errors],
                 "warnings": [problem.to_dict() for problem in warnings],
-                "settings": dataset.resolved() if dataset else None,
+                "settings": stated_settings(dataset) if dataset else None,
             }
         )
     else:
@@ -57,12 +59,12 @@ def _contents(dataset: Dataset) -> str:
         f"{truth.source}: {counted(len(truth), 'annotation')} in "
         f"{counted(len(truth.images), 'image')}"
     ]
-    for subject in dataset.subjects:
-        if len(subject.truths):
-            skeleton = subject.skeleton
-            sigmas = f"sigmas from {subject.sigma_origin}" if skeleton.sigmas else "no sigmas"
+    for category in dataset.categories:
+        if len(category.truths):
+            skeleton = category.skeleton
+            sigmas = f"sigmas from {category.sigma_origin}" if skeleton.sigmas else "no sigmas"
             lines.append(
-                f"  {subject.name}: {counted(len(skeleton.keypoints), 'keypoint')}, "
+                f"  {category.name}: {counted(len(skeleton.keypoints), 'keypoint')}, "
                 f"{counted(len(skeleton.flip_pairs), 'left/right pair')}, {sigmas}"
             )
     if predictions is not None:

@@ -5,14 +5,12 @@ from typing import Any
 import click
 
 import posegauge
-from posegauge.cli import options
+from posegauge.cli import inputs, options
 from posegauge.cli.output import GATE_FAILED, say, show
 
 
 @click.command("compare")
-@click.argument("gt")
-@click.argument("pred_a")
-@click.argument("pred_b")
+@inputs.sides("GT PRED_A PRED_B", 2, 2)
 @options.as_json
 @click.option(
     "--fail-if-worse",
@@ -22,10 +20,10 @@ from posegauge.cli.output import GATE_FAILED, say, show
 @options.resampling
 @options.shared()
 def command(
-    gt: str, pred_a: str, pred_b: str, as_json: bool, fail_if_worse: bool, **settings: Any
+    gt: Any, predictions: tuple[Any, Any], as_json: bool, fail_if_worse: bool, **settings: Any
 ) -> None:
     """Tell whether model B really beats model A: B minus A, with intervals."""
-    comparison = posegauge.compare(gt, pred_a, pred_b, **settings)
+    comparison = posegauge.compare(gt, *predictions, **settings)
     show(comparison, as_json)
     if fail_if_worse and comparison.verdict in ("worse", "undefined"):
         say(f"failed: B's AP is {comparison.verdict}.", err=True)

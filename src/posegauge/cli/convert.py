@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 import posegauge
+from posegauge._utils.text import printable
 from posegauge.cli import options
 from posegauge.cli.output import print_problems, say
-from posegauge.core.text import printable
 
 
 @click.command("convert")

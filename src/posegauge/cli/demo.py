@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 import posegauge
+from posegauge._utils.text import printable
 from posegauge.cli.output import say
-from posegauge.core.problems import MissingExtraError
-from posegauge.core.text import printable
+from posegauge.model.problems import MissingExtraError
 from posegauge.sample.files import write_sample
 
 

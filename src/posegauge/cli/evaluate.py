@@ -5,16 +5,15 @@ from typing import Any
 import click
 
 import posegauge
-from posegauge.cli import options
+from posegauge._utils.arrays import Row
+from posegauge._utils.text import number
+from posegauge.cli import inputs, options
 from posegauge.cli.output import print_json, print_problems, say
-from posegauge.core.arrays import Row
-from posegauge.core.text import number
 from posegauge.evaluation.display import grid
 
 
 @click.command("evaluate")
-@click.argument("gt")
-@click.argument("pred")
+@inputs.sides("GT PRED", 1, 1)
 @options.as_json
 @options.fail_under
 @click.option(
@@ -47,8 +46,8 @@ from posegauge.evaluation.display import grid
 )
 @options.shared()
 def command(
-    gt: str,
-    pred: str,
+    gt: Any,
+    predictions: tuple[Any],
     as_json: bool,
     fail_under: options.Gates,
     per_keypoint: bool,
@@ -60,7 +59,7 @@ def command(
     **settings: Any,
 ) -> None:
     """Print the protocol's metrics for predictions PRED against ground truth GT."""
-    result = posegauge.evaluate(gt, pred, **settings)
+    result = posegauge.evaluate(gt, *predictions, **settings)
     gates = options.gate_values(fail_under, result.metrics)
     document, blocks = result.to_dict(), [str(result)]
     given = {"threshold": match_threshold, "pck_threshold": pck_threshold, "normalizer": normalizer}

@@ -10,15 +10,19 @@ from typing import Any
 
 import click
 
+from posegauge._utils.text import printable
+from posegauge._utils.version import VERSION
 from posegauge.cli.output import print_problems, progress_bar
-from posegauge.core.problems import InputError, MissingExtraError
-from posegauge.core.text import printable
-from posegauge.core.version import VERSION
+from posegauge.model.problems import InputError, MissingExtraError
 
-COMMANDS = (
-    *("demo", "evaluate", "check", "diagnose", "calibrate", "compare", "report", "convert"),
-    *("evaluate-shards", "serve", "token"),
-)
+QUESTIONS = {
+    "How good is the model?": ("evaluate", "evaluate-shards"),
+    "Why is it not better?": ("diagnose", "report"),
+    "Is it better than another?": ("compare",),
+    "Can the labels and the number be trusted?": ("check", "calibrate"),
+    "Other tasks": ("demo", "convert", "serve", "token"),
+}
+COMMANDS = tuple(name for names in QUESTIONS.values() for name in names)
 REFUSED, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 _MOST_ERRORS = 3
 
@@ -36,6 +40,16 @@ class Commands(click.Group):
             f"posegauge.cli.{cmd_name.replace('-', '_')}"
         ).command
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for question, names in QUESTIONS.items():
+            commands = filter(None, (self.get_command(ctx, name) for name in names))
+            rows = [(f"{c.name:<{width}}", c.get_short_help_str(200)) for c in commands]
+            formatter.write_paragraph()
+            formatter.write_text(question)
+            with formatter.indentation():
+                formatter.write_dl(rows)
 
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):

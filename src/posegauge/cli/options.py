@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 
 import click
 
+from posegauge._utils.text import number
 from posegauge.cli.output import GATE_FAILED, say
-from posegauge.core.protocol import PROTOCOLS
-from posegauge.core.skeleton import AREA_RULES
-from posegauge.core.text import number
+from posegauge.dataset.options import SCORE_RULES
 from posegauge.evaluation.metrics import Metrics
-from posegauge.evaluation.options import SCORE_RULES
 from posegauge.formats.loading import FORMATS
+from posegauge.model.protocol import PROTOCOLS
+from posegauge.model.skeleton import AREA_RULES
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Gates = tuple[tuple[str, float], ...]
@@ -88,6 +88,12 @@ _SHARED: dict[str, dict[str, Any]] = {
             dict(_named(text, "small=0,1024") for text in given) or None
         ),
         "help": "In square pixels, in place of medium and large. Repeatable.",
+    },
+    "cutoff": {
+        "type": float,
+        "metavar": "C",
+        "help": "The confidence from which a point counts as confident.  [default: the project's, "
+        "else 0.6]",
     },
     "only-predicted-images": {"is_flag": True, "help": "Leave out images without predictions."},
     "ignore-unknown-images": {

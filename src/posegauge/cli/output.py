@@ -11,9 +11,9 @@ from typing import Any
 
 import click
 
-from posegauge.core import progress
-from posegauge.core.problems import Problem
-from posegauge.core.text import printable
+from posegauge._utils import progress
+from posegauge._utils.text import printable
+from posegauge.model.problems import Problem
 
 GATE_FAILED = 1
 _QUIET_SECONDS = 1.0

@@ -5,14 +5,13 @@ from typing import Any
 import click
 
 import posegauge
-from posegauge.cli import options
+from posegauge._utils.text import printable
+from posegauge.cli import inputs, options
 from posegauge.cli.output import print_problems, say
-from posegauge.core.text import printable
 
 
 @click.command("report")
-@click.argument("gt")
-@click.argument("pred")
+@inputs.sides("GT PRED", 1, 1)
 @click.option("-o", "--output", required=True, metavar="FILE", help="The report: .html or .pdf.")
 @click.option(
     "--image-dir", metavar="DIR", help="Draw the worst cases on the photos in this folder."
@@ -29,7 +28,7 @@ from posegauge.core.text import printable
 @click.option("--appendix", is_flag=True, help="Add every threshold and area range to a PDF.")
 @options.resampling
 @options.shared()
-def command(gt: str, pred: str, output: str, **settings: Any) -> None:
+def command(gt: Any, predictions: tuple[Any], output: str, **settings: Any) -> None:
     """Write the metrics, the diagnosis and the worst cases as one HTML or PDF file."""
-    print_problems(posegauge.write_report(gt, pred, path=output, **settings))
+    print_problems(posegauge.write_report(gt, *predictions, path=output, **settings))
     say(f"Wrote {printable(output)}", err=True)

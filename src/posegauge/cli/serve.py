@@ -2,9 +2,9 @@ from __future__ import annotations
 
 import click
 
+from posegauge._utils.text import printable
 from posegauge.cli.output import end_progress, say
-from posegauge.core.problems import require
-from posegauge.core.text import printable
+from posegauge.model.problems import require
 from posegauge.server.config import read_config
 
 

@@ -2,9 +2,9 @@ from __future__ import annotations
 
 import click
 
+from posegauge._utils.text import counted, quoted
 from posegauge.cli.output import say
-from posegauge.core.text import counted, quoted
-from posegauge.evaluation.options import invalid
+from posegauge.model.arguments import invalid
 from posegauge.server.config import read_config
 from posegauge.server.store import Store
 

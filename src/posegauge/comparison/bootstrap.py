@@ -6,15 +6,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from posegauge.core.arrays import Floats, Ints
-from posegauge.core.ids import as_id
-from posegauge.core.problems import refusal
-from posegauge.core.progress import track
-from posegauge.core.text import listed, quoted
-from posegauge.core.threads import in_threads
-from posegauge.evaluation.dataset import Dataset
+from posegauge._utils.arrays import Floats, Ints
+from posegauge._utils.progress import track
+from posegauge._utils.text import listed, quoted
+from posegauge._utils.threads import in_threads
+from posegauge.dataset.dataset import Dataset
+from posegauge.evaluation.matching import Matching
 from posegauge.evaluation.metrics import curves_of, metric_values, subset_weights
-from posegauge.evaluation.scored import Scored
+from posegauge.model.ids import as_id
+from posegauge.model.problems import refusal
 
 
 def image_groups(dataset: Dataset, field: str | None) -> Ints:
@@ -42,20 +42,20 @@ def image_groups(dataset: Dataset, field: str | None) -> Ints:
 
 
 def resample(
-    dataset: Dataset, models: Sequence[Sequence[Scored]], groups: Ints, resamples: int, seed: int
+    dataset: Dataset, models: Sequence[Sequence[Matching]], groups: Ints, resamples: int, seed: int
 ) -> Floats:
     """(resample, model, category, metric) values; NaN where a draw leaves a metric undefined."""
     protocol, units = dataset.protocol, int(groups.max()) + 1
     subsets = subset_weights(protocol, dataset.images)
-    records = [[own.records for own in model] for model in models]
+    outcomes = [[matching.ranked for matching in model] for model in models]
 
     def draw(index: int) -> list[list[Floats]]:
         # A stream of its own for each draw, so that the threads cannot change the answer.
         drawn = np.random.default_rng([seed, index]).integers(max(units, 1), size=units)
         weights = np.bincount(drawn, minlength=units + 1)[groups]
         return [
-            [metric_values(protocol, curves_of(r, subsets, weights)) for r in own]
-            for own in records
+            [metric_values(protocol, curves_of(r, subsets, weights)) for r in model_outcomes]
+            for model_outcomes in outcomes
         ]
 
     draws = in_threads(draw, range(resamples), dataset.settings.threads)

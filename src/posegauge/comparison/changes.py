@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from posegauge.core.arrays import Floats, Row, rows_of
-from posegauge.diagnosis.display import keypoint_rows
+from posegauge._utils.arrays import Floats, Row, rows_of
+from posegauge.diagnosis.ranking import keypoint_rows
 from posegauge.diagnosis.result import Diagnosis
 from posegauge.evaluation.instances import image_columns
-from posegauge.evaluation.result import Evaluation, workings
+from posegauge.evaluation.result import Evaluation, dataset_of, matchings_of
 from posegauge.scoring.matching import FALSE_POSITIVE, HIT
 
 _MOST_IMAGES = 20
@@ -45,7 +45,7 @@ def by_image(a: Evaluation, b: Evaluation) -> list[Row]:
     order = np.lexsort((-np.abs(added), -np.abs(gained)))[:_MOST_IMAGES]
     order = order[(gained[order] != 0) | (added[order] != 0)]
     return rows_of(
-        **image_columns(workings(a)[0], order),
+        **image_columns(dataset_of(a), order),
         matched_a=found[0][order],
         matched_b=found[1][order],
         difference=gained[order],
@@ -56,9 +56,9 @@ def by_image(a: Evaluation, b: Evaluation) -> list[Row]:
 
 def _per_image(evaluation: Evaluation, outcome: int) -> Floats:
     """How many predictions have the outcome in each image, as a mean over the thresholds."""
-    dataset, scored = workings(evaluation)
+    dataset, matchings = dataset_of(evaluation), matchings_of(evaluation)
     total = np.zeros(len(dataset.images))
-    for own in scored:
-        counts = (own.matches.outcomes[0] == outcome).sum(axis=0)
-        total += np.bincount(own.scenes.poses.images, counts, len(total))
+    for matching in matchings:
+        counts = (matching.matches.outcomes[0] == outcome).sum(axis=0)
+        total += np.bincount(matching.scenes.poses.images, counts, len(total))
     return total / len(dataset.protocol.thresholds)

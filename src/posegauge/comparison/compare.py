@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from posegauge._utils.hints import Unpack
+from posegauge._utils.text import counted
 from posegauge.comparison.bootstrap import image_groups, resample
 from posegauge.comparison.result import Comparison
-from posegauge.core.problems import Problem
-from posegauge.core.text import counted
+from posegauge.dataset.dataset import Dataset
+from posegauge.dataset.options import Options, resolve_options
+from posegauge.dataset.preparation import prepare_truth, with_source
 from posegauge.diagnosis.result import Diagnosis, diagnose
-from posegauge.evaluation.dataset import Dataset
 from posegauge.evaluation.evaluate import narrowed
-from posegauge.evaluation.options import Options, invalid, settle, whole_number
-from posegauge.evaluation.preparation import prepare_truth, with_source
-from posegauge.evaluation.result import Evaluation, workings
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
+from posegauge.evaluation.result import Evaluation, dataset_of, matchings_of
+from posegauge.model.arguments import invalid, whole_number
+from posegauge.model.problems import Problem
 
 RESAMPLES, MOST_RESAMPLES = 1000, 100_000
 _ENOUGH_UNITS, _ENOUGH_RESAMPLES = 50, 200
@@ -41,7 +40,7 @@ def compare(
         group_by: a field of the images, such as a video's id, whose groups are drawn whole.
             "folder" stands for the folder in each image's file name.
     """
-    settings = settle(options)
+    settings = resolve_options(options)
     truth = prepare_truth(gt, settings)
     return comparison_of(*diagnose_both(truth, a, b), resamples, seed, group_by)
 
@@ -66,7 +65,10 @@ def comparison_of(
     )
     if resamples > MOST_RESAMPLES:
         raise invalid("resamples", resamples, f"at most {MOST_RESAMPLES:,}")
-    (dataset, first), (_, second) = workings(a.evaluation), workings(b.evaluation)
+    dataset, first, second = (
+        dataset_of(a.evaluation),
+        *map(matchings_of, (a.evaluation, b.evaluation)),
+    )
     groups = image_groups(dataset, group_by)
     units, problems = int(groups.max()) + 1, []
     if units < _ENOUGH_UNITS:

@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
-from posegauge.core.arrays import Row
-from posegauge.core.text import counted, number, shorten, table
-from posegauge.diagnosis.display import points
+from posegauge._utils.arrays import Row
+from posegauge._utils.text import ap_text, counted, number, shorten, table, wrapped
+from posegauge.comparison.result import Comparison
 from posegauge.diagnosis.errors import KINDS
-from posegauge.evaluation.display import settings_lines, wrapped
+from posegauge.evaluation.display import settings_lines
 
-if TYPE_CHECKING:
-    from posegauge.comparison.result import Comparison
-
-Table = tuple[list[str], list[list[str]]]
+HeaderAndRows = tuple[list[str], list[list[str]]]
 _MOST = 5
 
 
@@ -29,8 +25,8 @@ def verdict_text(comparison: Comparison) -> str:
         "worse": "B is worse than A",
         "inconclusive": "These images do not show that either model is better",
     }[comparison.verdict]
-    difference, low, high = (number(100 * ap[key], "+.2f") for key in ("difference", "low", "high"))
-    return f"{lead}: AP changes by {difference} points, with a 95% interval from {low} to {high}."
+    difference, low, high = (ap_text(ap[key], signed=True) for key in ("difference", "low", "high"))
+    return f"{lead}: AP changes by {difference}, with a 95% interval from {low} to {high}."
 
 
 def method_text(comparison: Comparison) -> str:
@@ -52,7 +48,7 @@ def method_text(comparison: Comparison) -> str:
     )
 
 
-def metric_table(title: str, metrics: Mapping[str, Row]) -> Table:
+def metric_table(title: str, metrics: Mapping[str, Row]) -> HeaderAndRows:
     rows = [
         [
             name,
@@ -65,7 +61,7 @@ def metric_table(title: str, metrics: Mapping[str, Row]) -> Table:
     return [title, "A", "B", "B - A", "95% interval"], rows
 
 
-def image_table(comparison: Comparison) -> Table:
+def image_table(comparison: Comparison) -> HeaderAndRows:
     keys = ("matched_a", "matched_b", "false_positives_a", "false_positives_b")
     rows = [
         [
@@ -88,15 +84,15 @@ def keypoint_changes(comparison: Comparison, most: int) -> dict[str, Row]:
     share = 1 / len(comparison.per_category)
     gains = {row["keypoint"]: row["gain"] for row in comparison.per_keypoint or ()} or {
         f"{name}: {row['keypoint']}": {k: v and v * share for k, v in row["gain"].items()}
-        for name, own in comparison.per_category.items()
-        for row in own["per_keypoint"]
+        for name, figures in comparison.per_category.items()
+        for row in figures["per_keypoint"]
     }
     return dict(sorted(gains.items(), key=lambda item: -abs(item[1]["difference"] or 0))[:most])
 
 
 def _point_table(title: str, changes: Mapping[str, Row]) -> str:
     rows = [
-        (n, points(c["a"]), points(c["b"]), points(c["difference"], "+"))
+        (n, ap_text(c["a"]), ap_text(c["b"]), ap_text(c["difference"], signed=True))
         for n, c in changes.items()
     ]
     return table((title, "A", "B", "B - A"), rows)
@@ -110,8 +106,8 @@ def summary(comparison: Comparison) -> str:
             table(*metric_table("AP of", {n: c["metrics"]["AP"] for n, c in categories.items()}))
         )
     lost = {KINDS[kind].title.lower(): row for kind, row in comparison.ap_lost.items()}
-    blocks.append(_point_table("AP points lost to", lost))
-    blocks.append(_point_table("AP points lost at", keypoint_changes(comparison, _MOST)))
+    blocks.append(_point_table("AP lost to", lost))
+    blocks.append(_point_table("AP lost at", keypoint_changes(comparison, _MOST)))
     if comparison.images:
         blocks.append(table(*image_table(comparison)))
     notes = (method_text(comparison), " ".join(settings_lines(comparison.settings)))

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from posegauge.comparison import changes, display
-from posegauge.core.arrays import Floats, Row, defined_mean
-from posegauge.core.problems import Problem
+from posegauge._utils.arrays import Floats, Row, defined_mean
+from posegauge.comparison import changes
 from posegauge.diagnosis.result import Diagnosis
 from posegauge.evaluation.metrics import Metrics
-from posegauge.evaluation.summary import Document
+from posegauge.model.document import Document
+from posegauge.model.problems import Problem
 
 CONFIDENCE = 0.95
 
@@ -63,7 +63,9 @@ class Comparison(Document):
         return self._document(**{n: getattr(self, n) for n in (*names, "images", "per_category")})
 
     def __str__(self) -> str:
-        return display.summary(self)
+        from posegauge.comparison.display import summary
+
+        return summary(self)
 
 
 def _intervals(a: Metrics, b: Metrics, draws: Floats) -> dict[str, Row]:

@@ -11,16 +11,16 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from posegauge.core.arrays import Floats
-from posegauge.core.ids import as_ids, find_ids
-from posegauge.core.images import Images
-from posegauge.core.inputs import GroundTruth, Predictions
-from posegauge.core.problems import InputError, Problem, refusal
-from posegauge.core.text import quoted
-from posegauge.core.threads import default_threads
-from posegauge.evaluation.shaping.poses import sized_by_boxes
+from posegauge._utils.arrays import Floats
+from posegauge._utils.text import quoted
+from posegauge._utils.threads import default_threads
+from posegauge.dataset.shaping.poses import sized_by_boxes
 from posegauge.formats import coco
 from posegauge.formats.source import Source
+from posegauge.model.ids import as_ids, find_ids
+from posegauge.model.images import Images
+from posegauge.model.inputs import GroundTruth, Predictions
+from posegauge.model.problems import InputError, Problem, refusal
 from posegauge.scoring.similarity import extents
 
 _INDEXES = ("dataset", "anns", "imgs", "cats", "imgToAnns", "catToImgs")
@@ -129,13 +129,13 @@ class COCO:
         return list(found)
 
     def loadAnns(self, ids: Any = ()) -> list[Any]:
-        return [self.anns[own] for own in _listed(ids)]
+        return [self.anns[key] for key in _listed(ids)]
 
     def loadCats(self, ids: Any = ()) -> list[Any]:
-        return [self.cats[own] for own in _listed(ids)]
+        return [self.cats[key] for key in _listed(ids)]
 
     def loadImgs(self, ids: Any = ()) -> list[Any]:
-        return [self.imgs[own] for own in _listed(ids)]
+        return [self.imgs[key] for key in _listed(ids)]
 
     def loadRes(self, resFile: Any) -> COCO:
         """Unlike the reference, this takes an empty list, and does not change the given dicts."""
@@ -171,7 +171,7 @@ class COCO:
         truth = self._columns
         if isinstance(truth, GroundTruth) and all(isinstance(c.id, int) for c in truth.categories):
             records = zip(truth.images.ids.tolist(), truth.images.records, strict=True)
-            return [r.get("id", own) for own, r in records], [c.id for c in truth.categories]
+            return [r.get("id", key) for key, r in records], [c.id for c in truth.categories]
         return list(self.imgs), list(self.cats)
 
     def _refuse_unknown_images(self, results: Predictions) -> None:
@@ -179,7 +179,7 @@ class COCO:
         if isinstance(truth, GroundTruth):
             unknown = results.image_ids[find_ids(results.image_ids, truth.images.ids) < 0].tolist()
         else:
-            unknown = [own for own in set(results.image_ids.tolist()) if own not in self.imgs]
+            unknown = [key for key in set(results.image_ids.tolist()) if key not in self.imgs]
             if unknown:
                 known = Images.bare(as_ids(self.imgs).tolist()).ids
                 unknown = as_ids(unknown)[find_ids(as_ids(unknown), known) < 0].tolist()

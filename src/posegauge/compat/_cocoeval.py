@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from posegauge._utils.arrays import Floats, Ints
 from posegauge.compat import _per_image
 from posegauge.compat._coco import COCO, only_keypoints
 from posegauge.compat._sides import Rules, Sides, sides_of
-from posegauge.core.arrays import Floats, Ints
-from posegauge.core.protocol import AREA_RANGES, PROTOCOLS, RECALLS, THRESHOLDS, Metric
-from posegauge.core.skeleton import Skeleton
-from posegauge.scoring.accumulation import Records, accumulate
+from posegauge.model.protocol import AREA_RANGES, PROTOCOLS, RECALLS, THRESHOLDS, Metric
+from posegauge.model.skeleton import Skeleton
+from posegauge.scoring.accumulation import RankedOutcomes, accumulate
 from posegauge.scoring.matching import Matches, match, outside
 
 # The reference's summary knows no other cap.
@@ -103,7 +103,7 @@ class BaseEval:
         if self._entries is not None and not len(self._entries) and not self._evaluated:
             raise RuntimeError("Please run evaluate() first")
         params, done = self.params if p is None else p, self._paramsEval
-        params.catIds = _per_image.categories_of(params)
+        params.catIds = _per_image.category_ids(params)
         shape = [
             len(axis)
             for axis in (
@@ -116,17 +116,17 @@ class BaseEval:
         ]
         precision, scores = -np.ones(shape), -np.ones(shape)
         recall = -np.ones([shape[0], *shape[2:]])
-        kinds, ranges = _per_image.categories_of(done), [tuple(bounds) for bounds in done.areaRng]
+        kinds, ranges = _per_image.category_ids(done), [tuple(bounds) for bounds in done.areaRng]
         chosen, recalls = np.isin(done.imgIds, params.imgIds), np.array(params.recThrs, np.float64)
         order = np.argsort(recalls)
         for k, a in np.ndindex(shape[2], shape[3]):
             if params.catIds[k] not in kinds or tuple(params.areaRng[a]) not in ranges:
                 continue
-            records, places = self._records(
+            ranked, places = self._ranked(
                 kinds.index(params.catIds[k]), ranges.index(tuple(params.areaRng[a])), chosen
             )
-            for m, cap in enumerate(params.maxDets if records.counted.any() else ()):
-                capped = replace(records, ranking=records.ranking[places[records.ranking] < cap])
+            for m, cap in enumerate(params.maxDets if ranked.counted.any() else ()):
+                capped = replace(ranked, ranking=ranked.ranking[places[ranked.ranking] < cap])
                 curves = accumulate(capped, recalls=recalls[order])
                 precision[:, order, k, a, m], scores[:, order, k, a, m] = (
                     curves.precision[0],
@@ -143,16 +143,16 @@ class BaseEval:
             "scores": scores,
         }
 
-    def _records(self, kind: int, area: int, chosen: Any) -> tuple[Records, Ints]:
+    def _ranked(self, kind: int, area: int, chosen: Any) -> tuple[RankedOutcomes, Ints]:
         if self._entries is None and self._evaluated:
             scenes, matches = self._evaluated[0].scenes[kind], self._evaluated[1][kind]
-            records = replace(
-                Records.of(scenes, matches),
+            ranked = replace(
+                RankedOutcomes.of(scenes, matches),
                 ranking=scenes.ranking[chosen[scenes.poses.images[scenes.ranking]]],
                 outcomes=matches.outcomes[area : area + 1],
                 counted=matches.counted[area : area + 1] & chosen[scenes.truths.images],
             )
-            return records, _per_image.places_in_image(scenes.poses.images)
+            return ranked, _per_image.places_in_image(scenes.poses.images)
         start = (kind * len(self._paramsEval.areaRng) + area) * len(chosen)
         found = [self._entries[start + image] for image in np.flatnonzero(chosen)]
         return _per_image.records_of(found, len(self._paramsEval.iouThrs), self._UNMATCHED)

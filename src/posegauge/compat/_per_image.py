@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from posegauge._utils.arrays import Ints, Row
 from posegauge.compat._sides import Sides
-from posegauge.core.arrays import Ints, Row
-from posegauge.scoring.accumulation import Records
+from posegauge.scoring.accumulation import RankedOutcomes
 from posegauge.scoring.matching import IGNORED, Matches
 from posegauge.scoring.ordering import rank
 from posegauge.scoring.scenes import Scenes
@@ -24,13 +24,13 @@ def _spans(scenes: Scenes, images: int) -> Iterator[tuple[slice, slice]]:
     return ((slice(*truths[i : i + 2]), slice(*poses[i : i + 2])) for i in range(images))
 
 
-def categories_of(params: Any) -> list[Any]:
+def category_ids(params: Any) -> list[Any]:
     return list(params.catIds) if params.useCats else [-1]
 
 
 def similarity_tables(sides: Sides, params: Any) -> dict[tuple[Any, Any], Any]:
     tables: dict[tuple[Any, Any], Any] = {}
-    for kind, scenes in zip(categories_of(params), sides.scenes, strict=True):
+    for kind, scenes in zip(category_ids(params), sides.scenes, strict=True):
         for image, (_, poses) in zip(
             params.imgIds, _spans(scenes, len(params.imgIds)), strict=True
         ):
@@ -46,12 +46,17 @@ def entries(
 ) -> list[Row | None]:
     """In the order of category, area range and image; ``unmatched`` stands for no partner."""
     found: list[Row | None] = []
-    for kind, scenes, own in zip(categories_of(params), sides.scenes, matches, strict=True):
+    for kind, scenes, matched_category in zip(
+        category_ids(params), sides.scenes, matches, strict=True
+    ):
         truth_ids = [sides.truth_ids[row] for row in scenes.truths.rows.tolist()]
         result_ids = [sides.result_ids[row] for row in scenes.poses.rows.tolist()]
         spans, scores = list(_spans(scenes, len(params.imgIds))), scenes.poses.scores.tolist()
         for variant, bounds in enumerate(params.areaRng):
-            partners, ignored = own.partners[variant], ~own.counted[variant]
+            partners, ignored = (
+                matched_category.partners[variant],
+                ~matched_category.counted[variant],
+            )
             of_results = np.array([*truth_ids, unmatched], type(unmatched))[partners]
             of_truths = np.full((len(partners), len(truth_ids)), unmatched)
             levels, matched = np.nonzero(partners >= 0)
@@ -59,7 +64,7 @@ def entries(
             of_truths[levels, partners[levels, matched]] = np.array(result_ids, type(unmatched))[
                 matched
             ]
-            skipped = own.outcomes[variant] == IGNORED
+            skipped = matched_category.outcomes[variant] == IGNORED
             for image, (truths, poses) in zip(params.imgIds, spans, strict=True):
                 if truths.start == truths.stop and poses.start == poses.stop:
                     found.append(None)
@@ -87,7 +92,7 @@ def entries(
 
 def records_of(
     found: Sequence[Row | None], thresholds: int, unmatched: float
-) -> tuple[Records, Ints]:
+) -> tuple[RankedOutcomes, Ints]:
     """One category and area range as records, and each prediction's place within its image."""
     filled = [entry for entry in found if entry is not None]
     nothing = np.zeros((thresholds, 0), bool)
@@ -98,7 +103,7 @@ def records_of(
     counted = np.concatenate([[], *(entry["gtIgnore"] for entry in filled)]) == 0
     outcomes = np.where(skipped, IGNORED, hits).astype(np.uint8, order="C")
     images = np.repeat(np.arange(len(filled)), counts)
-    records = Records(
+    records = RankedOutcomes(
         scores,
         images,
         rank(scores),

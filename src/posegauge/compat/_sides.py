@@ -9,30 +9,28 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from posegauge._utils.arrays import Floats
+from posegauge._utils.ragged import Ragged
 from posegauge.compat._coco import COCO, result_boxes
-from posegauge.core.arrays import Floats
-from posegauge.core.ids import as_id, as_ids, find_ids, id_order
-from posegauge.core.images import Images
-from posegauge.core.inputs import Category, GroundTruth, Predictions
-from posegauge.core.names import numbered
-from posegauge.core.problems import Problem, raise_errors
-from posegauge.core.protocol import Part, Protocol
-from posegauge.core.ragged import Ragged
-from posegauge.core.skeleton import Skeleton
-from posegauge.evaluation.options import settle
-from posegauge.evaluation.preparation import prepare_truth, with_predictions
-from posegauge.evaluation.shaping.parts import part_of
+from posegauge.dataset.dataset import Dataset
+from posegauge.dataset.options import resolve_options
+from posegauge.dataset.preparation import prepare_truth, with_predictions
+from posegauge.dataset.shaping.parts import part_of
 from posegauge.formats import coco
+from posegauge.model.ids import as_id, as_ids, find_ids, id_order
+from posegauge.model.images import Images
+from posegauge.model.inputs import Category, GroundTruth, Predictions
+from posegauge.model.names import numbered
+from posegauge.model.problems import Scope, declared, raise_errors, within
+from posegauge.model.protocol import Part, Protocol
+from posegauge.model.skeleton import AreaRule, Skeleton
 from posegauge.scoring.scenes import Scenes, group
-
-# Where the figures would differ from the reference's, or it would fail.
-_WORTH_A_WARNING = {"point-not-found", "annotation-ids-repeat", "area-missing"}
 
 
 class Rules(NamedTuple):
     protocol: Protocol
     sigmas: Any
-    area: str | None = None
+    area: AreaRule | None = None
     # A part of WholeBody that is scored alone.
     part: Part | None = None
 
@@ -52,7 +50,9 @@ def sides_of(gt: COCO, dt: COCO, params: Any, rules: Rules) -> Sides:
     if rules.part is not None:
         truth, results = _cut_to(truth, results, rules.part)
     settings = replace(
-        settle({"sigmas": rules.sigmas, "area": rules.area, "ignore_unknown_images": True}),
+        resolve_options(
+            {"sigmas": rules.sigmas, "area": rules.area, "ignore_unknown_images": True}
+        ),
         protocol=replace(rules.protocol, max_detections=int(params.maxDets[-1])),
         strict_categories=True,
     )
@@ -73,36 +73,38 @@ def sides_of(gt: COCO, dt: COCO, params: Any, rules: Rules) -> Sides:
         categories=tuple(Category(kind, str(kind), skeleton) for kind in ordered),
     )
     dataset = with_predictions(prepare_truth(truth, settings), results)
-    _tell(dataset.problems)
+    _tell(dataset)
     # Ties go by the caller's order of images, which sorts numbers in strings as strings.
     places = np.argsort(find_ids(image_ids, truth.images.ids))
-    subjects, protocol, scenes = {s.id: s for s in dataset.subjects}, settings.protocol, []
-    for subject in (subjects[kind] for kind in kinds if kind is not None):
-        truths = replace(subject.truths, images=places[subject.truths.images])
+    categories, protocol, scenes = {s.id: s for s in dataset.categories}, settings.protocol, []
+    for category in (categories[kind] for kind in kinds if kind is not None):
+        truths = replace(category.truths, images=places[category.truths.images])
         poses = replace(
-            subject.poses, images=places[subject.poses.images], areas=areas[subject.poses.rows]
+            category.poses, images=places[category.poses.images], areas=areas[category.poses.rows]
         )
-        own = part_of(
+        part_sides = part_of(
             truths, poses, protocol.whole, results.part_fields.get(protocol.whole.score), protocol
         )
         scenes.append(
             group(
-                *own, np.array(subject.skeleton.sigmas), protocol.max_detections, settings.threads
+                *part_sides,
+                np.array(category.skeleton.sigmas),
+                protocol.max_detections,
+                settings.threads,
             )
         )
     return Sides(scenes, truth_ids, result_ids)
 
 
-def _tell(problems: Sequence[Problem]) -> None:
+def _tell(dataset: Dataset) -> None:
+    """Refuse what cannot be scored, and warn only where the reference would differ."""
     hint = " Here, sigmas come from params.kpt_oks_sigmas, or xtcocotools' sigmas argument."
     raise_errors(
         replace(problem, message=problem.message + hint * (problem.code == "keypoint-count"))
-        for problem in problems
-        if problem.code != "no-annotations"
+        for problem in within(dataset.problems, Scope.SCORING)
     )
-    for problem in problems:
-        if problem.code in _WORTH_A_WARNING:
-            warnings.warn(problem.message, stacklevel=4)
+    for problem in declared(dataset.problems, Scope.PARITY):
+        warnings.warn(problem.message, stacklevel=4)
 
 
 def _records(side: COCO, images: Sequence[Any]) -> list[Any]:
@@ -135,12 +137,12 @@ def _cut_to(
     truth: GroundTruth, results: Predictions, part: Part
 ) -> tuple[GroundTruth, Predictions]:
     fields = results.part_fields
-    own = fields.get(part.score, Ragged.absent(len(results))).scalars()
+    part_scores = fields.get(part.score, Ragged.absent(len(results))).scalars()
     return (
         replace(truth, keypoints=truth.part_fields.get(part.field, Ragged.absent(len(truth)))),
         replace(
             results,
             keypoints=fields.get(part.field, Ragged.absent(len(results))),
-            scores=np.where(np.isnan(own), results.scores, own),
+            scores=np.where(np.isnan(part_scores), results.scores, part_scores),
         ),
     )

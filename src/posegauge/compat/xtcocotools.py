@@ -13,11 +13,11 @@ from typing import Any
 
 import numpy as np
 
+from posegauge._utils.arrays import Floats
 from posegauge.compat import _coco
 from posegauge.compat._cocoeval import BaseEval, Params
 from posegauge.compat._sides import Rules
-from posegauge.core.arrays import Floats
-from posegauge.core.protocol import CROWDPOSE, PROTOCOLS, WHOLEBODY
+from posegauge.model.protocol import CROWDPOSE, PROTOCOLS, WHOLEBODY
 
 __all__ = ["COCO", "COCOeval", "Params"]
 

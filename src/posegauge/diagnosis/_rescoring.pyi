@@ -1,4 +1,4 @@
-from posegauge.core.arrays import Floats, Ints
+from posegauge._utils.arrays import Floats, Ints
 
 def suppress(
     pool: Floats, slots: Ints, areas: Floats, sigmas: Floats, starts: Ints, scores: Floats

@@ -10,7 +10,7 @@ from math import factorial
 
 import numpy as np
 
-from posegauge.core.arrays import Floats, Ints
+from posegauge._utils.arrays import Floats, Ints
 from posegauge.diagnosis.errors import CORRECTIONS, KEYPOINT_ERRORS, STEPS, code_of
 from posegauge.diagnosis.labels import label_keypoints, with_corrections
 from posegauge.diagnosis.rescoring import optimal_scores
@@ -81,8 +81,8 @@ class Analysis:
         wrong = np.zeros(self.labels.codes.shape, bool)
         wrong[:, keypoint] = self.labels.codes[:, keypoint] > code_of("good")
         scenes = with_corrections(self.scenes, self.labels, wrong)
-        records = matched(scenes, self.thresholds, [self.ignore])
-        return float(accumulate(records).precision.mean()) - self.ap(())
+        ranked = matched(scenes, self.thresholds, [self.ignore])
+        return float(accumulate(ranked).precision.mean()) - self.ap(())
 
     def _ap_of_detected(self) -> float:
         undetected = np.ones(len(self.scenes.truths), bool)
@@ -101,10 +101,10 @@ class Analysis:
 
     def _curves(self, scenes: Scenes, ignore: Ignore) -> tuple[Floats, Floats]:
         """As they are, and with the false positives ignored."""
-        records = matched(scenes, self.thresholds, [ignore])
-        outcomes = np.where(records.outcomes == FALSE_POSITIVE, np.uint8(IGNORED), records.outcomes)
-        lenient = replace(records, outcomes=outcomes)
-        return accumulate(records).precision[0], accumulate(lenient).precision[0]
+        ranked = matched(scenes, self.thresholds, [ignore])
+        outcomes = np.where(ranked.outcomes == FALSE_POSITIVE, np.uint8(IGNORED), ranked.outcomes)
+        lenient = replace(ranked, outcomes=outcomes)
+        return accumulate(ranked).precision[0], accumulate(lenient).precision[0]
 
 
 def keypoint_steps(steps: Steps) -> Steps:

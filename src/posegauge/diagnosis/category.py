@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from posegauge.core.arrays import Flags
-from posegauge.core.problems import Problem
-from posegauge.core.progress import track
-from posegauge.core.protocol import AREA_RANGES
-from posegauge.core.skeleton import mirror_of, preset_for
-from posegauge.core.text import counted
-from posegauge.core.threads import in_threads
+from posegauge._utils.arrays import Flags
+from posegauge._utils.progress import track
+from posegauge._utils.text import counted
+from posegauge._utils.threads import in_threads
+from posegauge.dataset.dataset import Dataset
 from posegauge.diagnosis.analysis import CUMULATIVE, EVERY_SET, ISOLATED, Analysis, keypoint_steps
-from posegauge.evaluation.dataset import Dataset
-from posegauge.evaluation.scored import Scored
+from posegauge.evaluation.matching import Matching
+from posegauge.model.problems import Problem
+from posegauge.model.protocol import AREA_RANGES
+from posegauge.model.skeleton import mirror_of, preset_for
 from posegauge.scoring.matching import Ignore, outside
 
 # COCO labels no keypoints on smaller people, and the published analysis leaves them out.
@@ -27,11 +27,14 @@ PERSON_FLOOR = 32.0**2
 
 
 class CategoryDiagnosis:
-    def __init__(self, dataset: Dataset, scored: Scored) -> None:
+    def __init__(self, dataset: Dataset, matching: Matching) -> None:
         protocol, self.threads = dataset.protocol, dataset.settings.threads
-        self.dataset, self.subject, self.scenes = dataset, scored.subject, scored.scenes
+        self.dataset, self.category, self.scenes = dataset, matching.category, matching.scenes
         self.case_images = dataset.included
-        self.area_ranges = dict(AREA_RANGES if protocol.subsets else protocol.area_ranges)
+        self.area_ranges = dict(protocol.area_ranges)
+        if protocol.subsets and not dataset.settings.area_ranges_chosen:
+            # CrowdPose has no size classes of its own.
+            self.area_ranges = dict(AREA_RANGES)
         if self.area_ranges["all"] == AREA_RANGES["all"] and self._is_coco_person():
             self.area_ranges["all"] = (PERSON_FLOOR, AREA_RANGES["all"][1])
         masks = [outside(self.scenes, *bounds) for bounds in self.area_ranges.values()]
@@ -48,7 +51,7 @@ class CategoryDiagnosis:
         self.keypoint_gain = np.array(self._run(gains, "Weighing keypoints"))
 
     def under(self, ignore: Ignore, thresholds: Sequence[float]) -> Analysis:
-        return Analysis(self.scenes, ignore, mirror_of(self.subject.skeleton), thresholds)
+        return Analysis(self.scenes, ignore, mirror_of(self.category.skeleton), thresholds)
 
     def with_cases_in(self, images: Flags) -> CategoryDiagnosis:
         """The same diagnosis, whose breakdowns take their worst cases from these images only."""
@@ -69,7 +72,7 @@ class CategoryDiagnosis:
         return [Problem("diagnosis-floor", message, count=small)]
 
     def _is_coco_person(self) -> bool:
-        preset = preset_for(self.subject.skeleton.keypoints)
+        preset = preset_for(self.category.skeleton.keypoints)
         return preset is not None and preset[0] == "coco"
 
     def _curve_jobs(self) -> list[Callable[[], None]]:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from posegauge.core.arrays import Row
-from posegauge.core.text import number, shorten, table
+from posegauge._utils.arrays import Row
+from posegauge._utils.text import ap_text, number, shorten_all, table, wrapped
 from posegauge.diagnosis.errors import KEYPOINT_ERRORS, KINDS, LABELS, OVERLAP_NOTE
-from posegauge.evaluation.display import settings_lines, wrapped
-
-if TYPE_CHECKING:
-    from posegauge.diagnosis.result import Diagnosis
+from posegauge.diagnosis.ranking import all_keypoint_rows, losses
+from posegauge.diagnosis.result import Diagnosis
+from posegauge.evaluation.display import settings_lines
 
 _MOST_KEYPOINTS, _MOST_CATEGORIES, _MOST_CASES = 17, 8, 3
 _TITLES = {
@@ -26,52 +25,12 @@ _TITLES = {
 }
 
 
-def points(ap: float | None, sign: str = "") -> str:
-    """AP in points, which are hundredths."""
-    return number(None if ap is None else 100 * ap, f"{sign}.1f")
-
-
-def losses(diagnosis: Diagnosis) -> list[tuple[str, float]]:
-    """The kinds of error, the costliest first."""
-    known = [(kind, lost) for kind, lost in diagnosis.ap_lost.items() if lost is not None]
-    return sorted(known, key=lambda item: -item[1])
-
-
-def keypoint_rows(diagnosis: Diagnosis) -> list[Row]:
-    """Each keypoint with its gain and its share of each label."""
-    counts, rows = diagnosis.counts or {}, []
-    for index, name in enumerate(diagnosis.keypoints or ()):
-        total = sum(own[index] for own in counts.values())
-        shares = {label: own[index] / total if total else None for label, own in counts.items()}
-        gain = (diagnosis.keypoint_gain or [])[index]
-        rows.append({"keypoint": name, "gain": gain, "count": total, **shares})
-    return rows
-
-
-def all_keypoint_rows(diagnosis: Diagnosis) -> list[Row]:
-    """Where skeletons differ, each category's keypoints under its name; the costliest first.
-
-    Gains are in the overall AP, of which each category is an equal share.
-    """
-    share = 1 / len(diagnosis.per_category)
-    rows = keypoint_rows(diagnosis) or [
-        {
-            **row,
-            "keypoint": f"{name}: {row['keypoint']}",
-            "gain": row["gain"] and row["gain"] * share,
-        }
-        for name, own in diagnosis.per_category.items()
-        for row in keypoint_rows(own)
-    ]
-    return sorted(rows, key=lambda row: -(row["gain"] or 0))
-
-
 def summary(diagnosis: Diagnosis) -> str:
     if diagnosis.ap is None:
         return "Nothing to diagnose: the ground truth has no instance that counts."
-    lead = f"AP is {points(diagnosis.ap)}. The missing {points(1 - diagnosis.ap)} points went to:"
+    lead = f"AP is {ap_text(diagnosis.ap)}. The missing {ap_text(1 - diagnosis.ap)} went to:"
     rows = [
-        f"{points(lost):>6}  {KINDS[kind].title.lower():<14}  {KINDS[kind].meaning}"
+        f"{ap_text(lost):>8}  {KINDS[kind].title.lower():<14}  {KINDS[kind].meaning}"
         for kind, lost in losses(diagnosis)
     ]
     blocks = ["\n".join([lead, *rows, wrapped(OVERLAP_NOTE)])]
@@ -82,10 +41,11 @@ def summary(diagnosis: Diagnosis) -> str:
 
 
 def _keypoint_table(rows: list[Row]) -> str:
+    names = shorten_all((row["keypoint"] for row in rows), 36)
     body = [
         (
-            shorten(row["keypoint"], 36),
-            points(row["gain"], "+"),
+            names[row["keypoint"]],
+            ap_text(row["gain"], signed=True),
             *(number(row[k], ".0%") for k in LABELS),
             row["count"],
         )
@@ -95,14 +55,17 @@ def _keypoint_table(rows: list[Row]) -> str:
 
 
 def _category_table(diagnosis: Diagnosis) -> str:
+    names = shorten_all(diagnosis.per_category, 36)
     ranked = sorted(diagnosis.per_category.items(), key=lambda item: item[1].ap or 0)
     body = [
         (
-            shorten(name, 36),
-            ", ".join(f"{KINDS[k].title.lower()} {points(lost)}" for k, lost in losses(own)[:2]),
-            points(own.ap),
+            names[name],
+            ", ".join(
+                f"{KINDS[k].title.lower()} {ap_text(lost)}" for k, lost in losses(diagnosed)[:2]
+            ),
+            ap_text(diagnosed.ap),
         )
-        for name, own in ranked[:_MOST_CATEGORIES]
+        for name, diagnosed in ranked[:_MOST_CATEGORIES]
     ]
     return table(("category", "largest losses", "AP"), body, left=2) + _rest(
         len(ranked) - len(body)

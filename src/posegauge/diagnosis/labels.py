@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from posegauge.core.arrays import EPSILON, Bytes, Flags, Floats, Ints, Value
+from posegauge._utils.arrays import EPSILON, Bytes, Flags, Floats, Ints, Value
 from posegauge.diagnosis._labels import fill_labels
 from posegauge.diagnosis.errors import LABELS, code_of
 from posegauge.scoring.matching import Ignore, match

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from posegauge.core.arrays import Floats, offsets_of
+from posegauge._utils.arrays import Floats, offsets_of
 from posegauge.diagnosis._rescoring import suppress
 from posegauge.scoring.matching import Ignore
 from posegauge.scoring.scenes import Scenes
@@ -15,7 +15,9 @@ def optimal_scores(scenes: Scenes, ignore: Ignore) -> Floats:
     """Each prediction's best OKS, softly suppressed by the better predictions that overlap it."""
     poses = scenes.poses
     scores = scenes.best_oks(~ignore.truths)
-    areas = extents(poses.pool).areas[poses.slots]
+    # The published method has points that were not found at (0, 0), so null must lie there too.
+    pool = np.nan_to_num(poses.pool) if np.isnan(poses.pool[:, :, :2]).any() else poses.pool
+    areas = extents(pool).areas[poses.slots]
     starts = offsets_of(np.bincount(poses.images))
-    suppress(poses.pool, poses.slots, areas, scenes.sigmas, starts, scores)
+    suppress(pool, poses.slots, areas, scenes.sigmas, starts, scores)
     return scores

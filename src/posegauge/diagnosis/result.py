@@ -4,26 +4,24 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from posegauge.core.arrays import Floats, Row, defined_mean, plain, rows_of
-from posegauge.core.protocol import RECALLS
-from posegauge.diagnosis import display
+from posegauge._utils.arrays import Floats, Row, defined_mean, plain, rows_of
+from posegauge._utils.hints import Unpack
+from posegauge.dataset.dataset import shared
+from posegauge.dataset.options import Options
 from posegauge.diagnosis.analysis import CUMULATIVE, ISOLATED, Steps
 from posegauge.diagnosis.breakdowns import cells, localization, scoring, unmatched
 from posegauge.diagnosis.category import CategoryDiagnosis
 from posegauge.diagnosis.errors import LABELS, LOSSES, STEPS
-from posegauge.evaluation.dataset import shared
 from posegauge.evaluation.evaluate import as_evaluation
 from posegauge.evaluation.instances import image_columns, truth_columns
-from posegauge.evaluation.options import Options, invalid
-from posegauge.evaluation.result import Evaluation, workings
-from posegauge.evaluation.summary import Document
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
+from posegauge.evaluation.result import Evaluation, dataset_of, matchings_of
+from posegauge.model.arguments import invalid
+from posegauge.model.document import Document
+from posegauge.model.protocol import RECALLS
 
 BREAKDOWNS = {
     "localization": localization.localization,
@@ -38,9 +36,11 @@ BREAKDOWNS = {
 def diagnose(gt: Any, predictions: Any = None, **options: Unpack[Options]) -> Diagnosis:
     """Say where the missing AP went. Takes what ``evaluate`` takes, or its result alone."""
     evaluation = as_evaluation(gt, predictions, options)
-    dataset, scored = workings(evaluation)
-    counting = [own for own in scored if own.matches.counted[0].any()] or scored[:1]
-    return Diagnosis(evaluation, [CategoryDiagnosis(dataset, own) for own in counting])
+    dataset, matchings = dataset_of(evaluation), matchings_of(evaluation)
+    counting = [
+        matching for matching in matchings if matching.matches.counted[0].any()
+    ] or matchings[:1]
+    return Diagnosis(evaluation, [CategoryDiagnosis(dataset, matching) for matching in counting])
 
 
 class Diagnosis(Document):
@@ -59,32 +59,34 @@ class Diagnosis(Document):
     """
 
     def __init__(self, evaluation: Evaluation, categories: Sequence[CategoryDiagnosis]) -> None:
-        floors = [warning for own in categories for warning in own.warnings()]
+        floors = [warning for diagnosed in categories for warning in diagnosed.warnings()]
         super().__init__(evaluation.settings, (*evaluation.warnings, *floors))
         self.evaluation, self._categories = evaluation, categories
         self._breakdowns: dict[str, dict[str, Any]] = {}
         self.thresholds: list[float] = list(self.settings["thresholds"])
         self.steps = list(STEPS)
         self.area_ranges = {
-            area: plain(np.min([own.area_ranges[area] for own in categories], axis=0))
+            area: plain(np.min([diagnosed.area_ranges[area] for diagnosed in categories], axis=0))
             for area in categories[0].area_ranges
         }
         self.cumulative, self.isolated = self._aps(CUMULATIVE), self._aps(ISOLATED)
         self.ap: float | None = plain(precision_of(self, "all", ()).mean())
-        lost = plain(defined_mean([own.ap_lost for own in categories], axis=0))
+        lost = plain(defined_mean([diagnosed.ap_lost for diagnosed in categories], axis=0))
         self.ap_lost: dict[str, float | None] = dict(zip(LOSSES, lost, strict=True))
         self.keypoints: list[str] | None = shared(
-            [list(c.subject.skeleton.keypoints) for c in categories]
+            [list(c.category.skeleton.keypoints) for c in categories]
         )
         self.counts: dict[str, list[int]] | None = None
         self.keypoint_gain: list[float | None] | None = None
         if self.keypoints is not None:
-            counts = np.sum([own.overall.labels.counts() for own in categories], axis=0)
+            counts = np.sum([diagnosed.overall.labels.counts() for diagnosed in categories], axis=0)
             self.counts = dict(zip(LABELS, counts.tolist(), strict=True))
             self.keypoint_gain = plain(defined_mean([c.keypoint_gain for c in categories], axis=0))
         self.per_category: dict[str, Diagnosis] = {
-            own.subject.name: Diagnosis(evaluation, [own]) if len(categories) > 1 else self
-            for own in categories
+            diagnosed.category.name: Diagnosis(evaluation, [diagnosed])
+            if len(categories) > 1
+            else self
+            for diagnosed in categories
         }
 
     def precision_recall(self, *, area: str = "all", isolated: bool = False) -> list[Row]:
@@ -106,19 +108,19 @@ class Diagnosis(Document):
         analysed) and its ``optimal_score`` once all keypoints are corrected.
         """
         rows = []
-        for own in self._categories:
-            poses, labels = own.scenes.poses, own.overall.labels
+        for diagnosed in self._categories:
+            poses, labels = diagnosed.scenes.poses, diagnosed.overall.labels
             owners = np.full(len(poses), -1)
             codes = np.zeros((len(poses), labels.codes.shape[1]), np.uint8)
             owners[labels.analysed], codes[labels.analysed] = labels.owners, labels.codes
             rows += rows_of(
                 prediction=poses.rows,
-                category=[own.subject.name] * len(poses),
-                **image_columns(own.dataset, poses.images),
-                **truth_columns(own.dataset, own.scenes, owners),
+                category=[diagnosed.category.name] * len(poses),
+                **image_columns(diagnosed.dataset, poses.images),
+                **truth_columns(diagnosed.dataset, diagnosed.scenes, owners),
                 labels=np.array([None, *LABELS])[codes],
                 score=poses.scores,
-                optimal_score=own.overall.corrected.poses.scores,
+                optimal_score=diagnosed.overall.corrected.poses.scores,
             )
         return sorted(rows, key=lambda row: row["prediction"])
 
@@ -139,13 +141,17 @@ class Diagnosis(Document):
 
     def to_dict(self, *, breakdowns: bool = False) -> dict[str, Any]:
         """The document that ``--json`` prints."""
-        categories = {name: own._figures(breakdowns) for name, own in self.per_category.items()}
+        categories = {
+            name: diagnosed._figures(breakdowns) for name, diagnosed in self.per_category.items()
+        }
         return self._document(
             metrics=self.evaluation.metrics, **self._figures(breakdowns), per_category=categories
         )
 
     def __str__(self) -> str:
-        return display.summary(self)
+        from posegauge.diagnosis.display import summary
+
+        return summary(self)
 
     def _figures(self, breakdowns: bool) -> dict[str, Any]:
         names = ("thresholds", "steps", "area_ranges", "keypoints", "ap", "ap_lost", "cumulative")
@@ -162,13 +168,13 @@ class Diagnosis(Document):
         }
 
 
-def categories_of(diagnosis: Diagnosis) -> Sequence[CategoryDiagnosis]:
+def category_diagnoses(diagnosis: Diagnosis) -> Sequence[CategoryDiagnosis]:
     """What the report draws from, kept out of the public interface."""
     return diagnosis._categories
 
 
 def precision_of(diagnosis: Diagnosis, area: str, steps: Steps) -> Floats:
     """(threshold, recall point) precision with these steps corrected, as a mean over categories."""
-    curves = [own.analyses[area].precision(steps) for own in diagnosis._categories]
+    curves = [diagnosed.analyses[area].precision(steps) for diagnosed in diagnosis._categories]
     mean: Floats = defined_mean(curves, axis=0)
     return mean

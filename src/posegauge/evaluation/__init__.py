@@ -1,1 +1,1 @@
-"""Load, join, check, settle the settings, score each category, summarize."""
+"""From a dataset to its metrics."""

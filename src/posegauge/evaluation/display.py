@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Mapping
 from typing import Any
 
-from posegauge.core.protocol import Protocol
-from posegauge.core.skeleton import AREA_RULES
-from posegauge.core.text import counted, number, printable, shorten, table
+from posegauge._utils.text import counted, number, shorten, table, threshold_text, wrapped
 from posegauge.evaluation.metrics import Metrics
+from posegauge.model.protocol import Protocol
+from posegauge.model.skeleton import AREA_RULES
 
-WIDTH = 100
 _MOST_SIGMAS, _MOST_GROUPS = 26, 6
 
 
 def metrics_table(protocol: Protocol, metrics: Metrics) -> str:
     low, high = protocol.thresholds[0], protocol.thresholds[-1]
-    span = f"{low:.2f}-{high:.2f}" if low < high else f"{low:.2f}"
+    span = "-".join(map(threshold_text, sorted({low, high})))
     rows = [
         (
             metric.name,
-            span if metric.threshold is None else f"{metric.threshold:.2f}",
+            span if metric.threshold is None else threshold_text(metric.threshold),
             metric.subset or metric.area,
             number(metrics[metric.name]),
         )
@@ -42,13 +40,12 @@ def grid(title: str, rows: Mapping[str, Metrics]) -> str:
     return table((title, *names), body) + rest
 
 
-def wrapped(text: str, indent: str = "") -> str:
-    return textwrap.fill(
-        printable(text),
-        WIDTH,
-        subsequent_indent=indent,
-        break_long_words=False,
-        break_on_hyphens=False,
+def departure_note(settings: Mapping[str, Any]) -> str:
+    """Belongs beside every figure; empty where the protocol is followed."""
+    if not (departures := settings["departures"]):
+        return ""
+    return (
+        f"These figures are not comparable with published ones: they use {', '.join(departures)}."
     )
 
 
@@ -56,13 +53,15 @@ def settings_lines(settings: Mapping[str, Any]) -> list[str]:
     """Sentences that state the protocol, the area rule and the sigmas."""
     cap = counted(settings["max_detections"], "prediction")
     by_keypoints = ", ranked by mean keypoint confidence" * (settings["score"] == "keypoint-mean")
-    lines = [f"Protocol: {settings['protocol']}, at most {cap} per image{by_keypoints}."]
+    changed = " (changed)" * bool(settings["departures"])
+    lines = [f"Protocol: {settings['protocol']}{changed}, at most {cap} per image{by_keypoints}."]
+    lines += filter(None, [departure_note(settings)])
     groups: dict[tuple[Any, ...], list[str]] = {}
-    for name, own in settings["per_category"].items():
-        if own["sigmas"]:
-            groups.setdefault((tuple(own["sigmas"]), own["sigmas_from"], own["area"]), []).append(
-                name
-            )
+    for name, category in settings["per_category"].items():
+        if category["sigmas"]:
+            groups.setdefault(
+                (tuple(category["sigmas"]), category["sigmas_from"], category["area"]), []
+            ).append(name)
     for (sigmas, origin, area), names in list(groups.items())[:_MOST_GROUPS]:
         whose = f" of {shorten(', '.join(names), 40)}" if len(groups) > 1 else ""
         lines += [

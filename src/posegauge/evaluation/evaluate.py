@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from posegauge.core.arrays import Flags
-from posegauge.core.problems import Problem
-from posegauge.evaluation.dataset import Dataset
-from posegauge.evaluation.findings import noting
-from posegauge.evaluation.options import Options, Settings, settle
-from posegauge.evaluation.preparation import prepare, prepare_truth, with_predictions
+from posegauge._utils.arrays import Flags
+from posegauge._utils.hints import Unpack
+from posegauge.dataset.dataset import Dataset
+from posegauge.dataset.options import Options, Settings, resolve_options
+from posegauge.dataset.preparation import prepare, prepare_truth, with_predictions
 from posegauge.evaluation.result import Evaluation
 from posegauge.formats.loading import read_predictions
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
+from posegauge.model.faults import noting
+from posegauge.model.problems import Problem, Scope, within
 
 
 def evaluate(gt: Any, predictions: Any, **options: Unpack[Options]) -> Evaluation:
@@ -48,7 +46,7 @@ def evaluate(gt: Any, predictions: Any, **options: Unpack[Options]) -> Evaluatio
         >>> round(posegauge.evaluate(gt, found, sigmas=0.05).metrics["AP"], 3)
         0.6
     """
-    return evaluation_of(prepare(gt, predictions, settle(options)))
+    return evaluation_of(prepare(gt, predictions, resolve_options(options)))
 
 
 def evaluation_of(dataset: Dataset) -> Evaluation:
@@ -84,7 +82,7 @@ def as_evaluation(gt: Any, predictions: Any, options: Options) -> Evaluation:
 
 def check(gt: Any, predictions: Any = None, **options: Unpack[Options]) -> list[Problem]:
     """Every problem in the files, errors first. Takes what ``evaluate`` takes."""
-    return checked(gt, predictions, settle(options))[1]
+    return checked(gt, predictions, resolve_options(options))[1]
 
 
 def checked(gt: Any, predictions: Any, settings: Settings) -> tuple[Dataset | None, list[Problem]]:
@@ -100,8 +98,9 @@ def checked(gt: Any, predictions: Any, settings: Settings) -> tuple[Dataset | No
         dataset = with_predictions(dataset, loaded)
         if all(problem.severity == "warning" for problem in dataset.problems):
             return dataset, list(evaluation_of(dataset).warnings)
-    problems += dataset.problems if dataset else ()
-    if predictions is None:
-        # Sigmas are needed only for scoring.
-        problems = [problem for problem in problems if problem.code != "sigmas-missing"]
+    if dataset is not None:
+        # Labels alone are fine without sigmas, but those that they have are checked.
+        has_sigmas = all(c.skeleton.sigmas for c in dataset.categories if len(c.truths))
+        scored = predictions is not None or has_sigmas
+        problems += within(dataset.problems, Scope.ALL if scored else Scope.ALL & ~Scope.SIGMAS)
     return dataset, sorted(dict.fromkeys(problems), key=lambda problem: problem.severity)

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from posegauge.core.arrays import Floats, Ints, Row, rows_of
-from posegauge.evaluation.dataset import Dataset
-from posegauge.evaluation.scored import Scored
+from posegauge._utils.arrays import Floats, Ints, Row, rows_of
+from posegauge.dataset.dataset import Dataset
+from posegauge.evaluation.matching import Matching
 from posegauge.scoring.scenes import Scenes
 
 _OUTCOMES = np.array(["false_positive", "matched", "ignored"])
@@ -44,24 +44,24 @@ def paired_oks(scenes: Scenes, predictions: Ints, truths: Ints) -> Floats:
     return values
 
 
-def prediction_rows(dataset: Dataset, scored: Scored, level: int) -> list[Row]:
-    scenes, partners = scored.scenes, scored.matches.partners[0, level].astype(np.int64)
+def prediction_rows(dataset: Dataset, matching: Matching, level: int) -> list[Row]:
+    scenes, partners = matching.scenes, matching.matches.partners[0, level].astype(np.int64)
     poses = scenes.poses
     return rows_of(
         prediction=poses.rows,
-        category=[scored.subject.name] * len(poses),
+        category=[matching.category.name] * len(poses),
         **image_columns(dataset, poses.images),
         score=poses.scores,
         area=poses.areas,
-        outcome=_OUTCOMES[scored.matches.outcomes[0, level]],
+        outcome=_OUTCOMES[matching.matches.outcomes[0, level]],
         **truth_columns(dataset, scenes, partners),
         oks=paired_oks(scenes, np.arange(len(poses)), partners),
-        best_oks=scenes.best_oks(scored.matches.counted[0]),
+        best_oks=scenes.best_oks(matching.matches.counted[0]),
     )
 
 
-def truth_rows(dataset: Dataset, scored: Scored, level: int) -> list[Row]:
-    scenes, partners = scored.scenes, scored.matches.partners[0, level]
+def truth_rows(dataset: Dataset, matching: Matching, level: int) -> list[Row]:
+    scenes, partners = matching.scenes, matching.matches.partners[0, level]
     truths, everyone = scenes.truths, np.arange(len(scenes.truths))
     # A crowd can have several; the best scored one is written last.
     matched = np.flatnonzero(partners >= 0)[::-1]
@@ -69,10 +69,10 @@ def truth_rows(dataset: Dataset, scored: Scored, level: int) -> list[Row]:
     takers[partners[matched]] = matched
     best = np.zeros(len(truths))
     np.maximum.at(best, scenes.pairs()[1], scenes.oks)
-    counted = scored.matches.counted[0]
+    counted = matching.matches.counted[0]
     return rows_of(
         **truth_columns(dataset, scenes, everyone),
-        category=[scored.subject.name] * len(truths),
+        category=[matching.category.name] * len(truths),
         **image_columns(dataset, truths.images),
         area=truths.areas,
         labelled=truths.labelled.sum(axis=1),

@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from posegauge.core.arrays import Flags, Floats, Ints, Row, defined_mean, plain, ratio
-from posegauge.core.names import positions
-from posegauge.core.ragged import as_number
-from posegauge.core.text import counted, number, table
-from posegauge.evaluation.dataset import Dataset, shared
-from posegauge.evaluation.display import wrapped
-from posegauge.evaluation.options import invalid
-from posegauge.evaluation.scored import Scored
+from posegauge._utils.arrays import Flags, Floats, Ints, Row, defined_mean, plain, ratio
+from posegauge._utils.ragged import as_number
+from posegauge._utils.text import counted, number, table, wrapped
+from posegauge.dataset.dataset import Dataset, shared
+from posegauge.evaluation.matching import Matching
+from posegauge.model.arguments import invalid
+from posegauge.model.names import positions
 from posegauge.scoring.matching import HIT
 from posegauge.scoring.similarity import similarities
 
@@ -70,12 +69,14 @@ class KeypointMetrics:
     per_category: Mapping[str, KeypointMetrics]
 
     def to_dict(self) -> dict[str, Any]:
-        categories = {name: own.to_dict() for name, own in self.per_category.items()}
+        categories = {name: figures.to_dict() for name, figures in self.per_category.items()}
         return {**vars(self), "per_category": categories}
 
     def __str__(self) -> str:
         if self.rows is None:
-            return "\n\n".join(f"{wrapped(name)}\n{own}" for name, own in self.per_category.items())
+            return "\n\n".join(
+                f"{wrapped(name)}\n{figures}" for name, figures in self.per_category.items()
+            )
         header = ("keypoint", "points", "n", *(title for title, _ in _COLUMNS.values()))
         split = self.overall[2]["count"] > 0
         body = [
@@ -103,24 +104,28 @@ class KeypointMetrics:
 
 
 def keypoint_metrics(
-    dataset: Dataset, scored: Sequence[Scored], level: int, pck: float, normalizer: Normalizer
+    dataset: Dataset, matchings: Sequence[Matching], level: int, pck: float, normalizer: Normalizer
 ) -> KeypointMetrics:
     if not 0 < as_number(pck) < np.inf:
         raise invalid("pck_threshold", pck, "a positive number")
     pck = as_number(pck)
-    scored = [own for own in scored if own.matches.counted[0].any()] or scored[:1]
-    errors = {own: _errors(dataset, own, level, normalizer) for own in scored}
+    matchings = [m for m in matchings if m.matches.counted[0].any()] or matchings[:1]
+    errors = {matching: _errors(dataset, matching, level, normalizer) for matching in matchings}
 
-    def summary(chosen: Sequence[Scored], nested: Mapping[str, KeypointMetrics]) -> KeypointMetrics:
-        names = shared([own.subject.skeleton.keypoints for own in chosen])
-        rows, keypoints = None, [keypoint for own in chosen for keypoint in errors[own]]
+    def summary(
+        chosen: Sequence[Matching], nested: Mapping[str, KeypointMetrics]
+    ) -> KeypointMetrics:
+        names = shared([matching.category.skeleton.keypoints for matching in chosen])
+        rows, keypoints = None, [keypoint for matching in chosen for keypoint in errors[matching]]
         if names is not None:
             keypoints = [_pooled(keypoints[k :: len(names)]) for k in range(len(names))]
             rows = [
-                r for n, own in zip(names, keypoints, strict=True) for r in _rows(n, [own], pck)
+                r
+                for n, pooled in zip(names, keypoints, strict=True)
+                for r in _rows(n, [pooled], pck)
             ]
-        matched = sum(len(errors[own][0].flags) for own in chosen)
-        truths = sum(own.matches.counted[0].sum() for own in chosen)
+        matched = sum(len(errors[matching][0].flags) for matching in chosen)
+        truths = sum(matching.matches.counted[0].sum() for matching in chosen)
         return KeypointMetrics(
             rows=rows,
             overall=list(_rows(None, keypoints, pck)),
@@ -131,17 +136,21 @@ def keypoint_metrics(
             per_category=nested,
         )
 
-    return summary(scored, {own.subject.name: summary([own], {}) for own in scored})
+    return summary(
+        matchings, {matching.category.name: summary([matching], {}) for matching in matchings}
+    )
 
 
-def _errors(dataset: Dataset, scored: Scored, level: int, normalizer: Normalizer) -> list[Errors]:
-    scenes, matches = scored.scenes, scored.matches
+def _errors(
+    dataset: Dataset, matching: Matching, level: int, normalizer: Normalizer
+) -> list[Errors]:
+    scenes, matches = matching.scenes, matching.matches
     hits = np.flatnonzero(matches.outcomes[0, level] == HIT)
     partners = matches.partners[0, level, hits].astype(np.int64)
     points = scenes.truths.points[partners]
-    shifts = scenes.poses.xy(hits) - points[:, :, :2]
+    shifts = scenes.poses.found_xy(hits) - points[:, :, :2]
     near = similarities(shifts, scenes.sigmas, scenes.truths.areas[partners])
-    scales = _scales(dataset, scored, partners, normalizer)
+    scales = _scales(dataset, matching, partners, normalizer)
     scaled = (scales > 0) & np.isfinite(scales)
     return [
         Errors(points[:, k, 2], near[:, k], pixels, ratio(pixels, scales), scaled)
@@ -149,10 +158,10 @@ def _errors(dataset: Dataset, scored: Scored, level: int, normalizer: Normalizer
     ]
 
 
-def _scales(dataset: Dataset, scored: Scored, chosen: Ints, normalizer: Normalizer) -> Floats:
-    truths = scored.scenes.truths.take(chosen)
+def _scales(dataset: Dataset, matching: Matching, chosen: Ints, normalizer: Normalizer) -> Floats:
+    truths = matching.scenes.truths.take(chosen)
     if normalizer == "box":
-        return np.asarray(scored.subject.boxes(truths)[:, 2:].max(axis=1))
+        return np.asarray(matching.category.boxes(truths)[:, 2:].max(axis=1))
     if normalizer == "area":
         return np.sqrt(truths.areas)
     if normalizer == "head_size":
@@ -164,7 +173,7 @@ def _scales(dataset: Dataset, scored: Scored, chosen: Ints, normalizer: Normaliz
     ends = (
         normalizer.split(",") if isinstance(normalizer, str) else np.atleast_1d(normalizer).tolist()
     )
-    pair = positions([str(end).strip() for end in ends], scored.subject.skeleton.keypoints)
+    pair = positions([str(end).strip() for end in ends], matching.category.skeleton.keypoints)
     if pair is None or len(pair) != 2:
         raise invalid("normalizer", normalizer, _NORMALIZERS)
     lengths = np.hypot(*(truths.points[:, pair[0], :2] - truths.points[:, pair[1], :2]).T)
@@ -178,8 +187,8 @@ def _rows(name: str | None, keypoints: Sequence[Errors], pck: float) -> Iterable
         pooled = _pooled(each)
         found = pooled.pixels[~np.isnan(pooled.pixels)]
         median, p90 = np.percentile(found, [50, 90]) if len(found) else (np.nan, np.nan)
-        within = [own.relative[own.scaled] < pck for own in each]
-        under = [own.pixels[:, None] / _AUC_PIXELS < _AUC_STEPS for own in each]
+        within = [keypoint.relative[keypoint.scaled] < pck for keypoint in each]
+        under = [keypoint.pixels[:, None] / _AUC_PIXELS < _AUC_STEPS for keypoint in each]
         figures = {
             "count": len(pooled.pixels),
             "not_found": len(pooled.pixels) - len(found),

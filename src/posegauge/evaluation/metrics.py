@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from posegauge.core.arrays import Floats, Ints, defined_mean, plain
-from posegauge.core.images import Images
-from posegauge.core.protocol import Protocol
-from posegauge.scoring.accumulation import Curves, Records, accumulate
+from posegauge._utils.arrays import Floats, Ints, defined_mean, plain
+from posegauge.model.images import Images
+from posegauge.model.protocol import Protocol
+from posegauge.scoring.accumulation import Curves, RankedOutcomes, accumulate
 
 Metrics = dict[str, float | None]
 # By the name of the image subset; None is all images.
@@ -25,11 +25,17 @@ def subset_weights(protocol: Protocol, images: Images) -> dict[str, Ints]:
 
 
 def curves_of(
-    records: Records, subsets: Mapping[str, Ints], weights: Ints | None = None, threads: int = 1
+    ranked: RankedOutcomes,
+    subsets: Mapping[str, Ints],
+    weights: Ints | None = None,
+    threads: int = 1,
 ) -> CurveSet:
-    within = {name: own if weights is None else own * weights for name, own in subsets.items()}
+    within = {
+        name: member_weights if weights is None else member_weights * weights
+        for name, member_weights in subsets.items()
+    }
     return {
-        name: accumulate(records, chosen, threads=threads)
+        name: accumulate(ranked, chosen, threads=threads)
         for name, chosen in ((None, weights), *within.items())
     }
 
@@ -38,7 +44,8 @@ def metric_values(protocol: Protocol, curves: CurveSet) -> Floats:
     """One category's metrics in the protocol's order; NaN where undefined."""
     areas = list(protocol.area_ranges)
     by_kind = {
-        name: {"AP": own.precision.mean(axis=2), "AR": own.recall} for name, own in curves.items()
+        name: {"AP": curve.precision.mean(axis=2), "AR": curve.recall}
+        for name, curve in curves.items()
     }
     values = []
     for metric in protocol.metrics:

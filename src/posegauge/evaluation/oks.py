@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from posegauge.core.arrays import Floats
-from posegauge.core.inputs import GroundTruth, Predictions, float_array
-from posegauge.core.problems import raise_errors, refusal
-from posegauge.evaluation.options import settle
-from posegauge.evaluation.preparation import prepare
+from posegauge._utils.arrays import Floats
+from posegauge.dataset.options import resolve_options
+from posegauge.dataset.preparation import prepare
+from posegauge.model.inputs import GroundTruth, Predictions, float_array
+from posegauge.model.problems import Scope, refusal
 from posegauge.scoring.scenes import group
 
 
@@ -43,19 +45,22 @@ def oks(
     if np.isnan(areas).any():
         raise refusal("field-invalid", "OKS needs the area of every truth, in square pixels.")
     areas = areas if areas.ndim else np.full(len(truths), areas)
-    gt = GroundTruth.from_arrays(np.zeros(len(truths), int), truths, areas=areas, boxes=boxes)
+    # An image each, since the limit on instances in one image is not meant for a table.
+    gt = GroundTruth.from_arrays(np.arange(len(truths)), truths, areas=areas, boxes=boxes)
     found = Predictions.from_arrays(
         np.zeros(len(predicted), int), predicted, np.zeros(len(predicted))
     )
-    settings = settle({"skeleton": sigmas} if isinstance(sigmas, str) else {"sigmas": sigmas})
+    settings = resolve_options(
+        {"skeleton": sigmas} if isinstance(sigmas, str) else {"sigmas": sigmas}
+    )
     dataset = prepare(gt, found, settings)
-    raise_errors(p for p in dataset.problems if p.code not in ("no-annotations", "limit-instances"))
-    subject = dataset.subjects[0]
+    dataset.checked(Scope.AREAS | Scope.SIGMAS)
+    category = dataset.categories[0]
     # Equal scores keep the predictions in their order.
     scenes = group(
-        subject.truths,
-        subject.poses,
-        np.array(subject.skeleton.sigmas),
+        replace(category.truths, images=np.zeros(len(gt), np.int64)),
+        category.poses,
+        np.array(category.skeleton.sigmas),
         len(found),
         settings.threads,
     )

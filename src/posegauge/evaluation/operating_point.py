@@ -6,20 +6,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from posegauge.core.arrays import Row
-from posegauge.evaluation.options import invalid
-from posegauge.evaluation.scored import Scored
+from posegauge._utils.arrays import Row
+from posegauge.evaluation.matching import Matching
+from posegauge.model.arguments import invalid
 from posegauge.scoring.matching import HIT, IGNORED
 from posegauge.scoring.ordering import rank
 
 
-def operating_point(scored: Sequence[Scored], level: int, target: float | None) -> Row | None:
+def operating_point(matchings: Sequence[Matching], level: int, target: float | None) -> Row | None:
     """The best F1, or the most recall at the target precision, over all categories together."""
     if target is not None and not 0 < target <= 1:
         raise invalid("precision", target, "above 0 and at most 1")
-    scores = np.concatenate([own.scenes.poses.scores for own in scored])
-    outcomes = np.concatenate([own.matches.outcomes[0, level] for own in scored])
-    truths = sum(int(own.matches.counted[0].sum()) for own in scored)
+    scores = np.concatenate([matching.scenes.poses.scores for matching in matchings])
+    outcomes = np.concatenate([matching.matches.outcomes[0, level] for matching in matchings])
+    truths = sum(int(matching.matches.counted[0].sum()) for matching in matchings)
     order = rank(scores)
     order = order[outcomes[order] != IGNORED]
     if not (outcomes == HIT).any():

@@ -5,18 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cached_property
 
-from posegauge.core.arrays import Row
-from posegauge.core.problems import raise_errors
-from posegauge.core.progress import track
+from posegauge._utils.arrays import Row
+from posegauge._utils.progress import track
+from posegauge.dataset.checks.causes import low_ap_cause
+from posegauge.dataset.dataset import Dataset
+from posegauge.dataset.stating import stated_settings
 from posegauge.evaluation import instances
-from posegauge.evaluation.checks.causes import low_ap_cause
-from posegauge.evaluation.dataset import Dataset
 from posegauge.evaluation.keypoint_metrics import KeypointMetrics, Normalizer, keypoint_metrics
+from posegauge.evaluation.matching import (
+    Matching,
+    curves_by_category,
+    curves_by_part,
+    match_categories,
+)
 from posegauge.evaluation.metrics import named_metrics
 from posegauge.evaluation.operating_point import operating_point
-from posegauge.evaluation.options import invalid
-from posegauge.evaluation.scored import Scored, curves_by_category, curves_by_part, score
 from posegauge.evaluation.summary import Summary
+from posegauge.model.arguments import invalid
+from posegauge.model.problems import raise_errors
 
 SWEEP = (0.25, 0.35, 0.5, 0.71, 1.0, 1.41, 2.0, 2.83, 4.0)
 
@@ -32,7 +38,7 @@ class Evaluation(Summary):
         raise_errors(dataset.problems)
         self._dataset = dataset
         super().__init__(
-            dataset.protocol, curves_by_part(dataset), dataset.resolved(), dataset.problems
+            dataset.protocol, curves_by_part(dataset), stated_settings(dataset), dataset.problems
         )
         self.warnings += tuple(low_ap_cause(dataset, self.metrics["AP"]))
 
@@ -44,7 +50,9 @@ class Evaluation(Summary):
         """
         level = self._level(threshold)
         rows = (
-            r for own in self._scored for r in instances.prediction_rows(self._dataset, own, level)
+            r
+            for matching in self._matchings
+            for r in instances.prediction_rows(self._dataset, matching, level)
         )
         return sorted(rows, key=lambda row: row["prediction"])
 
@@ -55,7 +63,11 @@ class Evaluation(Summary):
         its match; ``best_oks`` is its highest with any prediction, whatever the scores.
         """
         level = self._level(threshold)
-        rows = (r for own in self._scored for r in instances.truth_rows(self._dataset, own, level))
+        rows = (
+            r
+            for matching in self._matchings
+            for r in instances.truth_rows(self._dataset, matching, level)
+        )
         return sorted(rows, key=lambda row: row["truth"])
 
     def per_keypoint(
@@ -71,7 +83,7 @@ class Evaluation(Summary):
         "head_size" (that field), a number of pixels, or two keypoint names (their distance).
         """
         level = self._level(threshold)
-        return keypoint_metrics(self._dataset, self._scored, level, pck_threshold, normalizer)
+        return keypoint_metrics(self._dataset, self._matchings, level, pck_threshold, normalizer)
 
     def score_threshold(
         self, *, threshold: float | None = None, precision: float | None = None
@@ -80,7 +92,7 @@ class Evaluation(Summary):
 
         The dict also has the precision, recall and f1 there. None if nothing reaches the target.
         """
-        return operating_point(self._scored, self._level(threshold), precision)
+        return operating_point(self._matchings, self._level(threshold), precision)
 
     def sigma_sweep(self, *, scales: Iterable[float] = SWEEP) -> list[Row]:
         """The metrics with all sigmas multiplied by each ``scale``."""
@@ -93,8 +105,8 @@ class Evaluation(Summary):
         return rows
 
     @cached_property
-    def _scored(self) -> list[Scored]:
-        return score(self._dataset)
+    def _matchings(self) -> list[Matching]:
+        return match_categories(self._dataset)
 
     def _level(self, threshold: float | None) -> int:
         level = 0 if threshold is None else self._protocol.threshold_index(threshold)
@@ -104,6 +116,12 @@ class Evaluation(Summary):
         return level
 
 
-def workings(evaluation: Evaluation) -> tuple[Dataset, list[Scored]]:
-    """What the later stages build on, kept out of the public interface."""
-    return evaluation._dataset, evaluation._scored
+# What later stages build on. These are functions so that they stay out of the public interface.
+
+
+def dataset_of(evaluation: Evaluation) -> Dataset:
+    return evaluation._dataset
+
+
+def matchings_of(evaluation: Evaluation) -> list[Matching]:
+    return evaluation._matchings

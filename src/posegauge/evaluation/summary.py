@@ -2,39 +2,18 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from posegauge.core.arrays import Row, defined_mean, rows_of
-from posegauge.core.problems import Problem
-from posegauge.core.protocol import RECALLS, Protocol
-from posegauge.core.version import SCHEMA_VERSION, VERSION
+from posegauge._utils.arrays import Row, defined_mean, rows_of
 from posegauge.evaluation import display
 from posegauge.evaluation.metrics import CurveSet, Metrics, named_metrics
-from posegauge.evaluation.options import invalid
-
-
-class Document:
-    """What every result has: its settings, its warnings, a text form and a JSON form."""
-
-    def __init__(self, settings: dict[str, Any], warnings: Iterable[Problem]) -> None:
-        self.settings = settings
-        self.warnings = tuple(dict.fromkeys(warnings))
-
-    def __repr__(self) -> str:
-        return str(self)
-
-    def _document(self, **figures: Any) -> dict[str, Any]:
-        return {
-            "schema_version": SCHEMA_VERSION,
-            "posegauge_version": VERSION,
-            **copy.deepcopy(figures),
-            "settings": copy.deepcopy(self.settings),
-            "warnings": [warning.to_dict() for warning in self.warnings],
-        }
+from posegauge.model.arguments import invalid
+from posegauge.model.document import Document
+from posegauge.model.problems import Problem
+from posegauge.model.protocol import RECALLS, Protocol
 
 
 class Summary(Document):
@@ -86,13 +65,24 @@ class Summary(Document):
             score=np.where((precision > 0) & (len(curves) == 1), scores, np.nan).ravel(),
         )
 
+    def scalars(self, prefix: str = "") -> dict[str, float]:
+        """The defined metrics as a flat dict for a logger.
+
+        A WholeBody part adds keys such as "face/AP", and so does each of several categories.
+        """
+        groups = self.parts | (self.per_category if len(self.per_category) > 1 else {})
+        nested = {f"{group}/{name}": v for group in groups for name, v in groups[group].items()}
+        return {prefix + k: v for k, v in (self.metrics | nested).items() if v is not None}
+
     def to_dict(self) -> dict[str, Any]:
         """The document that ``--json`` prints."""
         parts = {name: {"metrics": metrics} for name, metrics in self.parts.items()}
         return self._document(
             metrics=self.metrics,
             **({"parts": parts} if parts else {}),
-            per_category={name: {"metrics": own} for name, own in self.per_category.items()},
+            per_category={
+                name: {"metrics": figures} for name, figures in self.per_category.items()
+            },
         )
 
     def __str__(self) -> str:

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 
-from posegauge.core.arrays import Floats, Ints
+from posegauge._utils.arrays import Floats, Ints
 
 class Scanner:
     def __init__(self, numeric: Sequence[str], noted: Sequence[str]) -> None: ...

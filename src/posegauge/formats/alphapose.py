@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from posegauge.core.inputs import Category, Predictions
 from posegauge.formats import openpose
 from posegauge.formats.json_poses import person_skeleton
-from posegauge.formats.sheet import Sheet, picture
+from posegauge.formats.pose_table import PoseTable, picture
 from posegauge.formats.source import Source
+from posegauge.model.inputs import Category, Predictions
 
 
 def named(results: Predictions) -> Predictions:
@@ -17,10 +17,10 @@ def named(results: Predictions) -> Predictions:
     return replace(results, categories=(Category(1, "person", skeleton),))
 
 
-def read(source: Source) -> Sheet:
+def read(source: Source) -> PoseTable:
     """The forms that map image names to OpenPose's documents."""
     content = source.json()
     if not isinstance(content, dict):
         raise source.refusal("structure-invalid", "expected results, or people by image name.")
     documents = [(picture(name), document, source) for name, document in content.items()]
-    return openpose.sheet_of(documents, source)
+    return openpose.pose_table_of(documents, source)

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from posegauge.core.arrays import Floats
-from posegauge.core.ids import Id, Ids, as_id, as_ids, find_ids, id_order
-from posegauge.core.images import Images
-from posegauge.core.inputs import Category, GroundTruth, Predictions
-from posegauge.core.problems import refusal
-from posegauge.core.ragged import Ragged
-from posegauge.core.skeleton import Skeleton
-from posegauge.core.text import listed, quoted
+from posegauge._utils.arrays import Floats
+from posegauge._utils.ragged import Ragged
+from posegauge._utils.text import listed, quoted
 from posegauge.formats import fast_lane
+from posegauge.formats.coco_columns import ANNOTATIONS, RESULTS, RecordColumns, columns_of
 from posegauge.formats.source import Source
-from posegauge.formats.table import ANNOTATIONS, RESULTS, Table, table_of
+from posegauge.model.fields import Fields
+from posegauge.model.ids import Id, Ids, as_id, as_ids, find_ids, id_order
+from posegauge.model.images import Images
+from posegauge.model.inputs import Category, GroundTruth, Predictions
+from posegauge.model.problems import refusal
+from posegauge.model.skeleton import Skeleton
 
 # dict comes first because a test for the abstract class alone is slow.
 _OBJECTS = (dict, Mapping)
@@ -27,7 +29,7 @@ _ORDER = "Were the files swapped? The order is ground truth, then predictions."
 
 def read_ground_truth(source: Source, threads: int) -> GroundTruth:
     if fast := fast_lane.scan_document(source, ANNOTATIONS, threads):
-        return _ground_truth(*fast, source.name)
+        return _ground_truth(*fast, _fields_in(source), source.name)
     if source.head.lstrip().startswith("[{"):
         return ground_truth_from([], source.name)
     document = source.json()
@@ -40,23 +42,25 @@ def ground_truth_from(document: Any, name: str) -> GroundTruth:
     if isinstance(document, list | tuple):
         raise refusal("files-swapped", f"{name}: this list looks like a results file. {_ORDER}")
     records = _list_under(document, "annotations", name)
-    return _ground_truth(document, table_of(records, ANNOTATIONS, name), name)
+    return _ground_truth(
+        document, columns_of(records, ANNOTATIONS, name), _fields_of(records), name
+    )
 
 
 def read_predictions(source: Source, threads: int) -> Predictions:
     if source.suffix != ".jsonl":
-        if table := fast_lane.scan_list(source, RESULTS, threads):
-            return _predictions({}, table, [], source.name)
+        if columns := fast_lane.scan_list(source, RESULTS, threads):
+            return replace(_predictions({}, columns, [], source.name), fields=_fields_in(source))
         if source.head.lstrip().startswith("{") and (
             fast := fast_lane.scan_document(source, RESULTS, threads)
         ):
-            return _predictions(*fast, [], source.name)
+            return replace(_predictions(*fast, [], source.name), fields=_fields_in(source))
     return predictions_from(source.json(), source.name)
 
 
 def predictions_from(content: Any, name: str) -> Predictions:
     if isinstance(content, list | tuple):
-        return _predictions({}, table_of(content, RESULTS, name), content, name)
+        return _predictions({}, columns_of(content, RESULTS, name), content, name)
     if not isinstance(content, Mapping) or "annotations" not in content:
         found = f"has the keys {listed(content)}" if isinstance(content, Mapping) else "is no list"
         raise refusal(
@@ -65,14 +69,14 @@ def predictions_from(content: Any, name: str) -> Predictions:
             "score, alone or under 'annotations'.",
         )
     records = _list_under(content, "annotations", name)
-    return _predictions(content, table_of(records, RESULTS, name), records, name)
+    return _predictions(content, columns_of(records, RESULTS, name), records, name)
 
 
 def named_by_stem(predictions: Predictions) -> Predictions:
     """YOLO's predictions.json has the stem of the image's file where COCO has its id."""
     if predictions.images is not None:
         return predictions
-    stems = {own: {"file_name": str(own)} for own in predictions.image_ids.tolist()}
+    stems = {given_id: {"file_name": str(given_id)} for given_id in predictions.image_ids.tolist()}
     return replace(predictions, images=Images.of(stems))
 
 
@@ -83,6 +87,24 @@ def by_id_alone(predictions: Predictions) -> Predictions:
     ids = as_ids([record.get("id") for record in images.records])
     return replace(
         predictions, images=None, image_ids=ids[find_ids(predictions.image_ids, images.ids)]
+    )
+
+
+def _fields_of(records: Sequence[Any]) -> Fields:
+    return Fields(partial(tuple, records))
+
+
+def _fields_in(source: Source) -> Fields:
+    """The fast lane keeps no records, so the file is read again if they are wanted."""
+    return Fields(partial(_records_in, source, source.version))
+
+
+def _records_in(source: Source, version: object) -> Sequence[Any]:
+    if source.version != version:
+        raise source.refusal("file-unreadable", "it has changed since it was read. Load it again.")
+    content = source.json()
+    return (
+        content if isinstance(content, list) else _list_under(content, "annotations", source.name)
     )
 
 
@@ -99,9 +121,11 @@ def _list_under(document: Any, key: str, name: str) -> Sequence[Any]:
     return records or []
 
 
-def _ground_truth(document: Mapping[str, Any], table: Table, name: str) -> GroundTruth:
-    image_ids = _image_ids(table, name)
-    category_ids = table.ids.get("category_id")
+def _ground_truth(
+    document: Mapping[str, Any], columns: RecordColumns, fields: Fields, name: str
+) -> GroundTruth:
+    image_ids = _image_ids(columns, name)
+    category_ids = columns.ids.get("category_id")
     images = _by_id(document, "images", name, ("file_name",))
     categories = _categories(document, name)
     if not categories:
@@ -113,89 +137,98 @@ def _ground_truth(document: Mapping[str, Any], table: Table, name: str) -> Groun
         source=name,
         images=Images.of(images) if images else Images.bare(image_ids.tolist()),
         categories=categories,
-        ids=table.ids.get("id"),
+        ids=columns.ids.get("id"),
         image_ids=image_ids,
         category_ids=category_ids,
-        keypoints=table["keypoints"],
-        part_fields=table.part_fields(),
-        areas=table["area"].scalars(),
-        boxes=table["bbox"].boxes(),
-        crowd=table["iscrowd"].scalars(),
-        stated_counts=table["num_keypoints"].scalars(),
-        ignore_flags=table["ignore"].scalars(),
-        head_sizes=table["head_size"].scalars(),
-        recast=_are_results(table),
+        keypoints=columns["keypoints"],
+        part_fields=columns.part_fields(),
+        areas=columns["area"].scalars(),
+        boxes=columns["bbox"].boxes(),
+        crowd=columns["iscrowd"].scalars(),
+        stated_counts=columns["num_keypoints"].scalars(),
+        ignore_flags=columns["ignore"].scalars(),
+        head_sizes=columns["head_size"].scalars(),
+        tracks=columns.ids.get("track_id"),
+        fields=fields,
+        recast=_are_results(columns),
     )
 
 
-def _are_results(table: Table) -> bool:
+def _are_results(columns: RecordColumns) -> bool:
     """Results may stand under 'annotations' too: they have scores, and confidences for flags."""
-    if "score" not in table.numbers or not table["score"].counts.all():
+    if "score" not in columns.numbers or not columns["score"].counts.all():
         return False
-    thirds = table["keypoints"].values[2::3]
+    thirds = columns["keypoints"].values[2::3]
     fractions = ((thirds > 0) & (thirds < 1)).any()
-    return bool(fractions or ("area" not in table.numbers and not (thirds == 2).any()))
+    return bool(fractions or ("area" not in columns.numbers and not (thirds == 2).any()))
 
 
 def _predictions(
-    document: Mapping[str, Any], table: Table, records: Sequence[Any], name: str
+    document: Mapping[str, Any], columns: RecordColumns, records: Sequence[Any], name: str
 ) -> Predictions:
-    names = _file_names(document, table, records)
-    image_ids, images = _named_images(table, names) if names else (_image_ids(table, name), None)
+    names = _file_names(document, columns, records)
+    image_ids, images = (
+        _named_images(columns, names) if names else (_image_ids(columns, name), None)
+    )
     has_categories = isinstance(document.get("categories"), list)
     predictions = Predictions(
         source=name,
         image_ids=image_ids,
         images=images,
-        category_ids=table.ids.get("category_id"),
+        category_ids=columns.ids.get("category_id"),
         categories=_categories(document, name) if has_categories else (),
-        keypoints=table["keypoints"],
-        part_fields=table.part_fields(),
-        scores=table["score"].scalars(),
-        boxes=table["bbox"].boxes(),
+        keypoints=columns["keypoints"],
+        part_fields=columns.part_fields(),
+        scores=columns["score"].scalars(),
+        tracks=columns.ids.get("track_id"),
+        annotation_ids=columns.ids.get("annotation_id"),
+        fields=_fields_of(records),
+        boxes=columns["bbox"].boxes(),
     )
     if records and "segmentation" in records[0] and np.isnan(predictions.boxes[0]).all():
         return replace(predictions, mask_areas=_mask_areas(records))
     return predictions
 
 
-def _image_ids(table: Table, name: str) -> Ids:
-    ids = table.ids["image_id"] if "image_id" in table.ids else np.full(table.length, None)
+def _image_ids(columns: RecordColumns, name: str) -> Ids:
+    ids = columns.ids["image_id"] if "image_id" in columns.ids else np.full(columns.length, None)
     if ids.dtype == object and None in (values := ids.tolist()):
         raise refusal(
             "image-id-missing",
-            f"{name}: image_id is missing in {values.count(None):,} of {table.length:,} records, "
+            f"{name}: image_id is missing in {values.count(None):,} of {columns.length:,} records, "
             f"first in record {values.index(None)}. Give each the id of its image.",
         )
     return ids
 
 
 def _file_names(
-    document: Mapping[str, Any], table: Table, records: Sequence[Any]
+    document: Mapping[str, Any], columns: RecordColumns, records: Sequence[Any]
 ) -> list[str | None] | None:
     """Each result's file name, from its own field or else its document's list of images."""
     if not records and "images" not in document:
         return None
-    names = [record.get("file_name") for record in records] or [None] * table.length
-    if isinstance(images := document.get("images"), list) and "image_id" in table.ids:
+    names = [record.get("file_name") for record in records] or [None] * columns.length
+    if isinstance(images := document.get("images"), list) and "image_id" in columns.ids:
         known = {as_id(i.get("id")): i.get("file_name") for i in images if isinstance(i, Mapping)}
-        ids = table.ids["image_id"].tolist()
-        names = [own or known.get(image) for own, image in zip(names, ids, strict=True)]
+        ids = columns.ids["image_id"].tolist()
+        names = [given or known.get(image) for given, image in zip(names, ids, strict=True)]
     if not any(names):
         return None
     names = [name if name and isinstance(name, str) else None for name in names]
     return names if any(names) else None
 
 
-def _named_images(table: Table, names: list[str | None]) -> tuple[Ids, Images]:
-    ids = table.ids.get("image_id", np.full(table.length, None)).tolist()
+def _named_images(columns: RecordColumns, names: list[str | None]) -> tuple[Ids, Images]:
+    ids = columns.ids.get("image_id", np.full(columns.length, None)).tolist()
     keys: list[Id] = [
-        str(name) if own is None else own if name is None else f"{name}, id {own}"
-        for own, name in zip(ids, names, strict=True)
+        str(name) if given_id is None else given_id if name is None else f"{name}, id {given_id}"
+        for given_id, name in zip(ids, names, strict=True)
     ]
     image_ids = as_ids(keys)
     records = zip(image_ids.tolist(), ids, names, strict=True)
-    return image_ids, Images.of({key: {"id": own, "file_name": name} for key, own, name in records})
+    return image_ids, Images.of(
+        {key: {"id": given_id, "file_name": name} for key, given_id, name in records}
+    )
 
 
 def _by_id(
@@ -204,14 +237,14 @@ def _by_id(
     """Images or categories by id. Repeats are fine if they agree in the ``telling`` fields."""
     found: dict[Id, Mapping[str, Any]] = {}
     for row, record in enumerate(_list_under(document, key, name)):
-        own = record.get("id") if isinstance(record, _OBJECTS) else None
-        if type(own) is not int and (own := as_id(own)) is None:
+        given_id = record.get("id") if isinstance(record, _OBJECTS) else None
+        if type(given_id) is not int and (given_id := as_id(given_id)) is None:
             raise refusal("structure-invalid", f"{name}: entry {row} of '{key}' needs an id.")
-        first = found.setdefault(own, record)
+        first = found.setdefault(given_id, record)
         if first is not record and any(first.get(f) != record.get(f) for f in telling):
             raise refusal(
                 "id-conflict",
-                f"{name}: two different {key} have the id {quoted(own)} (see entry {row}). "
+                f"{name}: two different {key} have the id {quoted(given_id)} (see entry {row}). "
                 "Give each its own id; merged files often need renumbering.",
             )
     return found
@@ -219,11 +252,13 @@ def _by_id(
 
 def _categories(document: Mapping[str, Any], name: str) -> tuple[Category, ...]:
     records = _by_id(document, "categories", name, ("name", "keypoints"))
-    names = [str(record.get("name") or own) for own, record in records.items()]
+    names = [str(record.get("name") or given_id) for given_id, record in records.items()]
     repeated = {label for label in names if names.count(label) > 1}
     categories = [
-        Category(own, f"{label} ({own})" if label in repeated else label, _skeleton(record))
-        for (own, record), label in zip(records.items(), names, strict=True)
+        Category(
+            given_id, f"{label} ({given_id})" if label in repeated else label, _skeleton(record)
+        )
+        for (given_id, record), label in zip(records.items(), names, strict=True)
     ]
     return tuple(sorted(categories, key=lambda category: id_order(category.id)))
 

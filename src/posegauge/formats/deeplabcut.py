@@ -7,13 +7,13 @@ from collections import Counter
 
 import numpy as np
 
-from posegauge.core.ids import as_id
-from posegauge.core.problems import Problem
-from posegauge.core.skeleton import Skeleton
-from posegauge.core.text import counted, quoted
+from posegauge._utils.text import counted, quoted
 from posegauge.formats import pandas_store, spreadsheet
-from posegauge.formats.sheet import Picture, Sheet, frame, picture
+from posegauge.formats.pose_table import Picture, PoseTable, frame, picture
 from posegauge.formats.source import Source
+from posegauge.model.ids import as_id
+from posegauge.model.problems import Problem
+from posegauge.model.skeleton import Skeleton
 
 STORES = (".h5", ".hdf5", ".hdf")
 _AXES = {"x": 0, "y": 1, "likelihood": 2, "visible": 2}
@@ -21,7 +21,7 @@ _AXES = {"x": 0, "y": 1, "likelihood": 2, "visible": 2}
 _MODEL_NAME = re.compile(r"(DLC|DeepCut)_.*")
 
 
-def read(source: Source) -> Sheet:
+def read(source: Source) -> PoseTable:
     table = (pandas_store if source.suffix in STORES else spreadsheet).read_frame(source)
     # The individual "single" holds landmarks of the scene, not an animal.
     columns = {
@@ -46,12 +46,19 @@ def read(source: Source) -> Sheet:
         raise source.refusal("no-instances", "no row has an animal with an x and a y.")
     pictures = _pictures(table.rows, source)
     _refuse_repeats([record["file_name"] for _, record in pictures], "image", source)
-    rows = np.nonzero(present)[0]
+    rows, individuals = np.nonzero(present)
     empty = [table.rows[row] for row in np.flatnonzero(~present.any(axis=1))]
     warnings = () if predicted else _empty_rows(empty, source)
     skeleton = Skeleton(tuple(parts))
-    return Sheet(
-        source.name, pictures, rows, points[present], skeleton, predicted, warnings=warnings
+    return PoseTable(
+        source.name,
+        pictures,
+        rows,
+        points[present],
+        skeleton,
+        predicted,
+        tracks=np.array(animals, object)[individuals] if any(animals) else None,
+        warnings=warnings,
     )
 
 

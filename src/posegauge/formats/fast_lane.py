@@ -15,13 +15,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from posegauge.core.arrays import Floats, Ints
-from posegauge.core.progress import track
-from posegauge.core.ragged import Ragged
-from posegauge.core.threads import in_threads
+from posegauge._utils.arrays import Floats, Ints
+from posegauge._utils.progress import track
+from posegauge._utils.ragged import Ragged
+from posegauge._utils.threads import in_threads
 from posegauge.formats._scanner import Scanner
+from posegauge.formats.coco_columns import Layout, RecordColumns
 from posegauge.formats.source import Source
-from posegauge.formats.table import Layout, Table
 
 # By field: how many values each record has, or all have, and the values.
 Columns = dict[str, tuple[Ints | int, Floats]]
@@ -37,7 +37,7 @@ _ANNOTATIONS = re.compile(rb'"annotations"[ \t\r\n]*:[ \t\r\n]*\[')
 
 def scan_list(
     source: Source, layout: Layout, threads: int, piece_bytes: int = PIECE_BYTES
-) -> Table | None:
+) -> RecordColumns | None:
     """Read a file that is one list of records."""
     opening = _LIST_START.match(source.read(0, _WINDOW_BYTES))
     scanned = opening and _scan(source, layout, threads, opening.end() - 1, piece_bytes)
@@ -48,7 +48,7 @@ def scan_list(
 
 def scan_document(
     source: Source, layout: Layout, threads: int, piece_bytes: int = PIECE_BYTES
-) -> tuple[dict[str, Any], Table] | None:
+) -> tuple[dict[str, Any], RecordColumns] | None:
     """Read the records under "annotations", and give the rest of the document as it is."""
     start = _annotations_start(source)
     if start is None or not (scanned := _scan(source, layout, threads, start, piece_bytes)):
@@ -77,7 +77,7 @@ def _annotations_start(source: Source) -> int | None:
 
 def _scan(
     source: Source, layout: Layout, threads: int, bracket: int, piece_bytes: int
-) -> tuple[Table, int] | None:
+) -> tuple[RecordColumns, int] | None:
     """The list that opens at ``bracket``, and the position behind its end."""
     # Commas that seem to part two records. A piece that ends just there proves the guess.
     commas, window = set(), bytearray(_WINDOW_BYTES // 4)
@@ -178,16 +178,19 @@ class _Growing:
     def done(self, length: int) -> Ragged:
         values, first = self._block[: self._used], self._counts[0][1]
         values = np.concatenate([*self._filled, values]) if self._filled else values
-        alike = all(isinstance(own, int) and own == first for _, own in self._counts)
+        alike = all(
+            isinstance(piece_counts, int) and piece_counts == first
+            for _, piece_counts in self._counts
+        )
         if alike and first * length == self._total:
             return Ragged(np.broadcast_to(np.int64(first), length), values)
         counts = np.zeros(length, np.int64)
-        for rows, own in self._counts:
-            counts[rows] = own
+        for rows, piece_counts in self._counts:
+            counts[rows] = piece_counts
         return Ragged(counts, values)
 
 
-def _table(length: int, columns: dict[str, Ragged], layout: Layout) -> Table | None:
+def _table(length: int, columns: dict[str, Ragged], layout: Layout) -> RecordColumns | None:
     filled = {field: column for field, column in columns.items() if len(column.values)}
     # File names are text, and a mask matters where the first record has no box.
     boxed = "bbox" in filled and filled["bbox"].counts[0] > 0
@@ -205,4 +208,4 @@ def _table(length: int, columns: dict[str, Ragged], layout: Layout) -> Table | N
             if (whole != values).any():
                 return None
             ids[field] = np.broadcast_to(whole, length)
-    return Table(length, ids, filled)
+    return RecordColumns(length, ids, filled)

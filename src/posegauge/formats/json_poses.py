@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from posegauge.core.arrays import Floats
-from posegauge.core.ragged import Ragged
-from posegauge.core.skeleton import Skeleton
+from posegauge._utils.arrays import Floats
+from posegauge._utils.ragged import Ragged
 from posegauge.formats.source import Source
+from posegauge.model.skeleton import Skeleton
 
 
 def files_in(source: Source, ending: str) -> list[Source]:

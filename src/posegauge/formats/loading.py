@@ -5,20 +5,22 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from posegauge.core.inputs import GroundTruth, Predictions
-from posegauge.core.names import fold
-from posegauge.core.problems import refusal
-from posegauge.core.text import quoted
-from posegauge.core.threads import default_threads
+from posegauge._utils.text import quoted
+from posegauge._utils.threads import default_threads
 from posegauge.formats import coco
 from posegauge.formats.source import Source
+from posegauge.model.inputs import GroundTruth, Predictions
+from posegauge.model.names import fold
+from posegauge.model.problems import refusal
 
 if TYPE_CHECKING:
-    from posegauge.formats.sheet import Sheet
+    from posegauge.formats.pose_table import PoseTable
 
-FORMATS = ("coco", "yolo", "openpose", "alphapose", "openpifpaf", "deeplabcut", "sleap")
+FormatName = Literal["coco", "yolo", "openpose", "alphapose", "openpifpaf", "deeplabcut", "sleap"]
+FORMATS: tuple[str, ...] = get_args(FormatName)
 _BY_SUFFIX = {
     **dict.fromkeys((".yaml", ".yml"), "yolo"),
     **dict.fromkeys((".csv", ".tsv", ".h5", ".hdf5", ".hdf"), "deeplabcut"),
@@ -31,7 +33,7 @@ _BY_FILES = {
 }
 
 
-def load_ground_truth(source: Any, *, format: str | None = None) -> GroundTruth:
+def load_ground_truth(source: Any, *, format: FormatName | None = None) -> GroundTruth:
     """Read ground truth once, to use in many calls.
 
     Args:
@@ -51,11 +53,13 @@ def read_ground_truth(source: Any, format: str | None, threads: int) -> GroundTr
     if not isinstance(source, Source):
         return coco.ground_truth_from(getattr(source, "dataset", source), "ground truth")
     if _holds_coco(source, format := format_of(source, format)):
-        return coco.read_ground_truth(source, threads)
-    return read_sheet(source, format, predicted=False).ground_truth()
+        truth = coco.read_ground_truth(source, threads)
+    else:
+        truth = read_pose_table(source, format, predicted=False).ground_truth()
+    return replace(truth, format=format, path=source.path)
 
 
-def load_predictions(source: Any, *, format: str | None = None) -> Predictions:
+def load_predictions(source: Any, *, format: FormatName | None = None) -> Predictions:
     """Read predictions once, to use in many calls.
 
     Args:
@@ -85,6 +89,12 @@ def read_predictions(
     if not isinstance(source, Source):
         return coco.predictions_from(source, "predictions")
     format = format_of(source, format)
+    return replace(_predictions_in(source, format, threads, truth), format=format, path=source.path)
+
+
+def _predictions_in(
+    source: Source, format: str, threads: int, truth: GroundTruth | None
+) -> Predictions:
     if format == "yolo" and source.suffix == ".json":
         return coco.named_by_stem(coco.read_predictions(source, threads))
     if format == "coco":
@@ -94,7 +104,7 @@ def read_predictions(
 
         return alphapose.named(coco.read_predictions(source, threads))
     counts = {len(c.skeleton.keypoints) for c in truth.categories} - {0} if truth else set()
-    return read_sheet(
+    return read_pose_table(
         source, format, True, counts.pop() if len(counts) == 1 else None
     ).predictions()
 
@@ -140,7 +150,9 @@ def format_of(source: Source, stated: str | None) -> str:
     return "openpifpaf" if per_image or per_frame else "coco"
 
 
-def read_sheet(source: Source, format: str, predicted: bool, keypoints: int | None = None) -> Sheet:
+def read_pose_table(
+    source: Source, format: str, predicted: bool, keypoints: int | None = None
+) -> PoseTable:
     # Imported here, as a COCO evaluation should not wait for readers that it does not use.
     from posegauge.formats import alphapose, deeplabcut, openpifpaf, openpose, sleap, yolo
 

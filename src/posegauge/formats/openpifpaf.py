@@ -7,16 +7,16 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
-from posegauge.core.ids import as_id
-from posegauge.core.ragged import Ragged
+from posegauge._utils.ragged import Ragged
 from posegauge.formats.json_poses import files_in, objects, person_skeleton, points_of
-from posegauge.formats.sheet import Picture, Sheet, frame, picture
+from posegauge.formats.pose_table import Picture, PoseTable, frame, picture
 from posegauge.formats.source import Source
+from posegauge.model.ids import as_id
 
 ENDING = ".predictions.json"
 
 
-def read(source: Source) -> Sheet:
+def read(source: Source) -> PoseTable:
     pictures: list[Picture] = []
     rows: list[int] = []
     records: list[Any] = []
@@ -27,7 +27,7 @@ def read(source: Source) -> Sheet:
             records += poses
             pictures.append(entry)
     points = points_of([record.get("keypoints") for record in records], source)
-    return Sheet(
+    return PoseTable(
         source.name,
         pictures,
         rows,

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from posegauge.formats.json_poses import files_in, objects, person_skeleton, points_of
-from posegauge.formats.sheet import Picture, Sheet, picture
+from posegauge.formats.pose_table import Picture, PoseTable, picture
 from posegauge.formats.source import Source
 
 ENDING = "_keypoints.json"
@@ -18,12 +18,12 @@ _COCO_FROM = {
 _VIDEO_FRAME = re.compile(r"(?:(.*)_)?([0-9]{12})")
 
 
-def read(source: Source) -> Sheet:
+def read(source: Source) -> PoseTable:
     files = files_in(source, ENDING)
-    return sheet_of([(_picture(file), file.json(), file) for file in files], source)
+    return pose_table_of([(_picture(file), file.json(), file) for file in files], source)
 
 
-def sheet_of(documents: Sequence[tuple[Picture, Any, Source]], source: Source) -> Sheet:
+def pose_table_of(documents: Sequence[tuple[Picture, Any, Source]], source: Source) -> PoseTable:
     """AlphaPose can write the same documents, with other names for two fields."""
     rows, cells = [], []
     for index, (_, document, file) in enumerate(documents):
@@ -41,7 +41,7 @@ def sheet_of(documents: Sequence[tuple[Picture, Any, Source]], source: Source) -
             )
         points = points[:, _COCO_FROM[points.shape[1]]]
     pictures = [entry for entry, _, _ in documents]
-    return Sheet(source.name, pictures, rows, points, person_skeleton(17), predicted=True)
+    return PoseTable(source.name, pictures, rows, points, person_skeleton(17), predicted=True)
 
 
 def _picture(file: Source) -> Picture:

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from posegauge.core.arrays import Floats
-from posegauge.core.problems import require
+from posegauge._utils.arrays import Floats
 from posegauge.formats.source import Source
+from posegauge.model.problems import require
 
 
 class Frame(NamedTuple):

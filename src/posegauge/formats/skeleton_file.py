@@ -6,14 +6,14 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from posegauge.core.ids import as_id
-from posegauge.core.names import fold, positions
-from posegauge.core.output import PathLike, write_whole
-from posegauge.core.problems import InputError
-from posegauge.core.ragged import as_number
-from posegauge.core.skeleton import Pairs, Skeleton
-from posegauge.core.text import listed, quoted
+from posegauge._utils.output import PathLike, write_whole
+from posegauge._utils.ragged import as_number
+from posegauge._utils.text import listed, quoted
 from posegauge.formats.source import Source
+from posegauge.model.ids import as_id
+from posegauge.model.names import fold, positions
+from posegauge.model.problems import InputError
+from posegauge.model.skeleton import Pairs, Skeleton
 
 VERSION = 1
 ANY_CATEGORY = "*"

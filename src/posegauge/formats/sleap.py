@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from posegauge.core.inputs import Category
-from posegauge.core.problems import require
-from posegauge.core.skeleton import Skeleton
-from posegauge.formats.sheet import Picture, Sheet, frame, picture
+from posegauge.formats.pose_table import Picture, PoseTable, frame, picture
 from posegauge.formats.source import Source
+from posegauge.model.inputs import Category
+from posegauge.model.problems import require
+from posegauge.model.skeleton import Skeleton
 
 
-def read(source: Source, predicted: bool) -> Sheet:
+def read(source: Source, predicted: bool) -> PoseTable:
     """The instances of the kind asked for; those of the other kind if there are none."""
     labels = _load(source)
     by_kind = {
@@ -36,15 +36,16 @@ def read(source: Source, predicted: bool) -> Sheet:
     if len({tuple(skeleton.node_names) for skeleton in used.values()}) != 1:
         found_text = "several skeletons; save a file for each" if used else "no instances"
         raise source.refusal("structure-invalid" if used else "no-instances", f"has {found_text}.")
-    own = instances[0].skeleton
-    skeleton = Skeleton(own.node_names, flip_pairs=own.symmetry_inds, limbs=own.edge_inds)
+    stated = instances[0].skeleton
+    skeleton = Skeleton(stated.node_names, flip_pairs=stated.symmetry_inds, limbs=stated.edge_inds)
     points = np.full((len(instances), len(skeleton.keypoints), 3), 2.0)
     for row, instance in enumerate(instances):
         points[row, :, :2] = instance.numpy()
         if predicted:
             points[row, :, 2] = instance.points["score"]
     scores = np.array([instance.score for instance in instances], float) if predicted else None
-    return Sheet(
+    tracks = [instance.track and instance.track.name for instance in instances]
+    return PoseTable(
         source.name,
         pictures,
         rows,
@@ -52,7 +53,8 @@ def read(source: Source, predicted: bool) -> Sheet:
         skeleton,
         predicted,
         scores=None if scores is None or np.isnan(scores).all() else scores,
-        categories=(Category(1, own.name or "instance", skeleton),),
+        tracks=np.array(tracks, object) if set(tracks) != {None} else None,
+        categories=(Category(1, stated.name or "instance", skeleton),),
     )
 
 

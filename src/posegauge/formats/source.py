@@ -12,9 +12,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from posegauge.core.limits import MAX_UNPACKED_BYTES
-from posegauge.core.output import PathLike
-from posegauge.core.problems import InputError, refusal
+from posegauge._utils.output import PathLike
+from posegauge.model.limits import MAX_UNPACKED_BYTES
+from posegauge.model.problems import InputError, refusal
 
 _BLOCK = 2**20
 _HEAD = 2**16
@@ -42,6 +42,14 @@ class Source:
     @property
     def size(self) -> int:
         return self.path.stat().st_size if self._in_pieces else len(self.content)
+
+    @property
+    def version(self) -> tuple[int, int] | None:
+        """Differs once a plain file has been changed or removed."""
+        if not self._in_pieces or not self.path.is_file():
+            return None
+        status = self.path.stat()
+        return status.st_size, status.st_mtime_ns
 
     @cached_property
     def head(self) -> str:

@@ -9,8 +9,8 @@ from itertools import takewhile
 
 import numpy as np
 
-from posegauge.core.arrays import Floats
-from posegauge.core.text import quoted
+from posegauge._utils.arrays import Floats
+from posegauge._utils.text import quoted
 from posegauge.formats.pandas_store import Frame
 from posegauge.formats.source import Source
 

@@ -10,19 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from posegauge.core.arrays import Floats, Ints
-from posegauge.core.problems import Problem
-from posegauge.core.progress import track
-from posegauge.core.skeleton import Skeleton
-from posegauge.core.text import counted, quoted
+from posegauge._utils.arrays import Floats, Ints
+from posegauge._utils.progress import track
+from posegauge._utils.text import counted, quoted
 from posegauge.formats import yolo_dataset as dataset
-from posegauge.formats.sheet import Picture, Sheet, picture
+from posegauge.formats.pose_table import Picture, PoseTable, picture
 from posegauge.formats.source import Source
+from posegauge.model.problems import Problem
+from posegauge.model.skeleton import Skeleton
 
 _NOT_LABELS = re.compile(r"(?i)\..*|readme.*|(classes|labels|notes)\.txt")
 
 
-def read(source: Source, predicted: bool, keypoints: int | None) -> Sheet:
+def read(source: Source, predicted: bool, keypoints: int | None) -> PoseTable:
     """Labels come in pixels. Predictions stay fractions until the ground truth gives sizes."""
     path = source.path
     found = source if source.suffix in dataset.YAML else dataset.settings_near(path)
@@ -81,7 +81,7 @@ def _repeats(source: Source, files: list[Path], rows: Ints, table: Floats) -> tu
     return (Problem("rows-identical", message, count=len(again)),)
 
 
-def _labels(source: Source, images: list[Path], settings: Mapping[str, Any]) -> Sheet:
+def _labels(source: Source, images: list[Path], settings: Mapping[str, Any]) -> PoseTable:
     files = [dataset.beside(image, "images", "labels").with_suffix(".txt") for image in images]
     rows, table = _table([file if file.exists() else None for file in files], source, unique=True)
     count, axes = _shape(table, settings, None, source)
@@ -96,7 +96,7 @@ def _labels(source: Source, images: list[Path], settings: Mapping[str, Any]) -> 
     points[:, :, :2] *= sizes[rows, None]
     pictures = _pictures(images, [{"width": w, "height": h} for w, h in sizes.tolist()])
     boxes = _boxes(table) * np.tile(sizes[rows], 2)
-    return _sheet(
+    return _pose_table(
         source,
         settings,
         pictures,
@@ -105,13 +105,14 @@ def _labels(source: Source, images: list[Path], settings: Mapping[str, Any]) -> 
         points,
         predicted=False,
         boxes=boxes,
+        picture_folders=tuple(dict.fromkeys(image.parent for image in images)),
         warnings=_imageless(source, images),
     )
 
 
 def _predictions(
     source: Source, files: list[Path], settings: Mapping[str, Any], keypoints: int | None
-) -> Sheet:
+) -> PoseTable:
     rows, table = _table(files, source, unique=False)
     count, axes = _shape(table, settings, keypoints, source)
     points = _points(table, count, axes, third=1.0)
@@ -120,7 +121,7 @@ def _predictions(
     extra = table[:, 5 + count * axes :]
     # A lone extra column of whole numbers is a track id.
     scored = extra.shape[1] == 2 or (extra.shape[1] == 1 and bool((extra % 1).any()))
-    return _sheet(
+    return _pose_table(
         source,
         settings,
         _pictures([file.with_suffix("") for file in files], [{}] * len(files)),
@@ -135,7 +136,7 @@ def _predictions(
     )
 
 
-def _sheet(
+def _pose_table(
     source: Source,
     settings: Mapping[str, Any],
     pictures: list[Picture],
@@ -143,12 +144,12 @@ def _sheet(
     table: Floats,
     points: Floats,
     **rest: Any,
-) -> Sheet:
+) -> PoseTable:
     classes = table[:, 0].astype(np.int64)
-    categories = dataset.categories_of(settings, points.shape[1], set(classes.tolist()))
+    categories = dataset.declared_categories(settings, points.shape[1], set(classes.tolist()))
     if rest["predicted"] and not settings.get("kpt_names"):
         categories = [replace(category, skeleton=Skeleton(())) for category in categories]
-    return Sheet(
+    return PoseTable(
         source.name,
         pictures,
         rows,
@@ -161,10 +162,10 @@ def _sheet(
 
 
 def _pictures(paths: list[Path], fields: Sequence[Mapping[str, Any]]) -> list[Picture]:
-    short = [picture(path.name, **own) for path, own in zip(paths, fields, strict=True)]
-    if len({own for own, _ in short}) == len(short):
+    short = [picture(path.name, **extra) for path, extra in zip(paths, fields, strict=True)]
+    if len({image_id for image_id, _ in short}) == len(short):
         return short
-    return [picture(path.as_posix(), **own) for path, own in zip(paths, fields, strict=True)]
+    return [picture(path.as_posix(), **extra) for path, extra in zip(paths, fields, strict=True)]
 
 
 def _table(files: Sequence[Path | None], source: Source, *, unique: bool) -> tuple[Ints, Floats]:

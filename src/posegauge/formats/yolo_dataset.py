@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from posegauge.core.ids import as_id
-from posegauge.core.inputs import Category
-from posegauge.core.names import numbered
-from posegauge.core.problems import require
-from posegauge.core.ragged import Ragged
-from posegauge.core.skeleton import Skeleton
+from posegauge._utils.ragged import Ragged
 from posegauge.formats.source import Source
+from posegauge.model.ids import as_id
+from posegauge.model.inputs import Category
+from posegauge.model.names import numbered
+from posegauge.model.problems import require
+from posegauge.model.skeleton import Skeleton
 
 YAML = (".yaml", ".yml")
 _IMAGES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".mpo"}
@@ -52,7 +52,9 @@ def settings_near(path: Path) -> Source | None:
     return None
 
 
-def categories_of(settings: Mapping[str, Any], count: int, classes: set[int]) -> list[Category]:
+def declared_categories(
+    settings: Mapping[str, Any], count: int, classes: set[int]
+) -> list[Category]:
     """Category ids are the class plus 1, as in YOLO's own predictions.json."""
     names = _by_class(settings.get("names"))
     point_names = _by_class(settings.get("kpt_names"))
@@ -65,8 +67,10 @@ def categories_of(settings: Mapping[str, Any], count: int, classes: set[int]) ->
     sigmas = tuple(numbers(settings, "kpt_oks_sigmas"))
     categories = []
     for kind in sorted(set(names) or classes or {0}):
-        own = point_names.get(kind)
-        keypoints = tuple(own) if isinstance(own, list) and len(own) == count else numbered(count)
+        stated = point_names.get(kind)
+        keypoints = (
+            tuple(stated) if isinstance(stated, list) and len(stated) == count else numbered(count)
+        )
         skeleton = Skeleton(keypoints, sigmas, pairs)
         categories.append(Category(kind + 1, str(names.get(kind, kind)), skeleton))
     return categories

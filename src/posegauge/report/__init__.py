@@ -1,1 +1,1 @@
-"""Charts, HTML and PDF. Draws results, and computes none."""
+"""Lays out results as HTML and PDF, and computes none."""

@@ -7,26 +7,28 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from posegauge._utils.hints import Unpack
+from posegauge._utils.output import PathLike, write_whole
 from posegauge.calibration.calibrate import calibrate
 from posegauge.calibration.result import Calibration
 from posegauge.comparison.compare import RESAMPLES, comparison_of, diagnose_both
 from posegauge.comparison.result import Comparison
-from posegauge.core.output import PathLike, protect_inputs, write_whole
-from posegauge.core.problems import Problem, require
+from posegauge.dataset.options import Options
+from posegauge.dataset.preparation import prepare_truth
 from posegauge.diagnosis.errors import STEPS
 from posegauge.diagnosis.result import Diagnosis, diagnose
+from posegauge.drawing.charts.curves import ALL_ERRORS, Choice
 from posegauge.evaluation.evaluate import as_evaluation
-from posegauge.evaluation.options import Options, choice, invalid, number_within
-from posegauge.evaluation.preparation import prepare_truth
-from posegauge.evaluation.result import workings
+from posegauge.evaluation.result import dataset_of
+from posegauge.formats.destination import protect_inputs
+from posegauge.model.arguments import choice, invalid, number_within
+from posegauge.model.problems import Problem, require
 from posegauge.report.blocks import figures_in
-from posegauge.report.charts.curves import ALL_ERRORS, Choice
 from posegauge.report.content import Results, report_of
 from posegauge.report.sections import OPENING_THRESHOLD, level_near
 
 if TYPE_CHECKING:
     import altair
-    from typing_extensions import Unpack
 
 
 def write_report(
@@ -62,8 +64,8 @@ def write_report(
     if image_dir is not None and not Path(image_dir).is_dir():
         raise invalid("image_dir", str(image_dir), "a folder")
     require("report", "vl_convert", "jinja2", "PIL", *["typst"] * (suffix == ".pdf"))
+    from posegauge.drawing.photos import Photos
     from posegauge.report.galleries import worst_cases
-    from posegauge.report.photos import Photos
 
     annotators = [annotators] if isinstance(annotators, str | Path | dict) else list(annotators)
     protect_inputs(path, [gt, predictions, baseline, *annotators])
@@ -73,7 +75,7 @@ def write_report(
         raise TypeError("a calibration takes no baseline and no further annotators")
     cases = opening = None
     if diagnosis is not None:
-        dataset = workings(diagnosis.evaluation)[0]
+        dataset = dataset_of(diagnosis.evaluation)
         settings = dataset.settings
         if baseline is not None:
             both = diagnose_both(

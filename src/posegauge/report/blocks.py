@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from posegauge.core.problems import Problem
-from posegauge.report.charts.style import Figure
+from posegauge.drawing.charts.style import Figure
+from posegauge.model.problems import Problem
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
+from posegauge._utils.text import counted
 from posegauge.calibration.result import Calibration
 from posegauge.comparison.result import Comparison
-from posegauge.core.problems import Problem
-from posegauge.core.text import counted
 from posegauge.diagnosis.result import Diagnosis
+from posegauge.drawing.charts.curves import Choice
 from posegauge.evaluation.display import settings_lines
-from posegauge.evaluation.result import workings
+from posegauge.evaluation.result import dataset_of
+from posegauge.model.problems import Problem
 from posegauge.report import sections
 from posegauge.report.blocks import Block, Points, Report, Section
-from posegauge.report.charts.curves import Choice
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Results:
         paths = {name for row in pairs for name in row["annotators"]}
         baseline = self.comparison.a if self.comparison else None
         for diagnosis in filter(None, (self.diagnosis, baseline)):
-            dataset = workings(diagnosis.evaluation)[0]
+            dataset = dataset_of(diagnosis.evaluation)
             paths |= {
                 side.source for side in (dataset.truth, dataset.predictions) if side is not None
             }
@@ -44,7 +44,9 @@ class Results:
 
 def _notices(results: Results, settings: Mapping[str, Any]) -> list[Block]:
     """The warnings, if any, and the settings; without folders, as a report is sent to others."""
-    paths = results.paths() | {own["sigmas_from"] for own in settings["per_category"].values()}
+    paths = results.paths() | {
+        category["sigmas_from"] for category in settings["per_category"].values()
+    }
 
     def private(text: str) -> str:
         for path in sorted(paths, key=len, reverse=True):
@@ -59,7 +61,7 @@ def _notices(results: Results, settings: Mapping[str, Any]) -> list[Block]:
 
 
 def _name(diagnosis: Diagnosis) -> str:
-    predictions = workings(diagnosis.evaluation)[0].predictions
+    predictions = dataset_of(diagnosis.evaluation).predictions
     return "" if predictions is None else PurePath(predictions.source).name
 
 
@@ -92,9 +94,9 @@ def report_of(
         parts.append(sections.calibration_section(calibration))
     if appendix and diagnosis.ap is not None:
         parts.append(sections.appendix(diagnosis))
-    dataset = workings(diagnosis.evaluation)[0]
-    truths = sum(int((~subject.truths.ignored).sum()) for subject in dataset.subjects)
-    predictions = sum(len(subject.poses) for subject in dataset.subjects)
+    dataset = dataset_of(diagnosis.evaluation)
+    truths = sum(int((~category.truths.ignored).sum()) for category in dataset.categories)
+    predictions = sum(len(category.poses) for category in dataset.categories)
     subtitle = (
         f"{_name(diagnosis)} against {PurePath(dataset.truth.source).name}: "
         f"{counted(predictions, 'prediction')} and {counted(truths, 'labelled instance')} in "

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
-from posegauge.core.arrays import Floats, Row
-from posegauge.core.poses import Truths
-from posegauge.core.text import number, shorten
+from posegauge._utils.arrays import Floats, Row
+from posegauge._utils.text import number, shorten
 from posegauge.diagnosis.category import CategoryDiagnosis
 from posegauge.diagnosis.errors import KINDS, STEPS
-from posegauge.diagnosis.result import BREAKDOWNS, Diagnosis, categories_of
-from posegauge.report import drawing
+from posegauge.diagnosis.result import BREAKDOWNS, Diagnosis, category_diagnoses
+from posegauge.drawing import poses as drawing
+from posegauge.drawing.charts.style import COLOURS
+from posegauge.drawing.mean_pose import limbs_of, mean_pose
+from posegauge.drawing.photos import NoPhotoError, Photos
 from posegauge.report.blocks import Block, Case, Gallery, Points, Section, Text
-from posegauge.report.charts.style import COLOURS
-from posegauge.report.mean_pose import limbs_of, mean_pose
-from posegauge.report.photos import NoPhotoError, Photos
 
 _PER_KIND, _MOST_NEIGHBOURS = 4, 30
 _DRAWN = ("localization", "scoring", "false_positives", "false_negatives")
@@ -32,7 +31,7 @@ _KEY = (
 
 
 def worst_cases(diagnosis: Diagnosis, photos: Photos | None) -> Section:
-    categories = {own.subject.name: own for own in categories_of(diagnosis)}
+    categories = {diagnosed.category.name: diagnosed for diagnosed in category_diagnoses(diagnosis)}
     cases = [case for name in BREAKDOWNS for case in diagnosis.breakdown(name)["worst"]]
     photographed: list[Row] = []
     notes: list[str] = []
@@ -40,7 +39,7 @@ def worst_cases(diagnosis: Diagnosis, photos: Photos | None) -> Section:
     if photos is not None:
         available = photos.available()
         if not available.all():
-            limited = [own.with_cases_in(available) for own in categories.values()]
+            limited = [diagnosed.with_cases_in(available) for diagnosed in categories.values()]
             photographed = [case for name in _DRAWN for case in BREAKDOWNS[name](limited)["worst"]]
             notes.append(
                 f"The folder has photos for {available.sum():,} of {len(available):,} images. A "
@@ -67,62 +66,56 @@ def worst_cases(diagnosis: Diagnosis, photos: Photos | None) -> Section:
     return Section("cases", "Worst cases", blocks)
 
 
-def _predicted(own: CategoryDiagnosis, row: int) -> tuple[Floats, int]:
-    poses = own.scenes.poses
+def _predicted(diagnosed: CategoryDiagnosis, row: int) -> tuple[Floats, int]:
+    poses = diagnosed.scenes.poses
     index = int(np.flatnonzero(poses.rows == row)[0])
-    points = poses.xy([index])[0]
-    # Many models write (0, 0) for a point that they did not find.
-    points[(points == 0).all(axis=1) | np.isnan(points).any(axis=1)] = np.nan
-    return points, int(poses.images[index])
+    return poses.found_xy([index])[0], int(poses.images[index])
 
 
 def _case(
-    case: Row, own: CategoryDiagnosis, photos: Photos | None, credits: dict[str, str]
+    case: Row, diagnosed: CategoryDiagnosis, photos: Photos | None, credits: dict[str, str]
 ) -> Case:
-    skeleton, poses, box, image = own.subject.skeleton, [], None, 0
+    skeleton, poses, box, image = diagnosed.category.skeleton, [], None, 0
     if case["truth"] is not None:
-        truth = own.scenes.truths.take(own.scenes.truths.rows == case["truth"])
-        poses.append(drawing.Pose(_labelled(truth)[0], drawing.TRUTH))
-        box, image = own.subject.boxes(truth)[0], int(truth.images[0])
+        truth = diagnosed.scenes.truths.take(diagnosed.scenes.truths.rows == case["truth"])
+        poses.append(drawing.Pose(truth.labelled_xy()[0], drawing.TRUTH))
+        box, image = diagnosed.category.boxes(truth)[0], int(truth.images[0])
     for key, colours in (("prediction", drawing.PREDICTION), ("rival", drawing.RIVAL)):
         if case.get(key) is not None:
-            points, image = _predicted(own, case[key])
+            points, image = _predicted(diagnosed, case[key])
             poses.append(drawing.Pose(points, colours))
     window, photo, note = drawing.window_around(poses, box), None, ""
     name = str(case["file_name"] or f"Image {case['image_id']}")
     if photos is not None:
         try:
             photo = photos.crop(image, *window)
-            if source := own.dataset.images.records[image].get("flickr_url"):
+            if source := diagnosed.dataset.images.records[image].get("flickr_url"):
                 credits[name] = str(source)
         except NoPhotoError as error:
             note = f" {error}"
     faulty = [skeleton.keypoints.index(keypoint) for keypoint in case.get("keypoints", ())]
     svg = drawing.drawing(
         poses,
-        skeleton.limbs or limbs_of(skeleton, mean_pose(own.scenes.truths.points)),
+        skeleton.limbs or limbs_of(skeleton, mean_pose(diagnosed.scenes.truths.points)),
         faulty,
         COLOURS.get(case["kind"], ""),
         window,
         photo,
-        _neighbours(case, own, image),
+        _neighbours(case, diagnosed, image),
     )
-    return Case(svg, name, _caption(case, len(own.dataset.subjects) > 1) + note)
+    return Case(svg, name, _caption(case, len(diagnosed.dataset.categories) > 1) + note)
 
 
-def _neighbours(case: Row, own: CategoryDiagnosis, image: int) -> list[drawing.Pose]:
+def _neighbours(case: Row, diagnosed: CategoryDiagnosis, image: int) -> list[drawing.Pose]:
     """The other truths in the image, where they explain the error."""
     if case["kind"] not in ("swap", "occlusion", "false_positive"):
         return []
-    truths = own.scenes.truths
+    truths = diagnosed.scenes.truths
     others = truths.take((truths.images == image) & (truths.rows != case["truth"]))
     return [
-        drawing.Pose(points, drawing.NEIGHBOUR) for points in _labelled(others)[:_MOST_NEIGHBOURS]
+        drawing.Pose(points, drawing.NEIGHBOUR)
+        for points in others.labelled_xy()[:_MOST_NEIGHBOURS]
     ]
-
-
-def _labelled(truths: Truths) -> Floats:
-    return np.where(truths.labelled[:, :, None], truths.points[:, :, :2], np.nan)
 
 
 def _caption(case: Row, with_category: bool) -> str:

@@ -7,8 +7,8 @@ from typing import Any
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from posegauge.core.text import printable
-from posegauge.core.version import VERSION
+from posegauge._utils.text import printable
+from posegauge._utils.version import VERSION
 
 
 def environment(*packages: str) -> Environment:

@@ -12,12 +12,12 @@ from typing import Any
 import typst
 import vl_convert
 
-from posegauge.core.problems import Problem
-from posegauge.core.progress import track
-from posegauge.core.text import printable
-from posegauge.core.version import VERSION
+from posegauge._utils.progress import track
+from posegauge._utils.text import printable
+from posegauge._utils.version import VERSION
+from posegauge.drawing.charts.style import Figure
+from posegauge.model.problems import Problem
 from posegauge.report.blocks import Report, figures_in
-from posegauge.report.charts.style import Figure
 
 _TEMPLATE = Path(__file__).with_name("templates") / "report.typ"
 
@@ -35,8 +35,8 @@ def pdf_of(report: Report) -> tuple[bytes, list[Problem]]:
 
 def _plain(value: Any, svgs: Mapping[int, str]) -> Any:
     if isinstance(value, Figure):
-        own = {"title": value.title, "caption": value.caption, "wide": value.wide}
-        return {"type": "Figure", **_plain(own, svgs), "svg": svgs[id(value)]}
+        texts = {"title": value.title, "caption": value.caption, "wide": value.wide}
+        return {"type": "Figure", **_plain(texts, svgs), "svg": svgs[id(value)]}
     if is_dataclass(value):
         return {"type": type(value).__name__, **_plain(vars(value), svgs)}
     if hasattr(value, "_asdict"):

@@ -6,18 +6,18 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from posegauge._utils.text import ap_text, number
 from posegauge.calibration import display as calibration_text
 from posegauge.calibration.result import Calibration
 from posegauge.comparison import display as comparison_text
 from posegauge.comparison.result import Comparison
-from posegauge.core.text import number
-from posegauge.diagnosis.display import all_keypoint_rows, losses, points
 from posegauge.diagnosis.errors import KEYPOINT_ERRORS, KINDS, LOSSES, STEPS
+from posegauge.diagnosis.ranking import all_keypoint_rows, losses
 from posegauge.diagnosis.result import Diagnosis
+from posegauge.drawing.charts import breakdowns, curves, gains, overview, statistics
+from posegauge.drawing.charts.curves import ALL_ERRORS, Choice
 from posegauge.evaluation.metrics import Metrics
 from posegauge.report.blocks import Block, Menu, Menus, Points, Row, Section, Table, Text, Tiles
-from posegauge.report.charts import breakdowns, curves, gains, overview, statistics
-from posegauge.report.charts.curves import ALL_ERRORS, Choice
 
 OPENING_THRESHOLD = 0.9
 _PRINTED_THRESHOLDS = (0.5, 0.75, 0.9)
@@ -31,7 +31,7 @@ def level_near(diagnosis: Diagnosis, threshold: float) -> int:
 def findings(diagnosis: Diagnosis) -> list[str]:
     """The two largest losses, and the costliest keypoints."""
     lines = [
-        f"The {rank} loss, {points(lost)} AP points, is {KINDS[kind].title.lower()}: "
+        f"The {rank} loss, {ap_text(lost)} of AP, is {KINDS[kind].title.lower()}: "
         f"{KINDS[kind].meaning}. {KINDS[kind].advice}"
         for rank, (kind, lost) in zip(("largest", "next"), losses(diagnosis), strict=False)
         if lost >= 0.0005
@@ -42,7 +42,7 @@ def findings(diagnosis: Diagnosis) -> list[str]:
         others = " and ".join(row["keypoint"] for row in worst[1:])
         lines.append(
             f"The costliest keypoint is {worst[0]['keypoint']}, worth "
-            f"{number(100 * worst[0]['gain'], '.2g')} points; its commonest error is {error} "
+            f"{ap_text(worst[0]['gain'])} of AP; its commonest error is {error} "
             f"({worst[0][error]:.0%})." + (f" Next: {others}." if others else "")
         )
     return lines or ["No kind of error and no keypoint costs any AP on this data."]
@@ -51,14 +51,14 @@ def findings(diagnosis: Diagnosis) -> list[str]:
 def summary(diagnosis: Diagnosis, notices: Sequence[Block]) -> Section:
     evaluation = diagnosis.evaluation
     blocks: list[Block] = [
-        Tiles({name: number(value, ".3f") for name, value in evaluation.metrics.items()})
+        Tiles({name: ap_text(value) for name, value in evaluation.metrics.items()})
     ]
     *warned, settings = notices
     blocks += warned
     if diagnosis.ap is not None:
-        whose, own = next(iter(_skeleton_owners(diagnosis).items()))
+        whose, diagnosed = next(iter(_skeleton_owners(diagnosis).items()))
         blocks += [
-            Row([overview.ap_lost(diagnosis), overview.skeleton(own, whose=whose)]),
+            Row([overview.ap_lost(diagnosis), overview.skeleton(diagnosed, whose=whose)]),
             Points("findings", findings(diagnosis)),
         ]
     blocks.append(settings)
@@ -75,15 +75,16 @@ def _skeleton_owners(diagnosis: Diagnosis) -> dict[str, Diagnosis]:
     if diagnosis.keypoints is not None:
         return {"": diagnosis}
     return {
-        f": {name}": own for name, own in list(diagnosis.per_category.items())[:_MOST_SKELETONS]
+        f": {name}": diagnosed
+        for name, diagnosed in list(diagnosis.per_category.items())[:_MOST_SKELETONS]
     }
 
 
 def _metric_table(title: str, rows: Mapping[str, Metrics]) -> Table:
     body = [
-        [name, *(number(v, ".3f") for v in own.values())]
-        for name, own in rows.items()
-        if own["AR"] is not None
+        [name, *(ap_text(v) for v in metrics.values())]
+        for name, metrics in rows.items()
+        if metrics["AR"] is not None
     ]
     return Table([title, *next(iter(rows.values()))], body)
 
@@ -147,16 +148,17 @@ def breakdown_sections(diagnosis: Diagnosis) -> list[Section]:
     )
     others = list(_skeleton_owners(diagnosis).items())[1:]
     skeletons = [
-        overview.skeleton(own, f"skeleton_{n}", whose) for n, (whose, own) in enumerate(others, 2)
+        overview.skeleton(diagnosed, f"skeleton_{n}", whose)
+        for n, (whose, diagnosed) in enumerate(others, 2)
     ]
 
     def unmatched(kind: str, whole: str) -> Section:
-        own = found[f"{kind}s"]
+        breakdown = found[f"{kind}s"]
         text = (
-            f"With all keypoints and scores corrected, {own['count']:,} of {own['of']:,} {whole} "
-            f"are still unmatched at OKS {own['threshold']}."
+            f"With all keypoints and scores corrected, {breakdown['count']:,} of "
+            f"{breakdown['of']:,} {whole} are still unmatched at OKS {breakdown['threshold']}."
         )
-        figures = [Row(breakdowns.unmatched(kind, own))] if own["count"] else []
+        figures = [Row(breakdowns.unmatched(kind, breakdown))] if breakdown["count"] else []
         return Section(f"{kind}s", f"{KINDS[kind].title}s", [Text(text), *figures])
 
     keypoints = [*gains.keypoints(all_keypoint_rows(diagnosis)), *skeletons]
@@ -214,7 +216,9 @@ def comparison_section(comparison: Comparison, names: tuple[str, str]) -> Sectio
         ),
     ]
     if len(comparison.per_category) > 1:
-        each = {name: own["metrics"]["AP"] for name, own in comparison.per_category.items()}
+        each = {
+            name: measured["metrics"]["AP"] for name, measured in comparison.per_category.items()
+        }
         blocks.append(Table(*comparison_text.metric_table("AP of", each)))
     if comparison.images:
         blocks += [
@@ -228,8 +232,8 @@ def calibration_section(calibration: Calibration, lead: Sequence[Block] = ()) ->
     several = len(calibration.per_category) > 1
     categories = list(enumerate(calibration.per_category.items(), 1))
     figures = [
-        statistics.sigmas(own, "sigmas" if n == 1 else f"sigmas_{n}", f": {name}" * several)
-        for n, (name, own) in categories
+        statistics.sigmas(measured, "sigmas" if n == 1 else f"sigmas_{n}", f": {name}" * several)
+        for n, (name, measured) in categories
     ]
     blocks: list[Block] = [
         Text(" ".join(calibration_text.agreement_lines(calibration))),
@@ -243,9 +247,9 @@ def calibration_section(calibration: Calibration, lead: Sequence[Block] = ()) ->
         Table(*calibration_text.threshold_table(calibration)),
         Table(*calibration_text.annotator_table(calibration), left=3),
     ]
-    for _, (name, own) in categories:
+    for _, (name, measured) in categories:
         blocks += [
-            Text(f"The sigmas of {name}, from {own['pairs']:,} pairs of instances:"),
-            Table(*calibration_text.sigma_table(own)),
+            Text(f"The sigmas of {name}, from {measured['pairs']:,} pairs of instances:"),
+            Table(*calibration_text.sigma_table(measured)),
         ]
     return Section("calibration", "Sigmas and annotator agreement", blocks)

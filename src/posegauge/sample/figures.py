@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from posegauge.core.arrays import Floats
-from posegauge.core.skeleton import Skeleton, mirror_of
+from posegauge._utils.arrays import Floats
+from posegauge.model.skeleton import Skeleton, mirror_of
 
 SKELETON = Skeleton.preset("coco")
 WIDTH, HEIGHT = 640, 480

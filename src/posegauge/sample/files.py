@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from posegauge.core.arrays import Floats, Row
-from posegauge.core.output import write_whole
-from posegauge.core.problems import refusal
+from posegauge._utils.arrays import Floats, Row
+from posegauge._utils.output import write_whole
+from posegauge.model.problems import refusal
 from posegauge.sample.figures import HEIGHT, SKELETON, WIDTH, figure, predicted, relabelled
 
 _IMAGES = 300
@@ -34,9 +34,11 @@ def sample(seed: int = 0) -> dict[str, Any]:
             flags = random.choice(
                 3, 17, p=(0.03, 0.07, 0.9) if random.random() < 0.6 else (0.4, 0.15, 0.45)
             )
-            for own in annotations:
-                own.append(
-                    _annotation(len(own) + 1, image, relabelled(random, points, area), flags, area)
+            for annotator in annotations:
+                annotator.append(
+                    _annotation(
+                        len(annotator) + 1, image, relabelled(random, points, area), flags, area
+                    )
                 )
             hard = random.lognormal(0, 0.35) * (6000 / area) ** 0.15
             for clumsiness, results in models.items():
@@ -52,7 +54,7 @@ def sample(seed: int = 0) -> dict[str, Any]:
                 _result(image, figure(random), random.beta(2, 4))
                 for _ in range(random.poisson(0.4))
             ]
-    first, second = (_ground_truth(own) for own in annotations)
+    first, second = (_ground_truth(annotator) for annotator in annotations)
     a, b = models.values()
     return {
         "gt.json": first,

@@ -1,4 +1,4 @@
-from posegauge.core.arrays import Bytes, Floats, Ints
+from posegauge._utils.arrays import Bytes, Floats, Ints
 
 def fill_curves(
     outcomes: Bytes,

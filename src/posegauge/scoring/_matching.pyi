@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from posegauge.core.arrays import Bytes, Floats, Ints
+from posegauge._utils.arrays import Bytes, Floats, Ints
 
 def fill_matches(
     oks: Floats,

@@ -66,6 +66,7 @@ def fill_oks(
     cdef Py_ssize_t i, prediction, slot, cell, truth, k, count, near, keypoints = sigmas.shape[0]
     cdef Py_ssize_t first = -1, j, shown, exact
     cdef double total, x, y, area, farthest = 0, far = -log(FAR * floor)
+    cdef bint complete
     cdef Bounds pose, box
     # Of the truths in the present image: where their points lie, or where a match is lenient.
     cdef vector[Bounds] targets
@@ -101,13 +102,13 @@ def fill_oks(
                             x + boxes[truth, 2] * 2,
                             y + boxes[truth, 3] * 2,
                         )
-            measure(pool, slot, False, &pose)
+            complete = measure(pool, slot, False, &pose) == keypoints
             for j in range(shown):
                 truth, cell, box = first + j, offsets[prediction] + j, targets[j]
                 area, table[cell] = areas[truth], 0
                 x = positive(box.left - pose.right) + positive(pose.left - box.right)
                 y = positive(box.top - pose.bottom) + positive(pose.top - box.bottom)
-                if x * x + y * y > farthest * (area + 1e-15):
+                if x * x + y * y > farthest * (area + 1e-15) and (labelled[j] or complete):
                     continue
                 # Loops without branches, and divisions and exp only where they are needed.
                 exact = count = near = 0
@@ -120,6 +121,9 @@ def fill_oks(
                 else:
                     for k in range(keypoints):
                         x, y = pool[slot, k, 0], pool[slot, k, 1]
+                        # A point that was not found lies where the reference's users put it.
+                        if isunordered(x, y):
+                            x = y = 0
                         x = positive(box.left - x) + positive(x - box.right)
                         y = positive(box.top - y) + positive(y - box.bottom)
                         squares[count], which[count] = x * x + y * y, k

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from posegauge.core.arrays import Bytes, Flags, Floats, Ints, Value
-from posegauge.core.protocol import RECALLS
-from posegauge.core.threads import in_slices
+from posegauge._utils.arrays import Bytes, Flags, Floats, Ints, Value
+from posegauge._utils.threads import in_slices
+from posegauge.model.protocol import RECALLS
 from posegauge.scoring._accumulation import fill_curves
 from posegauge.scoring.matching import Ignore, Matches, match
 from posegauge.scoring.ordering import repeated
@@ -17,7 +17,7 @@ from posegauge.scoring.scenes import Scenes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Records(Value):
+class RankedOutcomes(Value):
     """All that the accumulator needs; unlike scenes, small enough to send between machines.
 
     ``ranking`` orders the predictions by score, then image, then position in the source.
@@ -32,8 +32,8 @@ class Records(Value):
     counted: Flags
 
     @staticmethod
-    def of(scenes: Scenes, matches: Matches) -> Records:
-        return Records(
+    def of(scenes: Scenes, matches: Matches) -> RankedOutcomes:
+        return RankedOutcomes(
             scenes.poses.scores,
             scenes.poses.images,
             scenes.ranking,
@@ -45,8 +45,10 @@ class Records(Value):
 
 def matched(
     scenes: Scenes, thresholds: Sequence[float], variants: Sequence[Ignore], threads: int = 1
-) -> Records:
-    return Records.of(scenes, match(scenes, thresholds, variants, threads, with_partners=False))
+) -> RankedOutcomes:
+    return RankedOutcomes.of(
+        scenes, match(scenes, thresholds, variants, threads, with_partners=False)
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,24 +64,28 @@ class Curves(Value):
 
 
 def accumulate(
-    records: Records, weights: Ints | None = None, *, recalls: Floats = RECALLS, threads: int = 1
+    ranked: RankedOutcomes,
+    weights: Ints | None = None,
+    *,
+    recalls: Floats = RECALLS,
+    threads: int = 1,
 ) -> Curves:
     """Interpolated precision at each ascending recall point. An image counts ``weights`` times."""
     if weights is None:
-        ranking, truths = records.ranking, records.counted.sum(axis=1)
+        ranking, truths = ranked.ranking, ranked.counted.sum(axis=1)
     else:
-        ranking = repeated(records.ranking, records.scores, records.images, weights)
-        truths = (records.counted * weights[records.truth_images]).sum(axis=1)
-    shape = (*records.outcomes.shape[:2], len(recalls))
+        ranking = repeated(ranked.ranking, ranked.scores, ranked.images, weights)
+        truths = (ranked.counted * weights[ranked.truth_images]).sum(axis=1)
+    shape = (*ranked.outcomes.shape[:2], len(recalls))
     precision, scores = np.full(shape, np.nan), np.full(shape, np.nan)
     recall = np.full(shape[:2], np.nan)
 
     def fill(start: int, stop: int) -> None:
         for variant in np.flatnonzero(truths):
             fill_curves(
-                records.outcomes[variant, start:stop],
+                ranked.outcomes[variant, start:stop],
                 ranking,
-                records.scores,
+                ranked.scores,
                 int(truths[variant]),
                 recalls,
                 precision[variant, start:stop],

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from posegauge.core.arrays import Bytes, Flags, Value
-from posegauge.core.threads import in_slices
+from posegauge._utils.arrays import Bytes, Flags, Value
+from posegauge._utils.threads import in_slices
 from posegauge.scoring._matching import fill_matches
 from posegauge.scoring.scenes import Scenes
 

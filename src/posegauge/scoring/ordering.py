@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from posegauge.core.arrays import Floats, Ints, offsets_of
+from posegauge._utils.arrays import Floats, Ints, offsets_of
 from posegauge.scoring._ordering import fill_groups, fill_ranking, fill_repeats
 
 

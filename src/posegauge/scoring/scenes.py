@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from posegauge.core.arrays import Flags, Floats, Ints, Value, offsets_of, ranges
-from posegauge.core.poses import Poses, Truths
-from posegauge.core.threads import alongside, in_slices
+from posegauge._utils.arrays import Flags, Floats, Ints, Value, offsets_of, ranges
+from posegauge._utils.threads import alongside, in_slices
+from posegauge.model.poses import Poses, Truths
 from posegauge.scoring._similarity import fill_oks
 from posegauge.scoring.ordering import by_image, rank
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from posegauge.core.arrays import Flags, Floats, Ints, Value
-from posegauge.core.threads import in_slices
+from posegauge._utils.arrays import Flags, Floats, Ints, Value
+from posegauge._utils.threads import in_slices
 from posegauge.scoring._similarity import fill_extents, fill_similarities
 
 

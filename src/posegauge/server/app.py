@@ -17,8 +17,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import Message
 
-from posegauge.core.arrays import Row
-from posegauge.core.text import number
+from posegauge._utils.arrays import Row
+from posegauge._utils.text import number
 from posegauge.report.pages import environment
 from posegauge.server.config import MEGABYTE, Config
 from posegauge.server.scorer import Scorer

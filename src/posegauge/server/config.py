@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
-from posegauge.core.names import fold
-from posegauge.core.output import PathLike
-from posegauge.core.problems import require
-from posegauge.core.ragged import as_number
-from posegauge.core.text import quoted
-from posegauge.evaluation.options import Options, invalid, whole_number
+from posegauge._utils.output import PathLike
+from posegauge._utils.ragged import as_number
+from posegauge._utils.text import quoted
+from posegauge.dataset.options import Options
 from posegauge.formats.source import Source
+from posegauge.model.arguments import invalid, whole_number
+from posegauge.model.names import fold
+from posegauge.model.problems import require
 
 MEGABYTE = 2**20
 _REQUIRED = ("name", "ground_truth", "data_dir")

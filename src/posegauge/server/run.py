@@ -9,8 +9,8 @@ from contextlib import closing
 
 import uvicorn
 
-from posegauge.core.problems import refusal
-from posegauge.core.text import counted
+from posegauge._utils.text import counted
+from posegauge.model.problems import refusal
 from posegauge.server.app import Site, create_app
 from posegauge.server.config import Config
 from posegauge.server.scorer import Scorer

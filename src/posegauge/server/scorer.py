@@ -14,17 +14,23 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
-from posegauge.core.arrays import Row
-from posegauge.core.problems import raise_errors
-from posegauge.core.version import VERSION
-from posegauge.evaluation.options import settle
-from posegauge.evaluation.preparation import prepare_truth
+from posegauge._utils.arrays import Row
+from posegauge._utils.version import VERSION
+from posegauge.dataset.options import resolve_options
+from posegauge.dataset.preparation import prepare_truth
+from posegauge.dataset.stating import stated_settings
+from posegauge.model.problems import raise_errors
 from posegauge.server.config import Config
 from posegauge.server.store import Basis, Store
 from posegauge.server.worker import OTHER_VERSION
 
 Outcome = TypeVar("Outcome")
 _log = logging.getLogger("posegauge.server")
+# Stored with every score, so a key that is added here outdates them all.
+_DECISIVE = {
+    *("protocol", "keypoints", "sigmas", "area", "max_detections", "score", "thresholds"),
+    *("area_ranges", "only_predicted_images", "ignore_unknown_images", "per_category"),
+}
 _ATTEMPTS, _PAUSE_SECONDS = 3, 1.0
 
 
@@ -32,13 +38,13 @@ class Scorer:
     """The ground truth is read once, so changing its file does not affect a running server."""
 
     def __init__(self, config: Config, store: Store) -> None:
-        settings = replace(settle(config.options), threads=1)
+        settings = replace(resolve_options(config.options), threads=1)
         self.truth = prepare_truth(config.ground_truth, settings)
         raise_errors(self.truth.problems)
-        stated = self.truth.resolved()
+        stated = {k: v for k, v in stated_settings(self.truth).items() if k in _DECISIVE}
         # Where the sigmas came from is a path, which may change without changing a score.
-        for own in (stated, *stated["per_category"].values()):
-            del own["sigmas_from"]
+        for category in stated["per_category"].values():
+            del category["sigmas_from"]
         self.basis = Basis(VERSION, json.dumps(stated, sort_keys=True), self.truth.truth_hash())
         self._config, self._store = config, store
         self._job = pickle.dumps((self.truth, config))
@@ -65,9 +71,9 @@ class Scorer:
             if (submission := self._persistently(self._store.claim)) is None:
                 self._waiting.wait(_PAUSE_SECONDS)
             else:
-                self._settle(submission)
+                self._score_and_store(submission)
 
-    def _settle(self, submission: str) -> None:
+    def _score_and_store(self, submission: str) -> None:
         found = self._persistently(lambda: self._scored(submission)) or {}
         self._persistently(
             lambda: self._store.finish(

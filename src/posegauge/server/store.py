@@ -15,9 +15,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from posegauge.core.arrays import Row
-from posegauge.core.problems import refusal
-from posegauge.evaluation.options import invalid
+from posegauge._utils.arrays import Row
+from posegauge.model.arguments import invalid
+from posegauge.model.problems import refusal
 
 DAY = 86_400
 _LONGEST_NAME, _FAILED_KEPT = 200, 3
@@ -222,8 +222,8 @@ class Store:
         failed = [
             row["id"] for row in self._read(f"SELECT id FROM submissions WHERE {_NEVER_SCORED}")
         ]
-        kept = [own for own in failed if (self.uploads / own).exists()]
-        retried = sum(self._write(f"{queue} id = ?", own) for own in kept)
+        kept = [submission for submission in failed if (self.uploads / submission).exists()]
+        retried = sum(self._write(f"{queue} id = ?", submission) for submission in kept)
         return retried + self._write(f"{queue} {_OUTDATED}", *basis)
 
     def submissions(self, team: str, basis: Basis, only: str | None = None) -> list[Row]:

@@ -9,15 +9,15 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from posegauge.core.arrays import Row
-from posegauge.core.problems import InputError, Problem, raise_errors
-from posegauge.core.version import VERSION
-from posegauge.evaluation.dataset import Dataset
-from posegauge.evaluation.preparation import with_predictions
-from posegauge.evaluation.scored import curves_by_part
+from posegauge._utils.arrays import Row
+from posegauge._utils.version import VERSION
+from posegauge.dataset.dataset import Dataset
+from posegauge.dataset.preparation import with_predictions
+from posegauge.evaluation.matching import curves_by_part
 from posegauge.evaluation.summary import Summary
 from posegauge.formats import coco
 from posegauge.formats.source import Source
+from posegauge.model.problems import InputError, Problem, raise_errors
 from posegauge.server.config import MEGABYTE, Config
 from posegauge.server.uploads import UploadError, unpacked
 
@@ -53,7 +53,9 @@ def outcome(truth: Dataset, path: Path, config: Config) -> Row:
     except InputError as error:
         return {"error": " ".join(map(_safe, error.problems))}
     summary = Summary(dataset.protocol, curves_by_part(dataset), {}, ())
-    parts = {f"{k}_{part}": own[k] for part, own in summary.parts.items() for k in ("AP", "AR")}
+    parts = {
+        f"{k}_{part}": metrics[k] for part, metrics in summary.parts.items() for k in ("AP", "AR")
+    }
     return {"metrics": summary.metrics | parts}
 
 

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from posegauge.core.arrays import Flags, Floats, Ints
-from posegauge.core.ids import Id, Ids, as_ids
-from posegauge.core.inputs import Predictions
-from posegauge.core.problems import Problem
-from posegauge.core.ragged import Ragged
-from posegauge.core.text import counted, quoted
-from posegauge.evaluation.findings import Fault
+from posegauge._utils.arrays import Flags, Floats, Ints
+from posegauge._utils.ragged import Ragged
+from posegauge._utils.text import counted, quoted
+from posegauge.model.faults import Fault
+from posegauge.model.ids import Id, Ids, as_ids
+from posegauge.model.inputs import Predictions
+from posegauge.model.problems import Problem
 
 # Pixels. A GPU gives slightly other numbers for one sample in another batch.
 _SAME_WITHIN = 0.5
@@ -44,21 +44,21 @@ class Batch:
 def joined(batches: Sequence[Batch]) -> tuple[Predictions, list[Problem]]:
     """The rows that count, in the order in which they came."""
     kept, problems = _first_copies(batches)
-    filled = [(batch.rows, own) for batch, own in zip(batches, kept, strict=True) if own.any()]
+    filled = [(batch.rows, keep) for batch, keep in zip(batches, kept, strict=True) if keep.any()]
     if not filled:
         return Predictions.from_arrays([], [], []), problems
-    points = [rows.keypoints.values.reshape(len(rows), -1)[own] for rows, own in filled]
-    kinds = [rows.category_ids[own] for rows, own in filled if rows.category_ids is not None]
+    points = [rows.keypoints.values.reshape(len(rows), -1)[keep] for rows, keep in filled]
+    kinds = [rows.category_ids[keep] for rows, keep in filled if rows.category_ids is not None]
     predictions = replace(
         filled[0][0],
-        image_ids=_joined_ids([rows.image_ids[own] for rows, own in filled]),
+        image_ids=_joined_ids([rows.image_ids[keep] for rows, keep in filled]),
         category_ids=_joined_ids(kinds),
         keypoints=Ragged(
             np.concatenate([np.full(len(block), block.shape[1]) for block in points]),
             np.concatenate([block.ravel() for block in points]),
         ),
-        scores=np.concatenate([rows.scores[own] for rows, own in filled]),
-        boxes=np.concatenate([rows.boxes[own] for rows, own in filled]),
+        scores=np.concatenate([rows.scores[keep] for rows, keep in filled]),
+        boxes=np.concatenate([rows.boxes[keep] for rows, keep in filled]),
     )
     calls = np.repeat(np.arange(len(points)), [len(block) for block in points])
     return predictions, problems + _identical_rows(predictions, points, calls)
@@ -79,7 +79,7 @@ def _first_copies(batches: Sequence[Batch]) -> tuple[list[Flags], list[Problem]]
     kept: list[Flags] = []
     for batch in batches:
         images = batch.rows.image_ids.tolist()
-        own = np.zeros(len(images), bool)
+        keep = np.zeros(len(images), bool)
         late: dict[Id, list[float]] = defaultdict(list)
         for row, (image, mean) in enumerate(zip(images, _means(batch.rows), strict=True)):
             key = None if batch.instance_ids is None else (image, batch.instance_ids[row])
@@ -88,7 +88,7 @@ def _first_copies(batches: Sequence[Batch]) -> tuple[list[Flags], list[Problem]]
             elif image in complete:
                 late[image].append(mean)
             else:
-                own[row] = True
+                keep[row] = True
                 counting[image].append(mean)
                 if key is not None:
                     instances[key] = mean
@@ -98,7 +98,7 @@ def _first_copies(batches: Sequence[Batch]) -> tuple[list[Flags], list[Problem]]
             elif not _alike(means, counting[image]):
                 unlike += [image] * len(means)
         complete |= batch.completes
-        kept.append(own)
+        kept.append(keep)
     return kept, _left_out(_AFTER_COMPLETE, stray) + _left_out(_UNLIKE, unlike)
 
 

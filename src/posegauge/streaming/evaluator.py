@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from posegauge.core.ids import Ids, as_ids, find_ids
-from posegauge.core.inputs import Predictions, id_column
-from posegauge.core.problems import raise_errors, refusal
-from posegauge.core.text import listed
+from posegauge._utils.hints import Unpack
+from posegauge._utils.text import listed
+from posegauge.dataset.joining.images import images_by_id
+from posegauge.dataset.options import Options, resolve_options
+from posegauge.dataset.preparation import prepare_truth, with_predictions
+from posegauge.dataset.shaping.poses import sized_by_boxes
+from posegauge.dataset.stating import stated_settings
 from posegauge.evaluation.evaluate import evaluation_of
-from posegauge.evaluation.joining import images_by_id
-from posegauge.evaluation.options import Options, settle
-from posegauge.evaluation.preparation import prepare_truth, with_predictions
 from posegauge.evaluation.result import Evaluation
-from posegauge.evaluation.shaping.poses import sized_by_boxes
+from posegauge.model.ids import Ids, as_ids, find_ids
+from posegauge.model.inputs import Predictions, id_column
+from posegauge.model.problems import Scope, raise_errors, refusal
 from posegauge.streaming.batches import Batch, joined
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
 class Evaluator:
@@ -39,7 +38,7 @@ class Evaluator:
     """
 
     def __init__(self, gt: Any, **options: Unpack[Options]) -> None:
-        settings = settle(options)
+        settings = resolve_options(options)
         self._truth = prepare_truth(gt, settings)
         raise_errors(self._truth.problems)
         self._batches: list[Batch] = []
@@ -67,24 +66,29 @@ class Evaluator:
         rows = Predictions.from_arrays(
             image_ids, keypoints, scores, category_ids=category_ids, boxes=boxes
         )
-        rows = replace(rows, source="batch", image_ids=self._own_ids(rows.image_ids))
-        subjects = self._truth.subjects
-        if rows.category_ids is None and len(subjects) == 1:
-            rows = replace(rows, category_ids=as_ids([subjects[0].id]).repeat(len(rows)))
+        rows = replace(rows, source="batch", image_ids=self._truth_ids(rows.image_ids))
+        categories = self._truth.categories
+        if rows.category_ids is None and len(categories) == 1:
+            rows = replace(rows, category_ids=as_ids([categories[0].id]).repeat(len(rows)))
         # That no category is known can be said of all the batches, but not of one.
-        excused = None if category_ids is None else "category-unknown"
-        raise_errors(p for p in with_predictions(self._truth, rows).problems if p.code != excused)
-        own = None if instance_ids is None else id_column("instance_ids", instance_ids, len(rows))
-        if own is not None and {None, "nan"} & set(own.tolist()):
+        settings = replace(self._truth.settings, strict_categories=category_ids is not None)
+        with_predictions(replace(self._truth, settings=settings), rows).checked(Scope.SCORING)
+        instances = (
+            None if instance_ids is None else id_column("instance_ids", instance_ids, len(rows))
+        )
+        if instances is not None and {None, "nan"} & set(instances.tolist()):
             raise refusal("array-shape", "instance_ids holds None or NaN. Give every row an id.")
-        complete = self._completed([] if images is None else images, rows, own is not None)
-        self._add([Batch(replace(rows, source="predictions"), own, complete)])
+        complete = self._completed([] if images is None else images, rows, instances is not None)
+        self._add([Batch(replace(rows, source="predictions"), instances, complete)])
 
     def merge(self, *others: Evaluator) -> Evaluator:
         """Add the batches of other evaluators behind this one's, and return this one."""
         if not all(isinstance(other, Evaluator) for other in others):
             raise TypeError("merge takes evaluators one by one; unpack a list with merge(*others)")
-        if len({(repr(e._truth.resolved()), e._truth.truth_hash()) for e in (self, *others)}) > 1:
+        if (
+            len({(repr(stated_settings(e._truth)), e._truth.truth_hash()) for e in (self, *others)})
+            > 1
+        ):
             raise refusal(
                 "evaluators-differ",
                 "Only evaluators with the same ground truth and options can be merged. Give "
@@ -117,14 +121,16 @@ class Evaluator:
             )
         self._batches += batches
 
-    def _own_ids(self, ids: Ids) -> Ids:
+    def _truth_ids(self, ids: Ids) -> Ids:
         """File names become the ground truth's ids. Numbers must be ids already."""
         images = self._truth.images
         found = images_by_id(ids, images)
         pairs = zip(ids.tolist(), found.tolist(), strict=True)
-        named = [images.id(i) if i >= 0 and isinstance(own, str) else own for own, i in pairs]
+        named = [images.id(i) if i >= 0 and isinstance(given, str) else given for given, i in pairs]
         unknown = [
-            own for own, i in zip(named, find_ids(as_ids(named), images.ids), strict=True) if i < 0
+            given
+            for given, i in zip(named, find_ids(as_ids(named), images.ids), strict=True)
+            if i < 0
         ]
         if unknown and not self._truth.settings.ignore_unknown_images:
             raise refusal(
@@ -136,7 +142,7 @@ class Evaluator:
         return as_ids(named)
 
     def _completed(self, images: ArrayLike, rows: Predictions, identified: bool) -> frozenset[Any]:
-        ids = self._own_ids(id_column("images", images)).tolist()
+        ids = self._truth_ids(id_column("images", images)).tolist()
         filled = set(rows.image_ids.tolist()) if len(set(ids)) < len(ids) and not identified else ()
         if twice := [image for image in filled if ids.count(image) > 1]:
             raise refusal(

@@ -6,8 +6,8 @@ import os
 import re
 from pathlib import Path
 
-from posegauge.core.problems import Problem, refusal
-from posegauge.core.text import listed
+from posegauge._utils.text import listed
+from posegauge.model.problems import Problem, refusal
 
 # A shard's name, and the paths of its ground truth and its predictions.
 Job = tuple[str, str, str]
@@ -16,11 +16,11 @@ _ENDING = re.compile(r"(?i)\.(json|jsonl|ndjson|csv|tsv|h5|hdf5?|slp)(\.gz)?$")
 
 def jobs_in(gt_dir: Path, prediction_dir: Path) -> tuple[list[Job], list[Problem]]:
     (truths, others), (predictions, more) = _files(gt_dir), _files(prediction_dir)
-    for own, other, folder in (
+    for files, other, folder in (
         (truths, predictions, prediction_dir),
         (predictions, truths, gt_dir),
     ):
-        if lonely := [path.name for name, path in own.items() if name not in other]:
+        if lonely := [path.name for name, path in files.items() if name not in other]:
             raise refusal(
                 "shard-unpaired",
                 f"{folder} has no partner for {listed(lonely)}. Files are paired by name; a shard "

@@ -9,23 +9,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from posegauge.core.arrays import Bytes, Flags, Floats, Ints
-from posegauge.core.ids import Ids, as_ids
-from posegauge.core.images import Images
-from posegauge.core.problems import Problem, raise_errors
-from posegauge.evaluation.checks.causes import low_ap_cause
-from posegauge.evaluation.dataset import Dataset
-from posegauge.evaluation.joining import images_by_id
+from posegauge._utils.arrays import Bytes, Flags, Floats, Ints
+from posegauge.dataset.checks.causes import low_ap_cause
+from posegauge.dataset.dataset import Dataset
+from posegauge.dataset.joining.images import images_by_id
+from posegauge.dataset.options import Settings
+from posegauge.dataset.preparation import prepare
+from posegauge.dataset.shaping.poses import sized_by_boxes
+from posegauge.dataset.stating import stated_settings
+from posegauge.evaluation.matching import ranked_outcomes
 from posegauge.evaluation.metrics import curves_of, named_metrics, subset_weights
-from posegauge.evaluation.options import Settings
-from posegauge.evaluation.preparation import prepare
-from posegauge.evaluation.scored import records_of
-from posegauge.evaluation.shaping.poses import sized_by_boxes
 from posegauge.formats.coco import by_id_alone
-from posegauge.scoring.accumulation import Records
+from posegauge.model.ids import Ids, as_ids, find_ids
+from posegauge.model.images import Images
+from posegauge.model.problems import Problem, Scope
+from posegauge.scoring.accumulation import RankedOutcomes
 
-# True of a shard without being true of the whole; the whole is checked for them instead.
-_OF_THE_WHOLE = {"no-annotations", "predictions-empty", "images-without-predictions"}
 _SHIFTS = np.array([0, 2, 4, 6], np.uint8)[:, None]
 
 
@@ -39,16 +38,16 @@ class Packed(NamedTuple):
     counted: Flags
 
     @staticmethod
-    def of(records: Records) -> Packed:
-        variants, thresholds, count = records.outcomes.shape
+    def of(ranked: RankedOutcomes) -> Packed:
+        variants, thresholds, count = ranked.outcomes.shape
         cells = variants * thresholds
-        rows = np.pad(records.outcomes.reshape(cells, count), ((0, -cells % 4), (0, 0)))
+        rows = np.pad(ranked.outcomes.reshape(cells, count), ((0, -cells % 4), (0, 0)))
         packed = np.bitwise_or.reduce(rows.reshape(len(rows) // 4, 4, count) << _SHIFTS, axis=1)
         images, truth_images = (
-            records.images.astype(np.int32),
-            records.truth_images.astype(np.int32),
+            ranked.images.astype(np.int32),
+            ranked.truth_images.astype(np.int32),
         )
-        return Packed(records.scores, images, packed, truth_images, records.counted)
+        return Packed(ranked.scores, images, packed, truth_images, ranked.counted)
 
     def unpacked_outcomes(self, cells: int) -> Bytes:
         rows = (self.outcomes[:, None] >> _SHIFTS) & 3
@@ -66,7 +65,7 @@ class Shard:
     annotated: Flags
     seen: Flags
     subsets: Mapping[str, Ints]
-    records: Mapping[str, Mapping[str, Packed]]
+    ranked: Mapping[str, Mapping[str, Packed]]
     settings: dict[str, Any]
     # How each side was read, where the shard has any of it: this too must be alike in all.
     readings: Mapping[str, Any]
@@ -75,13 +74,17 @@ class Shard:
 
 def match_shard(name: str, gt: str, predictions: str, settings: Settings) -> Shard:
     dataset = prepare(gt, predictions, settings)
-    problems = [problem for problem in dataset.problems if problem.code not in _OF_THE_WHOLE]
-    raise_errors(problems)
+    problems = dataset.checked(Scope.SCORING | Scope.LABELS)
     if settings.only_predicted_images:
         dataset = dataset.within(dataset.seen)
     protocol, subsets = dataset.protocol, subset_weights(dataset.protocol, dataset.images)
-    records = {part.name: records_of(dataset, part) for part in (protocol.whole, *protocol.parts)}
-    curves = [curves_of(own, subsets) for own in records[protocol.whole.name].values()]
+    ranked = {
+        part.name: ranked_outcomes(dataset, part) for part in (protocol.whole, *protocol.parts)
+    }
+    curves = [
+        curves_of(matched_outcomes, subsets)
+        for matched_outcomes in ranked[protocol.whole.name].values()
+    ]
     problems += low_ap_cause(dataset, named_metrics(protocol, curves)["AP"])
     return Shard(
         name=name,
@@ -90,8 +93,11 @@ def match_shard(name: str, gt: str, predictions: str, settings: Settings) -> Sha
         annotated=dataset.annotated(),
         seen=dataset.seen,
         subsets=subsets,
-        records={part: {c: Packed.of(r) for c, r in own.items()} for part, own in records.items()},
-        settings=dataset.resolved(),
+        ranked={
+            part: {c: Packed.of(r) for c, r in by_category.items()}
+            for part, by_category in ranked.items()
+        },
+        settings=stated_settings(dataset),
         readings=_readings(dataset),
         problems=tuple(replace(problem, examples=()) for problem in problems),
     )
@@ -99,7 +105,7 @@ def match_shard(name: str, gt: str, predictions: str, settings: Settings) -> Sha
 
 def _unknown_ids(dataset: Dataset) -> Ids:
     assert dataset.predictions is not None
-    if not any(problem.code == "image-unknown-ignored" for problem in dataset.problems):
+    if not dataset.settings.ignore_unknown_images:
         return as_ids([])
     ids = Images.bare(by_id_alone(dataset.predictions).image_ids.tolist()).ids
     return ids[images_by_id(ids, dataset.images) < 0]
@@ -107,11 +113,12 @@ def _unknown_ids(dataset: Dataset) -> Ids:
 
 def _readings(dataset: Dataset) -> dict[str, Any]:
     predictions = dataset.predictions
-    rules = {"the area rule": [s.area_rule for s in dataset.subjects]} if dataset.truth else {}
+    rules = {"the area rule": [s.area_rule for s in dataset.categories]} if dataset.truth else {}
     if not predictions:
         return rules
-    assumed = any(problem.code == "category-assumed" for problem in dataset.problems)
-    ids = predictions.category_ids
+    ids, known = predictions.category_ids, as_ids([c.id for c in dataset.categories])
+    # With one category on each side, their ids need not agree.
+    assumed = ids is not None and len(known) == 1 and (find_ids(ids, known) < 0).all()
     return {
         **rules,
         "whether predictions have a bbox": sized_by_boxes(predictions),

@@ -5,30 +5,28 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from posegauge.core.arrays import Ints, offsets_of
-from posegauge.core.ids import Ids, as_ids, find_ids, id_order
-from posegauge.core.output import PathLike
-from posegauge.core.problems import Problem, refusal
-from posegauge.core.progress import track
-from posegauge.core.protocol import Protocol
-from posegauge.core.text import quoted
-from posegauge.evaluation.checks.prediction_checks import few_images_predicted
+from posegauge._utils.arrays import Ints, offsets_of
+from posegauge._utils.hints import Unpack
+from posegauge._utils.output import PathLike
+from posegauge._utils.progress import track
+from posegauge._utils.text import quoted
+from posegauge.dataset.checks.prediction_checks import few_images_predicted
+from posegauge.dataset.options import Options, Settings, resolve_options
 from posegauge.evaluation.evaluate import only_predicted
 from posegauge.evaluation.metrics import curves_of
-from posegauge.evaluation.options import Options, Settings, settle
 from posegauge.evaluation.summary import Summary
-from posegauge.scoring.accumulation import Records
+from posegauge.model.ids import Ids, as_ids, find_ids, id_order
+from posegauge.model.problems import Problem, refusal
+from posegauge.model.protocol import Protocol
+from posegauge.scoring.accumulation import RankedOutcomes
 from posegauge.scoring.ordering import by_image, rank
 from posegauge.streaming.folders import jobs_in
 from posegauge.streaming.shard import Packed, Shard
 from posegauge.streaming.workers import on_cluster, on_threads
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
 def evaluate_shards(
@@ -41,7 +39,7 @@ def evaluate_shards(
         scheduler: the address of a Dask scheduler, or a Dask client; by default, local threads.
         options: as for ``evaluate``.
     """
-    settings = settle(options)
+    settings = resolve_options(options)
     jobs, warnings = jobs_in(Path(gt_dir), Path(prediction_dir))
     done = (
         on_threads(jobs, settings) if scheduler is None else on_cluster(jobs, settings, scheduler)
@@ -53,14 +51,14 @@ def evaluate_shards(
     _refuse_misplaced(ids[order], shards)
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
-    own_places = np.split(places, offsets_of(np.array([len(s.image_ids) for s in shards]))[1:-1])
+    shard_places = np.split(places, offsets_of(np.array([len(s.image_ids) for s in shards]))[1:-1])
     subsets = {n: np.concatenate([s.subsets[n] for s in shards])[order] for n in shards[0].subsets}
     curves = {
         part: {
             category: curves_of(
                 _joined(
-                    [shard.records[part][category] for shard in shards],
-                    own_places,
+                    [shard.ranked[part][category] for shard in shards],
+                    shard_places,
                     settings.protocol,
                 ),
                 subsets,
@@ -68,7 +66,7 @@ def evaluate_shards(
             )
             for category in categories
         }
-        for part, categories in shards[0].records.items()
+        for part, categories in shards[0].ranked.items()
     }
     stated = max(shards, key=lambda shard: len(shard.readings)).settings
     warnings += [
@@ -85,8 +83,8 @@ def _refuse_differences(shards: Sequence[Shard]) -> None:
     first: dict[str, tuple[str, Any]] = {}
     for shard in shards:
         skeletons = {
-            name: {key: value for key, value in own.items() if key in ("keypoints", "sigmas")}
-            for name, own in shard.settings["per_category"].items()
+            name: {key: value for key, value in category.items() if key in ("keypoints", "sigmas")}
+            for name, category in shard.settings["per_category"].items()
         }
         for what, value in {
             "their categories, skeletons or sigmas": skeletons,
@@ -124,10 +122,14 @@ def _image_order(ids: Ids, shards: Sequence[Shard]) -> Ints:
 
 def _refuse_misplaced(known: Ids, shards: Sequence[Shard]) -> None:
     """An image that one shard ignored as unknown must be unknown to all."""
-    ignored = [(shard.name, own) for shard in shards for own in shard.unknown_ids.tolist()]
+    ignored = [
+        (shard.name, image_id) for shard in shards for image_id in shard.unknown_ids.tolist()
+    ]
     if not ignored:
         return
-    for place in np.flatnonzero(find_ids(as_ids([own for _, own in ignored]), known) >= 0)[:1]:
+    for place in np.flatnonzero(
+        find_ids(as_ids([image_id for _, image_id in ignored]), known) >= 0
+    )[:1]:
         name, image = ignored[place]
         raise refusal(
             "shards-overlap",
@@ -136,9 +138,11 @@ def _refuse_misplaced(known: Ids, shards: Sequence[Shard]) -> None:
         )
 
 
-def _joined(pieces: Sequence[Packed], places: Sequence[Ints], protocol: Protocol) -> Records:
+def _joined(pieces: Sequence[Packed], places: Sequence[Ints], protocol: Protocol) -> RankedOutcomes:
     scores = np.concatenate([piece.scores for piece in pieces])
-    images = np.concatenate([own[piece.images] for piece, own in zip(pieces, places, strict=True)])
+    images = np.concatenate(
+        [place_of[piece.images] for piece, place_of in zip(pieces, places, strict=True)]
+    )
     # Ties go by image, then by position, and each shard's rows are in that order already.
     ranking = by_image(np.arange(len(images)), images)
     ranking = ranking[rank(scores[ranking])]
@@ -147,13 +151,13 @@ def _joined(pieces: Sequence[Packed], places: Sequence[Ints], protocol: Protocol
     for piece in pieces:
         outcomes[:, start : start + len(piece.scores)] = piece.unpacked_outcomes(len(outcomes))
         start += len(piece.scores)
-    return Records(
+    return RankedOutcomes(
         scores,
         images,
         ranking,
         outcomes.reshape(*shape, len(scores)),
         np.concatenate(
-            [own[piece.truth_images] for piece, own in zip(pieces, places, strict=True)]
+            [place_of[piece.truth_images] for piece, place_of in zip(pieces, places, strict=True)]
         ),
         np.hstack([piece.counted for piece in pieces]),
     )

@@ -7,9 +7,9 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any
 
-from posegauge.core.problems import InputError, refusal, require
-from posegauge.core.threads import in_threads
-from posegauge.evaluation.options import Settings
+from posegauge._utils.threads import in_threads
+from posegauge.dataset.options import Settings
+from posegauge.model.problems import InputError, refusal, require
 from posegauge.streaming.folders import Job
 from posegauge.streaming.shard import Shard, match_shard
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from posegauge.core.arrays import Flags, Floats, Ints, Row, ratio, rows_of
+from posegauge._utils.arrays import Flags, Floats, Ints, Row, ratio, rows_of
 from posegauge.diagnosis.category import CategoryDiagnosis
 from posegauge.evaluation.instances import image_columns, or_none, paired_oks, truth_columns
 
@@ -23,23 +23,28 @@ _CROWD_NAMES = ("0", "1", "2–4", "5–8", "9+")
 
 
 def worst_of(
-    own: CategoryDiagnosis, kind: str, severity: Any, predictions: Ints, truths: Ints, **more: Any
+    diagnosed: CategoryDiagnosis,
+    kind: str,
+    severity: Any,
+    predictions: Ints,
+    truths: Ints,
+    **more: Any,
 ) -> list[Row]:
     """The most severe of these cases. An index of -1 means that a case lacks that side."""
-    scenes = own.scenes
+    scenes = diagnosed.scenes
     images = np.where(
         predictions >= 0,
         np.append(scenes.poses.images, 0)[predictions],
         np.append(scenes.truths.images, 0)[truths],
     )
     order = np.argsort(-np.asarray(severity), kind="stable")
-    order = order[own.case_images[images[order]]][:WORST]
+    order = order[diagnosed.case_images[images[order]]][:WORST]
     predictions, truths, images = predictions[order], truths[order], images[order]
     return rows_of(
         kind=[kind] * len(order),
-        category=[own.subject.name] * len(order),
-        **image_columns(own.dataset, images),
-        **truth_columns(own.dataset, scenes, truths),
+        category=[diagnosed.category.name] * len(order),
+        **image_columns(diagnosed.dataset, images),
+        **truth_columns(diagnosed.dataset, scenes, truths),
         prediction=or_none(scenes.poses.rows, predictions),
         score=or_none(scenes.poses.scores, predictions),
         oks=paired_oks(scenes, predictions, truths),
@@ -50,13 +55,16 @@ def worst_of(
 
 def ranked(cases: Iterable[list[Row]]) -> list[Row]:
     """The worst of several categories' worst."""
-    return sorted((row for own in cases for row in own), key=lambda row: -row["severity"])[:WORST]
+    return sorted(
+        (row for category_cases in cases for row in category_cases),
+        key=lambda row: -row["severity"],
+    )[:WORST]
 
 
-def takers(own: CategoryDiagnosis) -> Ints:
+def takers(diagnosed: CategoryDiagnosis) -> Ints:
     """For each truth the prediction that it was labelled with, or -1."""
-    labels = own.overall.labels
-    found = np.full(len(own.scenes.truths), -1)
+    labels = diagnosed.overall.labels
+    found = np.full(len(diagnosed.scenes.truths), -1)
     found[labels.owners] = labels.analysed
     return found
 
@@ -72,24 +80,26 @@ def binned(by: str, values: Floats, faulty: Flags, edges: Any, names: Sequence[s
     )
 
 
-def instances_in_image(own: CategoryDiagnosis, images: Ints) -> Ints:
-    truths = own.scenes.truths
-    return np.bincount(truths.images[~truths.crowd], minlength=len(own.dataset.images))[images]
+def instances_in_image(diagnosed: CategoryDiagnosis, images: Ints) -> Ints:
+    truths = diagnosed.scenes.truths
+    return np.bincount(truths.images[~truths.crowd], minlength=len(diagnosed.dataset.images))[
+        images
+    ]
 
 
 def by_crowding(counts: Floats, faulty: Flags) -> list[Row]:
     return binned("instances_in_image", counts, faulty, _CROWD_EDGES, _CROWD_NAMES)
 
 
-def labelled_bins(own: CategoryDiagnosis) -> Ints:
+def labelled_bins(diagnosed: CategoryDiagnosis) -> Ints:
     """0 to 3 for each truth: the fractions that 1–5, 6–10, 11–15 and 16–17 are of 17."""
-    counts = own.scenes.truths.labelled.sum(axis=1)
-    return np.asarray(np.searchsorted(_tops(len(own.scenes.sigmas)), counts), np.int64)
+    counts = diagnosed.scenes.truths.labelled.sum(axis=1)
+    return np.asarray(np.searchsorted(_tops(len(diagnosed.scenes.sigmas)), counts), np.int64)
 
 
 def labelled_names(categories: Categories) -> list[str | None]:
     """The names of those bins; None for one that no count can fall in."""
-    counts = {len(own.scenes.sigmas) for own in categories}
+    counts = {len(diagnosed.scenes.sigmas) for diagnosed in categories}
     if len(counts) > 1:
         return ["≤29%", "30–58%", "59–88%", "≥89%"]
     spans = pairwise([0, *_tops(counts.pop())])

@@ -7,10 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from posegauge.core.arrays import Floats, Ints, Row, defined_mean, pairs_by_image, plain
-from posegauge.core.progress import track
-from posegauge.core.protocol import RECALLS
-from posegauge.core.threads import in_threads
+from posegauge._utils.arrays import Floats, Ints, Row, defined_mean, pairs_by_image, plain
+from posegauge._utils.progress import track
+from posegauge._utils.threads import in_threads
 from posegauge.diagnosis.analysis import CUMULATIVE
 from posegauge.diagnosis.breakdowns.cases import (
     AREA_EDGES,
@@ -26,6 +25,7 @@ from posegauge.diagnosis.breakdowns.cases import (
 from posegauge.diagnosis.breakdowns.localization import label_shares
 from posegauge.diagnosis.category import CategoryDiagnosis
 from posegauge.diagnosis.errors import LABELS
+from posegauge.model.protocol import RECALLS
 from posegauge.scoring.matching import Ignore
 
 THRESHOLD = 0.75
@@ -36,12 +36,12 @@ Cell = tuple[Row, Callable[[CategoryDiagnosis], Ignore]]
 
 def occlusion(categories: Categories) -> Breakdown:
     """Labelled keypoints by the number of other truths whose box overlaps."""
-    overlaps = {own: _overlaps(own) for own in categories}
+    overlaps = {diagnosed: _overlaps(diagnosed) for diagnosed in categories}
 
-    def mask(labelled: int, crowded: int, own: CategoryDiagnosis) -> Ignore:
-        crowding = np.searchsorted(_OVERLAP_EDGES, overlaps[own], side="right") - 1
-        inside = (labelled_bins(own) == labelled) & (crowding == crowded)
-        return own.overall.ignore._replace(truths=own.overall.ignore.truths | ~inside)
+    def mask(labelled: int, crowded: int, diagnosed: CategoryDiagnosis) -> Ignore:
+        crowding = np.searchsorted(_OVERLAP_EDGES, overlaps[diagnosed], side="right") - 1
+        inside = (labelled_bins(diagnosed) == labelled) & (crowding == crowded)
+        return diagnosed.overall.ignore._replace(truths=diagnosed.overall.ignore.truths | ~inside)
 
     cells: list[Cell] = [
         ({"labelled_keypoints": name, "overlaps": others}, partial(mask, labelled, crowded))
@@ -49,34 +49,42 @@ def occlusion(categories: Categories) -> Breakdown:
         for crowded, others in enumerate(_OVERLAP_NAMES)
         if name
     ]
-    worst = ranked(_worst(own, "occlusion", overlaps[own].astype(float)) for own in categories)
+    worst = ranked(
+        _worst(diagnosed, "occlusion", overlaps[diagnosed].astype(float))
+        for diagnosed in categories
+    )
     return {"threshold": THRESHOLD, "table": _table(categories, cells), "worst": worst}
 
 
 def size(categories: Categories) -> Breakdown:
     """Each bin includes its lower edge alone. Its worst cases are the smallest failures."""
 
-    def mask(index: int, own: CategoryDiagnosis) -> Ignore:
+    def mask(index: int, diagnosed: CategoryDiagnosis) -> Ignore:
         truths, predictions = (
             np.searchsorted(AREA_EDGES, side.areas, side="right") - 1 != index
-            for side in (own.scenes.truths, own.scenes.poses)
+            for side in (diagnosed.scenes.truths, diagnosed.scenes.poses)
         )
-        return Ignore(own.overall.ignore.truths | truths, predictions)
+        return Ignore(diagnosed.overall.ignore.truths | truths, predictions)
 
-    floor = min(own.area_ranges["all"][0] for own in categories)
+    floor = min(diagnosed.area_ranges["all"][0] for diagnosed in categories)
     cells: list[Cell] = [
         ({"area": name}, partial(mask, index))
         for index, name in enumerate(AREA_NAMES)
         if index or floor < AREA_EDGES[1]
     ]
-    worst = ranked(_worst(own, "size", 1 / (1 + own.scenes.truths.areas)) for own in categories)
+    worst = ranked(
+        _worst(diagnosed, "size", 1 / (1 + diagnosed.scenes.truths.areas))
+        for diagnosed in categories
+    )
     return {"threshold": THRESHOLD, "table": _table(categories, cells), "worst": worst}
 
 
 def _table(categories: Categories, cells: Sequence[Cell]) -> list[Row]:
     def row(cell: Cell) -> Row:
-        masks = [(own, cell[1](own)) for own in categories]
-        analyses = [own.under(mask, [THRESHOLD]) for own, mask in masks if not mask.truths.all()]
+        masks = [(diagnosed, cell[1](diagnosed)) for diagnosed in categories]
+        analyses = [
+            diagnosed.under(mask, [THRESHOLD]) for diagnosed, mask in masks if not mask.truths.all()
+        ]
         counts = np.zeros(len(LABELS), np.int64)
         for analysis in analyses:
             analysis.compute(CUMULATIVE.values())
@@ -100,9 +108,9 @@ def _table(categories: Categories, cells: Sequence[Cell]) -> list[Row]:
     return list(track(in_threads(row, cells, categories[0].threads), "Breaking down", len(cells)))
 
 
-def _overlaps(own: CategoryDiagnosis) -> Ints:
-    truths = own.scenes.truths
-    boxes = own.subject.boxes(truths)
+def _overlaps(diagnosed: CategoryDiagnosis) -> Ints:
+    truths = diagnosed.scenes.truths
+    boxes = diagnosed.category.boxes(truths)
     one, other = pairs_by_image(truths.images, truths.images)
     one, other = one[one != other], other[one != other]
     common, areas = np.ones(len(one)), boxes[:, 2] * boxes[:, 3]
@@ -115,12 +123,17 @@ def _overlaps(own: CategoryDiagnosis) -> Ints:
     return np.bincount(one[overlapping], minlength=len(truths))
 
 
-def _worst(own: CategoryDiagnosis, kind: str, severity: Floats) -> list[Row]:
+def _worst(diagnosed: CategoryDiagnosis, kind: str, severity: Floats) -> list[Row]:
     """The truths that no prediction comes close enough to."""
-    scenes = own.scenes
+    scenes = diagnosed.scenes
     reached = np.zeros(len(scenes.truths), bool)
     reached[scenes.pairs()[1][scenes.oks >= THRESHOLD]] = True
-    cases = np.flatnonzero(~reached & ~own.overall.ignore.truths & (severity > 0))
+    cases = np.flatnonzero(~reached & ~diagnosed.overall.ignore.truths & (severity > 0))
     return worst_of(
-        own, kind, severity[cases], takers(own)[cases], cases, area=scenes.truths.areas[cases]
+        diagnosed,
+        kind,
+        severity[cases],
+        takers(diagnosed)[cases],
+        cases,
+        area=scenes.truths.areas[cases],
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from posegauge.core.arrays import Row, plain
+from posegauge._utils.arrays import Row, plain
 from posegauge.diagnosis.breakdowns.cases import Breakdown, Categories, ranked, worst_of
 from posegauge.diagnosis.category import CategoryDiagnosis
 
@@ -14,15 +14,17 @@ _BINS = 10
 
 def scoring(categories: Categories) -> Breakdown:
     """The table gives score against OKS. In a case, ``rival`` is the better scored prediction."""
-    found = [_errors(own) for own in categories]
-    oks = np.concatenate([own.scenes.best_oks(~own.overall.ignore.truths) for own in categories])
-    scores = np.concatenate([own.scenes.poses.scores for own in categories])
+    found = [_errors(diagnosed) for diagnosed in categories]
+    oks = np.concatenate(
+        [diagnosed.scenes.best_oks(~diagnosed.overall.ignore.truths) for diagnosed in categories]
+    )
+    scores = np.concatenate([diagnosed.scenes.poses.scores for diagnosed in categories])
     bins, table = np.minimum(oks * _BINS, _BINS - 1).astype(int), []
     for index in range(_BINS):
-        own = scores[bins == index]
-        spread = np.percentile(own, [10, 25, 50, 75, 90]) if len(own) else np.full(5, np.nan)
+        binned = scores[bins == index]
+        spread = np.percentile(binned, [10, 25, 50, 75, 90]) if len(binned) else np.full(5, np.nan)
         names = ("score_p10", "score_p25", "score_median", "score_p75", "score_p90")
-        span = {"oks_low": index / _BINS, "oks_high": (index + 1) / _BINS, "count": len(own)}
+        span = {"oks_low": index / _BINS, "oks_high": (index + 1) / _BINS, "count": len(binned)}
         table.append(span | dict(zip(names, plain(spread), strict=True)))
     return {
         **{key: sum(counts[key] for counts, _ in found) for key in found[0][0]},
@@ -31,10 +33,10 @@ def scoring(categories: Categories) -> Breakdown:
     }
 
 
-def _errors(own: CategoryDiagnosis) -> tuple[dict[str, int], list[Row]]:
-    scenes = own.scenes
+def _errors(diagnosed: CategoryDiagnosis) -> tuple[dict[str, int], list[Row]]:
+    scenes = diagnosed.scenes
     predictions, truths = scenes.pairs()
-    near = (scenes.oks >= _CANDIDATE_OKS) & ~own.overall.ignore.truths[truths]
+    near = (scenes.oks >= _CANDIDATE_OKS) & ~diagnosed.overall.ignore.truths[truths]
     predictions, truths, oks = predictions[near], truths[near], scenes.oks[near]
     scores = scenes.poses.scores[predictions]
     _, starts, counts = np.unique(np.sort(truths), return_index=True, return_counts=True)
@@ -42,7 +44,7 @@ def _errors(own: CategoryDiagnosis) -> tuple[dict[str, int], list[Row]]:
     surest = np.lexsort((-oks, -scores, truths))[starts]
     closest, surest = closest[closest != surest], surest[closest != surest]
     cases = worst_of(
-        own,
+        diagnosed,
         "score",
         np.sqrt((scores[surest] - scores[closest]) * (oks[closest] - oks[surest])),
         predictions[closest],

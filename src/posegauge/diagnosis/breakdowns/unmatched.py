@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from posegauge.core.arrays import Row
+from posegauge._utils.arrays import Row
 from posegauge.diagnosis.breakdowns.cases import (
     AREA_EDGES,
     AREA_NAMES,
@@ -72,42 +72,46 @@ def _breakdown(faulty: Any, table: list[Row], worst: list[Row]) -> Breakdown:
     return {**counts, "table": table, "worst": worst}
 
 
-def _matches(own: CategoryDiagnosis) -> Matches:
-    return match(own.overall.corrected, [THRESHOLD], [own.overall.ignore])
+def _matches(diagnosed: CategoryDiagnosis) -> Matches:
+    return match(diagnosed.overall.corrected, [THRESHOLD], [diagnosed.overall.ignore])
 
 
-def _predictions(own: CategoryDiagnosis) -> tuple[tuple[Any, ...], list[Row]]:
-    poses = own.scenes.poses
-    faulty = _matches(own).outcomes[0, 0] == FALSE_POSITIVE
-    _, _, width, height = extents(poses.pool).boxes[poses.slots].T
+def _predictions(diagnosed: CategoryDiagnosis) -> tuple[tuple[Any, ...], list[Row]]:
+    poses = diagnosed.scenes.poses
+    faulty = _matches(diagnosed).outcomes[0, 0] == FALSE_POSITIVE
+    _, _, width, height = extents(poses.found_xy()).boxes.T
     with np.errstate(all="ignore"):
         aspects = width / height
     cases = np.flatnonzero(faulty)
-    worst = worst_of(own, "false_positive", poses.scores[cases], cases, np.full(len(cases), -1))
+    worst = worst_of(
+        diagnosed, "false_positive", poses.scores[cases], cases, np.full(len(cases), -1)
+    )
     return (
         faulty,
         poses.scores,
         poses.areas,
         aspects,
-        instances_in_image(own, poses.images),
+        instances_in_image(diagnosed, poses.images),
     ), worst
 
 
-def _truths(own: CategoryDiagnosis) -> tuple[tuple[Any, ...], list[Row]]:
-    truths, matches = own.scenes.truths, _matches(own)
+def _truths(diagnosed: CategoryDiagnosis) -> tuple[tuple[Any, ...], list[Row]]:
+    truths, matches = diagnosed.scenes.truths, _matches(diagnosed)
     counted = matches.counted[0]
     faulty = counted.copy()
     faulty[matches.partners[0, 0][matches.outcomes[0, 0] == HIT]] = False
-    boxes = own.subject.boxes(truths)
-    centres = (boxes[:, :2] + boxes[:, 2:] / 2) / own.dataset.images.sizes()[truths.images]
+    boxes = diagnosed.category.boxes(truths)
+    centres = (boxes[:, :2] + boxes[:, 2:] / 2) / diagnosed.dataset.images.sizes()[truths.images]
     column, row = np.clip(np.floor(3 * centres), 0, 2).T
     columns = (
         faulty,
         3 * row + column,
         truths.areas,
-        labelled_bins(own),
-        instances_in_image(own, truths.images),
+        labelled_bins(diagnosed),
+        instances_in_image(diagnosed, truths.images),
     )
     cases = np.flatnonzero(faulty)
-    worst = worst_of(own, "false_negative", truths.areas[cases], takers(own)[cases], cases)
+    worst = worst_of(
+        diagnosed, "false_negative", truths.areas[cases], takers(diagnosed)[cases], cases
+    )
     return tuple(values[counted] for values in columns), worst

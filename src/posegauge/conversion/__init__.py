@@ -1,0 +1,1 @@
+"""Writing any supported format as COCO."""

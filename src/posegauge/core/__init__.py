@@ -1,1 +1,0 @@
-"""The values that the pipeline passes along, and the small tools that every stage shares."""

@@ -1,0 +1,217 @@
+"""What can be wrong with the predictions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from posegauge._utils.arrays import Flags
+from posegauge._utils.text import quoted
+from posegauge.dataset.checks.registry import Checks, in_overfull_image
+from posegauge.dataset.dataset import Dataset, JoinedCategory
+from posegauge.dataset.shaping.parts import unseen
+from posegauge.dataset.shaping.poses import sized_by_boxes
+from posegauge.model.ids import Ids
+from posegauge.model.inputs import Predictions
+from posegauge.model.limits import MAX_INSTANCES_PER_IMAGE
+from posegauge.model.problems import Scope
+
+# Enough scores to tell how often two are equal.
+_SAMPLE = 2000
+
+
+def _predictions(dataset: Dataset) -> Predictions:
+    assert dataset.predictions is not None
+    return dataset.predictions
+
+
+_checks = Checks(_predictions, lambda category: category.poses.rows)
+run = _checks.run
+
+
+def _scoreless(dataset: Dataset) -> bool:
+    scores = [category.poses.scores for category in dataset.categories if len(category.poses)]
+    return bool(scores) and all(np.isnan(column[0]) and np.isnan(column).all() for column in scores)
+
+
+@_checks.file("predictions-as-truth", Scope.STRUCTURE)
+def _model_as_truth(dataset: Dataset) -> str | None:
+    if not dataset.truth.recast:
+        return None
+    return (
+        f"it is scored against {dataset.truth.source}, which holds a model's predictions and no "
+        "labels. The figures measure agreement, not accuracy."
+    )
+
+
+@_checks.records(
+    "coordinate-not-finite",
+    Scope.STRUCTURE,
+    "error",
+    "a coordinate that is infinite or not a number",
+    "Write finite pixel coordinates, or null for a point that was not found.",
+)
+def _infinite(category: JoinedCategory, _: Dataset) -> Any:
+    infinite = np.isinf(category.pose_extents.bounds)
+    return infinite.any() and infinite.any(axis=1)
+
+
+@_checks.file("score-missing", Scope.SCORES, "error")
+def _score_missing(dataset: Dataset) -> str | None:
+    if not _scoreless(dataset):
+        return None
+    if dataset.score_rule == "keypoint-mean":
+        return "the keypoints have no confidences to make a score of. Give each prediction a score."
+    return (
+        "no prediction has a score, and AP needs one to rank them. Add it, or use the mean "
+        "keypoint confidence with --score keypoint-mean."
+    )
+
+
+@_checks.records(
+    "score-not-finite",
+    Scope.SCORES,
+    "error",
+    "a score that is missing, infinite or not a number",
+    "Give each a finite score, or use --score keypoint-mean.",
+)
+def _score_not_finite(category: JoinedCategory, dataset: Dataset) -> Any:
+    poses, fields = category.poses, _predictions(dataset).part_fields
+    wrong = ~np.isfinite(poses.scores) & (not _scoreless(dataset))
+    for part in (dataset.protocol.whole, *dataset.protocol.parts):
+        if part.score in fields and dataset.score_rule == "instance":
+            column = fields[part.score]
+            wrong |= ((column.counts > 0) & ~np.isfinite(column.scalars()))[poses.rows]
+    return wrong
+
+
+@_checks.records(
+    "field-invalid",
+    Scope.STRUCTURE,
+    "error",
+    "a bbox that is not four finite numbers",
+    "Write [left, top, width, height], or leave the boxes out.",
+)
+def _box_invalid(category: JoinedCategory, dataset: Dataset) -> Any:
+    predictions = _predictions(dataset)
+    if not sized_by_boxes(predictions) or not np.isinf(predictions.boxes).any():
+        return False
+    return np.isinf(predictions.boxes[category.poses.rows]).any(axis=1)
+
+
+@_checks.records(
+    "limit-instances",
+    Scope.MATCHING,
+    "error",
+    f"more than the limit of {MAX_INSTANCES_PER_IMAGE:,} scored predictions in one image",
+    "Lower --max-detections.",
+)
+def _too_many(category: JoinedCategory, dataset: Dataset) -> Any:
+    uncapped = dataset.protocol.max_detections > MAX_INSTANCES_PER_IMAGE
+    return uncapped and in_overfull_image(category.poses.images, MAX_INSTANCES_PER_IMAGE)
+
+
+@_checks.records(
+    "point-not-found",
+    Scope.PARITY | Scope.MATCHING,
+    "warning",
+    "a keypoint that is NaN or null",
+    "Such a point counts as missing, with similarity 0 (pycocotools lets it match anything). "
+    "If that is not meant, look for a division by zero in the model's decoding.",
+)
+def _not_found(category: JoinedCategory, dataset: Dataset) -> Any:
+    return not _predictions(dataset).marks_missing and (
+        category.pose_extents.counts < len(category.skeleton.keypoints)
+    )
+
+
+@_checks.records(
+    "prediction-all-zero",
+    Scope.STRUCTURE,
+    "warning",
+    "all keypoints at (0, 0)",
+    "They count as false positives. Remove them; copies of unlabelled annotations look like this.",
+)
+def _all_zero(category: JoinedCategory, _: Dataset) -> Any:
+    bounds = category.pose_extents.bounds
+    return (bounds[:, 2] == 0).any() and (bounds == 0).all(axis=1)
+
+
+@_checks.records(
+    "prediction-unseen",
+    Scope.MATCHING,
+    "warning",
+    "no keypoint with a confidence above 0",
+    "This protocol leaves them out, as its reference does. Write real confidences, or 1.",
+)
+def _unseen(category: JoinedCategory, dataset: Dataset) -> Any:
+    return dataset.protocol.drops_unseen_predictions and unseen(category.poses)
+
+
+@_checks.records(
+    "boxes-mixed",
+    Scope.MATCHING,
+    "warning",
+    "a bbox where the first prediction has none, or none where it has one,",
+    "Boxes decide the size class only if the first has one, and else the keypoints do, which "
+    "moves APm and APl. Give all a bbox, or none.",
+)
+def _boxes_mixed(category: JoinedCategory, dataset: Dataset) -> Any:
+    boxless = np.isnan(_predictions(dataset).boxes[:, 2])
+    return 0 < boxless.sum() < len(boxless) and boxless[category.poses.rows] != boxless[0]
+
+
+@_checks.file("coordinates-normalized", Scope.STRUCTURE)
+def _normalized(dataset: Dataset) -> str | None:
+    largest = max(
+        np.fmax.reduce(s.pose_extents.bounds, None, initial=0) for s in dataset.categories
+    )
+    if not 0 < largest <= 1.5:
+        return None
+    return (
+        "all keypoints lie between 0 and 1, so they look normalized. Multiply them by the image's "
+        "width and height to get pixels."
+    )
+
+
+@_checks.file("scores-tied", Scope.SCORES)
+def _tied(dataset: Dataset) -> str | None:
+    scores = np.concatenate(
+        [s.poses.scores[:: len(s.poses) // _SAMPLE + 1] for s in dataset.categories]
+    )
+    values, counts = np.unique(scores[np.isfinite(scores)], return_counts=True)
+    total = counts.sum()
+    # Rounding ties many scores too, but rarely the same two.
+    if counts[counts > 1].sum() <= total / 2 or (counts * (counts - 1)).sum() < 0.08 * total**2:
+        return None
+    return (
+        f"most scores are tied: {counts.max() / total:.0%} are "
+        f"{quoted(values[counts.argmax()].item())}. AP then depends on the order of images and "
+        "records. Write the model's own confidence, or use --score keypoint-mean."
+    )
+
+
+@_checks.file("predictions-empty", Scope.COMPLETENESS)
+def _empty(dataset: Dataset) -> str | None:
+    if len(_predictions(dataset)):
+        return None
+    return "no predictions at all, so AP is 0. Check the model's score threshold."
+
+
+@_checks.file("images-without-predictions", Scope.COMPLETENESS)
+def _few_images(dataset: Dataset) -> str | None:
+    if dataset.settings.only_predicted_images or not len(_predictions(dataset)):
+        return None
+    return few_images_predicted(dataset.images.ids, dataset.annotated(), dataset.seen)
+
+
+def few_images_predicted(ids: Ids, annotated: Flags, seen: Flags) -> str | None:
+    lacking = np.flatnonzero(annotated & ~seen)
+    if not len(lacking) or 2 * len(lacking) < annotated.sum():
+        return None
+    return (
+        f"no predictions for {len(lacking):,} of {annotated.sum():,} annotated images, first image "
+        f"{quoted(ids[lacking[:1]].item())}. Their instances count as missed. If the model ran on "
+        "a subset, use --only-predicted-images."
+    )

@@ -1,0 +1,310 @@
+"""What can be wrong with the ground truth, or with the settings for it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from posegauge._utils.text import listed, quoted
+from posegauge.dataset.checks.registry import Checks, in_overfull_image
+from posegauge.dataset.dataset import Dataset, JoinedCategory
+from posegauge.dataset.skeletons import SIGMA_REMEDY
+from posegauge.model.inputs import describe
+from posegauge.model.limits import MAX_INSTANCES_PER_IMAGE
+from posegauge.model.problems import Scope
+from posegauge.model.protocol import CROWDPOSE, WHOLEBODY
+from posegauge.model.skeleton import preset_for
+
+_checks = Checks(lambda dataset: dataset.truth, lambda category: category.truths.rows)
+run = _checks.run
+
+
+def _annotated(dataset: Dataset) -> list[JoinedCategory]:
+    return [category for category in dataset.categories if len(category.truths)]
+
+
+def _looks_like_crowdpose(dataset: Dataset) -> bool:
+    presets = [preset_for(category.skeleton.keypoints) for category in dataset.categories[:1]]
+    return any("crowdIndex" in record for record in dataset.images.records[:1]) or any(
+        preset and preset[0] == CROWDPOSE.preset for preset in presets
+    )
+
+
+@_checks.file("no-annotations", Scope.COMPLETENESS, "error")
+def _nothing_labelled(dataset: Dataset) -> str | None:
+    refused = sum(len(s.truths) for s in dataset.categories) < len(dataset.truth)
+    if any(s.truth_extents.counts.any() for s in dataset.categories) or (
+        refused and any(problem.severity == "error" for problem in dataset.problems)
+    ):
+        return None
+    return (
+        "no annotations with a labelled keypoint on a listed image, so nothing to score against. "
+        "A withheld test split has none; else check that the visibility flags are 1 or 2."
+    )
+
+
+@_checks.file("sigmas-missing", Scope.SIGMAS, "error")
+def _sigmas_missing(dataset: Dataset) -> str | None:
+    lacking = [
+        s for s in _annotated(dataset) if not s.skeleton.sigmas and s.sigma_origin != "refused"
+    ]
+    if not lacking:
+        return None
+    return (
+        f"no sigmas for the {len(lacking[0].skeleton.keypoints)} keypoints of category "
+        f"{listed(s.name for s in lacking)}. {SIGMA_REMEDY}"
+    )
+
+
+@_checks.file("sigmas-large", Scope.SIGMAS)
+def _sigmas_large(dataset: Dataset) -> str | None:
+    for category in _annotated(dataset):
+        if category.skeleton.sigmas and (mean := np.mean(category.skeleton.sigmas)) > 0.22:
+            return (
+                f"the sigmas of {quoted(category.name)} average {mean:.2f}, and look ten times too "
+                "large, which flatters AP. COCO's run from 0.025 to 0.107: divide yours by 10."
+            )
+    return None
+
+
+@_checks.records(
+    "label-not-finite",
+    Scope.STRUCTURE,
+    "error",
+    "a labelled keypoint whose x, y or flag is missing or not a finite number",
+    "Write x, y and a flag of 1 or 2 for a labelled point, and the flag 0 for any other.",
+)
+def _label_not_finite(category: JoinedCategory, _: Dataset) -> Any:
+    return ~np.isfinite(category.truths.points.sum(axis=(1, 2)))
+
+
+@_checks.records(
+    "field-invalid",
+    Scope.STRUCTURE,
+    "error",
+    "an area, bbox or iscrowd that is negative, infinite or not a number",
+    "Write area in square pixels, bbox as [left, top, width, height], and iscrowd as 0 or 1.",
+)
+def _field_invalid(category: JoinedCategory, dataset: Dataset) -> Any:
+    truths, labelled = category.truths, category.truth_extents.counts > 0
+    from_box = (category.area_rule != "keypoints") & (
+        (category.area_rule == "box") | np.isnan(dataset.truth.areas[truths.rows])
+    )
+    bad_box = np.isinf(truths.boxes).any(axis=1) | (
+        from_box & (truths.boxes[:, 2:] < 0).any(axis=1)
+    )
+    bad_area = ~(np.isfinite(truths.areas) & (truths.areas >= 0)) & np.isfinite(
+        category.truth_extents.areas
+    )
+    return (
+        bad_area | (bad_box & (from_box | ~labelled)) | np.isinf(dataset.truth.crowd[truths.rows])
+    )
+
+
+@_checks.records(
+    "limit-instances",
+    Scope.STRUCTURE,
+    "error",
+    f"more than the limit of {MAX_INSTANCES_PER_IMAGE:,} instances of a category in one image",
+    "Check that the records have the right image_id.",
+)
+def _too_many(category: JoinedCategory, _: Dataset) -> Any:
+    return in_overfull_image(category.truths.images, MAX_INSTANCES_PER_IMAGE)
+
+
+@_checks.records(
+    "area-missing",
+    Scope.AREAS | Scope.PARITY,
+    "warning",
+    "no area",
+    "0.53 of the box stands in, or without a box the extent of the labelled keypoints. Choose "
+    "with --area box or --area keypoints.",
+)
+def _area_missing(category: JoinedCategory, dataset: Dataset) -> Any:
+    return category.lacks_areas(dataset.truth)
+
+
+@_checks.records(
+    "area-rule-unmet",
+    Scope.AREAS,
+    "error",
+    "no area or bbox, which the area rule needs,",
+    "Add the field, or choose another rule with --area box or --area keypoints.",
+)
+def _area_rule_unmet(category: JoinedCategory, dataset: Dataset) -> Any:
+    if not category.area_chosen or category.area_rule == "keypoints":
+        return False
+    truths = category.truths
+    needed = truths.boxes[:, 2] if category.area_rule == "box" else dataset.truth.areas[truths.rows]
+    return np.isnan(needed) & ~truths.ignored
+
+
+@_checks.file("area-rule-differs", Scope.SIGMAS)
+def _area_rule_differs(dataset: Dataset) -> str | None:
+    for category in _annotated(dataset):
+        if category.skeleton.area not in (None, category.area_rule):
+            return (
+                f"the sigmas of {quoted(category.name)} were measured with the area rule "
+                f"'{category.skeleton.area}', and do not fit '{category.area_rule}'. Leave out "
+                "--area."
+            )
+    return None
+
+
+@_checks.records(
+    "area-zero",
+    Scope.MATCHING,
+    "warning",
+    "an area of 0",
+    "Only an exact hit can match them, which lowers AP. Store the area in square pixels, or "
+    "choose another rule with --area.",
+)
+def _area_zero(category: JoinedCategory, _: Dataset) -> Any:
+    return (category.truths.areas == 0) & ~category.truths.ignored
+
+
+@_checks.records(
+    "area-small",
+    Scope.AREAS,
+    "warning",
+    "an area far too small for the pose",
+    "That makes OKS too strict. Store the area in square pixels, or use --area box.",
+)
+def _area_small(category: JoinedCategory, _: Dataset) -> Any:
+    # A mostly hidden person's visible area can be a small part of the pose, but is not tiny too.
+    areas = category.truths.areas
+    return (areas > 0) & (areas < 1000) & (areas < category.truth_extents.areas / 50)
+
+
+@_checks.records(
+    "box-missing",
+    Scope.MATCHING,
+    "warning",
+    "neither labelled keypoints nor a bbox",
+    "Predictions on them count as false positives. Add the bbox to have those ignored.",
+)
+def _box_missing(category: JoinedCategory, _: Dataset) -> Any:
+    return (category.truth_extents.counts == 0) & np.isnan(category.truths.boxes[:, 2])
+
+
+@_checks.records(
+    "box-corners",
+    Scope.AREAS,
+    "warning",
+    "a bbox that looks like two corners",
+    "The area then comes out too large, which flatters AP. Write [left, top, width, height].",
+)
+def _box_corners(category: JoinedCategory, dataset: Dataset) -> Any:
+    truths = category.truths
+    if category.area_rule == "keypoints" or len(truths) < 5:
+        return False
+    used = (category.area_rule == "box") | np.isnan(dataset.truth.areas[truths.rows])
+    if not used.any() or not (truths.boxes[:, 2:] > truths.boxes[:, :2]).all():
+        return False
+    # Read as corners, the boxes fit their poses better than read as sizes.
+    far = category.truth_extents.bounds[:, 2:]
+    as_corners = np.abs(truths.boxes[:, 2:] - far).sum(axis=1)
+    as_sizes = np.abs(truths.boxes[:, :2] + truths.boxes[:, 2:] - far).sum(axis=1)
+    return (as_corners < as_sizes / 2).mean() > 0.5 and used
+
+
+@_checks.records(
+    "num-keypoints-stale",
+    Scope.MATCHING,
+    "warning",
+    "a num_keypoints that disagrees with the visibility flags",
+    "As in the reference, an annotation is ignored just when that field is 0. Count it again, "
+    "or remove it.",
+)
+def _stale_count(category: JoinedCategory, dataset: Dataset) -> Any:
+    # CrowdPose leaves head and neck out of the count.
+    if not dataset.protocol.ignores_by_stated_count or _looks_like_crowdpose(dataset):
+        return False
+    stated = dataset.truth.stated_counts[category.truths.rows]
+    return ~np.isnan(stated) & (stated != category.truth_extents.counts)
+
+
+@_checks.records(
+    "ignore-field",
+    Scope.MATCHING,
+    "warning",
+    "an 'ignore' field",
+    "As in the reference, it has no effect. Set iscrowd to 1 to have an annotation ignored.",
+)
+def _ignore_field(category: JoinedCategory, dataset: Dataset) -> Any:
+    flags = dataset.truth.ignore_flags[category.truths.rows]
+    return (np.abs(flags) > 0) & ~category.truths.ignored
+
+
+@_checks.file("annotation-ids-repeat", Scope.PARITY | Scope.LABELS)
+def _ids_repeat(dataset: Dataset) -> str | None:
+    ids = dataset.truth.ids
+    if ids is None or (ids.dtype != object and (np.diff(np.sort(ids)) > 0).all()):
+        return None
+    first: dict[Any, int] = {}
+    rows = [
+        r
+        for r, annotation_id in enumerate(ids.tolist())
+        if annotation_id is not None and first.setdefault(annotation_id, r) != r
+    ]
+    if not rows:
+        return None
+    return (
+        f"a duplicate id in {len(rows):,} of the annotations, first "
+        f"{describe(dataset.truth, rows[0])}. Each is scored as its own instance, which "
+        "pycocotools does not do. Make the ids unique."
+    )
+
+
+@_checks.file("coordinates-normalized", Scope.STRUCTURE)
+def _normalized(dataset: Dataset) -> str | None:
+    bounds = np.concatenate([s.truth_extents.bounds for s in dataset.categories])
+    if not 0 < np.nanmax(bounds, initial=0) <= 1.5:
+        return None
+    return (
+        "all keypoints lie between 0 and 1, so they look normalized. Areas and size classes are "
+        "in pixels: multiply by the image's width and height."
+    )
+
+
+@_checks.records(
+    "cap-exceeded",
+    Scope.MATCHING,
+    "warning",
+    "more instances in the image than the limit on predictions per image",
+    "That caps recall, as in the reference. Raise it with --max-detections.",
+)
+def _over_cap(category: JoinedCategory, dataset: Dataset) -> Any:
+    truths, cap = category.truths, dataset.protocol.max_detections
+    counts = np.bincount(truths.images[~truths.ignored], minlength=len(dataset.images))
+    return (counts[truths.images] > cap) & ~truths.ignored
+
+
+@_checks.file("protocol-hint", Scope.MATCHING)
+def _other_protocol(dataset: Dataset) -> str | None:
+    wholebody = bool(dataset.truth.part_fields) or any(
+        len(category.skeleton.keypoints) == WHOLEBODY.whole.stop for category in dataset.categories
+    )
+    if dataset.protocol.name != "coco" or not (wholebody or _looks_like_crowdpose(dataset)):
+        return None
+    name, title = ("wholebody", "COCO-WholeBody") if wholebody else ("crowdpose", "CrowdPose")
+    return f"this looks like {title}, whose published figures need --protocol {name}."
+
+
+@_checks.file("protocol-field-missing", Scope.MATCHING)
+def _protocol_field(dataset: Dataset) -> str | None:
+    protocol, truth = dataset.protocol, dataset.truth
+    for field in {subset.field for subset in protocol.subsets}:
+        if lacking := int(np.isnan(dataset.images.numbers(field)).sum()):
+            return (
+                f"no {field} in {lacking:,} of {len(dataset.images):,} images, which therefore "
+                "count as neither easy, medium nor hard. Add it, or use --protocol coco."
+            )
+    absent = [part.field for part in protocol.parts[1:] if part.field not in truth.part_fields]
+    if absent and 0 < truth.keypoints.counts.max(initial=0) < 3 * (protocol.whole.stop or 0):
+        return (
+            f"no annotation has {listed(absent)}, so those parts are unlabelled. Use --protocol "
+            "coco."
+        )
+    return None

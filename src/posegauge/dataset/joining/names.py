@@ -1,0 +1,103 @@
+"""Finding the ground truth's images from file names."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+from posegauge.model.ids import as_id
+from posegauge.model.images import Images, without_extension
+
+UNKNOWN, AMBIGUOUS = -1, -2
+_ROBOFLOW = re.compile(r"_(jpe?g|png|bmp|webp)\.rf\.[0-9A-Za-z]+")
+_LAST_NUMBER = re.compile(r"([0-9]{1,18})[^0-9]*$")
+
+Parts = tuple[str, ...]
+# How loosely a name fits: the spelling it takes, then how few of its folders agree.
+Distance = tuple[int, int]
+
+
+def _parts(name: str) -> Parts:
+    parts = re.split(r"[/\\]+", unicodedata.normalize("NFC", name.strip()))
+    return tuple(part for part in parts if part not in ("", ".")) or ("",)
+
+
+def _original_stem(name: str) -> str:
+    stem = _ROBOFLOW.sub("", without_extension(name)).casefold()
+    return stem.lstrip("0") if stem.isdigit() else stem
+
+
+# Ever looser spellings of a file's name.
+_SPELLINGS: tuple[Callable[[str], str], ...] = (str, without_extension, _original_stem)
+
+
+def _endings(parts: Parts, spelling: Callable[[str], str]) -> list[Parts]:
+    """Ever shorter endings of a path."""
+    last = spelling(parts[-1])
+    return [(*parts[start:-1], last) for start in range(len(parts))]
+
+
+def by_name(names: Sequence[str | None], images: Images) -> list[int]:
+    """The image whose path shares the longest ending with each name, or else whose stem does."""
+    paths = [_parts(images.file_name(i) or str(images.id(i))) for i in range(len(images))]
+    wanted = [None if name is None else _parts(name) for name in names]
+    fits = _best_fits({path for path in wanted if path}, paths)
+    # Different files are not one image: the closer fit has it, and equal fits are in doubt.
+    rivals = defaultdict(list)
+    for image, distance in fits.values():
+        rivals[image].append(distance)
+    best = {image: sorted(distances)[:2] for image, distances in rivals.items()}
+
+    def settled(image: int, distance: Distance) -> int:
+        if image < 0 or best[image] == [distance]:
+            return image
+        if distance > best[image][0]:
+            return UNKNOWN
+        return AMBIGUOUS if best[image][1] == distance else image
+
+    return [settled(*fits[path]) if path in fits else UNKNOWN for path in wanted]
+
+
+def _best_fits(wanted: set[Parts], paths: list[Parts]) -> dict[Parts, tuple[int, Distance]]:
+    folders = {path[-2:-1] for path in paths}
+    wanted_folders = {path[-2:-1] for path in wanted}
+
+    def elsewhere(one: Parts, other: Parts) -> bool:
+        """Frames of different videos have the same names, in folders side by side."""
+        if min(len(one), len(other)) < 2 or one[-2].casefold() == other[-2].casefold():
+            return False
+        siblings = len(one) > 2 and one[-3:-2] == other[-3:-2]
+        return siblings or one[-2:-1] in folders or other[-2:-1] in wanted_folders
+
+    whole = _index((path, image) for image, path in enumerate(paths))
+    fits = {path: (whole[path], (-1, 0)) for path in wanted if path in whole}
+    for looseness, spelling in enumerate(_SPELLINGS):
+        if not (left := wanted - fits.keys()):
+            break
+        index = _index((e, i) for i, path in enumerate(paths) for e in _endings(path, spelling))
+        for path in left:
+            ending = next((e for e in _endings(path, spelling) if e in index), None)
+            if ending and (index[ending] < 0 or not elsewhere(path, paths[index[ending]])):
+                fits[path] = index[ending], (looseness, -len(ending))
+    return fits
+
+
+def _index(entries: Iterable[tuple[Parts, int]]) -> dict[Parts, int]:
+    index: dict[Parts, int] = {}
+    for key, image in entries:
+        index[key] = AMBIGUOUS if key in index else image
+    return index
+
+
+def frame_of(images: Images, image: int) -> tuple[str, int] | None:
+    """From the image's own fields, or from a name like ``video/img005.png`` or ``video_005``."""
+    record = images.records[image]
+    if "video" in record and isinstance(number := as_id(record.get("frame")), int):
+        return str(record["video"]), number
+    path = _parts(images.file_name(image) or "")
+    stem = without_extension(path[-1])
+    if not (found := _LAST_NUMBER.search(stem)):
+        return None
+    return path[-2] if len(path) > 1 else stem[: found.start()].rstrip("_- "), int(found[1])

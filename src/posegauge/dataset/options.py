@@ -1,0 +1,132 @@
+"""The options that every call shares, and their validation."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypedDict, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from posegauge._utils.output import PathLike
+from posegauge._utils.ragged import Ragged
+from posegauge._utils.text import quoted
+from posegauge._utils.threads import default_threads
+from posegauge.formats.loading import FormatName
+from posegauge.formats.skeleton_file import ANY_CATEGORY, read_skeletons
+from posegauge.formats.source import Source
+from posegauge.model.arguments import choice, invalid, number_within, switch, whole_number
+from posegauge.model.protocol import AREA_RANGES, PROTOCOLS, Protocol, ProtocolName, ScoreRule
+from posegauge.model.skeleton import AreaRule, Skeleton, preset_named
+
+SCORE_RULES: tuple[str, ...] = get_args(ScoreRule)
+
+
+class Options(TypedDict, total=False):
+    """Keyword options of ``evaluate`` and its kin; None means the default."""
+
+    protocol: ProtocolName | None
+    skeleton: PathLike | Skeleton | Mapping[str, Skeleton] | None
+    sigmas: ArrayLike | Mapping[str, ArrayLike] | None
+    area: AreaRule | None
+    score: ScoreRule | None
+    max_detections: int | None
+    thresholds: ArrayLike | None
+    area_ranges: Mapping[str, Sequence[float]] | None
+    cutoff: float | None
+    only_predicted_images: bool | None
+    ignore_unknown_images: bool | None
+    gt_format: FormatName | None
+    pred_format: FormatName | None
+    threads: int | None
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Options once validated. Skeletons and sigmas are by category name, or for any category."""
+
+    protocol: Protocol
+    skeletons: Mapping[str, Skeleton]
+    skeleton_source: str
+    sigmas: Mapping[str, tuple[float, ...]]
+    area: AreaRule | None
+    score: ScoreRule | None
+    only_predicted_images: bool
+    ignore_unknown_images: bool
+    gt_format: FormatName | None
+    pred_format: FormatName | None
+    threads: int
+    # The confidence from which a point counts as confident, if one was given.
+    cutoff: float | None = None
+    area_ranges_chosen: bool = False
+    # Join categories by id alone and leave out all others, as the reference does.
+    strict_categories: bool = False
+
+
+def resolve_options(options: Options) -> Settings:
+    if unknown := sorted(set(options) - set(Options.__annotations__)):
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+    skeletons, skeleton_source = _skeletons(options.get("skeleton"))
+    sigmas, cutoff = options.get("sigmas"), options.get("cutoff")
+    by_category = sigmas if isinstance(sigmas, Mapping) else {ANY_CATEGORY: sigmas}
+    return Settings(
+        protocol=_protocol(options),
+        skeletons=skeletons,
+        skeleton_source=skeleton_source,
+        sigmas={str(k): _numbers("sigmas", v) for k, v in by_category.items() if v is not None},
+        area=choice("area", options.get("area"), get_args(AreaRule)),
+        score=choice("score", options.get("score"), get_args(ScoreRule)),
+        only_predicted_images=switch("only_predicted_images", options.get("only_predicted_images")),
+        ignore_unknown_images=switch("ignore_unknown_images", options.get("ignore_unknown_images")),
+        gt_format=options.get("gt_format"),
+        pred_format=options.get("pred_format"),
+        threads=whole_number("threads", options.get("threads"), default_threads()),
+        cutoff=None if cutoff is None else number_within("cutoff", cutoff, 0, np.inf),
+        area_ranges_chosen=options.get("area_ranges") is not None,
+    )
+
+
+def _numbers(name: str, values: Any) -> tuple[float, ...]:
+    numbers = Ragged.of_cells([values]).values
+    if not len(numbers) or not np.isfinite(numbers).all():
+        raise invalid(name, values, "one or more finite numbers")
+    return tuple(numbers.tolist())
+
+
+def _protocol(options: Options) -> Protocol:
+    protocol = PROTOCOLS[choice("protocol", options.get("protocol"), PROTOCOLS) or "coco"]
+    cap = whole_number("max_detections", options.get("max_detections"), protocol.max_detections)
+    protocol = replace(protocol, max_detections=cap)
+    if (given := options.get("thresholds")) is not None:
+        thresholds = tuple(sorted(set(_numbers("thresholds", given))))
+        if not 0 <= thresholds[0] <= thresholds[-1] <= 1:
+            raise invalid("thresholds", given, "OKS values from 0 to 1")
+        protocol = replace(protocol, thresholds=thresholds)
+    if (named := options.get("area_ranges")) is not None:
+        if not isinstance(named, Mapping):
+            raise invalid("area_ranges", named, "a mapping from names to (low, high)")
+        ranges = {"all": AREA_RANGES["all"]}
+        for name, bounds in named.items():
+            ends = Ragged.of_cells([bounds]).values
+            if len(ends) != 2 or not 0 <= ends[0] <= ends[1] or np.isinf(ends[0]):
+                raise invalid(f"The area range {quoted(name)}", bounds, "a low and a high area")
+            ranges[str(name)] = (float(ends[0]), float(ends[1]))
+        protocol = replace(protocol, area_ranges=ranges)
+    return protocol
+
+
+def _skeletons(given: object) -> tuple[dict[str, Skeleton], str]:
+    if given is None:
+        return {}, ""
+    if isinstance(given, Skeleton):
+        return {ANY_CATEGORY: given}, "the given skeleton"
+    if isinstance(given, Mapping) and all(isinstance(s, Skeleton) for s in given.values()):
+        return {str(name): skeleton for name, skeleton in given.items()}, "the given skeleton"
+    if not isinstance(given, str | os.PathLike):
+        raise invalid("skeleton", given, "a preset's name, a path, a Skeleton or a dict of them")
+    name = os.fspath(given)
+    if os.path.isfile(name) or (os.path.exists(name) and not preset_named(name)):
+        return read_skeletons(Source(name)), name
+    return {ANY_CATEGORY: Skeleton.preset(name)}, f"the {name} preset"

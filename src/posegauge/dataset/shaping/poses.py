@@ -1,0 +1,129 @@
+"""The predictions of one category, as arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from posegauge._utils.arrays import Floats, Ints
+from posegauge._utils.ragged import Ragged
+from posegauge._utils.text import listed
+from posegauge.dataset.shaping.fields import count_fault, keypoint_fields
+from posegauge.model.inputs import Predictions
+from posegauge.model.names import are_numbers, clash, positions
+from posegauge.model.poses import Poses, are_found
+from posegauge.model.problems import Problem, refusal
+from posegauge.model.protocol import Protocol
+from posegauge.scoring.similarity import Extents, extents
+
+
+def predicted_points(
+    predictions: Predictions, rows: Ints, count: int, protocol: Protocol
+) -> tuple[Ints, Floats, list[Problem]]:
+    """The rows that fit, and their (N, K, 3) points: if all fit, without a copy."""
+    fields = keypoint_fields(predictions, count, protocol)
+    problems, fits = [], np.ones(len(rows), bool)
+    for field, column, start, stop in fields:
+        lengths = column.counts if len(rows) == len(predictions) else column.counts[rows]
+        wrong = lengths != 3 * (stop - start)
+        if (pairs := lengths == 2 * (stop - start)).any():
+            wrong[pairs] = _are_triples(column.block(rows[pairs], 2 * (stop - start)))
+        if wrong.any():
+            problems += count_fault(field, lengths[wrong], stop - start).at(
+                predictions, rows[wrong]
+            )
+        fits &= ~wrong
+    rows = rows if fits.all() else rows[fits]
+    blocks = [_triples(column, rows, stop - start) for _, column, start, stop in fields]
+    return rows, blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=1), problems
+
+
+def keypoint_order(
+    given: Sequence[str], wanted: Sequence[str], source: str
+) -> tuple[list[int] | None, list[Problem]]:
+    """Which of a source's own keypoints are the wanted ones; None if they are taken in order."""
+    unnamed = (are_numbers(given) or are_numbers(wanted)) and sorted(given) != sorted(wanted)
+    if unnamed or tuple(given) == tuple(wanted):
+        return None, []
+    if (order := positions(wanted, given)) is not None:
+        return order, []
+    lacking = listed(name for name in wanted if name not in given)
+    if len(given) != len(wanted) or clash(given, wanted):
+        raise refusal(
+            "skeleton-mismatch",
+            f"{source} has a different skeleton: it lacks the keypoints {lacking}, and has "
+            f"{listed(given)}. Name the keypoints alike in both files.",
+        )
+    message = (
+        f"{source} has no keypoints called {lacking}, so its {len(given)} are taken in order. "
+        "Name the keypoints alike in both files."
+    )
+    return None, [Problem("keypoint-names-differ", message)]
+
+
+def poses_of(
+    predictions: Predictions,
+    rows: Ints,
+    images: Ints,
+    points: Floats,
+    sizes: Floats | None,
+    by_keypoints: bool,
+    protocol: Protocol,
+    threads: int,
+) -> tuple[Poses, Extents]:
+    """``sizes`` turn fractions of the image into pixels. ``by_keypoints`` is the score rule."""
+    whole = len(rows) == len(images)
+    chosen = slice(None) if whole else rows
+    images = images[chosen]
+    if sizes is not None:
+        points = np.dstack([points[:, :, :2] * sizes[images, None], points[:, :, 2:]])
+    spans = extents(points, threads=threads)
+    body = protocol.parts[0] if protocol.parts else None
+    areas = (extents(points[:, body.start : body.stop], threads=threads) if body else spans).areas
+    # As in the reference, the first record decides whether boxes or masks give the size.
+    if sized_by_boxes(predictions):
+        boxes = predictions.boxes[chosen]
+        sides = boxes[:, 2:] if sizes is None else boxes[:, 2:] * sizes[images]
+        with np.errstate(invalid="ignore", over="ignore"):
+            areas = np.where(np.isnan(sides).any(axis=1), areas, sides[:, 0] * sides[:, 1])
+    elif predictions.mask_areas is not None:
+        areas = np.where(
+            np.isnan(predictions.mask_areas[rows]), areas, predictions.mask_areas[rows]
+        )
+    scores = _keypoint_means(points) if by_keypoints else predictions.scores[chosen]
+    return Poses(
+        rows, images, scores, areas, rows if whole else np.arange(len(rows)), points
+    ), spans
+
+
+def sized_by_boxes(predictions: Predictions) -> bool:
+    return not np.isnan(predictions.boxes[:1]).all()
+
+
+def _are_triples(block: Floats) -> bool:
+    """Whether x, y pairs are really fewer points with a confidence: 42 is 21 × 2 and 14 × 3."""
+    if block.shape[1] % 3:
+        return False
+    thirds = block[:, 2::3]
+    return not (np.abs(thirds) > 2).any() and bool((np.abs(block) > 2).any())
+
+
+def _triples(column: Ragged, rows: Ints, count: int) -> Floats:
+    full = (column.counts == 3 * count)[rows]
+    if full.all():
+        return column.block(rows, 3 * count).reshape(-1, count, 3)
+    points = np.full((len(rows), count, 3), np.nan)
+    points[full] = column.block(rows[full], 3 * count).reshape(-1, count, 3)
+    points[~full, :, :2] = column.block(rows[~full], 2 * count).reshape(-1, count, 2)
+    return points
+
+
+def _keypoint_means(points: Floats) -> Floats:
+    """The mean confidence of the found points: 0 if there are none, NaN if none has one."""
+    confidence = points[:, :, 2]
+    found = are_found(points) & (confidence != 0)
+    rated = found & ~np.isnan(confidence)
+    with np.errstate(invalid="ignore"):
+        means = np.where(rated, confidence, 0).sum(axis=1) / rated.sum(axis=1)
+    return np.where(found.any(axis=1), means, 0.0)

@@ -1,0 +1,69 @@
+"""The settings as every result states them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from posegauge._utils.text import counted
+from posegauge.dataset.dataset import Dataset, JoinedCategory, shared
+from posegauge.dataset.skeletons import FROM_THE_CATEGORY
+from posegauge.model.protocol import PROTOCOLS
+from posegauge.model.skeleton import arranged, preset_for, presets
+
+_PER_CATEGORY = ("keypoints", "sigmas", "sigmas_from", "area")
+
+
+def stated_settings(dataset: Dataset) -> dict[str, Any]:
+    """A setting at the top is None where the categories differ in it."""
+    categories = {category.name: category.settings() for category in dataset.categories}
+    return {
+        **dataset.protocol.stated(),
+        **{key: shared([c[key] for c in categories.values()]) for key in _PER_CATEGORY},
+        "score": dataset.score_rule,
+        "only_predicted_images": dataset.settings.only_predicted_images,
+        "ignore_unknown_images": dataset.settings.ignore_unknown_images,
+        "departures": list(_departures(dataset)),
+        "per_category": categories,
+    }
+
+
+def _departures(dataset: Dataset) -> Iterator[str]:
+    """What keeps the figures from being compared with those published under the protocol."""
+    protocol, settings = dataset.protocol, dataset.settings
+    usual = PROTOCOLS[protocol.name]
+    if np.round(protocol.thresholds, 9).tolist() != np.round(usual.thresholds, 9).tolist():
+        yield "other OKS thresholds"
+    if protocol.max_detections != usual.max_detections:
+        yield f"a cap of {counted(protocol.max_detections, 'prediction')} per image"
+    if any(
+        usual.area_ranges.get(name, ends) != ends for name, ends in protocol.area_ranges.items()
+    ):
+        yield "other area ranges"
+    scored = [c for c in dataset.categories if len(c.truths) and c.skeleton.sigmas]
+    if any(_has_other_sigmas(category, dataset) for category in scored):
+        yield "other sigmas"
+    usual_area = usual.area or dataset.truth.area_rule or "annotation"
+    if any(c.area_chosen and c.area_rule != usual_area for c in scored):
+        yield "another area rule"
+    if settings.only_predicted_images:
+        yield "only the images with predictions"
+
+
+def _has_other_sigmas(category: JoinedCategory, dataset: Dataset) -> bool:
+    skeleton, settings = category.skeleton, dataset.settings
+    named = preset_for(skeleton.keypoints)
+    if not (settings.sigmas or settings.skeletons):
+        # The files' own sigmas are their standard, unless they overrule a published set.
+        overruled = named and category.sigma_origin == FROM_THE_CATEGORY
+        return bool(overruled and named and not _alike(named[1].sigmas, skeleton.sigmas))
+    fitted = (
+        [named[1]] if named else [arranged(p, skeleton.keypoints) or p for p in presets().values()]
+    )
+    return not any(_alike(preset.sigmas, skeleton.sigmas) for preset in fitted)
+
+
+def _alike(one: tuple[float, ...], other: tuple[float, ...]) -> bool:
+    return len(one) == len(other) and np.allclose(one, other, rtol=1e-6, atol=0)

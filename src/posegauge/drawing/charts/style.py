@@ -1,0 +1,170 @@
+"""Colours, and the pieces that charts are made of. Users' text enters charts only as data."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from posegauge._utils.arrays import Row
+from posegauge._utils.text import printable
+from posegauge.diagnosis.errors import KINDS
+
+Spec = dict[str, Any]
+
+FONT = "Liberation Sans, Arial, Helvetica, sans-serif"
+INK, MUTED, ACCENT = "#1c2330", "#5b6472", "#332288"
+# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
+COLOURS = {
+    "original": "#dde1e7",
+    "good": "#dde1e7",
+    "miss": "#d55e00",
+    "swap": "#cc79a7",
+    "inversion": "#e69f00",
+    "jitter": "#f0e442",
+    "score": "#56b4e9",
+    "false_positive": "#0072b2",
+    "false_negative": "#009e73",
+    "undetected": "#009e73",
+    "residual": "#8a919c",
+}
+TITLES = {
+    "original": "Original",
+    "good": "Good",
+    **{key: kind.title for key, kind in KINDS.items()},
+}
+WIDTH, HEIGHT = 410, 270
+MOST_ROWS = 26
+_CONFIG = {
+    "font": FONT,
+    "background": "white",
+    "view": {"stroke": None},
+    "axis": {
+        "labelFontSize": 12,
+        "titleFontSize": 12,
+        "titleFontWeight": "normal",
+        "labelColor": INK,
+        "titleColor": MUTED,
+        "gridColor": "#eceef1",
+        "domainColor": "#b9bfc8",
+        "tickColor": "#b9bfc8",
+        "labelLimit": 170,
+        "titlePadding": 6,
+    },
+    "axisBand": {"ticks": False, "labelPadding": 5},
+    "legend": {
+        "labelFontSize": 12,
+        "titleFontSize": 12,
+        "titleFontWeight": "normal",
+        "titleColor": MUTED,
+        "labelColor": INK,
+    },
+    "header": {
+        "labelFontSize": 12,
+        "titleFontSize": 12,
+        "titleFontWeight": "normal",
+        "titleColor": MUTED,
+        "labelColor": INK,
+    },
+    "text": {"fontSize": 12, "color": INK},
+}
+
+
+@dataclass(frozen=True)
+class Figure:
+    """``caption`` says how to read it. A ``wide`` one takes a whole row."""
+
+    name: str
+    title: str
+    caption: str
+    spec: Spec
+    wide: bool = False
+
+
+def chart(rows: Sequence[Row], *, height: int = HEIGHT, width: int = WIDTH, **body: Any) -> Spec:
+    """``width`` includes the axes and legend, so that charts side by side have one scale."""
+    fit = {"width": width, "height": height, "autosize": {"type": "fit-x", "contains": "padding"}}
+    return {"data": _data(rows), **fit, **body, "config": _CONFIG}
+
+
+def grid_of(rows: Sequence[Row], **body: Any) -> Spec:
+    return {"data": _data(rows), **body, "config": _CONFIG}
+
+
+def _data(rows: Sequence[Row]) -> Spec:
+    return {"values": [{key: _compact(value) for key, value in row.items()} for row in rows]}
+
+
+def _compact(value: Any) -> Any:
+    if isinstance(value, list):
+        return [None if item is None else round(item, 3) for item in value]
+    if isinstance(value, float):
+        return float(f"{value:.6g}") if value == value else None
+    return printable(value) if isinstance(value, str) else value
+
+
+def amount(field: str, title: str | None, **more: Any) -> Spec:
+    return {"field": field, "type": "quantitative", "title": title, **more}
+
+
+def fraction(field: str, title: str, **axis: Any) -> Spec:
+    return amount(field, title, scale={"domain": [0, 1]}, axis={"tickCount": 5, **axis})
+
+
+def named(field: str, title: str | None, **more: Any) -> Spec:
+    """Categories, in the order of the data."""
+    return {"field": field, "type": "nominal", "title": title, "sort": None, **more}
+
+
+def by_error(kinds: Sequence[str], **legend: Any) -> Spec:
+    """Colour by the field ``error``, which holds titles."""
+    scale = {"domain": [TITLES[kind] for kind in kinds], "range": [COLOURS[kind] for kind in kinds]}
+    shown = (
+        {"orient": "bottom", "columns": 4, "symbolOpacity": 1, **legend}
+        if legend.get("disable") is None
+        else None
+    )
+    return {"field": "error", "type": "nominal", "title": None, "scale": scale, "legend": shown}
+
+
+def rows_height(count: int, step: int = 19) -> int:
+    return max(count * step, 80)
+
+
+def labelled_bars(
+    rows: Sequence[Row],
+    value: str,
+    name: str,
+    colour: Spec,
+    step: int = 19,
+    most: float | None = None,
+) -> Spec:
+    """Horizontal bars from the fields name, value and label; values may be negative.
+
+    ``most`` ends the ticks, where the room for the labels would take them past what can be.
+    """
+    values = [row["value"] or 0 for row in rows]
+    low, high = min([0, *values]), max([0, *values])
+    room = ((high - low) or 1) * (0.035 * max([2, *(len(row["label"]) for row in rows)]) + 0.02)
+    scale = {"domain": [low, high + room], "nice": False}
+    ticks: Spec = {"tickCount": 5}
+    if most is not None and high + room > most:
+        ticks = {"values": [most * fifth / 5 for fifth in range(6)]}
+    return chart(
+        [{**row, "end": max(row["value"] or 0, 0)} for row in rows],
+        height=rows_height(len(rows), step),
+        encoding={"y": named("name", name)},
+        layer=[
+            {
+                "mark": {"type": "bar", "height": {"band": 0.85}},
+                "encoding": {
+                    "x": amount("value", value, scale=scale, axis=ticks),
+                    "color": colour,
+                },
+            },
+            {
+                "mark": {"type": "text", "align": "left", "dx": 4},
+                "encoding": {"x": amount("end", value), "text": {"field": "label"}},
+            },
+        ],
+    )

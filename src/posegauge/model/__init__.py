@@ -1,0 +1,1 @@
+"""The values that the pipeline passes along: instances, images, skeletons, protocols, problems."""

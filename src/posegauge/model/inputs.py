@@ -1,0 +1,245 @@
+"""Ground truth and predictions as read: one row per record of the source, in its order.
+
+Absent numbers are NaN. Nothing here has been checked yet.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from posegauge._utils.arrays import Floats, Value, on_host
+from posegauge._utils.ragged import Ragged
+from posegauge._utils.text import quoted
+from posegauge.model.fields import Fields
+from posegauge.model.ids import Id, Ids, as_ids, id_order
+from posegauge.model.images import Images
+from posegauge.model.names import numbered
+from posegauge.model.problems import Problem, refusal
+from posegauge.model.skeleton import Skeleton
+
+
+@dataclass(frozen=True)
+class Category:
+    """``skeleton`` holds only what the source itself states."""
+
+    id: Id
+    name: str
+    skeleton: Skeleton
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Instances(Value):
+    source: str
+    image_ids: Ids
+    category_ids: Ids | None
+    keypoints: Ragged
+    boxes: Floats
+    categories: tuple[Category, ...] = ()
+    part_fields: Mapping[str, Ragged] = field(default_factory=dict)
+    # Who each instance is: its track or individual, with None for one without.
+    tracks: Ids | None = None
+    fields: Fields = field(default_factory=Fields)
+    # Points of the scene that belong to no animal (DeepLabCut's unique bodyparts), as a set of
+    # the same kind with an instance per image.
+    landmarks: Instances | None = None
+    # The reader's name and what it read; empty and None for arrays and parsed JSON.
+    format: str = ""
+    path: Path | None = None
+    # Where the source says that its images or videos are.
+    picture_folders: tuple[Path, ...] = ()
+    # Labels were read as predictions, or predictions as ground truth.
+    recast: bool = False
+    # What only the reader could see.
+    warnings: tuple[Problem, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.image_ids)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self):,} instances from {self.source!r}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class GroundTruth(Instances):
+    """Annotations, loaded once for many evaluations. The columns are not public."""
+
+    images: Images
+    ids: Ids | None
+    areas: Floats
+    crowd: Floats
+    stated_counts: Floats
+    ignore_flags: Floats
+    head_sizes: Floats
+    # The area rule of a format that stores no areas.
+    area_rule: str | None = None
+
+    @staticmethod
+    def from_arrays(
+        image_ids: ArrayLike,
+        keypoints: ArrayLike,
+        *,
+        areas: ArrayLike | None = None,
+        boxes: ArrayLike | None = None,
+        crowd: ArrayLike | None = None,
+        category_ids: ArrayLike | None = None,
+        images: ArrayLike | None = None,
+        keypoint_names: Sequence[str] | None = None,
+    ) -> GroundTruth:
+        """Ground truth from a row per instance.
+
+        Args:
+            image_ids: (N,) the image of each instance.
+            keypoints: (N, K, 3) x, y and the visibility flag; or (N, K, 2), NaN where unlabelled.
+            areas: (N,) in square pixels.
+            boxes: (N, 4) left, top, width and height.
+            crowd: (N,) true for regions in which predictions are neither right nor wrong.
+            category_ids: (N,) if there are several categories.
+            images: the ids of all images, needed if some hold no instance.
+            keypoint_names: K names, which find a preset's sigmas and the left/right pairs.
+        """
+        ids = id_column("image_ids", image_ids)
+        points = _point_column(keypoints, len(ids))
+        if points.ndim == 2 and points.shape[1] % 3 == 0:
+            points = points.reshape(len(ids), points.shape[1] // 3, 3)
+        if points.ndim != 3:
+            raise refusal("array-shape", "Ground-truth keypoints need the shape (N, K, 3).")
+        if points.shape[2] == 2:
+            points = np.dstack([points, 2.0 * ~np.isnan(points).any(axis=2)])
+        kinds = id_column("category_ids", category_ids, len(ids), default=1)
+        skeleton = Skeleton(
+            numbered(points.shape[1]) if keypoint_names is None else tuple(keypoint_names)
+        )
+        absent = np.full(len(ids), np.nan)
+        return GroundTruth(
+            source="ground truth",
+            images=Images.bare((ids if images is None else id_column("images", images)).tolist()),
+            categories=tuple(
+                Category(kind, str(kind), skeleton)
+                for kind in sorted(set(kinds.tolist()) or {1}, key=id_order)
+            ),
+            ids=None,
+            image_ids=ids,
+            category_ids=kinds,
+            keypoints=Ragged.of_block(points),
+            areas=_column("areas", areas, (len(ids),)),
+            boxes=_column("boxes", boxes, (len(ids), 4)),
+            crowd=_column("crowd", crowd, (len(ids),)),
+            stated_counts=absent,
+            ignore_flags=absent,
+            head_sizes=absent,
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Predictions(Instances):
+    """A model's output, loaded once for many evaluations. The columns are not public."""
+
+    scores: Floats
+    mask_areas: Floats | None = None
+    # The annotation that each was made for, as top-down models on given boxes can state.
+    annotation_ids: Ids | None = None
+    # Where the source tells: the images that the model saw, empty ones too. Their records may
+    # hold an "id" of the ground truth, a "file_name", or a "video" and a "frame".
+    images: Images | None = None
+    # The format marks points that were not found, so NaN is no surprise.
+    marks_missing: bool = False
+    # The format has no instance scores.
+    scoreless: bool = False
+    # Coordinates are fractions of the image size.
+    normalized: bool = False
+
+    @staticmethod
+    def from_arrays(
+        image_ids: ArrayLike,
+        keypoints: ArrayLike,
+        scores: ArrayLike | None,
+        *,
+        category_ids: ArrayLike | None = None,
+        boxes: ArrayLike | None = None,
+    ) -> Predictions:
+        """Predictions from a row per instance. The arrays or tensors are copied.
+
+        Args:
+            image_ids: (N,) the image of each instance.
+            keypoints: (N, K, 2), or (N, K, 3) with a confidence; NaN for a point not found.
+            scores: (N,) higher is more confident; None with ``score="keypoint-mean"``.
+            category_ids: (N,) if the ground truth has several categories.
+            boxes: (N, 4) left, top, width and height. They decide only the size class.
+        """
+        ids = id_column("image_ids", image_ids)
+        points = _point_column(keypoints, len(ids))
+        if points.ndim == 3 and points.shape[2] == 2:
+            points = np.dstack([points, np.full(points.shape[:2], np.nan)])
+        kinds = None if category_ids is None else id_column("category_ids", category_ids, len(ids))
+        return Predictions(
+            source="predictions",
+            image_ids=ids,
+            category_ids=kinds,
+            keypoints=Ragged.of_block(points),
+            scores=_column("scores", scores, (len(ids),)),
+            boxes=_column("boxes", boxes, (len(ids), 4)),
+        )
+
+
+def describe(instances: Instances, row: int) -> str:
+    """A record as messages name it; its number is its place in the source, from 0."""
+    image = f"image {quoted(instances.image_ids.item(row))}"
+    if not isinstance(instances, GroundTruth):
+        return f"prediction {row} ({image})"
+    annotation_id = None if instances.ids is None else instances.ids.item(row)
+    return (
+        f"annotation {row} ({image})"
+        if annotation_id is None
+        else f"annotation {row} (id {quoted(annotation_id)}, {image})"
+    )
+
+
+def float_array(name: str, values: Any) -> Floats:
+    if isinstance(values, list | tuple):
+        values = [on_host(value) for value in values]
+    try:
+        return np.array(on_host(values), np.float64, order="C")
+    except (ValueError, TypeError) as error:
+        raise refusal("array-shape", f"{name} is not an array of numbers: {error}") from None
+
+
+def _column(name: str, values: Any, shape: tuple[int, ...]) -> Floats:
+    if values is None:
+        return np.broadcast_to(np.nan, shape)
+    column = float_array(name, values)
+    if column.shape not in (shape, (*shape, 1)) and (column.size or shape[0]):
+        raise refusal(
+            "array-shape", f"{name} has the shape {column.shape}, but needs {shape}: a row each."
+        )
+    return column.reshape(shape)
+
+
+def _point_column(values: Any, length: int) -> Floats:
+    points = float_array("keypoints", values)
+    if not length and not points.size and points.ndim < 3:
+        return points.reshape(0, 0, 3)
+    if points.shape[:1] != (length,) or points.ndim < 2 or points.shape[2:] not in ((), (2,), (3,)):
+        raise refusal(
+            "array-shape",
+            f"keypoints has the shape {points.shape}, but needs ({length}, K, 2) or "
+            f"({length}, K, 3): a row for each of the {length} image ids.",
+        )
+    return points
+
+
+def id_column(name: str, values: Any, length: int | None = None, default: int = 0) -> Ids:
+    if values is None and length is not None:
+        return np.full(length, default, np.int64)
+    values = on_host(values)
+    if isinstance(values, str) or not np.iterable(values):
+        raise refusal("array-shape", f"{name} must be a list or array of ids, one for each row.")
+    ids = as_ids(values)
+    if length not in (None, len(ids)):
+        raise refusal("array-shape", f"{name} has {len(ids)} entries for {length} rows.")
+    return ids

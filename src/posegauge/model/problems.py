@@ -1,0 +1,108 @@
+"""Warnings are values and refusals are exceptions; both carry a stable code."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from enum import Flag, auto
+from typing import Any, Literal
+
+Severity = Literal["error", "warning"]
+
+
+class Scope(Flag):
+    """What a problem matters for. A feature names the scopes that it depends on."""
+
+    # Whatever is done with the files.
+    STRUCTURE = 0
+    # Where the areas, the sigmas or the predictions' scores are used.
+    AREAS = auto()
+    SIGMAS = auto()
+    SCORES = auto()
+    # Where predictions are matched to truths by a benchmark's rules.
+    MATCHING = auto()
+    # Where the files must be the whole data set, and not a batch or a shard of it.
+    COMPLETENESS = auto()
+    # Where it matters that the labels are possible.
+    LABELS = auto()
+    # Where pycocotools' answer is expected, and it would give another or fail.
+    PARITY = auto()
+
+    SCORING = AREAS | SIGMAS | SCORES | MATCHING
+    ALL = SCORING | COMPLETENESS | LABELS | PARITY
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something wrong with the input.
+
+    ``message`` is complete: what was found, where, and the remedy. ``count`` and ``examples``
+    repeat how many records are affected, and the first few of them.
+    """
+
+    code: str
+    message: str
+    severity: Severity = "warning"
+    count: int = 1
+    examples: tuple[str, ...] = ()
+    _scope: Scope = field(default=Scope.STRUCTURE, repr=False, compare=False)
+
+    def __str__(self) -> str:
+        return f"{self.severity} [{self.code}]: {self.message}"
+
+    def to_dict(self) -> dict[str, Any]:
+        stated = {name: getattr(self, name) for name in ("code", "message", "severity", "count")}
+        return {**stated, "examples": list(self.examples)}
+
+
+class InputError(ValueError):
+    """Input or settings that cannot be scored. ``problems`` lists every reason found."""
+
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+        self.code = problems[0].code
+
+    def __str__(self) -> str:
+        return "\n".join(problem.message for problem in self.problems)
+
+
+class MissingExtraError(ImportError):
+    """A feature needs an optional dependency that is not installed."""
+
+
+def refusal(code: str, message: str) -> InputError:
+    return InputError(Problem(code, message, "error"))
+
+
+def scoped(problems: Iterable[Problem], scope: Scope) -> list[Problem]:
+    """The problems, declared to matter in this scope only."""
+    return [replace(problem, _scope=scope) for problem in problems]
+
+
+def within(problems: Iterable[Problem], scopes: Scope) -> list[Problem]:
+    """The problems of structure, and those that matter in any of these scopes."""
+    return [problem for problem in problems if not problem._scope or problem._scope & scopes]
+
+
+def declared(problems: Iterable[Problem], scope: Scope) -> list[Problem]:
+    """Only the problems that were declared for this scope."""
+    return [problem for problem in problems if problem._scope & scope]
+
+
+def raise_errors(problems: Iterable[Problem]) -> None:
+    if errors := [problem for problem in problems if problem.severity == "error"]:
+        raise InputError(*errors)
+
+
+def require(extra: str, *modules: str) -> None:
+    """Say how to install an extra, if one of its modules is missing."""
+    for module in modules:
+        try:
+            importlib.import_module(module)
+        except ModuleNotFoundError as error:
+            raise MissingExtraError(
+                f"This needs the '{extra}' extra ({error.name} is missing): "
+                f"pip install 'posegauge[{extra}]'"
+            ) from None

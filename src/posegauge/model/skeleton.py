@@ -1,0 +1,118 @@
+"""A skeleton, and the published ones."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from posegauge._utils.arrays import Ints
+from posegauge._utils.text import quoted
+from posegauge.model.names import fold, positions
+from posegauge.model.problems import refusal
+
+Pairs = tuple[tuple[int, int], ...]
+AreaRule = Literal["annotation", "box", "keypoints"]
+AREA_RULES = {
+    "annotation": "the area field",
+    "box": "0.53 of the box",
+    "keypoints": "the extent of the labelled keypoints",
+}
+
+
+@dataclass(frozen=True)
+class Skeleton:
+    """The keypoints of one category.
+
+    Attributes:
+        keypoints: their names, in order.
+        sigmas: one σ per keypoint (OKS falls off with k = 2σ); empty if unknown.
+        flip_pairs: index pairs of left and right partners.
+        limbs: index pairs that drawings join.
+        area: the area rule that the sigmas were measured with, if known.
+    """
+
+    keypoints: tuple[str, ...]
+    sigmas: tuple[float, ...] = ()
+    flip_pairs: Pairs = ()
+    limbs: Pairs = ()
+    area: str | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "keypoints", tuple(map(str, self.keypoints)))
+        object.__setattr__(self, "sigmas", tuple(map(float, self.sigmas)))
+        for name in ("flip_pairs", "limbs"):
+            pairs = tuple((int(a), int(b)) for a, b in getattr(self, name))
+            if any(not 0 <= index < len(self.keypoints) for pair in pairs for index in pair):
+                raise refusal("skeleton-invalid", f"{name} refers to a keypoint that is not there.")
+            object.__setattr__(self, name, pairs)
+        paired = [index for pair in self.flip_pairs for index in pair]
+        if len(set(paired)) < len(paired):
+            raise refusal("skeleton-invalid", "A keypoint may stand in flip_pairs only once.")
+        if self.area not in (None, *AREA_RULES):
+            raise refusal(
+                "skeleton-invalid",
+                f"The area rule {quoted(self.area)} is not one of {', '.join(AREA_RULES)}.",
+            )
+
+    @staticmethod
+    def preset(name: str) -> Skeleton:
+        """A published skeleton: coco, crowdpose, coco-wholebody, aic, ap10k, halpe26 or hand21."""
+        if (found := preset_named(name)) is None:
+            raise refusal(
+                "skeleton-unknown",
+                f"{quoted(name)} is neither a file nor a preset ({', '.join(presets())}).",
+            )
+        return found
+
+
+def mirror_of(skeleton: Skeleton) -> Ints:
+    """For each keypoint its left or right partner, or itself."""
+    mirror = np.arange(len(skeleton.keypoints))
+    for left, right in skeleton.flip_pairs:
+        mirror[left], mirror[right] = right, left
+    return mirror
+
+
+def arranged(skeleton: Skeleton, names: Sequence[str]) -> Skeleton | None:
+    """The skeleton cut and ordered to fit the names; None if it lacks one of them."""
+    if (order := positions(names, skeleton.keypoints)) is None:
+        return None
+    moved = {old: new for new, old in enumerate(order)}
+
+    def kept(pairs: Pairs) -> Pairs:
+        return tuple((moved[a], moved[b]) for a, b in pairs if a in moved and b in moved)
+
+    return replace(
+        skeleton,
+        keypoints=tuple(names),
+        sigmas=tuple(skeleton.sigmas[old] for old in order) if skeleton.sigmas else (),
+        flip_pairs=kept(skeleton.flip_pairs),
+        limbs=kept(skeleton.limbs),
+    )
+
+
+@cache
+def presets() -> dict[str, Skeleton]:
+    """The sigmas are those of the data sets' authors, as mmpose 1.3.2 lists them."""
+    document = json.loads(Path(__file__).with_name("presets.json").read_bytes())
+    return {name: Skeleton(**fields) for name, fields in document.items()}
+
+
+def preset_named(name: str) -> Skeleton | None:
+    return next((found for key, found in presets().items() if fold(key) == fold(name)), None)
+
+
+def preset_for(names: Sequence[str]) -> tuple[str, Skeleton] | None:
+    """The preset with just these keypoints, in any order or spelling, arranged to fit them."""
+    # mmpose calls CrowdPose's "head" top_head.
+    usual = ["head" if fold(name) == "tophead" else name for name in names]
+    for key, preset in presets().items():
+        if len(preset.keypoints) == len(names) and (found := arranged(preset, usual)):
+            return key, replace(found, keypoints=tuple(names))
+    return None
