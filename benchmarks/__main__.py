@@ -3,7 +3,10 @@
 import importlib
 import sys
 
-NAMES = ("peers", "stages", "features", "scaling", "shards", "server")
+NAMES = (
+    *("peers", "stages", "features", "protocols", "distances", "audit", "tracks", "screening"),
+    *("viewer", "scaling", "shards", "server"),
+)
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):

@@ -28,6 +28,21 @@ if TYPE_CHECKING:
     from posegauge.streaming.shards import evaluate_shards
 
 __all__ = [
+    "explain",
+    "Explanation",
+    "evaluate_project",
+    "ProjectEvaluation",
+    "load_run",
+    "Run",
+    "measure_distances",
+    "Distances",
+    "audit",
+    "Audit",
+    "evaluate_tracks",
+    "TrackEvaluation",
+    "screen",
+    "Screening",
+    "view",
     "Calibration",
     "Comparison",
     "Diagnosis",
@@ -58,6 +73,21 @@ __all__ = [
 
 # Imported on first use, because start-up time is much of an evaluation's.
 _MODULES = {
+    "explain": "explanation.explain",
+    "Explanation": "explanation.result",
+    "evaluate_project": "projects.evaluate",
+    "ProjectEvaluation": "projects.result",
+    "load_run": "projects.loading",
+    "Run": "projects.loading",
+    "measure_distances": "distances.measure",
+    "Distances": "distances.result",
+    "audit": "auditing.audit",
+    "Audit": "auditing.result",
+    "evaluate_tracks": "video.tracking.evaluate",
+    "TrackEvaluation": "video.tracking.result",
+    "screen": "video.screening.screen",
+    "Screening": "video.screening.result",
+    "view": "viewer.view",
     "Calibration": "calibration.result",
     "Comparison": "comparison.result",
     "Diagnosis": "diagnosis.result",

@@ -16,10 +16,10 @@ from posegauge.cli.output import print_problems, progress_bar
 from posegauge.model.problems import InputError, MissingExtraError
 
 QUESTIONS = {
-    "How good is the model?": ("evaluate", "evaluate-shards"),
-    "Why is it not better?": ("diagnose", "report"),
+    "How good is the model?": ("evaluate", "distances", "track", "evaluate-shards"),
+    "Why is it not better?": ("diagnose", "view", "report", "screen"),
     "Is it better than another?": ("compare",),
-    "Can the labels and the number be trusted?": ("check", "calibrate"),
+    "Can the labels and the number be trusted?": ("check", "audit", "explain", "calibrate"),
     "Other tasks": ("demo", "convert", "serve", "token"),
 }
 COMMANDS = tuple(name for names in QUESTIONS.values() for name in names)
