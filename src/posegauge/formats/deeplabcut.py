@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
 from posegauge._utils.text import counted, quoted
 from posegauge.formats import pandas_store, spreadsheet
+from posegauge.formats.pandas_store import Frame
 from posegauge.formats.pose_table import Picture, PoseTable, frame, picture
 from posegauge.formats.source import Source
 from posegauge.model.ids import as_id
@@ -22,16 +24,35 @@ _MODEL_NAME = re.compile(r"(DLC|DeepCut)_.*")
 
 
 def read(source: Source) -> PoseTable:
+    """``pictures`` has an entry for each row of the file, in its order, empty rows too."""
     table = (pandas_store if source.suffix in STORES else spreadsheet).read_frame(source)
-    # The individual "single" holds landmarks of the scene, not an animal.
     columns = {
         position: (cells[1] if len(cells) > 3 else "", cells[-2], cells[-1].lower())
         for position, cells in enumerate(table.columns)
-        if len(cells) > 2
-        and cells[-1].lower() in _AXES
-        and not (len(cells) > 3 and cells[1].lower() == "single")
+        if len(cells) > 2 and cells[-1].lower() in _AXES
     }
     _refuse_repeats(["/".join(filter(None, c)) for c in columns.values()], "column", source)
+    pictures = _pictures(table.rows, source)
+    _refuse_repeats([record["file_name"] for _, record in pictures], "image", source)
+    for (_, record), split in zip(pictures, table.sets or (), strict=False):
+        record["set"] = split
+    # The individual "single" holds landmarks of the scene, not an animal.
+    unique = {p: ("", *c[1:]) for p, c in columns.items() if c[0].lower() == "single"}
+    others = {p: c for p, c in columns.items() if p not in unique}
+    animals = _instances(table, others, pictures, source)
+    if not len(animals.points):
+        raise source.refusal("no-instances", "no row has an animal with an x and a y.")
+    empty = np.setdiff1d(np.arange(len(pictures)), animals.picture_of_row)
+    return replace(
+        animals,
+        landmarks=_instances(table, unique, pictures, source) if unique else None,
+        warnings=() if animals.predicted else _empty_rows([table.rows[r] for r in empty], source),
+    )
+
+
+def _instances(
+    table: Frame, columns: dict[int, tuple[str, str, str]], pictures: list[Picture], source: Source
+) -> PoseTable:
     animals = list(dict.fromkeys(animal for animal, _, _ in columns.values()))
     parts = list(dict.fromkeys(part for _, part, _ in columns.values()))
     predicted = any(axis == "likelihood" for _, _, axis in columns.values())
@@ -42,23 +63,16 @@ def read(source: Source) -> PoseTable:
     # Unused individuals may be padded with -1.
     points[(points[..., :2] == -1).all(axis=-1), :2] = np.nan
     present = (~np.isnan(points[..., :2]).any(axis=-1)).any(axis=-1)
-    if not present.any():
-        raise source.refusal("no-instances", "no row has an animal with an x and a y.")
-    pictures = _pictures(table.rows, source)
-    _refuse_repeats([record["file_name"] for _, record in pictures], "image", source)
     rows, individuals = np.nonzero(present)
-    empty = [table.rows[row] for row in np.flatnonzero(~present.any(axis=1))]
-    warnings = () if predicted else _empty_rows(empty, source)
-    skeleton = Skeleton(tuple(parts))
     return PoseTable(
         source.name,
         pictures,
         rows,
         points[present],
-        skeleton,
+        Skeleton(tuple(parts)),
         predicted,
         tracks=np.array(animals, object)[individuals] if any(animals) else None,
-        warnings=warnings,
+        picture_folders=(source.path.absolute().parent,),
     )
 
 

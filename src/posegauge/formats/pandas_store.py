@@ -23,6 +23,8 @@ class Frame(NamedTuple):
     rows: list[str]
     columns: list[tuple[str, ...]]
     values: Floats
+    # Lightning Pose's last column, which names each row's split.
+    sets: list[str] | None = None
 
 
 class _DataOnly(pickle.Unpickler):

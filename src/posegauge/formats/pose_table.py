@@ -56,6 +56,7 @@ class PoseTable:
     tracks: Ids | None = None
     picture_folders: tuple[Path, ...] = ()
     warnings: tuple[Problem, ...] = ()
+    landmarks: PoseTable | None = None
 
     def ground_truth(self) -> GroundTruth:
         found = self._found()
@@ -67,6 +68,7 @@ class PoseTable:
         return replace(
             truth,
             **self._shared(),
+            landmarks=self.landmarks and self.landmarks.ground_truth(),
             recast=self.predicted,
             area_rule="keypoints" if self.boxes is None else "box",
         )
@@ -81,6 +83,7 @@ class PoseTable:
         return replace(
             predictions,
             **self._shared(),
+            landmarks=self.landmarks and self.landmarks.predictions(),
             recast=not self.predicted,
             marks_missing=True,
             scoreless=self.scores is None,
@@ -90,17 +93,17 @@ class PoseTable:
     def _found(self) -> Any:
         return ~np.isnan(self.points[:, :, :2]).any(axis=2)
 
-    def _picture_ids(self) -> Ids:
+    def picture_ids(self) -> Ids:
         """Files that would share an id, like a.jpg and a.png, go by their whole names."""
         named = [(image_id, record["file_name"]) for image_id, record in self.pictures]
         files = Counter(image_id for image_id, _ in set(named))
         return as_ids([image_id if files[image_id] == 1 else name for image_id, name in named])
 
     def _image_ids(self) -> Any:
-        return self._picture_ids()[np.asarray(self.picture_of_row, np.int64)]
+        return self.picture_ids()[np.asarray(self.picture_of_row, np.int64)]
 
     def _shared(self) -> Mapping[str, Any]:
-        ids = self._picture_ids().tolist()
+        ids = self.picture_ids().tolist()
         return {
             "source": self.source,
             "images": Images.of(dict(zip(ids, (r for _, r in self.pictures), strict=True))),

@@ -26,12 +26,16 @@ def read(source: Source, predicted: bool) -> PoseTable:
     videos = _video_names(labels.videos)
     pictures: list[Picture] = []
     rows, instances = [], []
+    place = {id(video): index for index, video in enumerate(labels.videos)}
+    ordered = sorted(labels.labeled_frames, key=lambda shown: place[id(shown.video)])
+    order = {id(shown): position for position, shown in enumerate(ordered)}
     for shown, found in zip(labels.labeled_frames, by_kind[predicted], strict=True):
         # A frame that holds predictions alone has not been labelled.
         if found or predicted or getattr(shown, "is_negative", False):
             rows += [len(pictures)] * len(found)
             instances += found
-            pictures.append(_picture(shown, videos[id(shown.video)]))
+            pictures.append(_picture(shown, videos[id(shown.video)], source))
+            pictures[-1][1]["label_order"] = order[id(shown)]
     used = {id(instance.skeleton): instance.skeleton for instance in instances}
     if len({tuple(skeleton.node_names) for skeleton in used.values()}) != 1:
         found_text = "several skeletons; save a file for each" if used else "no instances"
@@ -54,6 +58,7 @@ def read(source: Source, predicted: bool) -> PoseTable:
         predicted,
         scores=None if scores is None or np.isnan(scores).all() else scores,
         tracks=np.array(tracks, object) if set(tracks) != {None} else None,
+        picture_folders=(source.path.absolute().parent,),
         categories=(Category(1, stated.name or "instance", skeleton),),
     )
 
@@ -87,8 +92,17 @@ def _video_names(videos: list[Any]) -> dict[int, str]:
     return {id(video): name for video, name in zip(videos, names, strict=True)}
 
 
-def _picture(shown: Any, video: str) -> Picture:
-    files = _original(shown.video)
-    if isinstance(files, list) and shown.frame_idx < len(files):
-        return picture(files[shown.frame_idx])
-    return frame(video, int(shown.frame_idx), video_file=str(files))
+def _picture(shown: Any, video: str, source: Source) -> Picture:
+    files, number = _original(shown.video), int(shown.frame_idx)
+    backend, fields = shown.video.backend_metadata, {}
+    if backend.get("filename") == ".":
+        fields = {
+            "embedded_in": str(source.path.absolute()),
+            "embedded_dataset": backend["dataset"],
+        }
+        fields["embedded_frame"] = number
+    elif backend.get("dataset"):
+        fields = {"video_dataset": backend["dataset"]}
+    if isinstance(files, list) and number < len(files):
+        return picture(files[number], **fields)
+    return frame(video, number, video_file=str(files), **fields)

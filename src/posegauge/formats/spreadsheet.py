@@ -51,7 +51,16 @@ def read_frame(source: Source) -> Frame:
         ["/".join(filter(None, row[: used[0]])) for _, row in data],
         [("", *(level[column] for level in levels)) for column in used],
         _numbers(data, used, source),
+        _sets(headers, data, used[-1] + 1),
     )
+
+
+def _sets(
+    headers: dict[str, list[str]], data: list[tuple[int, list[str]]], column: int
+) -> list[str] | None:
+    if not any(cell.lower() == "set" for row in headers.values() for cell in row[column:][:1]):
+        return None
+    return ["".join(row[column:][:1]).lower() for _, row in data]
 
 
 def _first(row: list[str]) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 
 from posegauge._utils.ragged import Ragged
 from posegauge.formats.source import Source
+from posegauge.formats.yaml_file import read_yaml
 from posegauge.model.ids import as_id
 from posegauge.model.inputs import Category
 from posegauge.model.names import numbered
@@ -23,14 +24,7 @@ _ORIENTATION = 274
 
 def settings_of(source: Source) -> Mapping[str, Any]:
     """The data.yaml as plain data; its "download" entry, which may be code, is never used."""
-    require("formats", "yaml")
-    import yaml
-
-    try:
-        settings = yaml.safe_load(source.content)
-    except (yaml.YAMLError, RecursionError) as error:
-        cause = " ".join(str(error).split())
-        raise source.refusal("structure-invalid", f"not valid YAML: {cause}") from None
+    settings = read_yaml(source)
     shape = numbers(settings, "kpt_shape") if isinstance(settings, dict) else []
     if len(shape) != 2 or shape[1] not in (2, 3) or not 1 <= shape[0] < 2**31:
         raise source.refusal("structure-invalid", "a pose data.yaml needs kpt_shape: [K, 2 or 3].")
