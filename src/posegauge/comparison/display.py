@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from posegauge._utils.arrays import Row
-from posegauge._utils.text import ap_text, counted, number, shorten, table, wrapped
+from posegauge._utils.text import ap_text, counted, number, shorten_all, table, wrapped
 from posegauge.comparison.result import Comparison
 from posegauge.diagnosis.errors import KINDS
 from posegauge.evaluation.display import settings_lines
 
 HeaderAndRows = tuple[list[str], list[list[str]]]
-_MOST = 5
+_MOST, _LONGEST = 5, 40
 
 
 def verdict_text(comparison: Comparison) -> str:
@@ -25,8 +25,27 @@ def verdict_text(comparison: Comparison) -> str:
         "worse": "B is worse than A",
         "inconclusive": "These images do not show that either model is better",
     }[comparison.verdict]
+    if not (missing := comparison.missing_images):
+        return f"{lead}: {_change_text(ap)}."
+    lacks = " and ".join(
+        f"{model.upper()} has no predictions for {missing[model]:,}"
+        for model in "ab"
+        if missing[model]
+    )
+    shared = "They have no image in common."
+    if missing["on_shared"]["low"] is not None:
+        images = counted(missing["shared"], "annotated image")
+        shared = f"On the {images} that both have, {_change_text(missing['on_shared'])}."
+    return (
+        f"{lead}. The models may not have been run on the same images: of the "
+        f"{missing['annotated']:,} annotated ones, {lacks} that the other has. On all images, "
+        f"{_change_text(ap)}. {shared}"
+    )
+
+
+def _change_text(ap: Row) -> str:
     difference, low, high = (ap_text(ap[key], signed=True) for key in ("difference", "low", "high"))
-    return f"{lead}: AP changes by {difference}, with a 95% interval from {low} to {high}."
+    return f"AP changes by {difference}, with a 95% interval from {low} to {high}"
 
 
 def method_text(comparison: Comparison) -> str:
@@ -49,12 +68,13 @@ def method_text(comparison: Comparison) -> str:
 
 
 def metric_table(title: str, metrics: Mapping[str, Row]) -> HeaderAndRows:
+    short = shorten_all(metrics, _LONGEST)
     rows = [
         [
-            name,
-            *(number(row[key]) for key in "ab"),
-            number(row["difference"], "+.4f"),
-            f"{number(row['low'], '+.4f')} to {number(row['high'], '+.4f')}",
+            short[name],
+            *(ap_text(row[key]) for key in "ab"),
+            ap_text(row["difference"], signed=True),
+            " to ".join(ap_text(row[end], signed=True) for end in ("low", "high")),
         ]
         for name, row in metrics.items()
     ]
@@ -63,12 +83,12 @@ def metric_table(title: str, metrics: Mapping[str, Row]) -> HeaderAndRows:
 
 def image_table(comparison: Comparison) -> HeaderAndRows:
     keys = ("matched_a", "matched_b", "false_positives_a", "false_positives_b")
+    images = comparison.images[:_MOST]
+    names = [str(row["file_name"] or row["image_id"]) for row in images]
+    short = shorten_all(names, _LONGEST)
     rows = [
-        [
-            shorten(str(row["file_name"] or row["image_id"]), 40),
-            *(number(row[k], ".1f") for k in keys),
-        ]
-        for row in comparison.images[:_MOST]
+        [short[name], *(number(row[key], ".1f") for key in keys)]
+        for name, row in zip(names, images, strict=True)
     ]
     return [
         "image that changed most",
@@ -90,9 +110,10 @@ def keypoint_changes(comparison: Comparison, most: int) -> dict[str, Row]:
     return dict(sorted(gains.items(), key=lambda item: -abs(item[1]["difference"] or 0))[:most])
 
 
-def _point_table(title: str, changes: Mapping[str, Row]) -> str:
+def _loss_table(title: str, changes: Mapping[str, Row]) -> str:
+    short = shorten_all(changes, _LONGEST)
     rows = [
-        (n, ap_text(c["a"]), ap_text(c["b"]), ap_text(c["difference"], signed=True))
+        (short[n], ap_text(c["a"]), ap_text(c["b"]), ap_text(c["difference"], signed=True))
         for n, c in changes.items()
     ]
     return table((title, "A", "B", "B - A"), rows)
@@ -106,8 +127,8 @@ def summary(comparison: Comparison) -> str:
             table(*metric_table("AP of", {n: c["metrics"]["AP"] for n, c in categories.items()}))
         )
     lost = {KINDS[kind].title.lower(): row for kind, row in comparison.ap_lost.items()}
-    blocks.append(_point_table("AP lost to", lost))
-    blocks.append(_point_table("AP lost at", keypoint_changes(comparison, _MOST)))
+    blocks.append(_loss_table("AP lost to", lost))
+    blocks.append(_loss_table("AP lost at", keypoint_changes(comparison, _MOST)))
     if comparison.images:
         blocks.append(table(*image_table(comparison)))
     notes = (method_text(comparison), " ".join(settings_lines(comparison.settings)))
