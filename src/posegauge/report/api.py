@@ -92,7 +92,7 @@ def write_report(
                 seed=seed,
             )
         cases = worst_cases(
-            diagnosis, None if image_dir is None else Photos(image_dir, dataset.images)
+            diagnosis, None if image_dir is None else Photos(dataset.truth, image_dir)
         )
         opening = Choice(level_near(diagnosis, OPENING_THRESHOLD), selectable=True)
     results = Results(diagnosis, comparison, calibration)

@@ -12,7 +12,7 @@ from posegauge.diagnosis.result import BREAKDOWNS, Diagnosis, category_diagnoses
 from posegauge.drawing import poses as drawing
 from posegauge.drawing.charts.style import COLOURS
 from posegauge.drawing.mean_pose import limbs_of, mean_pose
-from posegauge.drawing.photos import NoPhotoError, Photos
+from posegauge.drawing.photos import NoPhotoError, Photos, crop
 from posegauge.report.blocks import Block, Case, Gallery, Points, Section, Text
 
 _PER_KIND, _MOST_NEIGHBOURS = 4, 30
@@ -88,7 +88,7 @@ def _case(
     name = str(case["file_name"] or f"Image {case['image_id']}")
     if photos is not None:
         try:
-            photo = photos.crop(image, *window)
+            photo = crop(photos.picture(image), *window)
             if source := diagnosed.dataset.images.records[image].get("flickr_url"):
                 credits[name] = str(source)
         except NoPhotoError as error:

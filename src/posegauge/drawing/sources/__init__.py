@@ -1,0 +1,1 @@
+"""Where pictures are kept: image files, video files and SLEAP's packages."""
