@@ -10,6 +10,7 @@ from posegauge._utils.text import number
 from posegauge.cli import inputs, options
 from posegauge.cli.output import print_json, print_problems, say
 from posegauge.evaluation.display import grid
+from posegauge.evaluation.keypoint_display import keypoint_text
 
 
 @click.command("evaluate")
@@ -19,8 +20,9 @@ from posegauge.evaluation.display import grid
 @click.option(
     "--per-keypoint",
     is_flag=True,
-    help="Add distance metrics per keypoint, and the best score threshold.",
+    help="Add distances per keypoint for the matched instances, and the best score threshold.",
 )
+@click.option("--by-visibility", is_flag=True, help="Split those into visible and hidden points.")
 @click.option(
     "--match-threshold",
     type=float,
@@ -51,6 +53,7 @@ def command(
     as_json: bool,
     fail_under: options.Gates,
     per_keypoint: bool,
+    by_visibility: bool,
     match_threshold: float | None,
     pck_threshold: float | None,
     normalizer: str | None,
@@ -62,12 +65,19 @@ def command(
     result = posegauge.evaluate(gt, *predictions, **settings)
     gates = options.gate_values(fail_under, result.metrics)
     document, blocks = result.to_dict(), [str(result)]
+    warnings = list(result.warnings)
     given = {"threshold": match_threshold, "pck_threshold": pck_threshold, "normalizer": normalizer}
     chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    if per_keypoint or (chosen and target_precision is None) or chosen.keys() - {"threshold"}:
+    if (
+        per_keypoint
+        or by_visibility
+        or (chosen and target_precision is None)
+        or chosen.keys() - {"threshold"}
+    ):
         keypoints = result.per_keypoint(**chosen)
         document["per_keypoint"] = keypoints.to_dict()
-        blocks.append(str(keypoints))
+        blocks.append(keypoint_text(keypoints, by_visibility))
+        warnings += keypoints.warnings
     if "per_keypoint" in document or target_precision is not None:
         point = result.score_threshold(threshold=match_threshold, precision=target_precision)
         document["score_threshold"] = point
@@ -80,10 +90,10 @@ def command(
             )
         )
     if as_json:
-        print_json(document)
+        print_json(document | {"warnings": [warning.to_dict() for warning in warnings]})
     else:
         say("\n\n".join(blocks))
-    print_problems(result.warnings)
+    print_problems(warnings)
     options.enforce(gates)
 
 

@@ -15,7 +15,7 @@ from posegauge.dataset.options import SCORE_RULES
 from posegauge.evaluation.metrics import Metrics
 from posegauge.formats.loading import FORMATS
 from posegauge.model.protocol import PROTOCOLS
-from posegauge.model.skeleton import AREA_RULES
+from posegauge.model.skeleton import AREA_RULES, presets
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Gates = tuple[tuple[str, float], ...]
@@ -58,8 +58,7 @@ _SHARED: dict[str, dict[str, Any]] = {
     "protocol": {"type": _choice(PROTOCOLS), "help": "The benchmark's rules.  [default: coco]"},
     "skeleton": {
         "metavar": "PRESET_OR_FILE",
-        "help": "Sigmas and left/right pairs: a skeleton file, or coco, crowdpose, coco-wholebody, "
-        "aic, ap10k, halpe26 or hand21.",
+        "help": f"Sigmas and left/right pairs: a skeleton file, or one of {', '.join(presets())}.",
     },
     "sigmas": {
         "metavar": "A,B,C",

@@ -8,28 +8,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from posegauge._utils.arrays import Flags, Floats, Ints, Row, defined_mean, plain, ratio
+from posegauge._utils.arrays import Flags, Floats, Row, defined_mean, plain, ratio
 from posegauge._utils.ragged import as_number
-from posegauge._utils.text import counted, number, table, wrapped
 from posegauge.dataset.dataset import Dataset, shared
+from posegauge.dataset.normalizers import Normalizer, scales_of
 from posegauge.evaluation.matching import Matching
 from posegauge.model.arguments import invalid
-from posegauge.model.names import positions
+from posegauge.model.problems import Problem
 from posegauge.scoring.matching import HIT
 from posegauge.scoring.similarity import similarities
 
-Normalizer = str | float | Sequence[str]
 _AUC_PIXELS, _AUC_STEPS = 30.0, np.arange(20) / 20
-_NORMALIZERS = "box, area, head_size, a number of pixels, or two keypoint names"
-_COLUMNS = {
-    "similarity": ("similarity", ".3f"),
-    "error_mean": ("mean px", ".1f"),
-    "error_median": ("median px", ".1f"),
-    "error_p90": ("90% px", ".1f"),
-    "pck": ("PCK", ".3f"),
-    "auc": ("AUC", ".3f"),
-    "nme": ("NME", ".3f"),
-}
+
+
+_MUCH_LEFT_OUT = 0.05
 
 
 class Errors(NamedTuple):
@@ -54,10 +46,19 @@ def _pooled(errors: Iterable[Errors]) -> Errors:
 
 @dataclass(frozen=True)
 class KeypointMetrics:
-    """Per-keypoint figures. Each row is one ``keypoint`` and one ``visibility``.
+    """Per-keypoint figures, of the matched truths only; ``measure_distances`` counts them all.
+
+    Each row is one ``keypoint`` and one ``visibility``.
 
     Visibility is "all", "visible" or "hidden". ``overall`` has the three rows over all keypoints.
-    ``rows`` is None where the categories have different skeletons.
+    ``rows`` is None where the categories have different skeletons. ``unmatched_share`` is the
+    share of the truths that is in none of the figures, and ``warnings`` says if that is much.
+
+    Example:
+        >>> import posegauge
+        >>> figures = posegauge.evaluate("gt.json", "model_a.json").per_keypoint()
+        >>> figures.rows[0]["keypoint"], [warning.code for warning in figures.warnings]
+        ('nose', ['matched-only'])
     """
 
     rows: list[Row] | None
@@ -68,39 +69,26 @@ class KeypointMetrics:
     normalizer: Normalizer
     per_category: Mapping[str, KeypointMetrics]
 
+    @property
+    def warnings(self) -> tuple[Problem, ...]:
+        if self.unmatched_share is None or self.unmatched_share <= _MUCH_LEFT_OUT + 1e-12:
+            return ()
+        message = (
+            f"The per-keypoint figures leave out the {self.unmatched_share:.1%} of the truths that "
+            f"no prediction matches at OKS {self.threshold:g}. Those are the worst ones, so the "
+            "figures flatter the model. 'posegauge distances' counts every labelled instance."
+        )
+        return (Problem("matched-only", message),)
+
     def to_dict(self) -> dict[str, Any]:
+        """What ``evaluate --per-keypoint --json`` prints under "per_keypoint"."""
         categories = {name: figures.to_dict() for name, figures in self.per_category.items()}
         return {**vars(self), "per_category": categories}
 
     def __str__(self) -> str:
-        if self.rows is None:
-            return "\n\n".join(
-                f"{wrapped(name)}\n{figures}" for name, figures in self.per_category.items()
-            )
-        header = ("keypoint", "points", "n", *(title for title, _ in _COLUMNS.values()))
-        split = self.overall[2]["count"] > 0
-        body = [
-            (
-                (row["keypoint"] or "all keypoints") * (row["visibility"] == "all"),
-                row["visibility"],
-                row["count"],
-                *(number(row[key], spec) for key, (_, spec) in _COLUMNS.items()),
-            )
-            for row in self.rows + self.overall
-            if row["visibility"] == "all" or (split and row["count"])
-        ]
-        note = (
-            f"On the pairs matched at OKS {self.threshold:g}; "
-            f"{number(self.unmatched_share, '.1%')} of the truths are unmatched and in none of "
-            f"these figures. PCK at {self.pck_threshold:g} and NME use the normalizer "
-            f"'{self.normalizer}'; AUC is over 0 to 30 pixels."
-        )
-        if lost := self.overall[0]["not_found"]:
-            note += (
-                f" Not found by the model: {counted(lost, 'point')}, failing PCK and AUC and "
-                "left out of the pixel errors and NME."
-            )
-        return f"{table(header, body, left=2)}\n{wrapped(note)}"
+        from posegauge.evaluation.keypoint_display import keypoint_text
+
+        return keypoint_text(self)
 
 
 def keypoint_metrics(
@@ -150,34 +138,12 @@ def _errors(
     points = scenes.truths.points[partners]
     shifts = scenes.poses.found_xy(hits) - points[:, :, :2]
     near = similarities(shifts, scenes.sigmas, scenes.truths.areas[partners])
-    scales = _scales(dataset, matching, partners, normalizer)
+    scales = scales_of(dataset, matching.category, scenes.truths.take(partners), normalizer)
     scaled = (scales > 0) & np.isfinite(scales)
     return [
         Errors(points[:, k, 2], near[:, k], pixels, ratio(pixels, scales), scaled)
         for k, pixels in enumerate(np.hypot(*shifts.T))
     ]
-
-
-def _scales(dataset: Dataset, matching: Matching, chosen: Ints, normalizer: Normalizer) -> Floats:
-    truths = matching.scenes.truths.take(chosen)
-    if normalizer == "box":
-        return np.asarray(matching.category.boxes(truths)[:, 2:].max(axis=1))
-    if normalizer == "area":
-        return np.sqrt(truths.areas)
-    if normalizer == "head_size":
-        if np.isnan(dataset.truth.head_sizes).all():
-            raise invalid("normalizer", normalizer, "another: no annotation has that field")
-        return dataset.truth.head_sizes[truths.rows]
-    if 0 < (pixels := as_number(normalizer)) < np.inf:
-        return np.full(len(truths), pixels)
-    ends = (
-        normalizer.split(",") if isinstance(normalizer, str) else np.atleast_1d(normalizer).tolist()
-    )
-    pair = positions([str(end).strip() for end in ends], matching.category.skeleton.keypoints)
-    if pair is None or len(pair) != 2:
-        raise invalid("normalizer", normalizer, _NORMALIZERS)
-    lengths = np.hypot(*(truths.points[:, pair[0], :2] - truths.points[:, pair[1], :2]).T)
-    return np.where(truths.labelled[:, pair].all(axis=1), lengths, 0.0)
 
 
 def _rows(name: str | None, keypoints: Sequence[Errors], pck: float) -> Iterable[Row]:

@@ -25,6 +25,21 @@ AREA_RULES = {
 }
 
 
+_ADAPTED = "were adapted from COCO's, and not measured"
+# What is doubtful about published sigmas; each follows the words "The sigmas of this preset".
+SIGMA_DOUBTS = {
+    **dict.fromkeys(
+        ("mpii", "mhp"), f"{_ADAPTED}; the shoulders' 0.179 looks like a slip for 0.079"
+    ),
+    "animalpose": f"{_ADAPTED}; they differ for the two ear bases",
+    "jhmdb": _ADAPTED,
+    "openpose18": "are COCO's in COCO's order, which does not fit these keypoints",
+    "posetrack18": "are COCO's by position, so the head's top and bottom have those of the eyes",
+    "animal-kingdom": "are one guess for all keypoints",
+    "atrw": "differ between left and right",
+}
+
+
 @dataclass(frozen=True)
 class Skeleton:
     """The keypoints of one category.
@@ -35,6 +50,10 @@ class Skeleton:
         flip_pairs: index pairs of left and right partners.
         limbs: index pairs that drawings join.
         area: the area rule that the sigmas were measured with, if known.
+
+    Example:
+        >>> Skeleton(("nose", "left_ear", "right_ear"), (0.03, 0.04, 0.04)).limbs
+        ()
     """
 
     keypoints: tuple[str, ...]
@@ -62,7 +81,17 @@ class Skeleton:
 
     @staticmethod
     def preset(name: str) -> Skeleton:
-        """A published skeleton: coco, crowdpose, coco-wholebody, aic, ap10k, halpe26 or hand21."""
+        """A published skeleton.
+
+        Args:
+            name: for people coco, crowdpose, coco-wholebody, aic, halpe26, halpe136, mpii, mhp,
+                jhmdb, posetrack18 or openpose18; hand21 or face68 (which has no sigmas); for
+                animals ap10k, animalpose, animal-kingdom or atrw.
+
+        Example:
+            >>> Skeleton.preset("coco").sigmas[:2]
+            (0.026, 0.025)
+        """
         if (found := preset_named(name)) is None:
             raise refusal(
                 "skeleton-unknown",
