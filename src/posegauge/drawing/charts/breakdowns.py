@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from posegauge._utils.arrays import Row
-from posegauge._utils.text import number
+from posegauge._utils.text import ap_text, number, threshold_text
 from posegauge.diagnosis.analysis import CUMULATIVE
 from posegauge.drawing.charts.curves import UNFOLD
 from posegauge.drawing.charts.gains import label_bars
@@ -24,6 +24,7 @@ from posegauge.drawing.charts.style import (
     grid_of,
     labelled_bars,
     named,
+    tip,
 )
 
 Breakdown = dict[str, Any]
@@ -43,6 +44,7 @@ def scoring(breakdown: Breakdown) -> list[Figure]:
             "left": row["oks_low"] + 0.015,
             "right": row["oks_high"] - 0.015,
             "middle": row["oks_low"] + 0.05,
+            "span": f"{row['oks_low']:.1f} to {row['oks_high']:.1f}",
         }
         for row in breakdown["table"]
         if row["count"]
@@ -52,7 +54,7 @@ def scoring(breakdown: Breakdown) -> list[Figure]:
     def y(field: str) -> Spec:
         return amount(field, "Score", scale={"zero": False})
 
-    bar = {"type": "rect", "tooltip": True}
+    bar, tips = {"type": "rect"}, [tip("span", title), tip("count", "Predictions", ",")]
     layers = [
         {
             "mark": {"type": "rule", "color": INK},
@@ -69,6 +71,7 @@ def scoring(breakdown: Breakdown) -> list[Figure]:
                 **ends,
                 "y": y("score_p25"),
                 "y2": {"field": "score_p75"},
+                "tooltip": [*tips, tip("score_median", "Median score", ".3~g")],
             },
         },
         {
@@ -81,6 +84,7 @@ def scoring(breakdown: Breakdown) -> list[Figure]:
         **ends,
         "y": amount("count", "Predictions"),
         "y2": {"datum": 0},
+        "tooltip": tips,
     }
     return [
         Figure(
@@ -146,13 +150,13 @@ def unmatched(kind: str, breakdown: Breakdown) -> list[Figure]:
 
 
 def occlusion(breakdown: Breakdown) -> list[Figure]:
-    rows, at = breakdown["table"], f"OKS {breakdown['threshold']}"
+    rows, at = breakdown["table"], f"OKS {threshold_text(breakdown['threshold'])}"
     cells = [
         {
             "x": row["labelled_keypoints"],
             "y": row["overlaps"],
             "value": row["cumulative"]["original"],
-            "text": number(row["cumulative"]["original"], ".3f"),
+            "text": ap_text(row["cumulative"]["original"]),
             "count": f"n = {row['count']:,}",
         }
         for row in rows
@@ -169,7 +173,8 @@ def occlusion(breakdown: Breakdown) -> list[Figure]:
             f"AP by occlusion and crowding, at {at}",
             "Truths outside a cell are ignored, but every false positive counts in each, so cells "
             "with few truths score low. Overlap is a box IoU above 0.1.",
-            _heat(cells, "Labelled keypoints", "Overlapping instances", "#8f84d0", 230),
+            _heat(cells, "Labelled keypoints", "Overlapping instances", "#8f84d0", 230)
+            | {"title": f"AP at {at}"},
         ),
         *_cells("occlusion", "cell", filled, at),
     ]
@@ -178,13 +183,13 @@ def occlusion(breakdown: Breakdown) -> list[Figure]:
 def size(breakdown: Breakdown) -> list[Figure]:
     filled, at = (
         [{**row, "name": row["area"]} for row in breakdown["table"] if row["count"]],
-        f"OKS {breakdown['threshold']}",
+        f"OKS {threshold_text(breakdown['threshold'])}",
     )
     bars = [
         {
             "name": row["name"],
             "value": row["cumulative"]["original"],
-            "label": f"{row['cumulative']['original']:.3f}, n = {row['count']:,}",
+            "label": f"{ap_text(row['cumulative']['original'])}, n = {row['count']:,}",
         }
         for row in filled
     ]
@@ -193,7 +198,7 @@ def size(breakdown: Breakdown) -> list[Figure]:
             "size",
             f"AP by size, at {at}",
             "Each bar scores only the truths, and the false positives, of that area.",
-            labelled_bars(bars, "AP", "Area in pixels", {"value": ACCENT}, most=1),
+            labelled_bars(bars, f"AP at {at}", "Area in pixels", {"value": ACCENT}, most=1),
         ),
         *_cells("size", "size", filled, at),
     ]
@@ -239,7 +244,15 @@ def _cells(name: str, what: str, rows: Sequence[Row], at: str) -> list[Figure]:
             f"The curve as errors are corrected, by {what}, at {at}",
             "Each band is the AP gained by correcting that error on top of those before it in "
             "the legend.",
-            grid_of(curves, transform=UNFOLD, facet=facet, columns=4, spacing=14, spec=panel),
+            grid_of(
+                curves,
+                transform=UNFOLD,
+                facet=facet,
+                columns=4,
+                spacing=14,
+                spec=panel,
+                title=f"For {at}",
+            ),
             wide=True,
         ),
     ]

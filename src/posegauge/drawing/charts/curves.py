@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from posegauge._utils.arrays import Row, plain
-from posegauge._utils.text import number
+from posegauge._utils.text import ap_text, printable, threshold_text
 from posegauge.diagnosis.analysis import CUMULATIVE, Steps
 from posegauge.diagnosis.errors import STEPS
 from posegauge.diagnosis.result import Diagnosis, precision_of
@@ -52,20 +52,27 @@ class Choice(NamedTuple):
     selectable: bool = False
 
 
-def _figure(rows: list[Row], choice: Choice, fields: Sequence[str], **body: Any) -> Spec:
+def _figure(
+    diagnosis: Diagnosis, rows: list[Row], choice: Choice, fields: Sequence[str], **body: Any
+) -> Spec:
     """The curves that the choice selects by ``fields``, with each one's AP in the legend."""
     chosen = {field: getattr(choice, field) for field in fields}
     rows = [row for row in rows if choice.selectable or all(row[f] == v for f, v in chosen.items())]
     legends: dict[str, Row] = {}
     for row in rows:
-        legend = legends.setdefault("/".join(str(row[f]) for f in fields), {"names": [], "aps": {}})
+        legend = legends.setdefault(
+            "/".join(str(row[f]) for f in fields),
+            {"names": [], "aps": {}, "title": _scope(diagnosis, row)},
+        )
         legend["names"].append(row["error"])
-        legend["aps"][row["error"]] = number(row["precision"].mean(), ".3f")
+        legend["aps"][row["error"]] = ap_text(row["precision"].mean())
     key = " + '/' + ".join(f"chosen_{field}" for field in fields)
     return chart(
         # Later curves are painted first, so that each shows only what it adds.
         [{**row, "precision": plain(row["precision"])} for row in reversed(rows)],
         height=_HEIGHT,
+        # In the chart itself, so that it follows the menus and stays on a print or a saved file.
+        title={"text": {"expr": "shown.title"}},
         params=[
             *({"name": f"chosen_{field}", "value": value} for field, value in chosen.items()),
             {"name": "legends", "value": legends},
@@ -74,6 +81,13 @@ def _figure(rows: list[Row], choice: Choice, fields: Sequence[str], **body: Any)
         transform=[{"filter": " && ".join(f"datum.{f} == chosen_{f}" for f in fields)}, *UNFOLD],
         **body,
     )
+
+
+def _scope(diagnosis: Diagnosis, row: Row) -> str:
+    sizes = "all sizes" if row["area"] == "all" else f"area range {printable(row['area'])}"
+    if "level" not in row:
+        return f"For {sizes}"
+    return f"For OKS threshold {threshold_text(diagnosis.thresholds[row['level']])} and {sizes}"
 
 
 def _legend(title: str, **more: Any) -> Spec:
@@ -96,7 +110,7 @@ def _where(choice: Choice) -> str:
 
 
 def by_threshold(diagnosis: Diagnosis, choice: Choice) -> Figure:
-    names = [f"{threshold:.3f}".removesuffix("0") for threshold in diagnosis.thresholds]
+    names = [threshold_text(threshold) for threshold in diagnosis.thresholds]
     rows = [
         {"area": area, "error": name, "precision": curve}
         for area in diagnosis.area_ranges
@@ -112,6 +126,7 @@ def by_threshold(diagnosis: Diagnosis, choice: Choice) -> Figure:
         "Each line lowers the score threshold from left to right, and AP is the area under it. "
         "Darker lines demand a closer pose.",
         _figure(
+            diagnosis,
             rows,
             choice,
             ["area"],
@@ -137,11 +152,11 @@ def errors(diagnosis: Diagnosis, choice: Choice) -> Figure:
         {"mark": {"type": "area", "opacity": 1}, "encoding": {**AXES, "color": colour}},
         {"mark": edge, "encoding": {**AXES, "detail": {"field": "error"}}},
     ]
-    where = f" at OKS {diagnosis.thresholds[choice.level]:.2f}{_where(choice)}"
+    where = f" at OKS {threshold_text(diagnosis.thresholds[choice.level])}{_where(choice)}"
     return Figure(
         "errors",
         "The curve as errors are corrected" + ("" if choice.selectable else where),
         "Each band is the AP gained by correcting that error on top of those before it in the "
         "legend.",
-        _figure(rows, choice, ["level", "area", "view"], layer=layers),
+        _figure(diagnosis, rows, choice, ["level", "area", "view"], layer=layers),
     )

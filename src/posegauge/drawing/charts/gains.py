@@ -7,11 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from posegauge._utils.arrays import Floats, Row
-from posegauge._utils.text import number
+from posegauge._utils.text import ap_text
 from posegauge.diagnosis.errors import KEYPOINT_ERRORS, STEPS
 from posegauge.diagnosis.result import Diagnosis
 from posegauge.drawing.charts.style import (
     ACCENT,
+    AP_FORMAT,
     INK,
     MOST_ROWS,
     TITLES,
@@ -23,9 +24,12 @@ from posegauge.drawing.charts.style import (
     labelled_bars,
     named,
     rows_height,
+    tip,
+    with_short_names,
 )
 
-_GAIN = "AP points gained"
+_GAIN = "AP gained"
+_TIPS = [tip("error", "Error"), tip("gain", _GAIN, AP_FORMAT)]
 
 
 def _gains(diagnosis: Diagnosis, area: str, step: str) -> Floats:
@@ -35,7 +39,7 @@ def _gains(diagnosis: Diagnosis, area: str, step: str) -> Floats:
         if step == "false_negative"
         else diagnosis.cumulative[area]["original"]
     )
-    return 100 * (np.array(isolated[step], np.float64) - np.array(base, np.float64))
+    return np.array(isolated[step], np.float64) - np.array(base, np.float64)
 
 
 def by_threshold(diagnosis: Diagnosis) -> Figure:
@@ -58,7 +62,6 @@ def by_threshold(diagnosis: Diagnosis) -> Figure:
         "opacity": 1,
         "stroke": INK,
         "strokeWidth": 0.4,
-        "tooltip": True,
     }
     return Figure(
         "gain_by_threshold",
@@ -68,7 +71,12 @@ def by_threshold(diagnosis: Diagnosis) -> Figure:
         chart(
             rows,
             height=230,
-            encoding={"x": x, "y": amount("gain", _GAIN), "color": by_error(STEPS)},
+            encoding={
+                "x": x,
+                "y": amount("gain", _GAIN),
+                "color": by_error(STEPS),
+                "tooltip": [tip("threshold", "OKS threshold"), *_TIPS],
+            },
             layer=[{"mark": {"type": "line", "strokeWidth": 2}}, {"mark": dot}],
         ),
     )
@@ -85,12 +93,13 @@ def by_area(diagnosis: Diagnosis) -> Figure:
         "xOffset": named("error", None),
         "y": amount("gain", _GAIN),
         "color": by_error(STEPS),
+        "tooltip": [tip("area", "Area range"), *_TIPS],
     }
     return Figure(
         "gain_by_area",
         "Gain from each error alone, by area",
         "The same gains, averaged over the thresholds. They overlap, so they do not add up.",
-        chart(rows, height=230, mark={"type": "bar", "tooltip": True}, encoding=encoding),
+        chart(rows, height=230, mark="bar", encoding=encoding),
     )
 
 
@@ -108,14 +117,10 @@ def label_bars(rows: Sequence[Row], title: str) -> Spec:
         "x": amount("share", "Share of labelled keypoints", axis={"format": "%", "tickCount": 5}),
         "color": by_error(KEYPOINT_ERRORS, columns=4 if roomy else 2),
         "order": amount("order", None),
-        "tooltip": [
-            {"field": "name", "title": title},
-            {"field": "error", "title": "Error"},
-            amount("share", "Share", format=".1%"),
-        ],
+        "tooltip": [tip("full_name", title), tip("error", "Error"), tip("share", "Share", ".1%")],
     }
     return chart(
-        stacked,
+        with_short_names(stacked),
         height=rows_height(len(rows)),
         mark={"type": "bar", "height": {"band": 0.85}},
         encoding=encoding,
@@ -127,11 +132,7 @@ def keypoints(rows: Sequence[Row]) -> list[Figure]:
     shown = rows[:MOST_ROWS]
     cut = f" These are the {len(shown)} costliest of {len(rows)}." if len(shown) < len(rows) else ""
     bars = [
-        {
-            "name": row["keypoint"],
-            "value": 100 * (row["gain"] or 0),
-            "label": number(100 * (row["gain"] or 0), ".2f"),
-        }
+        {"name": row["keypoint"], "value": row["gain"] or 0, "label": ap_text(row["gain"] or 0)}
         for row in shown
     ]
     return [

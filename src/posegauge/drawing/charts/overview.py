@@ -5,11 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from posegauge._utils.arrays import Floats, Row
-from posegauge._utils.text import ap_text, shorten
+from posegauge._utils.text import ap_text, shorten_all
 from posegauge.diagnosis.errors import LOSSES, OVERLAP_NOTE
 from posegauge.diagnosis.ranking import losses
 from posegauge.diagnosis.result import Diagnosis, category_diagnoses
 from posegauge.drawing.charts.style import (
+    AP_FORMAT,
     INK,
     TITLES,
     WIDTH,
@@ -18,6 +19,7 @@ from posegauge.drawing.charts.style import (
     by_error,
     chart,
     labelled_bars,
+    tip,
 )
 from posegauge.drawing.mean_pose import limbs_of, mean_pose
 from posegauge.model.skeleton import Skeleton
@@ -28,16 +30,14 @@ _FIGURE_WIDTH, _LEFT = 170, 8
 
 def ap_lost(diagnosis: Diagnosis) -> Figure:
     rows = [
-        {"name": TITLES[kind], "error": TITLES[kind], "value": 100 * lost, "label": ap_text(lost)}
+        {"name": TITLES[kind], "error": TITLES[kind], "value": lost, "label": ap_text(lost)}
         for kind, lost in losses(diagnosis)
     ]
     return Figure(
         "ap_lost",
         "Where the missing AP went",
-        f"A longer bar costs more; together they are the distance to 100. {OVERLAP_NOTE}",
-        labelled_bars(
-            rows, "AP points lost", "Kind of error", by_error(LOSSES, disable=True), step=28
-        ),
+        f"A longer bar costs more; together they are the distance from AP to 1. {OVERLAP_NOTE}",
+        labelled_bars(rows, "AP lost", "Kind of error", by_error(LOSSES, disable=True), step=28),
     )
 
 
@@ -46,7 +46,7 @@ def skeleton(diagnosis: Diagnosis, name: str = "skeleton", whose: str = "") -> F
     largest = max(category_diagnoses(diagnosis), key=lambda category: len(category.scenes.truths))
     shape: Skeleton = largest.category.skeleton
     xy = _fitted(mean_pose(largest.scenes.truths.points[~largest.scenes.truths.ignored]))
-    gains = 100 * np.nan_to_num(np.array(diagnosis.keypoint_gain, np.float64))
+    gains = np.nan_to_num(np.array(diagnosis.keypoint_gain, np.float64))
     drawn = [k for k in np.argsort(gains, kind="stable").tolist() if not np.isnan(xy[k]).any()]
     dots: list[Row] = [
         {"part": "dot", "x": xy[k, 0], "y": xy[k, 1], "name": shape.keypoints[k], "gain": gains[k]}
@@ -61,10 +61,10 @@ def skeleton(diagnosis: Diagnosis, name: str = "skeleton", whose: str = "") -> F
     y = amount("y", None, scale={"domain": [_HEIGHT, 0], "nice": False}, axis=None)
     colour = amount(
         "gain",
-        "AP points it costs",
+        "AP it costs",
         scale={
             "range": ["#f1effa", "#9186cf", "#1d1160"],
-            "domain": [0, max(gains.max(), 0.1)],
+            "domain": [0, max(gains.max(), 0.001)],
             "clamp": True,
         },
         legend={
@@ -74,13 +74,13 @@ def skeleton(diagnosis: Diagnosis, name: str = "skeleton", whose: str = "") -> F
             "legendY": _HEIGHT - 48,
             "gradientLength": 180,
             "gradientThickness": 9,
-            "format": ".2~r",
+            "format": AP_FORMAT,
         },
     )
     ends = {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
     size = 130 if len(gains) <= 30 else 70 if len(gains) <= 60 else 22
     dot = {"type": "circle", "size": size, "opacity": 1, "stroke": INK, "strokeWidth": 0.5}
-    tips = [{"field": "name", "title": "Keypoint"}, amount("gain", "AP points", format=".2f")]
+    tips = [tip("name", "Keypoint"), tip("gain", "AP it costs", AP_FORMAT)]
     layers = (
         (
             "limb",
@@ -101,12 +101,13 @@ def skeleton(diagnosis: Diagnosis, name: str = "skeleton", whose: str = "") -> F
         "The mean labelled pose. A darker keypoint would add more AP if it alone were always "
         "right; the costliest are named.",
         chart(
-            [*limbs, *dots, *_names(dots[-_NAMED:])],
+            [*limbs, *dots, *_names(dots[-_NAMED:], shorten_all(shape.keypoints, 22))],
             height=_HEIGHT,
             layer=[
                 {
                     "transform": [{"filter": {"field": "part", "equal": part}}],
-                    "mark": mark,
+                    # A screen reader would be told the drawing's own coordinates.
+                    "mark": {**mark, "aria": False},
                     "encoding": {"x": x, "y": y, **more},
                 }
                 for part, mark, more in layers
@@ -125,13 +126,13 @@ def _fitted(xy: Floats) -> Floats:
     return np.asarray((xy - (low + high) / 2) * scale + room / 2 + (_LEFT, 10))
 
 
-def _names(dots: list[Row]) -> list[Row]:
+def _names(dots: list[Row], short: dict[str, str]) -> list[Row]:
     """Names in a column beside the figure, each as level with its keypoint as there is room for."""
     rows, free = [], 10.0
     dots = sorted((dot for dot in dots if dot["gain"] > 0), key=lambda dot: dot["y"])
     for place, dot in enumerate(dots):
         y = min(max(dot["y"], free), _HEIGHT - 66 - _LINE * (len(dots) - 1 - place))
-        name = f"{shorten(dot['name'], 26)}  {dot['gain']:.{1 if dot['gain'] >= 0.5 else 2}f}"
+        name = f"{short[dot['name']]}  {ap_text(dot['gain'])}"
         rows.append(
             {"part": "name", "x": 196, "y": y, "x2": dot["x"], "y2": dot["y"], "name": name}
         )

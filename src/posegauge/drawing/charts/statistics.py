@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from posegauge._utils.arrays import Row
-from posegauge._utils.text import number
+from posegauge._utils.text import ap_text
 from posegauge.calibration.result import Calibration
 from posegauge.comparison.display import keypoint_changes
 from posegauge.comparison.result import Comparison
 from posegauge.diagnosis.errors import LOSSES
 from posegauge.drawing.charts.style import (
     ACCENT,
+    AP_FORMAT,
     INK,
     MOST_ROWS,
     TITLES,
@@ -23,17 +24,27 @@ from posegauge.drawing.charts.style import (
     labelled_bars,
     named,
     rows_height,
+    tip,
+    with_short_names,
 )
 
-_CHANGE = "Change in AP points lost, B minus A"
+_CHANGE = "Change in AP lost, B minus A"
 _MOST_CHANGES = 10
 
 
-def _intervals(rows: Sequence[Row], value: str, name: str, step: int) -> Spec:
+def intervals(
+    rows: Sequence[Row], value: str, name: str, step: int, format: str = AP_FORMAT
+) -> Spec:
     """From the fields name, value, low and high."""
     y = named("name", name)
+    tips = [
+        tip("full_name", name),
+        tip("value", value, format),
+        tip("low", "95% interval from", format),
+        tip("high", "to", format),
+    ]
     return chart(
-        rows,
+        with_short_names(rows),
         height=rows_height(len(rows), step),
         layer=[
             {
@@ -54,26 +65,30 @@ def _intervals(rows: Sequence[Row], value: str, name: str, step: int) -> Spec:
                     "color": ACCENT,
                     "size": 60,
                     "opacity": 1,
-                    "tooltip": True,
                 },
-                "encoding": {"y": y, "x": amount("value", value)},
+                "encoding": {"y": y, "x": amount("value", value), "tooltip": tips},
             },
         ],
     )
 
 
 def _bar(name: str, change: Row) -> Row:
-    points = 100 * (change["difference"] or 0)
-    return {"name": name, "error": name, "value": points, "label": number(points, "+.2f")}
+    difference = change["difference"] or 0
+    return {
+        "name": name,
+        "error": name,
+        "value": difference,
+        "label": ap_text(difference, signed=True),
+    }
 
 
 def comparison(result: Comparison) -> list[Figure]:
     rows = [
         {
             "name": name,
-            "value": 100 * row["difference"],
-            "low": 100 * row["low"],
-            "high": 100 * row["high"],
+            "value": row["difference"],
+            "low": row["low"],
+            "high": row["high"],
         }
         for name, row in result.metrics.items()
         if row["low"] is not None
@@ -85,7 +100,7 @@ def comparison(result: Comparison) -> list[Figure]:
             "difference",
             "B minus A, with 95% intervals",
             "To the right of 0, B is better. A line that crosses 0 leaves the question open.",
-            _intervals(rows, "Difference in points", "Metric", 22),
+            intervals(rows, "B minus A", "Metric", 22),
         ),
         Figure(
             "difference_by_error",
@@ -103,7 +118,7 @@ def comparison(result: Comparison) -> list[Figure]:
 
 
 def sigmas(figures: Row, name: str, whose: str) -> Figure:
-    """``own`` is a calibration's figures for one category."""
+    """``figures`` are a calibration's for one category."""
     rows = [
         {"name": keypoint, "value": sigma, "low": low, "high": high}
         for keypoint, sigma, (low, high) in zip(
@@ -118,7 +133,7 @@ def sigmas(figures: Row, name: str, whose: str) -> Figure:
         "A larger sigma means that annotators differ more, so OKS forgives more there. Lines are "
         "95% intervals."
         + (f" One keypoint in {step} is drawn; the table has all." if step > 1 else ""),
-        _intervals(rows[::step], "σ", "Keypoint", 16 if len(rows) <= MOST_ROWS else 13),
+        intervals(rows[::step], "σ", "Keypoint", 16 if len(rows) <= MOST_ROWS else 13),
     )
 
 

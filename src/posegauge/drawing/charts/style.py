@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from posegauge._utils.arrays import Row
-from posegauge._utils.text import printable
+from posegauge._utils.text import printable, shorten_all
 from posegauge.diagnosis.errors import KINDS
 
 Spec = dict[str, Any]
@@ -35,6 +35,9 @@ TITLES = {
 }
 WIDTH, HEIGHT = 410, 270
 MOST_ROWS = 26
+LONGEST_NAME = 26
+# As ap_text writes it.
+AP_FORMAT = ".4f"
 _CONFIG = {
     "font": FONT,
     "background": "white",
@@ -48,7 +51,7 @@ _CONFIG = {
         "gridColor": "#eceef1",
         "domainColor": "#b9bfc8",
         "tickColor": "#b9bfc8",
-        "labelLimit": 170,
+        "labelLimit": 240,
         "titlePadding": 6,
     },
     "axisBand": {"ticks": False, "labelPadding": 5},
@@ -66,6 +69,7 @@ _CONFIG = {
         "titleColor": MUTED,
         "labelColor": INK,
     },
+    "title": {"fontSize": 12, "fontWeight": "normal", "color": INK, "anchor": "start"},
     "text": {"fontSize": 12, "color": INK},
 }
 
@@ -127,6 +131,17 @@ def by_error(kinds: Sequence[str], **legend: Any) -> Spec:
     return {"field": "error", "type": "nominal", "title": None, "scale": scale, "legend": shown}
 
 
+def tip(field: str, title: str, format: str | None = None) -> Spec:
+    """A line of a tooltip. Without them Vega shows the fields that only place the mark."""
+    return amount(field, title, format=format) if format else {"field": field, "title": title}
+
+
+def with_short_names(rows: Sequence[Row]) -> list[Row]:
+    """Vega would cut the end off, where names often differ. ``full_name`` keeps the whole."""
+    short = shorten_all((row["name"] for row in rows), LONGEST_NAME)
+    return [{**row, "name": short[row["name"]], "full_name": row["name"]} for row in rows]
+
+
 def rows_height(count: int, step: int = 19) -> int:
     return max(count * step, 80)
 
@@ -151,9 +166,12 @@ def labelled_bars(
     if most is not None and high + room > most:
         ticks = {"values": [most * fifth / 5 for fifth in range(6)]}
     return chart(
-        [{**row, "end": max(row["value"] or 0, 0)} for row in rows],
+        [{**row, "end": max(row["value"] or 0, 0)} for row in with_short_names(rows)],
         height=rows_height(len(rows), step),
-        encoding={"y": named("name", name)},
+        encoding={
+            "y": named("name", name),
+            "tooltip": [tip("full_name", name), tip("label", value)],
+        },
         layer=[
             {
                 "mark": {"type": "bar", "height": {"band": 0.85}},
