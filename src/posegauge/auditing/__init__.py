@@ -1,0 +1,1 @@
+"""Finding the annotations that are probably mislabelled."""

@@ -1,0 +1,100 @@
+"""Instances that every model is sure of, and that nobody labelled."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from posegauge._utils.arrays import Flags, Floats, Ints
+from posegauge.auditing.findings import Finding, score_of
+from posegauge.auditing.shapes import Points, as_complex
+from posegauge.auditing.witnesses import closest
+from posegauge.dataset.dataset import JoinedCategory
+from posegauge.model.skeleton import mirror_of
+
+# Agreement under which two poses have nothing in common, and from which they are the same.
+_UNRELATED, _SAME = 0.15, 0.6
+# A score is high if this share of the model's right predictions have a lower one.
+_CONFIDENT = 0.25
+_FEWEST_RIGHT = 5
+
+
+def missing(models: Sequence[JoinedCategory]) -> list[Finding]:
+    """``models`` is one category, joined with each model's predictions."""
+    first, mirror = models[0], mirror_of(models[0].skeleton)
+    (chosen, poses, ranks), *others = (_unexplained(model) for model in models)
+    images, spans = first.poses.images[chosen], _spans(poses)
+    for model, (rows, found, more) in zip(models[1:], others, strict=True):
+        if not len(rows):
+            return []
+        best, agreements = closest(poses, images, spans, found, model.poses.images[rows], mirror)
+        ranks = np.where(agreements >= _SAME, np.minimum(ranks, more[best]), np.nan)
+    # One model alone is never enough for a suspect: it may be the one that is wrong.
+    scores = score_of(4 * (ranks - (1.1 if len(models) == 1 else 0.4)))
+    who = "The model finds" if len(models) == 1 else "All models find"
+    reason = f"{who} an instance here with confidence, but it has no annotation."
+    kept: dict[int, list[int]] = {}
+    for at in np.argsort(-ranks, kind="stable")[: (~np.isnan(ranks)).sum()].tolist():
+        earlier = kept.setdefault(int(images[at]), [])
+        if (
+            not earlier
+            or closest(
+                poses[[at]], images[[at]], spans[[at]], poses[earlier], images[earlier], mirror
+            )[1][0]
+            < _SAME
+        ):
+            earlier.append(at)
+    return [
+        Finding(
+            first,
+            None,
+            image,
+            "missing",
+            ~np.isnan(poses[at]),
+            float(scores[at]),
+            reason,
+            first.poses.found_xy(chosen[at]),
+        )
+        for image, places in kept.items()
+        for at in places
+    ]
+
+
+def _unexplained(model: JoinedCategory) -> tuple[Ints, Points, Floats]:
+    """Its confident predictions on no annotation, their poses, and the ranks of their scores."""
+    poses, truths = as_complex(model.poses.found_xy()), model.truths
+    images, spans, scores = model.poses.images, _spans(poses), model.poses.scores
+    labels, mirror = as_complex(truths.labelled_xy()), mirror_of(model.skeleton)
+    agreements = closest(poses, images, spans, labels, truths.images, mirror)[1]
+    right = np.sort(scores[(agreements >= _SAME) & ~np.isnan(scores)])
+    ranks = (np.searchsorted(right, scores) + np.searchsorted(right, scores, "right")) / 2
+    ranks /= max(len(right), 1)
+    whole = (2 * (~np.isnan(poses)).sum(axis=1) >= len(mirror)) & (spans > 0)
+    sure = (ranks >= _CONFIDENT) & ~np.isnan(scores) & (len(right) >= _FEWEST_RIGHT)
+    chosen = np.flatnonzero((agreements < _UNRELATED) & whole & sure)
+    chosen = chosen[~_in_a_box(model, poses[chosen], images[chosen])]
+    return chosen, poses[chosen], ranks[chosen]
+
+
+def _in_a_box(model: JoinedCategory, poses: Points, images: Ints) -> Flags:
+    """Crowds, and instances that were given a box alone, have not been overlooked."""
+    boxes, inside = model.boxes(model.truths), np.zeros(len(poses), bool)
+    order = np.argsort(model.truths.images, kind="stable")
+    starts, ends = (
+        np.searchsorted(model.truths.images[order], images, s) for s in ("left", "right")
+    )
+    for at, pose in enumerate(poses):
+        left, top, width, height = boxes[order[starts[at] : ends[at]]].T[..., None]
+        x, y = pose.real - left - width / 2, pose.imag - top - height / 2
+        within = (np.abs(x) <= 0.6 * width) & (np.abs(y) <= 0.6 * height)
+        inside[at] = 2 * within.sum(axis=1).max(initial=0) > (~np.isnan(pose)).sum()
+    return inside
+
+
+def _spans(poses: Points) -> Floats:
+    sides = (
+        np.fmax.reduce(v, axis=1) - np.fmin.reduce(v, axis=1) for v in (poses.real, poses.imag)
+    )
+    spans = np.maximum(*sides)
+    return np.where(spans > 0, spans, np.nan)

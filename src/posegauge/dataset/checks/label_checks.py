@@ -1,0 +1,282 @@
+"""Labels that cannot be right, whatever the image shows.
+
+Every evaluation runs these rules, so each first picks its candidates from the poses' extents.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from posegauge._utils.arrays import Flags, Floats, Ints, ranges, ratio
+from posegauge._utils.ragged import Ragged
+from posegauge.dataset.dataset import Dataset, JoinedCategory
+from posegauge.model.faults import Fault
+from posegauge.model.problems import Problem, Scope, scoped
+
+# How far a visible and a hidden point may lie outside the image, and outside the box, as shares
+# of its longer side. Hidden points are placed by guess, and boxes cover only what can be seen.
+_IMAGE_SLACK, _BOX_SLACK = (0.02, 0.25), (0.5, 1.0)
+# The mean distance of a copy from its original, as a share of the span. Someone who labels an
+# instance a second time is less exact; that is no certain fault, and is left to the audit.
+_COPY_DISTANCE = 0.016
+# Twins are neighbours from left to right. Looking no further keeps a huge crowd linear.
+_TWIN_REACH = 32
+_PAIRS_AT_ONCE = 2**20
+_NONE = np.empty(0, np.int64)
+
+
+class Breaches(NamedTuple):
+    """Positions among a category's truths, with a row of flags for the keypoints concerned."""
+
+    truths: Ints
+    keypoints: Flags
+
+
+Test = Callable[[JoinedCategory, Dataset], Breaches]
+
+
+class Rule(NamedTuple):
+    """``reason`` is said of one annotation, with its keypoints' names in place of ``{}``."""
+
+    fault: Fault
+    reason: str
+    test: Test
+
+    def breaches(self, category: JoinedCategory, dataset: Dataset) -> Breaches:
+        # The values under test may be infinite or NaN.
+        with np.errstate(all="ignore"):
+            return self.test(category, dataset)
+
+
+RULES: list[Rule] = []
+
+
+def run(dataset: Dataset) -> list[Problem]:
+    problems = []
+    categories = [category for category in dataset.categories if len(category.truths)]
+    for rule in RULES:
+        rows = [c.truths.rows[rule.breaches(c, dataset).truths] for c in categories]
+        problems += rule.fault.at(dataset.truth, np.sort(np.concatenate([_NONE, *rows])))
+    return scoped(problems, Scope.LABELS)
+
+
+def _rule(fault: Fault, reason: str) -> Callable[[Test], Rule]:
+    def register(test: Test) -> Rule:
+        RULES.append(Rule(fault, reason, test))
+        return RULES[-1]
+
+    return register
+
+
+def _among(category: JoinedCategory, chosen: Ints, wrong: Any) -> Breaches:
+    """Those of the chosen truths in which a labelled keypoint is wrong."""
+    points = category.truths.points[chosen]
+    # What is no number has an error of its own.
+    keypoints = wrong & (points[..., 2] > 0) & np.isfinite(points).all(axis=2)
+    found = keypoints.any(axis=1)
+    return Breaches(chosen[found], keypoints[found])
+
+
+def _outside(category: JoinedCategory, frames: Any, slack: tuple[float, float]) -> Breaches:
+    """``frames`` are the left, top, right and bottom for each truth; NaN where unknown."""
+    left, top, right, bottom = frames
+    bounds, side = category.truth_extents.bounds.T, np.maximum(right - left, bottom - top)
+    beyond = np.maximum(
+        np.maximum(left - bounds[0], top - bounds[1]),
+        np.maximum(bounds[2] - right, bounds[3] - bottom),
+    )
+    chosen = np.flatnonzero((beyond > slack[0] * side) & (side > 0))
+    x, y, flags = category.truths.points[chosen].T
+    beyond = np.maximum(
+        np.maximum(left[chosen] - x, top[chosen] - y),
+        np.maximum(x - right[chosen], y - bottom[chosen]),
+    )
+    wrong = beyond > np.where(flags == 1, slack[1], slack[0]) * side[chosen]
+    return _among(category, chosen, (wrong & ((x != 0) | (y != 0))).T)
+
+
+def _odd_third_values(category: JoinedCategory, as_depth: bool) -> Breaches:
+    """A wrong flag is rare, or one of a few; depths are on most points, and differ."""
+    values = np.ascontiguousarray(category.truths.points[:, :, 2])
+    odd = (values != 0) & (values != 1) & (values != 2)
+    if not odd.any():
+        return Breaches(_NONE, odd[:0])
+    found = values[odd]
+    depth = (
+        2 * len(found) > category.truth_extents.counts.sum()
+        and found.max() > 2
+        and (np.median(found) > 10 or len(np.unique(found)) > 5)
+    )
+    chosen = np.flatnonzero(odd.any(axis=1) & (depth == as_depth))
+    return _among(category, chosen, odd[chosen])
+
+
+@_rule(
+    Fault(
+        "label-three-dimensional",
+        "warning",
+        "third values that look like the depths of three-dimensional points",
+        "They are read as visibility flags: depth is not scored, and a point whose depth is 0 or "
+        "less counts as unlabelled. Write x and y in the image's pixels, and a flag of 0, 1 or 2.",
+    ),
+    "The third values look like depths, where visibility flags belong.",
+)
+def three_dimensional(category: JoinedCategory, _: Dataset) -> Breaches:
+    return _odd_third_values(category, True)
+
+
+@_rule(
+    Fault(
+        "label-at-origin",
+        "warning",
+        "a keypoint that is labelled at (0, 0)",
+        "It is scored as a real point in the image's corner. If it stands for a point that was "
+        "not labelled, give it the flag 0, or leave its cells empty.",
+    ),
+    "Labelled at (0, 0), which usually stands for no label: {}.",
+)
+def at_origin(category: JoinedCategory, _: Dataset) -> Breaches:
+    bounds = category.truth_extents.bounds
+    chosen = np.flatnonzero((bounds[:, 0] <= 0) & (bounds[:, 1] <= 0))
+    return _among(category, chosen, (category.truths.points[chosen, :, :2] == 0).all(axis=2))
+
+
+@_rule(
+    Fault(
+        "label-off-image",
+        "warning",
+        "a labelled keypoint outside the image",
+        "A model can hardly find it there. Move it or remove it, or correct the image's width "
+        "and height.",
+    ),
+    "Outside the image: {}.",
+)
+def off_image(category: JoinedCategory, dataset: Dataset) -> Breaches:
+    images, records = category.truths.images, dataset.images.records
+    shown = np.flatnonzero(np.bincount(images, category.truth_extents.counts))
+    labelled = [records[image] for image in shown.tolist()]
+    sizes = np.full((2, len(records)), np.nan)
+    for size, field in zip(sizes, ("width", "height"), strict=True):
+        stated = Ragged.of_cells([record.get(field, 0) for record in labelled] or [0]).scalars()
+        size[shown] = np.where(stated > 0, stated, np.nan)
+    corner = np.zeros(len(images))
+    return _outside(category, (corner, corner, sizes[0][images], sizes[1][images]), _IMAGE_SLACK)
+
+
+@_rule(
+    Fault(
+        "label-outside-box",
+        "warning",
+        "a labelled keypoint far outside its bbox",
+        "The point or the box may belong to another instance. Correct it, and check that bbox is "
+        "[left, top, width, height].",
+    ),
+    "Far outside the annotation's box: {}.",
+)
+def outside_box(category: JoinedCategory, _: Dataset) -> Breaches:
+    left, top, width, height = category.truths.boxes.T
+    return _outside(category, (left, top, left + width, top + height), _BOX_SLACK)
+
+
+@_rule(
+    Fault(
+        "label-flag-invalid",
+        "warning",
+        "a visibility flag other than 0, 1 or 2",
+        "Any flag above 0 counts as labelled. Write 0 for not labelled, 1 for hidden and 2 for "
+        "visible.",
+    ),
+    "A visibility flag other than 0, 1 or 2: {}.",
+)
+def flag_invalid(category: JoinedCategory, _: Dataset) -> Breaches:
+    return _odd_third_values(category, False)
+
+
+@_rule(
+    Fault(
+        "label-collapsed",
+        "warning",
+        "all keypoints on one spot",
+        "They were probably never moved into place. Label them, or remove the annotation.",
+    ),
+    "All keypoints lie on one spot.",
+)
+def collapsed(category: JoinedCategory, _: Dataset) -> Breaches:
+    extents = category.truth_extents
+    left, top, right, bottom = extents.bounds.T
+    # Two points of a larger skeleton can hide one another; (0, 0) has its own rule.
+    several = extents.counts >= np.clip(len(category.skeleton.keypoints), 2, 3)
+    on_a_spot = (left == right) & (top == bottom) & ((left != 0) | (top != 0))
+    return _among(category, np.flatnonzero(several & on_a_spot), True)
+
+
+@_rule(
+    Fault(
+        "label-duplicate",
+        "warning",
+        "the same pose as an earlier annotation of the image",
+        "One instance seems to be labelled twice, and the second counts as missed. Remove one of "
+        "the two; 'posegauge audit' names both.",
+    ),
+    "Lies on top of {}, so one instance seems to be labelled twice.",
+)
+def duplicate(category: JoinedCategory, _: Dataset) -> Breaches:
+    return _among(category, twins(category, _COPY_DISTANCE)[0], True)
+
+
+def spans_of(category: JoinedCategory) -> Floats:
+    """The longer side of the extent of each truth's labelled keypoints."""
+    left, top, right, bottom = category.truth_extents.bounds.T
+    return np.asarray(np.maximum(right - left, bottom - top))
+
+
+def twins(category: JoinedCategory, limit: float) -> tuple[Ints, Ints, Floats]:
+    """The truths that repeat an earlier one of their image, that one, and how far apart they are.
+
+    That is the mean distance of their shared points as a share of the span, up to ``limit``.
+    """
+    points, counts = category.truths.points, category.truth_extents.counts
+    spans, fewest = spans_of(category), min(3, points.shape[1])
+    first, second = _overlapping(category, spans)
+    apart = np.empty(len(first))
+    step = _PAIRS_AT_ONCE // max(points.shape[1], 1)
+    for start in range(0, len(first), step):
+        a, b = first[start : start + step], second[start : start + step]
+        one, other = points[a], points[b]
+        shared, shifts = (one[..., 2] > 0) & (other[..., 2] > 0), one - other
+        distances = (np.sqrt(shifts[..., 0] ** 2 + shifts[..., 1] ** 2) * shared).sum(axis=1)
+        count = shared.sum(axis=1)
+        enough = (count >= fewest) & (2 * count >= np.minimum(counts[a], counts[b]))
+        apart[start : start + step] = ratio(
+            distances, enough * count * np.minimum(spans[a], spans[b])
+        )
+    alike = np.flatnonzero(apart <= limit)
+    alike = alike[np.argsort(apart[alike], kind="stable")]
+    later, nearest = np.unique(np.maximum(first, second)[alike], return_index=True)
+    return later, np.minimum(first, second)[alike[nearest]], apart[alike[nearest]]
+
+
+def _overlapping(category: JoinedCategory, spans: Floats) -> tuple[Ints, Ints]:
+    """Pairs of truths in one image whose extents share most of the smaller one's span."""
+    truths, bounds = category.truths, category.truth_extents.bounds
+    usable = np.flatnonzero((spans > 0) & (spans < np.inf) & ~truths.crowd)
+    if len(usable) < 2:
+        return _NONE, _NONE
+    # All images side by side on one axis, so that one sort brings the overlapping together.
+    left, right = bounds[usable, 0], bounds[usable, 2] + 0.1 * spans[usable]
+    shift = truths.images[usable] * (2 * (right.max() - left.min()))
+    order = np.argsort(left + shift)
+    ends = np.searchsorted((left + shift)[order], (right + shift)[order], side="right")
+    nexts = np.arange(1, len(order) + 1, dtype=np.int64)
+    counts, usable = np.clip(ends - nexts, 0, _TWIN_REACH), usable[order]
+    first, second = usable.repeat(counts), usable[ranges(nexts, counts)]
+    one, other = bounds.take(first, axis=0).T, bounds.take(second, axis=0).T
+    width = np.minimum(one[2], other[2]) - other[0]
+    height = np.minimum(one[3], other[3]) - np.maximum(one[1], other[1])
+    span = np.minimum(spans[first], spans[second])
+    close = (np.maximum(width, height) > 0.6 * span) & (np.minimum(width, height) > -0.1 * span)
+    close &= truths.images[first] == truths.images[second]
+    return first[close], second[close]
