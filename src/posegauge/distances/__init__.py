@@ -1,0 +1,1 @@
+"""Errors in pixels over every labelled truth, and confidence cut-offs. Needs no sigmas."""

@@ -1,0 +1,137 @@
+"""The entry point."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from posegauge._utils.hints import Unpack
+from posegauge._utils.ragged import as_number
+from posegauge._utils.text import counted, quoted
+from posegauge.dataset.dataset import Dataset
+from posegauge.dataset.normalizers import Normalizer
+from posegauge.dataset.options import Options, resolve_options
+from posegauge.dataset.preparation import prepare
+from posegauge.distances.cutoffs import Promise
+from posegauge.distances.figures import Limits, error_cap
+from posegauge.distances.points import LANDMARKS, Measured, measure
+from posegauge.distances.resampling import RESAMPLES, Resampling
+from posegauge.distances.result import Distances
+from posegauge.evaluation.evaluate import as_evaluation, narrowed
+from posegauge.evaluation.result import Evaluation, dataset_of
+from posegauge.model.arguments import invalid
+from posegauge.model.problems import Problem, Scope, require
+
+_CUTOFF, _PCK_THRESHOLD, _PRECISION = 0.6, 0.2, 0.95
+
+
+def measure_distances(
+    gt: Any,
+    predictions: Any = None,
+    *,
+    normalizer: Normalizer = "box",
+    pck_threshold: float = _PCK_THRESHOLD,
+    max_error: float | None = None,
+    precision: float | None = None,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+    group_by: str | None = None,
+    **options: Unpack[Options],
+) -> Distances:
+    """Pixel errors, PCK, NME and AUC over every labelled point. It needs no sigmas.
+
+    Crowds and truths without a labelled point are left out. A point that the model did not find,
+    or whose instance got no prediction, lowers ``coverage`` and fails PCK and AUC.
+
+    Args:
+        gt, predictions, options: as for ``evaluate``; or give its result alone. The option
+            ``cutoff`` is the confidence from which a point is confident, 0.6 by default. Under the
+            protocols "deeplabcut" and "sleap", instances are paired as those tools pair them.
+        normalizer: the length that PCK and NME measure against: "box" (its longer side), "area"
+            (its square root), "head_size" (that field), a number of pixels, or two keypoint names
+            (their distance). An instance without that length is left out of those two.
+        pck_threshold: a point is right strictly under this many normalizers.
+        max_error: in pixels. Asks for a confidence cut-off for each keypoint, from which on
+            ``precision`` of the points are that close to a label. Needs the extra "distances".
+        precision: that share, over 0 and under 1; 0.95 by default.
+        resamples, seed, group_by: how the images are drawn anew for the intervals; see ``compare``.
+
+    Raises:
+        InputError: if the input cannot be used; it names the record and the remedy.
+
+    Example:
+        >>> import posegauge
+        >>> gt = posegauge.GroundTruth.from_arrays([1, 2], [[[10, 10], [60, 90]]] * 2)
+        >>> found = {"image_id": [1], "keypoints": [[[13, 14], [60, 91]]], "score": [0.9]}
+        >>> distances = posegauge.measure_distances(gt, found)
+        >>> distances.pixel_error, distances.coverage, distances.pck
+        (3.0, 0.5, 0.5)
+    """
+    resampling, promise = Resampling.of(resamples, seed, group_by), _promise(max_error, precision)
+    pck_threshold = _positive("pck_threshold", pck_threshold)
+    if isinstance(gt, Evaluation) or predictions is None:
+        dataset = dataset_of(as_evaluation(gt, predictions, options))
+    else:
+        dataset = prepare(gt, predictions, resolve_options(options))
+        dataset = narrowed(dataset, dataset.seen)
+    return distances_of(dataset, resampling, normalizer, pck_threshold, promise)
+
+
+def distances_of(
+    dataset: Dataset,
+    resampling: Resampling,
+    normalizer: Normalizer = "box",
+    pck_threshold: float = _PCK_THRESHOLD,
+    promise: Promise | None = None,
+) -> Distances:
+    normalizer = np.asarray(normalizer).tolist()
+    warnings = dataset.checked(
+        Scope.COMPLETENESS | (Scope.AREAS if normalizer == "area" else Scope.STRUCTURE)
+    )
+    measured = measure(dataset, normalizer)
+    warnings += [*measured.problems, *_left_out(dataset, measured, normalizer)]
+    cutoff = _CUTOFF if dataset.settings.cutoff is None else dataset.settings.cutoff
+    limits = Limits(cutoff, pck_threshold, error_cap(measured.sizes))
+    return Distances(dataset, measured, normalizer, limits, promise, resampling, warnings)
+
+
+def _promise(max_error: float | None, precision: float | None) -> Promise | None:
+    if max_error is None:
+        if precision is not None:
+            raise invalid("max_error", max_error, "given too, as the pixels that count as right")
+        return None
+    share = _PRECISION if precision is None else as_number(precision)
+    if not 0 < share < 1:
+        raise invalid("precision", precision, "a share over 0 and under 1, such as 0.95 for 95%")
+    require("distances", "scipy")
+    return Promise(_positive("max_error", max_error), share)
+
+
+def _positive(name: str, value: object) -> float:
+    if not 0 < (number := as_number(value)) < np.inf:
+        raise invalid(name, value, "a positive number")
+    return number
+
+
+def _left_out(dataset: Dataset, measured: Measured, normalizer: Normalizer) -> Iterator[Problem]:
+    labelled, paired = measured.instances["labelled"], measured.instances["paired"]
+    if 2 * paired < labelled and dataset.predictions:
+        yield Problem(
+            "instances-unpaired",
+            f"{dataset.predictions.source}: only {paired:,} of the {labelled:,} labelled instances "
+            "have a prediction near them, and the pixel errors are of those alone. If the model "
+            "should do better, check that both files have the same image scale and keypoint order.",
+            count=labelled - paired,
+        )
+    points = measured.labelled
+    animals = np.array([name != LANDMARKS for name in measured.categories])[points.categories]
+    if unscaled := len(np.unique(points.truths[np.isnan(points.scales) & animals])):
+        yield Problem(
+            "normalizer-missing",
+            f"{dataset.truth.source}: the normalizer {quoted(normalizer)} has no length in "
+            f"{counted(unscaled, 'instance')} of {labelled:,}, which PCK and NME leave out. A "
+            "--normalizer in pixels counts them all.",
+            count=unscaled,
+        )
