@@ -68,8 +68,8 @@ HARMLESS = {
     "repeated images": lambda gt, dt: gt["images"].extend(gt["images"][:2]),
     "stems": lambda gt, dt: each(dt, image_id=lambda r: f"frame_{r['image_id']}"),
     "numbers as stems": lambda gt, dt: (
-        each(gt["images"], file_name=lambda r: f"{r['id'] + 1:06d}.jpg"),
-        each(dt, image_id=lambda r: r["image_id"] + 1),
+        each(gt["images"], file_name=lambda r: f"{r['id'] + 100:06d}.jpg"),
+        each(dt, image_id=lambda r: r["image_id"] + 100),
     ),
     "file_name outranks": lambda gt, dt: each(
         dt, file_name=lambda r: f"C:\\val\\frame_{r['image_id']}.jpg", image_id=11

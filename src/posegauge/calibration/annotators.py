@@ -12,10 +12,10 @@ import numpy as np
 from posegauge._utils.arrays import Ints
 from posegauge._utils.text import listed
 from posegauge.dataset.dataset import Dataset, JoinedCategory
+from posegauge.dataset.joining.keypoints import join_keypoints
 from posegauge.dataset.joining.names import AMBIGUOUS, UNKNOWN, by_name
 from posegauge.dataset.options import Settings
 from posegauge.dataset.preparation import prepare_truth
-from posegauge.dataset.shaping.poses import keypoint_order
 from posegauge.formats.loading import read_ground_truth
 from posegauge.model.ids import find_ids
 from posegauge.model.inputs import GroundTruth
@@ -142,8 +142,8 @@ def labellings(category: JoinedCategory, annotators: Sequence[Annotator]) -> lis
     for annotator in annotators:
         candidate = _counterpart(category, annotator, len(annotators[0].dataset.categories) == 1)
         names, wanted = candidate.skeleton.keypoints, category.skeleton.keypoints
-        order, doubts = keypoint_order(names, wanted, annotator.name)
-        if doubts or len(names) != len(wanted):
+        join = join_keypoints(names, None, wanted, (), annotator.name)
+        if join.problems or len(names) != len(wanted):
             raise refusal(
                 "skeleton-mismatch",
                 f"{annotator.name} has a different skeleton: its {len(names)} keypoints are "
@@ -156,7 +156,7 @@ def labellings(category: JoinedCategory, annotators: Sequence[Annotator]) -> lis
         truths = replace(
             truths,
             images=annotator.images[truths.images],
-            points=truths.points[:, order or slice(None)],
+            points=truths.points[:, np.array(join.places, np.int64)],
         )
         found.append(Labelling(annotator, truths.take(np.argsort(truths.images, kind="stable"))))
     return found

@@ -27,6 +27,8 @@ from posegauge.cli.output import print_problems, say
     "sigmas",
     "area",
     "score",
+    "oks-nms",
+    "keypoint-map",
     "ignore-unknown-images",
     "gt-format",
     "pred-format",

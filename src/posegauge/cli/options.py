@@ -94,6 +94,15 @@ _SHARED: dict[str, dict[str, Any]] = {
         "help": "The confidence from which a point counts as confident.  [default: the project's, "
         "else 0.6]",
     },
+    "oks-nms": {
+        "type": float,
+        "metavar": "T",
+        "help": "First remove each pose whose OKS with a better scored one is above T.",
+    },
+    "keypoint-map": {
+        "metavar": "FILE",
+        "help": "Pairs of keypoint names that differ: the predictions' name, then the labels'.",
+    },
     "only-predicted-images": {"is_flag": True, "help": "Leave out images without predictions."},
     "ignore-unknown-images": {
         "is_flag": True,

@@ -8,25 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from posegauge._utils.arrays import Row, rows_of
 from posegauge._utils.hints import Unpack
 from posegauge._utils.output import PathLike, write_whole
 from posegauge._utils.text import listed
-from posegauge.dataset.dataset import Dataset, JoinedCategory
-from posegauge.dataset.options import Options, Settings, resolve_options
+from posegauge.conversion.coco_documents import ground_truth_document, results_document
+from posegauge.dataset.dataset import Dataset
+from posegauge.dataset.options import Options, Settings, files_among, resolve_options
 from posegauge.dataset.preparation import prepare, prepare_truth, with_predictions
-from posegauge.dataset.shaping.poses import sized_by_boxes
 from posegauge.formats.destination import protect_inputs
 from posegauge.formats.loading import opened, read_ground_truth, read_predictions
-from posegauge.model.ids import Ids, as_ids, id_order
+from posegauge.model.ids import id_order
 from posegauge.model.images import Images
 from posegauge.model.inputs import Category, GroundTruth, Predictions
 from posegauge.model.names import numbered
 from posegauge.model.problems import InputError, Problem, Scope
 from posegauge.model.skeleton import Skeleton, presets
-
-# pycocotools lets NaN match anything, and (0, 0) can be near a truth; this is near none.
-NOWHERE = -100_000.0
 
 
 def convert(
@@ -46,9 +42,17 @@ def convert(
         gt: the ground truth that the predictions are for. They then take its image ids,
             categories and keypoint order, and only its frames of a video are kept.
         options: as for ``evaluate``; the area rule and the sigmas go into the file.
+
+    Every field of a COCO record is kept. A point that was not found is written as 0, 0, 0.
+
+    Example:
+        >>> import posegauge
+        >>> posegauge.convert("model_a.json", "converted.json", gt="gt.json")
+        []
     """
-    protect_inputs(path, [source, gt])
-    settings, source = resolve_options(options), opened(source)
+    protect_inputs(path, [source, gt, *files_among(options)])
+    # Results that lack a keypoint would fit the ground truth no longer.
+    settings, source = replace(resolve_options(options), every_keypoint=True), opened(source)
     truth = None if predictions or gt is not None else _labels_in(source, settings)
     if truth is not None:
         dataset = prepare_truth(truth, settings)
@@ -60,9 +64,16 @@ def convert(
     problems = dataset.checked(written | Scope.AREAS | Scope.PARITY)
     alone = truth is None and gt is None
     problems += _names_lost(dataset) if alone else []
-    document = _results(dataset, named=alone) if truth is None else _ground_truth(dataset)
-    write_whole(path, json.dumps(document, default=str).encode())
+    document = (
+        results_document(dataset, named=alone) if truth is None else ground_truth_document(dataset)
+    )
+    write_whole(path, json.dumps(document, default=_as_json).encode())
     return problems
+
+
+def _as_json(value: Any) -> Any:
+    """Records given in Python may hold arrays, tensors or anything else."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def _labels_in(source: Any, settings: Settings) -> GroundTruth | None:
@@ -119,92 +130,3 @@ def _categories(predictions: Predictions) -> tuple[Category, ...]:
         Category(kind, str(kind), Skeleton(numbered(max(n // (2 if n % 3 else 3), 1))))
         for kind, n in sorted(lengths.items(), key=lambda item: id_order(item[0]))
     )
-
-
-def _image_ids(dataset: Dataset) -> Ids:
-    """pycocotools cannot sort numbers among strings."""
-    ids = dataset.images.ids.tolist()
-    mixed = any(isinstance(image_id, str) for image_id in ids)
-    return np.array([str(image_id) for image_id in ids], object) if mixed else as_ids(ids)
-
-
-def _in_source_order(records: list[Row]) -> list[Row]:
-    return sorted(records, key=lambda record: record.pop("row"))
-
-
-def _ground_truth(dataset: Dataset) -> Row:
-    ids, records = _image_ids(dataset), []
-    for category in dataset.categories:
-        truths, counts = category.truths, category.truth_extents.counts
-        records += rows_of(
-            row=truths.rows,
-            image_id=ids[truths.images],
-            category_id=[category.id] * len(truths),
-            keypoints=truths.points.reshape(len(truths), 3 * truths.points.shape[1]),
-            num_keypoints=np.where(truths.ignored & ~truths.crowd, 0, counts),
-            area=truths.areas,
-            bbox=np.nan_to_num(category.boxes(truths), nan=NOWHERE),
-            iscrowd=truths.crowd.astype(int),
-        )
-    return {
-        "info": {},
-        "images": [
-            {**r, "id": image_id}
-            for image_id, r in zip(ids.tolist(), dataset.images.records, strict=True)
-        ],
-        "categories": [_category(category) for category in dataset.categories],
-        # From 1, because pycocotools loses a match to the id 0.
-        "annotations": [{"id": n, **r} for n, r in enumerate(_in_source_order(records), 1)],
-    }
-
-
-def _category(category: JoinedCategory) -> Row:
-    skeleton = category.skeleton
-    known = skeleton.sigmas and not category.sigma_origin.endswith("assumed")
-    return {
-        "id": category.id,
-        "name": category.name,
-        "keypoints": skeleton.keypoints,
-        "skeleton": [(a + 1, b + 1) for a, b in skeleton.limbs],
-        **({"sigmas": skeleton.sigmas} if known else {}),
-    }
-
-
-def _results(dataset: Dataset, *, named: bool) -> list[Row]:
-    """``named`` keeps the images' file names, as ids made without a ground truth fit no other."""
-    assert dataset.predictions is not None
-    ids, records, images = _image_ids(dataset), [], dataset.images
-    names = np.array([images.file_name(index) for index in range(len(images))], object)
-    named = named and all(names) and not any("frame" in record for record in images.records)
-    # Points put nowhere would swell the extent, which gives the size class unless a box does.
-    boxed = (
-        sized_by_boxes(dataset.predictions)
-        or dataset.predictions.mask_areas is not None
-        or any(np.isnan(category.poses.xy()).any() for category in dataset.categories)
-    )
-    for category in dataset.categories:
-        poses = category.poses
-        points = np.nan_to_num(poses.pool[poses.slots], nan=1.0, posinf=1.0, neginf=0.0)
-        points[np.isnan(poses.xy()).any(axis=2)] = NOWHERE, NOWHERE, 0
-        records += rows_of(
-            row=poses.rows,
-            image_id=ids[poses.images],
-            **({"file_name": names[poses.images]} if named else {}),
-            category_id=[category.id] * len(poses),
-            keypoints=points.reshape(len(poses), 3 * points.shape[1]),
-            score=poses.scores,
-            **({"bbox": _boxes(dataset, dataset.predictions, category)} if boxed else {}),
-        )
-    return _in_source_order(records)
-
-
-def _boxes(dataset: Dataset, predictions: Predictions, category: JoinedCategory) -> Any:
-    poses = category.poses
-    boxes = predictions.boxes[poses.rows]
-    if predictions.normalized:
-        boxes = boxes * np.tile(dataset.images.sizes()[poses.images], 2)
-    usable = sized_by_boxes(predictions) & ~np.isnan(boxes)
-    boxes = np.where(usable, boxes, np.nan_to_num(category.pose_extents.boxes))
-    other = boxes[:, 2] * boxes[:, 3] != poses.areas
-    boxes[other, 2:] = np.sqrt(poses.areas[other, None])
-    return boxes

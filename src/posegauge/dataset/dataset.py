@@ -34,6 +34,8 @@ class JoinedCategory:
     truth_extents: Extents
     poses: Poses
     pose_extents: Extents
+    # Labelled keypoints that are not scored, since the predictions lack them.
+    left_out: tuple[str, ...] = ()
 
     def within(self, included: Flags) -> JoinedCategory:
         truths, poses = included[self.truths.images], included[self.poses.images]

@@ -36,6 +36,8 @@ class Options(TypedDict, total=False):
     thresholds: ArrayLike | None
     area_ranges: Mapping[str, Sequence[float]] | None
     cutoff: float | None
+    oks_nms: float | None
+    keypoint_map: PathLike | Mapping[str, str] | None
     only_predicted_images: bool | None
     ignore_unknown_images: bool | None
     gt_format: FormatName | None
@@ -60,7 +62,12 @@ class Settings:
     threads: int
     # The confidence from which a point counts as confident, if one was given.
     cutoff: float | None = None
+    oks_nms: float | None = None
+    # Pairs of a predicted and a labelled keypoint's names.
+    keypoint_map: tuple[tuple[str, str], ...] = ()
     area_ranges_chosen: bool = False
+    # Refuse predictions that lack a keypoint, where a model must not choose what is scored.
+    every_keypoint: bool = False
     # Join categories by id alone and leave out all others, as the reference does.
     strict_categories: bool = False
 
@@ -69,7 +76,7 @@ def resolve_options(options: Options) -> Settings:
     if unknown := sorted(set(options) - set(Options.__annotations__)):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     skeletons, skeleton_source = _skeletons(options.get("skeleton"))
-    sigmas, cutoff = options.get("sigmas"), options.get("cutoff")
+    sigmas, cutoff, nms = options.get("sigmas"), options.get("cutoff"), options.get("oks_nms")
     by_category = sigmas if isinstance(sigmas, Mapping) else {ANY_CATEGORY: sigmas}
     return Settings(
         protocol=_protocol(options),
@@ -84,8 +91,25 @@ def resolve_options(options: Options) -> Settings:
         pred_format=options.get("pred_format"),
         threads=whole_number("threads", options.get("threads"), default_threads()),
         cutoff=None if cutoff is None else number_within("cutoff", cutoff, 0, np.inf),
+        oks_nms=None if nms is None else number_within("oks_nms", nms, 0, 1),
+        keypoint_map=_keypoint_map(options.get("keypoint_map")),
         area_ranges_chosen=options.get("area_ranges") is not None,
     )
+
+
+def files_among(options: Options) -> list[object]:
+    """The options that may name a file, which no output may replace."""
+    return [options.get("skeleton"), options.get("keypoint_map")]
+
+
+def _keypoint_map(given: object) -> tuple[tuple[str, str], ...]:
+    if isinstance(given, str | os.PathLike):
+        from posegauge.formats.keypoint_map import read_keypoint_map
+
+        return read_keypoint_map(Source(given))
+    if given is not None and not isinstance(given, Mapping):
+        raise invalid("keypoint_map", given, "a path, or a dict from predicted to labelled names")
+    return tuple((str(a), str(b)) for a, b in (given or {}).items())
 
 
 def _numbers(name: str, values: Any) -> tuple[float, ...]:

@@ -5,6 +5,7 @@ No step stops at a problem: it leaves out what it cannot use, so that ``check`` 
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,12 +14,13 @@ import numpy as np
 
 from posegauge._utils.arrays import Ints, offsets_of
 from posegauge._utils.threads import alongside
-from posegauge.dataset.checks import prediction_checks, truth_checks
+from posegauge.dataset.checks import label_checks, prediction_checks, preset_checks, truth_checks
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.dataset.joining.categories import join_categories, keypoint_categories
 from posegauge.dataset.joining.images import predicted_images, truth_images
+from posegauge.dataset.joining.keypoints import left_out
 from posegauge.dataset.options import Settings
-from posegauge.dataset.shaping.poses import keypoint_order, poses_of, predicted_points
+from posegauge.dataset.shaping.category import with_keypoints, with_poses
 from posegauge.dataset.shaping.truths import completed, truth_points, truths_of
 from posegauge.dataset.skeletons import (
     ResolvedSkeleton,
@@ -54,12 +56,32 @@ def with_source(dataset: Dataset, source: Any) -> Dataset:
     )
 
 
+def restricted_to(dataset: Dataset, keypoints: Mapping[str, Sequence[str]]) -> Dataset:
+    """A dataset without predictions, cut to these keypoints of each named category."""
+    categories, problems = [], list(dataset.problems)
+    for category in dataset.categories:
+        names = category.skeleton.keypoints
+        kept = [at for at, name in enumerate(names) if name in keypoints.get(category.name, names)]
+        if len(kept) < len(names):
+            category = with_keypoints(category, dataset, kept)
+            problems += left_out(dataset.truth.source, len(kept), category.left_out, ())
+        categories.append(category)
+    return replace(dataset, categories=tuple(categories), problems=tuple(problems))
+
+
 def landmarks_of(dataset: Dataset) -> Dataset | None:
     """The scene's own points as a dataset of their own, if both sides have some."""
     truth, predictions = dataset.truth.landmarks, getattr(dataset.predictions, "landmarks", None)
     if truth is None or predictions is None:
         return None
-    settings = replace(dataset.settings, skeletons={}, sigmas={}, ignore_unknown_images=True)
+    settings = replace(
+        dataset.settings,
+        skeletons={},
+        sigmas={},
+        keypoint_map=(),
+        oks_nms=None,
+        ignore_unknown_images=True,
+    )
     landmarks = with_predictions(prepare_truth(truth, settings), predictions)
     return landmarks.within(
         find_ids(landmarks.images.ids, dataset.images.ids[dataset.included]) >= 0
@@ -118,7 +140,9 @@ def prepare_truth(gt: Any, settings: Settings, threads: int | None = None) -> Da
     dataset = Dataset(
         truth, None, settings, tuple(categories), everywhere, ~everywhere, tuple(problems)
     )
-    return replace(dataset, problems=(*problems, *truth_checks.run(dataset)))
+    return replace(
+        dataset, problems=(*problems, *truth_checks.run(dataset), *label_checks.run(dataset))
+    )
 
 
 def with_predictions(dataset: Dataset, predictions: Predictions) -> Dataset:
@@ -130,7 +154,7 @@ def with_predictions(dataset: Dataset, predictions: Predictions) -> Dataset:
         )
         return replace(dataset, problems=(Problem("files-swapped", message, "error"),))
     (images, problems), covered = predicted_images(
-        predictions, truth.images, settings.ignore_unknown_images
+        predictions, truth, settings.ignore_unknown_images
     )
     kinds, others = keypoint_categories(truth)
     kind_of_row, found = join_categories(predictions, kinds, others, settings.strict_categories)
@@ -143,12 +167,15 @@ def with_predictions(dataset: Dataset, predictions: Predictions) -> Dataset:
         dataset.categories, _rows_by(kind_of_row, images, len(kinds)), strict=True
     ):
         with noting(problems):
-            category = _with_poses(category, dataset, predictions, rows, images, problems)
+            category = with_poses(category, dataset, rows, images, problems)
         categories.append(category)
     dataset = replace(
         dataset, categories=tuple(categories), problems=(*dataset.problems, *problems)
     )
-    return replace(dataset, problems=(*dataset.problems, *prediction_checks.run(dataset)))
+    return replace(
+        dataset,
+        problems=(*dataset.problems, *prediction_checks.run(dataset), *preset_checks.run(dataset)),
+    )
 
 
 def _are_labels(predictions: Predictions) -> bool:
@@ -156,57 +183,11 @@ def _are_labels(predictions: Predictions) -> bool:
     return predictions.recast or bool(unscored)
 
 
-def _with_poses(
-    category: JoinedCategory,
-    dataset: Dataset,
-    predictions: Predictions,
-    rows: Ints,
-    images: Ints,
-    problems: list[Problem],
-) -> JoinedCategory:
-    if not len(rows):
-        return category
-    protocol, wanted = dataset.protocol, category.skeleton.keypoints
-    predicted_names = () if protocol.parts else _predicted_names(predictions, rows[0])
-    # Names that are mere numbers give way to a preset's in the skeleton, but still tell the order.
-    stated = next(c.skeleton.keypoints for c in dataset.truth.categories if c.id == category.id)
-    wanted = stated if predicted_names and sorted(predicted_names) == sorted(stated) else wanted
-    order, found = keypoint_order(predicted_names, wanted, predictions.source)
-    count = len(predicted_names if order else wanted)
-    rows, points, more = predicted_points(predictions, rows, count, protocol)
-    problems += found + more
-    sizes = dataset.images.sizes() if predictions.normalized else None
-    if sizes is not None and np.isnan(sizes[images[rows]]).any():
-        raise refusal(
-            "image-size-missing",
-            f"{predictions.source} holds fractions of the image size, but {dataset.truth.source} "
-            "does not give the width and height of every image. Add them.",
-        )
-    poses, spans = poses_of(
-        predictions,
-        rows,
-        images,
-        points[:, order] if order else points,
-        sizes,
-        dataset.score_rule == "keypoint-mean",
-        protocol,
-        dataset.settings.threads,
-    )
-    return replace(category, poses=poses, pose_extents=spans)
-
-
 def _usual_area_rule(truth: GroundTruth) -> str:
     """The area field, unless no annotation has one."""
     if not len(truth) or not np.isnan(truth.areas).all():
         return "annotation"
     return "keypoints" if np.isnan(truth.boxes).all() else "box"
-
-
-def _predicted_names(predictions: Predictions, row: int) -> tuple[str, ...]:
-    """The names that the predictions' source gives the keypoints of this row, if any."""
-    ids, known = predictions.category_ids, predictions.categories
-    fitting = [c for c in known if len(known) == 1 or (ids is not None and c.id == ids[row])]
-    return fitting[0].skeleton.keypoints if fitting else ()
 
 
 def _rows_by(kind_of_row: Ints, images: Ints, count: int) -> list[Ints]:

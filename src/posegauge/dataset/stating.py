@@ -19,12 +19,15 @@ _PER_CATEGORY = ("keypoints", "sigmas", "sigmas_from", "area")
 def stated_settings(dataset: Dataset) -> dict[str, Any]:
     """A setting at the top is None where the categories differ in it."""
     categories = {category.name: category.settings() for category in dataset.categories}
+    origin = (dataset.truth if dataset.predictions is None else dataset.predictions).origin
     return {
         **dataset.protocol.stated(),
         **{key: shared([c[key] for c in categories.values()]) for key in _PER_CATEGORY},
         "score": dataset.score_rule,
+        "oks_nms": dataset.settings.oks_nms,
         "only_predicted_images": dataset.settings.only_predicted_images,
         "ignore_unknown_images": dataset.settings.ignore_unknown_images,
+        **({"project": dict(origin)} if origin else {}),
         "departures": list(_departures(dataset)),
         "per_category": categories,
     }
@@ -48,6 +51,8 @@ def _departures(dataset: Dataset) -> Iterator[str]:
     usual_area = usual.area or dataset.truth.area_rule or "annotation"
     if any(c.area_chosen and c.area_rule != usual_area for c in scored):
         yield "another area rule"
+    if any(category.left_out for category in dataset.categories):
+        yield "only some of the keypoints"
     if settings.only_predicted_images:
         yield "only the images with predictions"
 

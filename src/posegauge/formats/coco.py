@@ -29,7 +29,7 @@ _ORDER = "Were the files swapped? The order is ground truth, then predictions."
 
 def read_ground_truth(source: Source, threads: int) -> GroundTruth:
     if fast := fast_lane.scan_document(source, ANNOTATIONS, threads):
-        return _ground_truth(*fast, _fields_in(source), source.name)
+        return _ground_truth(*fast, _fields_in(source, fast[0]), source.name)
     if source.head.lstrip().startswith("[{"):
         return ground_truth_from([], source.name)
     document = source.json()
@@ -43,7 +43,7 @@ def ground_truth_from(document: Any, name: str) -> GroundTruth:
         raise refusal("files-swapped", f"{name}: this list looks like a results file. {_ORDER}")
     records = _list_under(document, "annotations", name)
     return _ground_truth(
-        document, columns_of(records, ANNOTATIONS, name), _fields_of(records), name
+        document, columns_of(records, ANNOTATIONS, name), _fields_of(records, document), name
     )
 
 
@@ -90,13 +90,13 @@ def by_id_alone(predictions: Predictions) -> Predictions:
     )
 
 
-def _fields_of(records: Sequence[Any]) -> Fields:
-    return Fields(partial(tuple, records))
+def _fields_of(records: Sequence[Any], document: Mapping[str, Any] | None = None) -> Fields:
+    return Fields(partial(tuple, records), document)
 
 
-def _fields_in(source: Source) -> Fields:
+def _fields_in(source: Source, document: Mapping[str, Any] | None = None) -> Fields:
     """The fast lane keeps no records, so the file is read again if they are wanted."""
-    return Fields(partial(_records_in, source, source.version))
+    return Fields(partial(_records_in, source, source.version), document)
 
 
 def _records_in(source: Source, version: object) -> Sequence[Any]:
@@ -181,6 +181,7 @@ def _predictions(
         part_fields=columns.part_fields(),
         scores=columns["score"].scalars(),
         tracks=columns.ids.get("track_id"),
+        box_scores=columns["bbox_score"].scalars() if "bbox_score" in columns.numbers else None,
         annotation_ids=columns.ids.get("annotation_id"),
         fields=_fields_of(records),
         boxes=columns["bbox"].boxes(),

@@ -34,7 +34,7 @@ ANNOTATIONS = Layout(
 )
 RESULTS = Layout(
     ids=("image_id", "category_id", "track_id", "annotation_id"),
-    numbers=("keypoints", "score", "bbox", *PART_FIELDS),
+    numbers=("keypoints", "score", "bbox", "bbox_score", *PART_FIELDS),
     noted=("file_name", "segmentation"),
 )
 

@@ -6,12 +6,14 @@ import os
 from collections.abc import Iterable
 
 from posegauge._utils.output import PathLike
+from posegauge.model.inputs import Instances
 from posegauge.model.problems import refusal
 
 
 def protect_inputs(output: PathLike, inputs: Iterable[object]) -> None:
     """Refuse an output path that is one of the files being read."""
-    for source in inputs:
+    for given in inputs:
+        source = given.path if isinstance(given, Instances) else given
         if (
             isinstance(source, str | os.PathLike)
             and os.path.exists(source)

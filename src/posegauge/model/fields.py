@@ -12,8 +12,12 @@ Record = Mapping[str, Any]
 class Fields:
     """A record per instance, fetched on first use: most runs never ask, and parsing is slow."""
 
-    def __init__(self, fetch: Callable[[], Sequence[Record]] | None = None) -> None:
+    def __init__(
+        self, fetch: Callable[[], Sequence[Record]] | None = None, document: Record | None = None
+    ) -> None:
         self._fetch = fetch
+        # What stands around the records, such as COCO's info, licenses and categories.
+        self.document = document or {}
 
     @cached_property
     def records(self) -> Sequence[Record]:

@@ -51,6 +51,8 @@ class Instances(Value):
     # The reader's name and what it read; empty and None for arrays and parsed JSON.
     format: str = ""
     path: Path | None = None
+    # The project, run and split that these were taken from, if any.
+    origin: Mapping[str, str] = field(default_factory=dict)
     # Where the source says that its images or videos are.
     picture_folders: tuple[Path, ...] = ()
     # Labels were read as predictions, or predictions as ground truth.
@@ -142,6 +144,8 @@ class Predictions(Instances):
 
     scores: Floats
     mask_areas: Floats | None = None
+    # The detector's, where the source has them beside or in place of the scores.
+    box_scores: Floats | None = None
     # The annotation that each was made for, as top-down models on given boxes can state.
     annotation_ids: Ids | None = None
     # Where the source tells: the images that the model saw, empty ones too. Their records may

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 _SEPARATORS = re.compile(r"[\W_]")
@@ -33,6 +34,21 @@ def positions(wanted: Sequence[str], among: Sequence[str]) -> list[int] | None:
         if len(index) == len(among) and -1 not in found and len(set(found)) == len(found):
             return found
     return None
+
+
+def partners(wanted: Sequence[str], among: Sequence[str]) -> list[int | None]:
+    """As ``positions``, name by name: None for a name that fits none of the others, or several."""
+    found: list[int | None] = [None] * len(wanted)
+    for key in (str, fold, _meaning):
+        free = set(range(len(among))).difference(found)
+        offers = Counter(key(among[place]) for place in free)
+        index = {key(among[place]): place for place in free}
+        open_keys = {at: key(name) for at, name in enumerate(wanted) if found[at] is None}
+        demands = Counter(open_keys.values())
+        for at, spelled in open_keys.items():
+            if offers[spelled] == demands[spelled] == 1:
+                found[at] = index[spelled]
+    return found
 
 
 def clash(first: Sequence[str], second: Sequence[str]) -> bool:

@@ -112,6 +112,11 @@ def arranged(skeleton: Skeleton, names: Sequence[str]) -> Skeleton | None:
     """The skeleton cut and ordered to fit the names; None if it lacks one of them."""
     if (order := positions(names, skeleton.keypoints)) is None:
         return None
+    return replace(selected(skeleton, order), keypoints=tuple(names))
+
+
+def selected(skeleton: Skeleton, order: Sequence[int]) -> Skeleton:
+    """The skeleton with these of its keypoints, in this order."""
     moved = {old: new for new, old in enumerate(order)}
 
     def kept(pairs: Pairs) -> Pairs:
@@ -119,7 +124,7 @@ def arranged(skeleton: Skeleton, names: Sequence[str]) -> Skeleton | None:
 
     return replace(
         skeleton,
-        keypoints=tuple(names),
+        keypoints=tuple(skeleton.keypoints[old] for old in order),
         sigmas=tuple(skeleton.sigmas[old] for old in order) if skeleton.sigmas else (),
         flip_pairs=kept(skeleton.flip_pairs),
         limbs=kept(skeleton.limbs),

@@ -79,6 +79,7 @@ def write_sample(folder: Path) -> None:
 
 
 def _annotation(number: int, image: int, points: Floats, flags: Any, area: float) -> Row:
+    points = points.clip(0, (WIDTH, HEIGHT))
     size = np.ptp(points, axis=0)
     return {
         "id": number,

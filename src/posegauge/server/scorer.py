@@ -38,7 +38,7 @@ class Scorer:
     """The ground truth is read once, so changing its file does not affect a running server."""
 
     def __init__(self, config: Config, store: Store) -> None:
-        settings = replace(resolve_options(config.options), threads=1)
+        settings = replace(resolve_options(config.options), threads=1, every_keypoint=True)
         self.truth = prepare_truth(config.ground_truth, settings)
         raise_errors(self.truth.problems)
         stated = {k: v for k, v in stated_settings(self.truth).items() if k in _DECISIVE}

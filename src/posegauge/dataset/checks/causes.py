@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats, defined_mean
-from posegauge._utils.text import listed
+from posegauge._utils.arrays import defined_mean
+from posegauge._utils.text import ap_text, listed
+from posegauge.dataset.checks.orders import best_order, mixed_orders
+from posegauge.dataset.checks.scales import letterboxes, rescalings
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.model.images import Images
 from posegauge.model.problems import Problem
@@ -23,6 +25,7 @@ from posegauge.scoring.similarity import extents, similarities
 LOW_AP = 0.1
 # A good model with its sides exchanged still matches people who are seen from the side.
 LOW_AP_IF_MIRRORED = 0.25
+_TOO_GOOD_TO_DOUBT = 0.85
 _SAMPLE_IMAGES, _SAMPLE_CAP, _SAMPLE_PAIRS = 200, 20, 20_000
 _MOST_KEYPOINTS_TO_REORDER = 200
 
@@ -37,10 +40,20 @@ Cause = Callable[[Scenes, Skeleton, Images], Iterator[Suspect]]
 
 
 def low_ap_cause(dataset: Dataset, ap: float | None) -> list[Problem]:
-    category = max(dataset.categories, key=lambda s: min(len(s.truths), len(s.poses)))
-    if ap is None or ap >= LOW_AP_IF_MIRRORED or not len(category.poses) or not dataset.predictions:
+    scorable = [
+        c for c in dataset.categories if c.skeleton.sigmas and len(c.truths) and len(c.poses)
+    ]
+    if ap is None or ap >= _TOO_GOOD_TO_DOUBT or not scorable or not dataset.predictions:
         return []
+    category = max(scorable, key=lambda c: min(len(c.truths), len(c.poses)))
+    found = _cause(category, dataset, ap) if ap < LOW_AP_IF_MIRRORED else []
+    return found or mixed_orders(category, dataset)
+
+
+def _cause(category: JoinedCategory, dataset: Dataset, ap: float) -> list[Problem]:
     scenes = _sample(category)
+    if dataset.predictions is None or not len(scenes.poses):
+        return []
     best, named = _ap(scenes), None
     needed = max(2 * best, best + 0.05)
     # Simpler causes come first, and a later one has to do clearly better.
@@ -53,8 +66,8 @@ def low_ap_cause(dataset: Dataset, ap: float | None) -> list[Problem]:
     if named is None:
         return []
     message = (
-        f"{dataset.predictions.source}: AP is only {ap:.3f}. {named.cause} With that undone, AP "
-        f"on {len(np.unique(scenes.truths.images))} sample images is {best:.3f}."
+        f"{dataset.predictions.source}: AP is only {ap_text(ap)}. {named.cause} With that "
+        f"undone, AP on {len(np.unique(scenes.truths.images))} sample images is {ap_text(best)}."
     )
     return [Problem(named.code, message)]
 
@@ -94,36 +107,33 @@ def _transposed(scenes: Scenes, *_: object) -> Iterator[Suspect]:
 
 
 def _rescaled(scenes: Scenes, _: Skeleton, images: Images) -> Iterator[Suspect]:
-    """One factor per axis: alone, or on top of each image's own size or longer side."""
-    points = scenes.poses.xy()
-    sizes = images.sizes()[scenes.poses.images]
-    predictions, truths = scenes.pairs()
-    targets = np.where(scenes.truths.labelled[:, :, None], scenes.truths.points[:, :, :2], np.nan)
-    for base in (np.ones_like(sizes), sizes, sizes.max(axis=1, keepdims=True).repeat(2, axis=1)):
-        scaled = points * base[:, None]
-        logs = np.log(targets[truths] / scaled[predictions]).reshape(-1, 2)
-        logs = logs[np.isfinite(logs).all(axis=1)]
-        if not len(logs):
-            continue
-        x, y = np.exp(_densest(logs[:, 0])), np.exp(_densest(logs[:, 1]))
-        how = (
-            f"x needs multiplying by {x:.3g} and y by {y:.3g}"
-            if (base == 1).all()
-            else f"they seem to be for images resized to {1 / x:.3g} by {1 / y:.3g}"
-        )
+    for how, points in rescalings(scenes, scenes.poses.found_xy(), images):
         yield Suspect(
             "scale-differs",
             f"The predictions look to be at another image scale: {how}. Map them back to the "
             "pixels of the original image.",
-            scenes.with_keypoints(scaled * (x, y)),
+            scenes.with_keypoints(points),
         )
 
 
-def _densest(values: Floats) -> float:
-    """The middle of the shortest interval that holds a tenth of the values."""
-    ordered, span = np.sort(values), max(len(values) // 10, min(len(values) - 1, 8))
-    start = int(np.argmin(ordered[span:] - ordered[: len(ordered) - span]))
-    return float(ordered[start + span // 2])
+def _transposed_and_rescaled(scenes: Scenes, _: Skeleton, images: Images) -> Iterator[Suspect]:
+    for how, points in rescalings(scenes, scenes.poses.found_xy()[:, :, ::-1], images):
+        yield Suspect(
+            "x-y-exchanged",
+            f"x and y look exchanged, and at another scale too: {how}. Write x first, then y, in "
+            "the pixels of the original image.",
+            scenes.with_keypoints(points),
+        )
+
+
+def _letterboxed(scenes: Scenes, _: Skeleton, images: Images) -> Iterator[Suspect]:
+    for how, points in letterboxes(scenes, images):
+        yield Suspect(
+            "letterboxed",
+            f"The predictions look letterboxed: {how}. Subtract the padding, and scale them back "
+            "to the pixels of the original image.",
+            scenes.with_keypoints(points),
+        )
 
 
 def _reordered(scenes: Scenes, skeleton: Skeleton, _: Images) -> Iterator[Suspect]:
@@ -141,10 +151,7 @@ def _reordered(scenes: Scenes, skeleton: Skeleton, _: Images) -> Iterator[Suspec
             shifts, np.full(count, scenes.sigmas[k]), scenes.truths.areas[truths[used]]
         )
         affinity[k] = near.sum(axis=0) / max(int(used.sum()), 1)
-    order = np.arange(count)
-    for _step in range(count):
-        wanted, found = np.unravel_index(affinity.argmax(), affinity.shape)
-        order[wanted], affinity[wanted], affinity[:, found] = found, -1, -1
+    order = best_order(affinity)
     places = (f"{name} at {place}" for name, place in zip(skeleton.keypoints, order, strict=True))
     yield Suspect(
         "keypoint-order-differs",
@@ -167,4 +174,12 @@ def _wrong_areas(scenes: Scenes, *_: object) -> Iterator[Suspect]:
         )
 
 
-_CAUSES: tuple[Cause, ...] = (_mirrored, _transposed, _rescaled, _wrong_areas, _reordered)
+_CAUSES: tuple[Cause, ...] = (
+    _mirrored,
+    _transposed,
+    _rescaled,
+    _letterboxed,
+    _transposed_and_rescaled,
+    _wrong_areas,
+    _reordered,
+)

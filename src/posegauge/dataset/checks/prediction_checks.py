@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from posegauge._utils.arrays import Flags
+from posegauge._utils.arrays import Flags, Floats
 from posegauge._utils.text import quoted
-from posegauge.dataset.checks.registry import Checks, in_overfull_image
+from posegauge.dataset.checks.registry import Checks, in_overfull_image, look_like_corners
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.dataset.shaping.parts import unseen
 from posegauge.dataset.shaping.poses import sized_by_boxes
@@ -18,7 +18,7 @@ from posegauge.model.limits import MAX_INSTANCES_PER_IMAGE
 from posegauge.model.problems import Scope
 
 # Enough scores to tell how often two are equal.
-_SAMPLE = 2000
+_SAMPLE, _FEW = 2000, 200
 
 
 def _predictions(dataset: Dataset) -> Predictions:
@@ -45,6 +45,52 @@ def _model_as_truth(dataset: Dataset) -> str | None:
     )
 
 
+def _sample(category: JoinedCategory) -> slice:
+    return slice(None, None, len(category.poses) // _SAMPLE + 1)
+
+
+def _third_values(dataset: Dataset) -> Floats:
+    """Of the first few predictions: enough to tell what they stand for."""
+    values = np.concatenate([c.poses.pool[:_FEW, :, 2].ravel() for c in dataset.categories])
+    return np.asarray(values[np.isfinite(values)])
+
+
+def _hold_labels(dataset: Dataset) -> bool:
+    predictions = _predictions(dataset)
+    if predictions.recast:
+        return True
+    if not len(predictions) or not np.isnan(predictions.scores[:_FEW]).all():
+        return False
+    thirds = _third_values(dataset)
+    itself = predictions.path is not None and predictions.path == dataset.truth.path
+    flags = (thirds == 2).any() and np.isin(thirds, (0, 1, 2)).all()
+    return bool(flags or (itself and not dataset.truth.recast))
+
+
+@_checks.file("labels-as-predictions", Scope.STRUCTURE)
+def _labels_as_predictions(dataset: Dataset) -> str | None:
+    if not _hold_labels(dataset):
+        return None
+    return (
+        "this file holds labels and no model's predictions, so the figures say only how well two "
+        "sets of labels agree, and against itself a file is perfect. Give the model's output "
+        "second."
+    )
+
+
+@_checks.file("points-3d", Scope.STRUCTURE)
+def _three_dimensional(dataset: Dataset) -> str | None:
+    thirds = _third_values(dataset)
+    # Confidences may be logits, percent or bytes.
+    if 10 * ((thirds > 255) | (thirds < -100)).sum() <= len(thirds):
+        return None
+    return (
+        f"the keypoints' third values run from {thirds.min():g} to {thirds.max():g}, so the points "
+        "look three-dimensional. Only x and y are scored, and the depth is taken for a confidence. "
+        "Write the image's x and y, and a confidence or nothing as the third value."
+    )
+
+
 @_checks.records(
     "coordinate-not-finite",
     Scope.STRUCTURE,
@@ -61,6 +107,10 @@ def _infinite(category: JoinedCategory, _: Dataset) -> Any:
 def _score_missing(dataset: Dataset) -> str | None:
     if not _scoreless(dataset):
         return None
+    if _hold_labels(dataset):
+        return "this file holds labels, which have no score. Give the model's output second."
+    if dataset.score_rule == "box-keypoint-mean":
+        return "this score rule needs a score or bbox_score, and the keypoints' confidences."
     if dataset.score_rule == "keypoint-mean":
         return "the keypoints have no confidences to make a score of. Give each prediction a score."
     return (
@@ -117,7 +167,7 @@ def _too_many(category: JoinedCategory, dataset: Dataset) -> Any:
     Scope.PARITY | Scope.MATCHING,
     "warning",
     "a keypoint that is NaN or null",
-    "Such a point counts as missing, with similarity 0 (pycocotools lets it match anything). "
+    "Such a point counts as not found, like 0, 0, 0 (pycocotools lets it match anything). "
     "If that is not meant, look for a division by zero in the model's decoding.",
 )
 def _not_found(category: JoinedCategory, dataset: Dataset) -> Any:
@@ -162,6 +212,21 @@ def _boxes_mixed(category: JoinedCategory, dataset: Dataset) -> Any:
     return 0 < boxless.sum() < len(boxless) and boxless[category.poses.rows] != boxless[0]
 
 
+@_checks.file("box-corners", Scope.MATCHING)
+def _box_corners(dataset: Dataset) -> str | None:
+    predictions = _predictions(dataset)
+    if not sized_by_boxes(predictions) or predictions.normalized:
+        return None
+    boxes = np.vstack([predictions.boxes[c.poses.rows[:_FEW]] for c in dataset.categories])
+    bounds = np.vstack([c.pose_extents.bounds[:_FEW] for c in dataset.categories])
+    if not look_like_corners(boxes, bounds):
+        return None
+    return (
+        "each bbox looks like two corners. Boxes decide a prediction's size class, so APm and APl "
+        "are wrong. Write [left, top, width, height]."
+    )
+
+
 @_checks.file("coordinates-normalized", Scope.STRUCTURE)
 def _normalized(dataset: Dataset) -> str | None:
     largest = max(
@@ -170,16 +235,14 @@ def _normalized(dataset: Dataset) -> str | None:
     if not 0 < largest <= 1.5:
         return None
     return (
-        "all keypoints lie between 0 and 1, so they look normalized. Multiply them by the image's "
-        "width and height to get pixels."
+        "all keypoints lie between 0 and 1, so they look normalized. Multiply x by the image's "
+        "width and y by its height to get pixels."
     )
 
 
 @_checks.file("scores-tied", Scope.SCORES)
 def _tied(dataset: Dataset) -> str | None:
-    scores = np.concatenate(
-        [s.poses.scores[:: len(s.poses) // _SAMPLE + 1] for s in dataset.categories]
-    )
+    scores = np.concatenate([c.poses.scores[_sample(c)] for c in dataset.categories])
     values, counts = np.unique(scores[np.isfinite(scores)], return_counts=True)
     total = counts.sum()
     # Rounding ties many scores too, but rarely the same two.

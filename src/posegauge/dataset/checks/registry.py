@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from posegauge._utils.arrays import Ints
+from posegauge._utils.arrays import Floats, Ints
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.model.faults import Fault
 from posegauge.model.inputs import GroundTruth, Predictions
@@ -65,3 +65,14 @@ def in_overfull_image(images: Ints, most: int) -> Any:
     """Flags the instances of images that hold more than ``most``; False if there are none."""
     counts = np.bincount(images)
     return counts.max(initial=0) > most and counts[images] > most
+
+
+def look_like_corners(boxes: Floats, bounds: Floats) -> bool:
+    """Whether boxes fit the bounds of their poses better as two corners than as sizes."""
+    known = ~np.isnan(boxes + bounds).any(axis=1)
+    boxes, far = boxes[known], bounds[known, 2:]
+    if len(boxes) < 5 or (boxes[:, 2:] < boxes[:, :2]).any():
+        return False
+    as_corners = np.abs(boxes[:, 2:] - far).sum(axis=1)
+    as_sizes = np.abs(boxes[:, :2] + boxes[:, 2:] - far).sum(axis=1)
+    return bool((as_corners < as_sizes / 2).mean() > 0.5)

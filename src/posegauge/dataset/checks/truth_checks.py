@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from posegauge._utils.text import listed, quoted
-from posegauge.dataset.checks.registry import Checks, in_overfull_image
+from posegauge._utils.text import counted, listed, quoted
+from posegauge.dataset.checks.registry import Checks, in_overfull_image, look_like_corners
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.dataset.skeletons import SIGMA_REMEDY
 from posegauge.model.inputs import describe
@@ -154,7 +154,7 @@ def _area_rule_differs(dataset: Dataset) -> str | None:
 
 @_checks.records(
     "area-zero",
-    Scope.MATCHING,
+    Scope.MATCHING | Scope.SIGMAS,
     "warning",
     "an area of 0",
     "Only an exact hit can match them, which lowers AP. Store the area in square pixels, or "
@@ -190,23 +190,16 @@ def _box_missing(category: JoinedCategory, _: Dataset) -> Any:
 
 @_checks.records(
     "box-corners",
-    Scope.AREAS,
+    Scope.STRUCTURE,
     "warning",
     "a bbox that looks like two corners",
-    "The area then comes out too large, which flatters AP. Write [left, top, width, height].",
+    "Whatever is measured against the box then comes out too good, such as PCK, or AP where the "
+    "box gives the area. Write [left, top, width, height].",
 )
-def _box_corners(category: JoinedCategory, dataset: Dataset) -> Any:
-    truths = category.truths
-    if category.area_rule == "keypoints" or len(truths) < 5:
-        return False
-    used = (category.area_rule == "box") | np.isnan(dataset.truth.areas[truths.rows])
-    if not used.any() or not (truths.boxes[:, 2:] > truths.boxes[:, :2]).all():
-        return False
-    # Read as corners, the boxes fit their poses better than read as sizes.
-    far = category.truth_extents.bounds[:, 2:]
-    as_corners = np.abs(truths.boxes[:, 2:] - far).sum(axis=1)
-    as_sizes = np.abs(truths.boxes[:, :2] + truths.boxes[:, 2:] - far).sum(axis=1)
-    return (as_corners < as_sizes / 2).mean() > 0.5 and used
+def _box_corners(category: JoinedCategory, _: Dataset) -> Any:
+    boxes, bounds = category.truths.boxes, category.truth_extents.bounds
+    some = slice(None, None, len(boxes) // 500 + 1)
+    return look_like_corners(boxes[some], bounds[some]) and ~np.isnan(boxes[:, 2])
 
 
 @_checks.records(
@@ -268,17 +261,19 @@ def _normalized(dataset: Dataset) -> str | None:
     )
 
 
-@_checks.records(
-    "cap-exceeded",
-    Scope.MATCHING,
-    "warning",
-    "more instances in the image than the limit on predictions per image",
-    "That caps recall, as in the reference. Raise it with --max-detections.",
-)
-def _over_cap(category: JoinedCategory, dataset: Dataset) -> Any:
-    truths, cap = category.truths, dataset.protocol.max_detections
-    counts = np.bincount(truths.images[~truths.ignored], minlength=len(dataset.images))
-    return (counts[truths.images] > cap) & ~truths.ignored
+@_checks.file("cap-exceeded", Scope.MATCHING)
+def _over_cap(dataset: Dataset) -> str | None:
+    cap, most = dataset.protocol.max_detections, np.zeros(len(dataset.images), np.int64)
+    for truths in (category.truths for category in _annotated(dataset)):
+        most = np.maximum(most, np.bincount(truths.images[~truths.ignored], minlength=len(most)))
+    if not len(full := np.flatnonzero(most > cap)):
+        return None
+    return (
+        f"only the best {cap:,} predictions of an image are scored, which is fewer than the "
+        f"labelled instances in {counted(len(full), 'image')}, first image "
+        f"{quoted(dataset.images.id(full[0]))}. The rest cannot be found, as in the reference. "
+        f"Use --max-detections {most.max()} or more to lift that limit."
+    )
 
 
 @_checks.file("protocol-hint", Scope.MATCHING)

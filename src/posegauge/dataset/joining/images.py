@@ -8,6 +8,7 @@ import numpy as np
 
 from posegauge._utils.arrays import Ints
 from posegauge._utils.text import quoted
+from posegauge.dataset.joining.evidence import typical_gap
 from posegauge.dataset.joining.frames import by_frame
 from posegauge.dataset.joining.names import AMBIGUOUS, UNKNOWN, by_name
 from posegauge.model.faults import Fault
@@ -27,7 +28,7 @@ _UNKNOWN = Fault(
     "error",
     "an image that the ground truth lacks",
     "Check that both files are of the same split and use the same ids, or leave these out with "
-    "--ignore-unknown-images.",
+    "--ignore-unknown-images. If the numbers stand for file names, add a file_name to each.",
 )
 _LEFT_OUT = Fault(
     "image-unknown-ignored",
@@ -56,13 +57,13 @@ def truth_images(truth: GroundTruth) -> Join:
 
 
 def predicted_images(
-    predictions: Predictions, images: Images, ignore_unknown: bool
+    predictions: Predictions, truth: GroundTruth, ignore_unknown: bool
 ) -> tuple[Join, Ints]:
     """Also gives the images that the model is known to have seen."""
-    problems: list[Problem] = []
-    from_video = False
+    images, from_video = truth.images, False
     if predictions.images is None:
-        seen = indices = images_by_id(predictions.image_ids, images)
+        indices, problems = _by_ids_or_stems(predictions, truth)
+        seen = indices
     else:
         seen, from_video, problems = _by_records(predictions.images, images, predictions.source)
         indices = seen[find_ids(predictions.image_ids, predictions.images.ids)]
@@ -75,20 +76,50 @@ def predicted_images(
 
 
 def images_by_id(ids: Ids, images: Images) -> Ints:
-    """What is no id may be a file name or a stem."""
+    """What is no id may be a file name or a stem; numbers are stems only if few are ids."""
+    by_id, by_stem = _readings(ids, images)
+    return by_id if by_stem is None or _contested(ids, images) else by_stem
+
+
+def _readings(ids: Ids, images: Images) -> tuple[Ints, Ints | None]:
+    """With numbers as ids; and with numbers as stems, if all are stems and not all are ids."""
     indices = find_ids(ids, images.ids)
     if (indices >= 0).all():
-        return indices
+        return indices, None
     distinct = Images.bare(ids.tolist()).ids
-    as_id_of = find_ids(distinct, images.ids)
+    listed = find_ids(distinct, images.ids)
     named = np.array(by_name([str(value) for value in distinct.tolist()], images), np.int64)
     # Numbers are all ids or all stems: deciding one by one would mix two numberings.
     number = np.array([isinstance(value, int) for value in distinct.tolist()], bool)
-    stems = (named[number] >= 0).all() and (as_id_of[number] < 0).any()
-    chosen = np.where(
-        number, named if stems else as_id_of, np.where(as_id_of >= 0, as_id_of, named)
+    by_id, places = np.where(number | (listed >= 0), listed, named), find_ids(ids, distinct)
+    stems = (named[number] >= 0).all() and (listed[number] < 0).any()
+    by_stem = np.append(np.where(number, named, by_id), UNKNOWN)[places] if stems else None
+    return np.append(by_id, UNKNOWN)[places], by_stem
+
+
+def _contested(ids: Ids, images: Images) -> bool:
+    return bool((find_ids(Images.bare(ids.tolist()).ids, images.ids) >= 0).mean() >= 0.5)
+
+
+def _by_ids_or_stems(predictions: Predictions, truth: GroundTruth) -> Join:
+    """Where both readings fit most numbers, only the poses themselves can tell."""
+    ids, images = predictions.image_ids, truth.images
+    by_id, by_stem = _readings(ids, images)
+    if by_stem is None:
+        return Join(by_id, [])
+    if not (moved := np.flatnonzero((by_id >= 0) & (by_id != by_stem))).size:
+        return Join(by_stem, [])
+    if _contested(ids, images):
+        gaps = [typical_gap(truth, predictions, reading) for reading in (by_id, by_stem)]
+        if not gaps[1] < gaps[0] / 2:
+            return Join(by_id, [])
+    message = (
+        f"{predictions.source}: every image_id is the stem of a file name, and some are no id of "
+        f"the ground truth, so all are read as stems: {quoted(ids.item(moved[0]))} stands for "
+        f"{quoted(images.file_name(by_stem[moved[0]]))}. To leave no doubt, write the ground "
+        "truth's ids, or give each prediction a file_name."
     )
-    return np.append(chosen, UNKNOWN)[find_ids(ids, distinct)]
+    return Join(by_stem, [Problem("ids-read-as-names", message)])
 
 
 def _by_records(

@@ -8,6 +8,8 @@ from posegauge.model.faults import Fault
 from posegauge.model.inputs import Instances
 from posegauge.model.protocol import Protocol
 
+_HAND = 21
+
 
 def keypoint_fields(
     instances: Instances, count: int, protocol: Protocol
@@ -28,10 +30,21 @@ def count_fault(field: str, lengths: Ints, count: int) -> Fault:
         remedy = f"Each needs x, y and a third value for {count} keypoints; boxes are not scored."
         return Fault("keypoints-missing", "error", f"no '{field}'", remedy)
     points = f" ({length // 3} points)" if length % 3 == 0 else ""
+    remedy = "Write those keypoints in the ground truth's order, or choose the right --protocol."
+    if length == 3 * _HAND and count in (17, 133):
+        remedy = (
+            "These look like a hand's 21 points. Score hands alone with "
+            "--protocol coco --skeleton hand21; under wholebody they belong in "
+            "lefthand_kpts and righthand_kpts."
+        )
+    elif length == 4 * count:
+        remedy = (
+            "Four values a point look like x, y, z and a confidence. Only 2D poses are "
+            "scored: leave out z."
+        )
     return Fault(
         "keypoint-count",
         "error",
         f"{length} values{points} under '{field}'",
-        f"The skeleton has {count} keypoints, which take {3 * count} values. Write those "
-        "keypoints in the ground truth's order, or choose the right --protocol.",
+        f"The skeleton has {count} keypoints, which take {3 * count} values. {remedy}",
     )

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints
 from posegauge._utils.ragged import Ragged
-from posegauge._utils.text import listed
 from posegauge.dataset.shaping.fields import count_fault, keypoint_fields
 from posegauge.model.inputs import Predictions
-from posegauge.model.names import are_numbers, clash, positions
 from posegauge.model.poses import Poses, are_found
-from posegauge.model.problems import Problem, refusal
+from posegauge.model.problems import Problem
 from posegauge.model.protocol import Protocol
 from posegauge.scoring.similarity import Extents, extents
 
@@ -39,40 +35,17 @@ def predicted_points(
     return rows, blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=1), problems
 
 
-def keypoint_order(
-    given: Sequence[str], wanted: Sequence[str], source: str
-) -> tuple[list[int] | None, list[Problem]]:
-    """Which of a source's own keypoints are the wanted ones; None if they are taken in order."""
-    unnamed = (are_numbers(given) or are_numbers(wanted)) and sorted(given) != sorted(wanted)
-    if unnamed or tuple(given) == tuple(wanted):
-        return None, []
-    if (order := positions(wanted, given)) is not None:
-        return order, []
-    lacking = listed(name for name in wanted if name not in given)
-    if len(given) != len(wanted) or clash(given, wanted):
-        raise refusal(
-            "skeleton-mismatch",
-            f"{source} has a different skeleton: it lacks the keypoints {lacking}, and has "
-            f"{listed(given)}. Name the keypoints alike in both files.",
-        )
-    message = (
-        f"{source} has no keypoints called {lacking}, so its {len(given)} are taken in order. "
-        "Name the keypoints alike in both files."
-    )
-    return None, [Problem("keypoint-names-differ", message)]
-
-
 def poses_of(
     predictions: Predictions,
     rows: Ints,
     images: Ints,
     points: Floats,
     sizes: Floats | None,
-    by_keypoints: bool,
+    score_rule: str,
     protocol: Protocol,
     threads: int,
 ) -> tuple[Poses, Extents]:
-    """``sizes`` turn fractions of the image into pixels. ``by_keypoints`` is the score rule."""
+    """``sizes`` turn fractions of the image into pixels."""
     whole = len(rows) == len(images)
     chosen = slice(None) if whole else rows
     images = images[chosen]
@@ -91,7 +64,15 @@ def poses_of(
         areas = np.where(
             np.isnan(predictions.mask_areas[rows]), areas, predictions.mask_areas[rows]
         )
-    scores = _keypoint_means(points) if by_keypoints else predictions.scores[chosen]
+    scores = predictions.scores[chosen]
+    if score_rule == "keypoint-mean":
+        scores = _keypoint_means(points)
+    elif score_rule == "box-keypoint-mean":
+        stated = predictions.box_scores
+        scores = (
+            scores if stated is None else np.where(np.isnan(stated[chosen]), scores, stated[chosen])
+        )
+        scores = scores * _confident_means(points)
     return Poses(
         rows, images, scores, areas, rows if whole else np.arange(len(rows)), points
     ), spans
@@ -127,3 +108,11 @@ def _keypoint_means(points: Floats) -> Floats:
     with np.errstate(invalid="ignore"):
         means = np.where(rated, confidence, 0).sum(axis=1) / rated.sum(axis=1)
     return np.where(found.any(axis=1), means, 0.0)
+
+
+def _confident_means(points: Floats) -> Floats:
+    """mmpose's: the mean of the confidences above 0.2, or 0; NaN without any confidences."""
+    confidence = points[:, :, 2]
+    confident = confidence > 0.2
+    means = np.where(confident, confidence, 0).sum(axis=1) / np.maximum(confident.sum(axis=1), 1)
+    return np.where(np.isnan(confidence).all(axis=1), np.nan, means)

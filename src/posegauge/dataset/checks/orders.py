@@ -1,0 +1,78 @@
+"""Instances whose keypoints are in another order than the rest, as in merged files."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from posegauge._utils.arrays import Floats, Ints, pairs_by_image
+from posegauge.dataset.dataset import Dataset, JoinedCategory
+from posegauge.model.inputs import describe
+from posegauge.model.problems import Problem
+from posegauge.model.skeleton import mirror_of
+
+_SAMPLE, _FEWEST_POINTS, _FEWEST_INSTANCES, _MOST_KEYPOINTS = 100, 5, 3, 40
+
+
+def mixed_orders(category: JoinedCategory, dataset: Dataset) -> list[Problem]:
+    """Some predictions lie on their truth's points, but only under one other order."""
+    count = len(category.skeleton.keypoints)
+    if count > _MOST_KEYPOINTS or dataset.predictions is None:
+        return []
+    truths, poses = _overlying(category)
+    near, labelled = _nearness(category, truths, poses), category.truths.points[truths, :, 2] > 0
+
+    def fit(order: Ints) -> Floats:
+        return np.asarray(near[:, np.arange(count), order].sum(axis=1) / labelled.sum(axis=1))
+
+    # A model's own confusion of left and right is no fault of the files.
+    plain = np.maximum(fit(np.arange(count)), fit(mirror_of(category.skeleton)))
+    scrambled = near.max(axis=2).sum(axis=1) / labelled.sum(axis=1) - plain > 0.35
+    if scrambled.sum() < _FEWEST_INSTANCES:
+        return []
+    mended = fit(best_order(near[scrambled].sum(axis=0)))
+    odd, usual = (mended > 0.6) & (mended > plain + 0.3), plain > np.maximum(mended, 0.5)
+    if odd.sum() < max(_FEWEST_INSTANCES, len(odd) / 20) or usual.sum() < _FEWEST_INSTANCES:
+        return []
+    first = describe(dataset.truth, int(category.truths.rows[truths[odd][0]]))
+    message = (
+        f"The keypoint order seems to differ between instances: {odd.sum()} of {len(odd)} sampled "
+        f"ones fit their prediction only in another order, first {first}. They are scored as "
+        f"written. If {dataset.truth.source} or {dataset.predictions.source} was merged from "
+        "several sources, bring all into one order."
+    )
+    return [Problem("keypoint-order-mixed", message)]
+
+
+def best_order(affinity: Floats) -> Ints:
+    """For each row a column of its own, the strongest first."""
+    left, order = affinity.copy(), np.arange(len(affinity))
+    for _ in order:
+        row, column = np.unravel_index(left.argmax(), left.shape)
+        order[row], left[row], left[:, column] = column, -1, -1
+    return order
+
+
+def _overlying(category: JoinedCategory) -> tuple[Ints, Ints]:
+    """A sample of truths, each with the prediction whose points span the most similar box."""
+    truths, poses = category.truths, category.poses
+    chosen = np.flatnonzero(~truths.ignored & (category.truth_extents.counts >= _FEWEST_POINTS))
+    chosen = chosen[:: len(chosen) // _SAMPLE + 1]
+    chosen = chosen[np.argsort(truths.images[chosen], kind="stable")]
+    candidates = np.flatnonzero(np.isin(poses.images, truths.images[chosen], kind="table"))
+    one, other = pairs_by_image(poses.images[candidates], truths.images[chosen])
+    one, other = candidates[one], chosen[other]
+    gaps = np.abs(category.pose_extents.bounds[one] - category.truth_extents.bounds[other]).sum(
+        axis=1
+    )
+    ranked = np.lexsort((gaps, other))
+    nearest = ranked[np.diff(other[ranked], prepend=-1) != 0]
+    return other[nearest], one[nearest]
+
+
+def _nearness(category: JoinedCategory, truths: Ints, poses: Ints) -> Floats:
+    """(pair, labelled keypoint, predicted keypoint) similarity, from 0 to 1."""
+    labels, points = category.truths.labelled_xy(truths), category.poses.found_xy(poses)
+    x, y = (labels[:, :, None, axis] - points[:, None, :, axis] for axis in (0, 1))
+    reach = 8 * np.mean(category.skeleton.sigmas) ** 2 * category.truths.areas[truths, None, None]
+    with np.errstate(all="ignore"):
+        return np.asarray(np.fmax(1 - (x * x + y * y) / (2 * reach), 0))

@@ -1,0 +1,127 @@
+"""Which of the predictions' keypoints is which of the ground truth's."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from posegauge._utils.text import listed
+from posegauge.model.names import are_numbers, clash, numbered, partners
+from posegauge.model.problems import Problem, refusal
+from posegauge.model.skeleton import preset_for, presets
+
+Pairs = Sequence[tuple[str, str]]
+# These all begin with COCO's 17, and no other published skeleton has as many points as they.
+_EXTENDING_COCO = ("coco", "halpe26", "coco-wholebody", "halpe136")
+_MOST_LISTED = 12
+_PAIR_THEM = "To pair keypoints whose names differ, use --keypoint-map."
+
+
+class KeypointJoin(NamedTuple):
+    """For each wanted keypoint its place among the ``total`` predicted ones, or None."""
+
+    places: list[int | None]
+    total: int
+    problems: list[Problem]
+
+
+def join_keypoints(
+    given: Sequence[str], count: int | None, wanted: Sequence[str], pairs: Pairs, source: str
+) -> KeypointJoin:
+    """``given`` are the predictions' names, if any, and ``count`` the points that all rows have."""
+    problems: list[Problem] = []
+    if pairs:
+        given = _renamed(given or numbered(count or len(wanted)), wanted, pairs, source, problems)
+    elif are_numbers(given) and (preset := _preset_by_length(count, wanted)):
+        given = presets()[preset].keypoints
+        message = (
+            f"{source} names no keypoints, and has {count} in every prediction, so they are taken "
+            f"to be those of the {preset} preset. If they are others, use --keypoint-map."
+        )
+        problems.append(Problem("skeleton-assumed", message))
+    in_order = KeypointJoin(list(range(len(wanted))), len(wanted), problems)
+    unnamed = (are_numbers(given) or are_numbers(wanted)) and sorted(given) != sorted(wanted)
+    if (unnamed and not pairs) or tuple(given) == tuple(wanted):
+        return in_order
+    places = partners(wanted, given)
+    lacking = [name for name, place in zip(wanted, places, strict=True) if place is None]
+    if lacking and len(given) == len(wanted) and not pairs and not clash(given, wanted):
+        message = (
+            f"{source} has no keypoints called {listed(lacking)}, so its {len(given)} are taken "
+            f"in order. {_PAIR_THEM}"
+        )
+        return in_order._replace(problems=[*problems, Problem("keypoint-names-differ", message)])
+    if len(lacking) == len(wanted):
+        raise refusal(
+            "skeleton-mismatch",
+            f"{source} has a different skeleton: it lacks the keypoints {listed(lacking)}, and has "
+            f"{listed(given)}. {_PAIR_THEM}",
+        )
+    taken = set(places)
+    extra = [name for place, name in enumerate(given) if place not in taken]
+    problems += left_out(source, len(wanted) - len(lacking), lacking, extra)
+    return KeypointJoin(places, len(given), problems)
+
+
+def left_out(
+    source: str, shared: int, lacking: Sequence[str], extra: Sequence[str]
+) -> list[Problem]:
+    if not lacking and not extra:
+        return []
+    sides = (("only the ground truth has", lacking), ("only the predictions have", extra))
+    message = " ".join(
+        [
+            f"{source}: only the {shared} shared keypoints are scored.",
+            *(
+                f"Left out, since {why} them: {listed(names, _MOST_LISTED)}."
+                for why, names in sides
+                if names
+            ),
+            *[_PAIR_THEM] * bool(lacking and extra),
+        ]
+    )
+    return [Problem("keypoints-left-out", message, count=len(lacking) + len(extra))]
+
+
+def _preset_by_length(count: int | None, wanted: Sequence[str]) -> str | None:
+    labelled = preset_for(wanted)
+    if count == len(wanted) or labelled is None or labelled[0] not in _EXTENDING_COCO:
+        return None
+    return next((name for name in _EXTENDING_COCO if len(presets()[name].keypoints) == count), None)
+
+
+def _renamed(
+    given: Sequence[str], wanted: Sequence[str], pairs: Pairs, source: str, problems: list[Problem]
+) -> list[str]:
+    """Pairs may be written the other way round, as in DeepLabCut's conversion tables."""
+
+    def fitting(turned: Pairs) -> list[tuple[int | None, int | None]]:
+        return [(partners([a], given)[0], partners([b], wanted)[0]) for a, b in turned]
+
+    readings = [fitting(pairs), fitting([(b, a) for a, b in pairs])]
+    fits = max(readings, key=lambda reading: sum(None not in pair for pair in reading))
+    usable = list(dict.fromkeys((a, b) for a, b in fits if a is not None and b is not None))
+    for side, names in enumerate((given, wanted)):
+        if twice := [names[p] for p, n in Counter(pair[side] for pair in usable).items() if n > 1]:
+            raise refusal(
+                "keypoint-map-invalid",
+                f"The keypoint map pairs {listed(twice)} more than once. Give each one partner.",
+            )
+    doubtful = [
+        ", ".join(pair)
+        for pair, (a, b) in zip(pairs, fits, strict=True)
+        if (a is None) != (b is None) or not usable
+    ]
+    if doubtful:
+        message = (
+            f"These pairs of the keypoint map are not used: {listed(doubtful)}. Each needs one of "
+            f"the names in {source} ({listed(given)}) and one of the labels' ({listed(wanted)})."
+        )
+        problems.append(Problem("keypoint-map-unused", message, count=len(doubtful)))
+    # A name that the map gives to another keypoint no longer stands for its old one.
+    claimed = {partners([wanted[b]], given)[0] for _, b in usable}
+    renamed = [f"{name} (replaced)" if at in claimed else name for at, name in enumerate(given)]
+    for a, b in usable:
+        renamed[a] = wanted[b]
+    return renamed

@@ -1,0 +1,117 @@
+"""One category with its predictions added, on the keypoints that both sides share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from posegauge._utils.arrays import Ints
+from posegauge._utils.text import listed
+from posegauge.dataset.dataset import Dataset, JoinedCategory
+from posegauge.dataset.joining.keypoints import KeypointJoin, join_keypoints
+from posegauge.dataset.shaping.poses import poses_of, predicted_points
+from posegauge.dataset.shaping.suppression import survivors
+from posegauge.dataset.shaping.truths import truths_of
+from posegauge.model.ids import find_ids
+from posegauge.model.inputs import Predictions
+from posegauge.model.problems import Problem, refusal
+from posegauge.model.skeleton import selected
+from posegauge.scoring.similarity import extents
+
+
+def with_poses(
+    category: JoinedCategory, dataset: Dataset, rows: Ints, images: Ints, problems: list[Problem]
+) -> JoinedCategory:
+    """``rows`` are the category's among the predictions, and ``images`` is for all of those."""
+    predictions, settings = dataset.predictions, dataset.settings
+    if predictions is None or not len(rows):
+        return category
+    join = _join(category, dataset, predictions, rows)
+    rows, points, faults = predicted_points(predictions, rows, join.total, dataset.protocol)
+    problems += join.problems + faults
+    if None in join.places:
+        shared = [keypoint for keypoint, place in enumerate(join.places) if place is not None]
+        category = with_keypoints(category, dataset, shared)
+    if (order := [p for p in join.places if p is not None]) != list(range(join.total)):
+        points = points[:, order]
+    sizes = dataset.images.sizes() if predictions.normalized else None
+    if sizes is not None and np.isnan(sizes[images[rows]]).any():
+        raise refusal(
+            "image-size-missing",
+            f"{predictions.source} holds fractions of the image size, but {dataset.truth.source} "
+            "does not give the width and height of every image. Add them.",
+        )
+    poses, spans = poses_of(
+        predictions,
+        rows,
+        images,
+        points,
+        sizes,
+        dataset.score_rule,
+        dataset.protocol,
+        settings.threads,
+    )
+    if settings.oks_nms is not None and len(category.truths):
+        if not category.skeleton.sigmas:
+            raise refusal("sigmas-missing", "--oks-nms needs sigmas. Give --skeleton or --sigmas.")
+        kept = survivors(poses, np.array(category.skeleton.sigmas), settings.oks_nms)
+        poses, spans = poses.take(kept), spans.take(kept)
+    return replace(category, poses=poses, pose_extents=spans)
+
+
+def with_keypoints(
+    category: JoinedCategory, dataset: Dataset, kept: Sequence[int]
+) -> JoinedCategory:
+    """A category without predictions, as if its labels had only these keypoints."""
+    truth, rows = dataset.truth, category.truths.rows
+    # The stated counts are of all keypoints; only a count of 0 still says something.
+    truth = replace(truth, stated_counts=np.where(truth.stated_counts == 0, 0.0, np.nan))
+    images = find_ids(truth.image_ids, truth.images.ids)
+    points = category.truths.points[:, list(kept)]
+    truths, spans = truths_of(truth, rows, images, points, category.area_rule, dataset.protocol)
+    pool = np.empty((0, len(kept), 3))
+    return replace(
+        category,
+        skeleton=selected(category.skeleton, kept),
+        truths=truths,
+        truth_extents=spans,
+        poses=replace(category.poses, pool=pool),
+        pose_extents=extents(pool),
+        left_out=(*category.left_out, *np.delete(category.skeleton.keypoints, list(kept)).tolist()),
+    )
+
+
+def _join(
+    category: JoinedCategory, dataset: Dataset, predictions: Predictions, rows: Ints
+) -> KeypointJoin:
+    wanted, settings = category.skeleton.keypoints, dataset.settings
+    given = () if dataset.protocol.parts else _predicted_names(predictions, rows[0])
+    # Names that are mere numbers give way to a preset's in the skeleton, but still tell the order.
+    stated = next(c.skeleton.keypoints for c in dataset.truth.categories if c.id == category.id)
+    wanted = (
+        stated if given and sorted(given) == sorted(stated) and not category.left_out else wanted
+    )
+    count = None
+    if (length := int(predictions.keypoints.counts[rows[0]])) != 3 * len(wanted) and not length % 3:
+        alike = (predictions.keypoints.counts[rows] == length).all() and length != 2 * len(wanted)
+        count = length // 3 if alike and not dataset.protocol.parts else None
+    if not given and category.left_out and count == len(wanted) + len(category.left_out):
+        given = stated
+    join = join_keypoints(given, count, wanted, settings.keypoint_map, predictions.source)
+    if settings.every_keypoint and None in join.places:
+        lacking = (name for name, place in zip(wanted, join.places, strict=True) if place is None)
+        raise refusal(
+            "skeleton-mismatch",
+            f"{predictions.source} lacks the keypoints {listed(lacking)}, and all are needed here. "
+            "To pair keypoints whose names differ, use --keypoint-map.",
+        )
+    return join
+
+
+def _predicted_names(predictions: Predictions, row: int) -> tuple[str, ...]:
+    """The names that the predictions' source gives the keypoints of this row, if any."""
+    ids, known = predictions.category_ids, predictions.categories
+    fitting = [c for c in known if len(known) == 1 or (ids is not None and c.id == ids[row])]
+    return fitting[0].skeleton.keypoints if fitting else ()

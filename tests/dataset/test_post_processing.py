@@ -1,0 +1,45 @@
+"""Rescoring and OKS-NMS, against a plain loop and pycocotools."""
+
+import numpy as np
+import pytest
+
+import posegauge
+from tests.support import PERSON, awkward, exactly, reference_stats, stats
+
+
+def post_processed(results, threshold):
+    rescored, kept = [], []
+    for result in results:
+        points = np.reshape(result["keypoints"], (-1, 3))
+        confident = points[points[:, 2] > 0.2, 2]
+        mean = confident.mean() if len(confident) else 0
+        sides = result["bbox"][2:] if "bbox" in result else np.ptp(points[:, :2], axis=0)
+        score = result.get("bbox_score", result["score"]) * mean
+        rescored.append(({**result, "score": score}, points[:, :2], np.prod(sides)))
+    for result, points, area in sorted(rescored, key=lambda entry: -entry[0]["score"]):
+        overlaps = [
+            np.exp(
+                -((points - other) ** 2).sum(axis=1)
+                / (2 * np.array(PERSON.sigmas)) ** 2
+                / (area + size)
+            ).mean()
+            for rival, other, size in kept
+            if all(rival[key] == result[key] for key in ("image_id", "category_id"))
+        ]
+        if max(overlaps, default=0) <= threshold:
+            kept.append((result, points, area))
+    return [result for result, _, _ in kept]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_raw_top_down_output_gives_the_post_processed_figure(seed):
+    (gt, results), random = awkward(seed), np.random.default_rng(seed)
+    for result in results:
+        result["keypoints"][2::3] = (random.random(17) * random.choice([0.2, 1, 1, 1])).tolist()
+        if seed % 2:
+            result |= {"bbox": [0, 0, *random.uniform(30, 150, 2)], "bbox_score": random.random()}
+    threshold = (0.9, 0.5, 0.7)[seed % 3]
+    expected = post_processed(results, threshold)
+    assert len(expected) < len(results)
+    result = posegauge.evaluate(gt, results, score="box-keypoint-mean", oks_nms=threshold)
+    assert stats(result) == exactly(reference_stats(gt, expected))
