@@ -12,7 +12,7 @@ from posegauge._utils.text import listed, quoted
 from posegauge._utils.threads import in_threads
 from posegauge.dataset.dataset import Dataset
 from posegauge.evaluation.matching import Matching
-from posegauge.evaluation.metrics import curves_of, metric_values, subset_weights
+from posegauge.evaluation.metrics import metric_table, subset_weights, tally_of
 from posegauge.model.ids import as_id
 from posegauge.model.problems import refusal
 
@@ -47,15 +47,15 @@ def resample(
     """(resample, model, category, metric) values; NaN where a draw leaves a metric undefined."""
     protocol, units = dataset.protocol, int(groups.max()) + 1
     subsets = subset_weights(protocol, dataset.images)
-    outcomes = [[matching.ranked for matching in model] for model in models]
+    records = [[matching.record for matching in model] for model in models]
 
-    def draw(index: int) -> list[list[Floats]]:
+    def draw(index: int) -> list[Floats]:
         # A stream of its own for each draw, so that the threads cannot change the answer.
         drawn = np.random.default_rng([seed, index]).integers(max(units, 1), size=units)
         weights = np.bincount(drawn, minlength=units + 1)[groups]
         return [
-            [metric_values(protocol, curves_of(r, subsets, weights)) for r in model_outcomes]
-            for model_outcomes in outcomes
+            metric_table(protocol, [tally_of(protocol, r, subsets, weights) for r in model])
+            for model in records
         ]
 
     draws = in_threads(draw, range(resamples), dataset.settings.threads)

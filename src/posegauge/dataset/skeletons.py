@@ -14,6 +14,7 @@ from posegauge.formats.skeleton_file import ANY_CATEGORY
 from posegauge.model.inputs import Category
 from posegauge.model.names import are_numbers, clash, fold, mirror_pairs
 from posegauge.model.problems import Problem, Scope, refusal, scoped
+from posegauge.model.protocol import Protocol
 from posegauge.model.skeleton import Skeleton, arranged, preset_for, presets
 
 Entry = TypeVar("Entry")
@@ -38,13 +39,14 @@ def resolve_skeleton(category: Category, settings: Settings, source: str) -> Res
     given, origin = _entry(settings.skeletons, category), settings.skeleton_source
     if given is None and (name := settings.protocol.preset):
         given, origin = presets()[name], f"the {name} protocol"
+    usual, usual_origin = protocol_sigmas(stated, settings.protocol)
     preset = preset_for(stated.keypoints)
     sigmas = _entry(settings.sigmas, category)
     if given is not None:
         base = _fitted(given, stated, f"{where} and {origin}", problems)
     elif preset:
         base, origin = preset[1], f"the {preset[0]} preset"
-    elif len(stated.keypoints) == 17 and not stated.sigmas and sigmas is None:
+    elif len(stated.keypoints) == 17 and not stated.sigmas and sigmas is None and not usual:
         base, origin = _assumed_coco(stated), "the coco preset, assumed"
         message = (
             f"{where} has 17 keypoints whose names are absent or not known, so COCO's sigmas for "
@@ -55,6 +57,8 @@ def resolve_skeleton(category: Category, settings: Settings, source: str) -> Res
         base = stated
     if sigmas is not None:
         origin = "the sigmas option"
+    elif usual and not (given and given.sigmas):
+        sigmas, origin = usual, usual_origin
     elif stated.sigmas and not (given and given.sigmas):
         sigmas, origin = stated.sigmas, FROM_THE_CATEGORY
     else:
@@ -64,8 +68,23 @@ def resolve_skeleton(category: Category, settings: Settings, source: str) -> Res
         sigmas=valid_sigmas(sigmas, len(base.keypoints), f"{where}, from {origin}"),
         flip_pairs=base.flip_pairs or stated.flip_pairs or mirror_pairs(base.keypoints),
         limbs=base.limbs or stated.limbs,
+        # A tool measures area in its own way, whatever sigmas it is given.
+        area=None if settings.protocol.tool else base.area,
     )
     return ResolvedSkeleton(skeleton, origin, problems)
+
+
+def protocol_sigmas(stated: Skeleton, protocol: Protocol) -> tuple[tuple[float, ...], str]:
+    """The sigmas that a tool takes for this skeleton, and their origin. A benchmark has none."""
+    count, origin = len(stated.keypoints), f"the {protocol.name} protocol"
+    if protocol.sigmas is None or not count:
+        return (), ""
+    if protocol.sigmas != "by-count":
+        return (protocol.sigmas,) * count, origin
+    if stated.sigmas:
+        return stated.sigmas, FROM_THE_CATEGORY
+    coco = presets()["coco"].sigmas
+    return coco if count == len(coco) else (1 / count,) * count, origin
 
 
 def valid_sigmas(sigmas: tuple[float, ...], count: int, where: str) -> tuple[float, ...]:

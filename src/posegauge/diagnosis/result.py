@@ -21,7 +21,8 @@ from posegauge.evaluation.instances import image_columns, truth_columns
 from posegauge.evaluation.result import Evaluation, dataset_of, matchings_of
 from posegauge.model.arguments import invalid
 from posegauge.model.document import Document
-from posegauge.model.protocol import RECALLS
+from posegauge.model.problems import refusal
+from posegauge.model.protocol import RECALLS, Protocol
 
 BREAKDOWNS = {
     "localization": localization.localization,
@@ -36,11 +37,24 @@ BREAKDOWNS = {
 def diagnose(gt: Any, predictions: Any = None, **options: Unpack[Options]) -> Diagnosis:
     """Say where the missing AP went. Takes what ``evaluate`` takes, or its result alone."""
     evaluation = as_evaluation(gt, predictions, options)
-    dataset, matchings = dataset_of(evaluation), matchings_of(evaluation)
+    dataset = dataset_of(evaluation)
+    require_diagnosable(dataset.protocol)
+    matchings = matchings_of(evaluation)
     counting = [
         matching for matching in matchings if matching.matches.counted[0].any()
     ] or matchings[:1]
     return Diagnosis(evaluation, [CategoryDiagnosis(dataset, matching) for matching in counting])
+
+
+def require_diagnosable(protocol: Protocol) -> None:
+    if not protocol.diagnosable:
+        raise refusal(
+            "protocol-unsupported",
+            f"The diagnosis is defined on COCO's way of matching, so the {protocol.name} protocol "
+            "has none. Diagnose with --protocol coco (and --sigmas if the skeleton has none); "
+            "'posegauge explain' shows how the two APs differ, and 'posegauge distances' gives "
+            "each keypoint's error in pixels.",
+        )
 
 
 class Diagnosis(Document):

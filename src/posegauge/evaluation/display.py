@@ -7,15 +7,49 @@ from typing import Any
 
 from posegauge._utils.text import counted, number, shorten, table, threshold_text, wrapped
 from posegauge.evaluation.metrics import Metrics
-from posegauge.model.protocol import Protocol
+from posegauge.model.protocol import Metric, Protocol
 from posegauge.model.skeleton import AREA_RULES
 
 _MOST_SIGMAS, _MOST_GROUPS = 26, 6
 
 
+# What a tool's metrics are, and what the tool calls them where that differs.
+_MEANINGS = {
+    "AP": "average precision, over OKS {span}",
+    "AR": "average recall, over OKS {span}",
+    "AP50": "average precision at OKS 0.50",
+    "AP75": "average precision at OKS 0.75",
+    "precision": "at OKS 0.50 and the score with the best F1",
+    "recall": "at OKS 0.50 and the score with the best F1",
+    "rmse": "mean distance (no root mean square) in the pairs",
+    "rmse_pcutoff": "the same, of the confident points alone",
+    "mOKS": "mean similarity of the pairs",
+    "mPCK": "share of their points within 1 to 10 px",
+    "distance_mean": "mean distance in the pairs",
+    "distance_p50": "half of the distances are under this",
+    "distance_p90": "90% are under this",
+    "distance_p95": "95% are under this",
+    "visibility_precision": "share of their found points that are labelled",
+    "visibility_recall": "share of their labelled points that were found",
+}
+_TOOL_NOTES = {
+    "ultralytics": "Ultralytics prints these under Pose as mAP50-95, mAP50, P and R.",
+    "deeplabcut": "DeepLabCut prints AP and AR times 100, as mAP and mAR. Its distances leave out "
+    "the animals without a pair and the points that were not found.",
+    "sleap": "SLEAP prints AP and AR as mAP and mAR. A prediction without a pair lowers none of "
+    "these figures, and an animal without a pair only AP and AR.",
+}
+
+
+def metric_text(metric: Metric, value: float | None) -> str:
+    return f"{value:.2f} px" if metric.kind == "pixels" and value is not None else number(value)
+
+
 def metrics_table(protocol: Protocol, metrics: Metrics) -> str:
     low, high = protocol.thresholds[0], protocol.thresholds[-1]
     span = "-".join(map(threshold_text, sorted({low, high})))
+    if protocol.tool:
+        return _tool_table(protocol, metrics, span)
     rows = [
         (
             metric.name,
@@ -29,6 +63,17 @@ def metrics_table(protocol: Protocol, metrics: Metrics) -> str:
     if None in metrics.values():
         text += "\nn/a: the ground truth has no such instances, or that threshold is not in use."
     return text
+
+
+def _tool_table(protocol: Protocol, metrics: Metrics, span: str) -> str:
+    rows = [
+        (m.name, _MEANINGS[m.name].format(span=span), metric_text(m, metrics[m.name]))
+        for m in protocol.metrics
+    ]
+    lines = [table(("metric", "meaning", "value"), rows, left=2), wrapped(_TOOL_NOTES[protocol.name])]
+    if None in metrics.values():
+        lines.append("n/a: there is nothing to measure it on, or that threshold is not in use.")
+    return "\n".join(lines)
 
 
 def grid(title: str, rows: Mapping[str, Metrics]) -> str:
@@ -51,10 +96,14 @@ def departure_note(settings: Mapping[str, Any]) -> str:
 
 def settings_lines(settings: Mapping[str, Any]) -> list[str]:
     """Sentences that state the protocol, the area rule and the sigmas."""
-    cap = counted(settings["max_detections"], "prediction")
+    cap = settings["max_detections"]
+    capped = "every prediction" if cap is None else f"at most {counted(cap, 'prediction')} per image"
+    release = f", as in {settings['reproduces']}" if "reproduces" in settings else ""
     by_keypoints = ", ranked by mean keypoint confidence" * (settings["score"] == "keypoint-mean")
     changed = " (changed)" * bool(settings["departures"])
-    lines = [f"Protocol: {settings['protocol']}{changed}, at most {cap} per image{by_keypoints}."]
+    lines = [f"Protocol: {settings['protocol']}{changed}{release}, {capped}{by_keypoints}."]
+    if "reproduces" in settings and settings.get("cutoff") is not None:
+        lines.append(f"A point is confident from {settings['cutoff']:g} (--cutoff).")
     lines += filter(None, [departure_note(settings)])
     groups: dict[tuple[Any, ...], list[str]] = {}
     for name, category in settings["per_category"].items():

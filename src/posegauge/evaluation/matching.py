@@ -10,11 +10,19 @@ import numpy as np
 from posegauge._utils.progress import track
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.dataset.shaping.parts import part_of
-from posegauge.evaluation.metrics import CurveSet, curves_of, subset_weights
-from posegauge.model.protocol import Part
-from posegauge.scoring.accumulation import RankedOutcomes, matched
-from posegauge.scoring.matching import Ignore, Matches, match, outside
-from posegauge.scoring.scenes import Scenes, group
+from posegauge.evaluation.metrics import Record, Tally, subset_weights, tally_of
+from posegauge.evaluation.pair_errors import (
+    PairErrors,
+    lenient_errors,
+    matched_errors,
+)
+from posegauge.evaluation.sides import admitted, scenes_of, tie_places, with_ties_by
+from posegauge.evaluation.tool_pairs import lenient_pairs, matched_pairs
+from posegauge.model.poses import Poses, Truths
+from posegauge.model.protocol import Part, Protocol
+from posegauge.scoring.accumulation import RankedOutcomes
+from posegauge.scoring.matching import Ignore, Matches, match, nothing_ignored, oks_floor, outside
+from posegauge.scoring.scenes import Scenes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,57 +32,76 @@ class Matching:
     category: JoinedCategory
     scenes: Scenes
     matches: Matches
+    errors: PairErrors | None = None
 
     @property
-    def ranked(self) -> RankedOutcomes:
-        return RankedOutcomes.of(self.scenes, self.matches)
+    def record(self) -> Record:
+        return Record(RankedOutcomes.of(self.scenes, self.matches), self.errors)
 
 
 def match_categories(dataset: Dataset) -> list[Matching]:
     """With every OKS and every partner, for the closer looks."""
+    return list(_matchings(dataset, dataset.protocol.whole, 1.0, in_full=True))
+
+
+def records_of(dataset: Dataset, part: Part, sigma_scale: float = 1.0) -> dict[str, Record]:
+    """By category name; the same as ``match_categories`` gives, in less time and memory."""
+    matchings = _matchings(dataset, part, sigma_scale, in_full=False)
+    return {matching.category.name: matching.record for matching in matchings}
+
+
+def curves_by_category(dataset: Dataset, part: Part, sigma_scale: float = 1.0) -> dict[str, Tally]:
     protocol, threads = dataset.protocol, dataset.settings.threads
-    return [
-        Matching(category, scenes, match(scenes, protocol.thresholds, variants, threads))
-        for category, scenes, variants in _grouped(dataset, protocol.whole, 1.0, 0.0)
-    ]
-
-
-def ranked_outcomes(
-    dataset: Dataset, part: Part, sigma_scale: float = 1.0
-) -> dict[str, RankedOutcomes]:
-    """By category name; the same outcomes as ``score`` gives, in less time and memory."""
-    thresholds, threads = dataset.protocol.thresholds, dataset.settings.threads
+    subsets = subset_weights(protocol, dataset.images)
     return {
-        category.name: matched(scenes, thresholds, variants, threads)
-        for category, scenes, variants in _grouped(dataset, part, sigma_scale, thresholds[0])
+        name: tally_of(protocol, record, subsets, threads=threads)
+        for name, record in records_of(dataset, part, sigma_scale).items()
     }
 
 
-def curves_by_category(
-    dataset: Dataset, part: Part, sigma_scale: float = 1.0
-) -> dict[str, CurveSet]:
-    subsets, threads = subset_weights(dataset.protocol, dataset.images), dataset.settings.threads
-    ranked = ranked_outcomes(dataset, part, sigma_scale)
-    return {
-        name: curves_of(outcomes, subsets, threads=threads) for name, outcomes in ranked.items()
-    }
-
-
-def curves_by_part(dataset: Dataset) -> dict[str, dict[str, CurveSet]]:
+def curves_by_part(dataset: Dataset) -> dict[str, dict[str, Tally]]:
     """The curves by part, then by category."""
     protocol = dataset.protocol
     return {p.name: curves_by_category(dataset, p) for p in (protocol.whole, *protocol.parts)}
 
 
-def _grouped(
-    dataset: Dataset, part: Part, sigma_scale: float, floor: float
-) -> Iterator[tuple[JoinedCategory, Scenes, list[Ignore]]]:
+def _matchings(
+    dataset: Dataset, part: Part, sigma_scale: float, *, in_full: bool
+) -> Iterator[Matching]:
     """Every category that has sigmas; the checks have made sure that the others have no truths."""
-    protocol, predictions = dataset.protocol, dataset.predictions
+    protocol, predictions, threads = dataset.protocol, dataset.predictions, dataset.settings.threads
     fields = predictions.part_fields if predictions and dataset.score_rule == "instance" else {}
-    categories = [category for category in dataset.categories if category.skeleton.sigmas]
-    for category in track(categories, "Matching", len(categories)):
-        sides = part_of(category.truths, category.poses, part, fields.get(part.score), protocol)
+    floor = 0.0 if in_full else oks_floor(protocol.matcher, protocol.thresholds)
+    places = tie_places(protocol, dataset.images)
+    every = zip(dataset.categories, admitted(dataset), strict=True)
+    scored = [(category, sides) for category, sides in every if category.skeleton.sigmas]
+    for category, sides in track(scored, "Matching", len(scored)):
+        truths, poses = part_of(*sides, part, fields.get(part.score), protocol)
         sigmas = np.array(category.skeleton.sigmas[part.start : part.stop]) * sigma_scale
-        scenes = group(*sides, sigmas, protocol.max_detections, dataset.settings.threads, floor)
-        yield category, scenes, [outside(scenes, *ends) for ends in protocol.area_ranges.values()]
+        scenes = with_ties_by(scenes_of(dataset, truths, poses, sigmas, floor), places)
+        matches = match(
+            scenes,
+            protocol.thresholds,
+            _variants(protocol, scenes),
+            threads,
+            matcher=protocol.matcher,
+            with_partners=in_full,
+        )
+        yield Matching(category, scenes, matches, _errors(dataset, category, sides, scenes))
+
+
+def _variants(protocol: Protocol, scenes: Scenes) -> list[Ignore]:
+    if protocol.ignores:
+        return [outside(scenes, *ends) for ends in protocol.area_ranges.values()]
+    dropped = np.full(len(scenes.poses), protocol.drops_unmatched_predictions)
+    return [nothing_ignored(scenes)._replace(predictions=dropped)]
+
+
+def _errors(
+    dataset: Dataset, category: JoinedCategory, sides: tuple[Truths, Poses], scenes: Scenes
+) -> PairErrors | None:
+    if dataset.protocol.pixel_pairs == "matched":
+        return matched_errors(matched_pairs(scenes, dataset.settings.threads))
+    if dataset.protocol.pixel_pairs == "lenient":
+        return lenient_errors(dataset, category, lenient_pairs(dataset, *sides))
+    return None

@@ -9,7 +9,6 @@ from posegauge._utils.arrays import Row
 from posegauge._utils.progress import track
 from posegauge.dataset.checks.causes import low_ap_cause
 from posegauge.dataset.dataset import Dataset
-from posegauge.dataset.stating import stated_settings
 from posegauge.evaluation import instances
 from posegauge.evaluation.keypoint_metrics import KeypointMetrics, Normalizer, keypoint_metrics
 from posegauge.evaluation.matching import (
@@ -21,6 +20,7 @@ from posegauge.evaluation.matching import (
 from posegauge.evaluation.metrics import named_metrics
 from posegauge.evaluation.operating_point import operating_point
 from posegauge.evaluation.summary import Summary
+from posegauge.evaluation.tool_notes import scoring_settings, tool_warnings
 from posegauge.model.arguments import invalid
 from posegauge.model.problems import raise_errors
 
@@ -37,8 +37,9 @@ class Evaluation(Summary):
     def __init__(self, dataset: Dataset) -> None:
         raise_errors(dataset.problems)
         self._dataset = dataset
+        warnings = (*dataset.problems, *tool_warnings(dataset))
         super().__init__(
-            dataset.protocol, curves_by_part(dataset), stated_settings(dataset), dataset.problems
+            dataset.protocol, curves_by_part(dataset), scoring_settings(dataset), warnings
         )
         self.warnings += tuple(low_ap_cause(dataset, self.metrics["AP"]))
 
@@ -57,7 +58,7 @@ class Evaluation(Summary):
         return sorted(rows, key=lambda row: row["prediction"])
 
     def truth_rows(self, *, threshold: float | None = None) -> list[Row]:
-        """A row per annotation, in the order of the source.
+        """A row per annotation that the protocol keeps, in the order of the source.
 
         ``outcome`` is "matched", "missed" or "ignored". ``prediction`` and ``oks`` are those of
         its match; ``best_oks`` is its highest with any prediction, whatever the scores.

@@ -9,7 +9,7 @@ import numpy as np
 
 from posegauge._utils.arrays import Row, defined_mean, rows_of
 from posegauge.evaluation import display
-from posegauge.evaluation.metrics import CurveSet, Metrics, named_metrics
+from posegauge.evaluation.metrics import Metrics, Tally, named_metrics, per_category_metrics
 from posegauge.model.arguments import invalid
 from posegauge.model.document import Document
 from posegauge.model.problems import Problem
@@ -20,7 +20,8 @@ class Summary(Document):
     """Metrics and precision-recall curves. An undefined metric is None.
 
     Attributes:
-        metrics: by name, such as ``metrics["AP"]``; means over categories.
+        metrics: by name, such as ``metrics["AP"]``; means over categories. Under a tool's
+            protocol they are that tool's own figures.
         per_category: the metrics of each category, by its name.
         parts: the metrics of each part, under the WholeBody protocol.
         settings: the protocol, sigmas, area rule and cap, as resolved.
@@ -30,7 +31,7 @@ class Summary(Document):
     def __init__(
         self,
         protocol: Protocol,
-        curves: Mapping[str, Mapping[str, CurveSet]],
+        curves: Mapping[str, Mapping[str, Tally]],
         settings: dict[str, Any],
         warnings: Iterable[Problem],
     ) -> None:
@@ -38,7 +39,7 @@ class Summary(Document):
         super().__init__(settings, warnings)
         self._protocol, self._curves = protocol, curves[protocol.whole.name]
         self.metrics: Metrics = named_metrics(protocol, list(self._curves.values()))
-        self.per_category = {n: named_metrics(protocol, [c]) for n, c in self._curves.items()}
+        self.per_category = per_category_metrics(protocol, self._curves)
         self.parts = {
             part.name: named_metrics(protocol, list(curves[part.name].values()))
             for part in protocol.parts
@@ -54,7 +55,7 @@ class Summary(Document):
         if area not in areas:
             raise invalid("area", area, f"one of {', '.join(areas)}")
         names = list(self._curves) if category is None else [known(category, self._curves)]
-        curves = [self._curves[name][None] for name in names]
+        curves = [self._curves[name].curves[None] for name in names]
         precision = defined_mean([c.precision[areas.index(area)] for c in curves], axis=0)
         scores = curves[0].scores[areas.index(area)]
         thresholds = np.round(self._protocol.thresholds, 12)

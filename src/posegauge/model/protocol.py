@@ -1,4 +1,4 @@
-"""The rules of a benchmark, as data."""
+"""The rules of a benchmark or of another tool, as data."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from posegauge._utils.arrays import plain
+from posegauge.model.problems import refusal
 
 # Made by linspace because the reference's grids are: 0.9 is really 0.8999999999999999.
 THRESHOLDS: tuple[float, ...] = tuple(np.linspace(0.5, 0.95, 10).tolist())
@@ -20,18 +21,30 @@ AREA_RANGES = {
     "medium": (32.0**2, 96.0**2),
     "large": (96.0**2, LARGEST_AREA),
 }
+_ANY_AREA = {"all": AREA_RANGES["all"]}
 _AREA_SUFFIXES = {"small": "s", "medium": "m", "large": "l"}
+NO_CAP = 2**31 - 1
 
-
-ProtocolName = Literal["coco", "crowdpose", "wholebody"]
-
-
+ProtocolName = Literal["coco", "crowdpose", "wholebody", "ultralytics", "deeplabcut", "sleap"]
+ToolName = Literal["ultralytics", "deeplabcut", "sleap"]
 ScoreRule = Literal["instance", "keypoint-mean"]
+# Of a truth whose area is next to nothing: OKS as ever, which only an exact hit passes; no match
+# at all; or a similarity that falls with the distance in pixels.
+FlatTruths = Literal["exact", "unmatched", "by-pixels"]
+# Where a point that the model did not find lies: as the file has it, at (0, 0), or nowhere.
+MissingPoints = Literal["as-written", "origin", "absent"]
+# In order of score, a prediction takes: at each threshold the best free truth, the last of equals
+# ("coco") or the first ("best-free"); at each threshold the best truth, if that is free
+# ("best-only"); or for all thresholds the best free truth with an OKS above 0 ("once").
+Matcher = Literal["coco", "best-free", "best-only", "once"]
+Integration = Literal["steps", "trapezoids"]
 
 
 class Metric(NamedTuple):
+    """AP and AR come from the curves. Of the "pixels" kind, and no other, lower is better."""
+
     name: str
-    kind: Literal["AP", "AR"]
+    kind: Literal["AP", "AR", "share", "pixels"]
     threshold: float | None = None
     area: str = "all"
     subset: str | None = None
@@ -56,23 +69,87 @@ class Subset(NamedTuple):
     high: float
 
 
+class Tool(NamedTuple):
+    """A program whose figures a protocol reproduces, and the formats of its own files."""
+
+    title: str
+    release: str
+    formats: tuple[str, ...]
+    metrics: tuple[Metric, ...]
+
+
 @dataclass(frozen=True)
 class Protocol:
+    """The defaults are COCO's rules."""
+
     name: ProtocolName
-    preset: str | None = None
-    area: str | None = None
-    score: ScoreRule | None = None
+    tool: Tool | None = None
     thresholds: tuple[float, ...] = THRESHOLDS
-    area_ranges: Mapping[str, tuple[float, float]] = field(default_factory=AREA_RANGES.copy)
-    max_detections: int = 20
+
+    # Ignoring. Without it, crowds and unlabelled truths are left out and excuse no prediction.
+    ignores: bool = True
     ignores_by_stated_count: bool = True
+    area_ranges: Mapping[str, tuple[float, float]] = field(default_factory=AREA_RANGES.copy)
+
+    # Sigmas, unless the user gives some. "by-count" takes the data set's own, else COCO's for any
+    # 17 keypoints, else 1/K.
+    preset: str | None = None
+    sigmas: float | Literal["by-count"] | None = None
+
+    # Area.
+    area: str | None = None
+    boxes_from_extents: bool = False
+    area_padding: float = 0.0
+    flat_truths: FlatTruths = "exact"
+
+    missing_points: MissingPoints = "as-written"
+
+    # What is left out. The cap is per image and category, unless it spans the categories.
+    max_detections: int = 20
+    cap_spans_categories: bool = False
+    score_floor: float | None = None
+    fewest_points: int = 0
     drops_unseen_predictions: bool = False
+    skips_unlisted_frames: bool = False
+
+    # Score. Ties go by the images' ids, or by their order in the label file.
+    score: ScoreRule | None = None
+    ties_by_label_order: bool = False
+
+    matcher: Matcher = "coco"
+    drops_unmatched_predictions: bool = False
+    integration: Integration = "steps"
+
+    # The pairs of the figures in pixels: the matcher's own, or those of a second, lenient round.
+    pixel_pairs: Literal["matched", "lenient"] | None = None
+    # The confidence from which a point counts as confident, unless the user gives one.
+    cutoff: float | None = None
+
     whole: Part = Part("all", 0, None, "keypoints", "score")  # noqa: RUF009 (a tuple)
     parts: tuple[Part, ...] = ()
     subsets: tuple[Subset, ...] = ()
 
+    def __post_init__(self) -> None:
+        if self.tool and not self.ignores and self.area_ranges != _ANY_AREA:
+            raise refusal(
+                "protocol-unsupported",
+                f"{self.tool.title} has no area ranges, so the {self.name} protocol has none. "
+                "Leave them out, or use --protocol coco for AP by size.",
+            )
+
+    @property
+    def diagnosable(self) -> bool:
+        """The diagnosis is defined on COCO's way of matching, and on no tool's."""
+        return self.tool is None
+
+    @property
+    def cap(self) -> int | None:
+        return None if self.max_detections == NO_CAP else self.max_detections
+
     @property
     def metrics(self) -> list[Metric]:
+        if self.tool:
+            return list(self.tool.metrics)
         rows = []
         kinds: tuple[Literal["AP", "AR"], ...] = ("AP", "AR")
         for kind in kinds:
@@ -89,7 +166,8 @@ class Protocol:
         """Its part of a result's settings."""
         return {
             "protocol": self.name,
-            "max_detections": self.max_detections,
+            **({"reproduces": self.tool.release} if self.tool else {}),
+            "max_detections": self.cap,
             "thresholds": list(self.thresholds),
             "area_ranges": {name: plain(np.array(r)) for name, r in self.area_ranges.items()},
         }
@@ -117,7 +195,7 @@ CROWDPOSE = Protocol(
     "crowdpose",
     preset="crowdpose",
     area="box",
-    area_ranges={"all": AREA_RANGES["all"]},
+    area_ranges=_ANY_AREA,
     drops_unseen_predictions=True,
     subsets=(
         Subset("easy", "crowdIndex", -math.inf, 0.2),
@@ -125,4 +203,87 @@ CROWDPOSE = Protocol(
         Subset("hard", "crowdIndex", 0.8, math.inf),
     ),
 )
-PROTOCOLS = {protocol.name: protocol for protocol in (Protocol("coco"), CROWDPOSE, WHOLEBODY)}
+_AP, _AR = Metric("AP", "AP"), Metric("AR", "AR")
+ULTRALYTICS = Protocol(
+    "ultralytics",
+    Tool(
+        "Ultralytics",
+        "Ultralytics 8.4.190",
+        ("yolo",),
+        (
+            *(_AP, Metric("AP50", "AP", 0.5), Metric("AP75", "AP", 0.75)),
+            *(Metric(name, "share", 0.5) for name in ("precision", "recall")),
+        ),
+    ),
+    ignores=False,
+    ignores_by_stated_count=False,
+    area_ranges=_ANY_AREA,
+    sigmas="by-count",
+    area="box",
+    boxes_from_extents=True,
+    area_padding=1e-7,
+    missing_points="origin",
+    max_detections=300,
+    cap_spans_categories=True,
+    score_floor=0.001,
+    matcher="best-free",
+    integration="trapezoids",
+)
+DEEPLABCUT = Protocol(
+    "deeplabcut",
+    Tool(
+        "DeepLabCut",
+        "DeepLabCut 3.0.2",
+        ("deeplabcut",),
+        (_AP, _AR, Metric("rmse", "pixels"), Metric("rmse_pcutoff", "pixels")),
+    ),
+    ignores=False,
+    ignores_by_stated_count=False,
+    area_ranges=_ANY_AREA,
+    sigmas=0.1,
+    area="keypoints",
+    flat_truths="unmatched",
+    missing_points="absent",
+    max_detections=NO_CAP,
+    fewest_points=2,
+    score="keypoint-mean",
+    matcher="best-only",
+    pixel_pairs="lenient",
+    cutoff=0.6,
+)
+SLEAP = Protocol(
+    "sleap",
+    Tool(
+        "SLEAP",
+        "sleap-nn 0.3.5",
+        ("sleap",),
+        (
+            *(_AP, _AR, Metric("mOKS", "share"), Metric("mPCK", "share")),
+            *(Metric(f"distance_{name}", "pixels") for name in ("mean", "p50", "p90", "p95")),
+            *(Metric(f"visibility_{name}", "share") for name in ("precision", "recall")),
+        ),
+    ),
+    ignores=False,
+    ignores_by_stated_count=False,
+    area_ranges=_ANY_AREA,
+    sigmas=0.025,
+    area="keypoints",
+    flat_truths="by-pixels",
+    missing_points="absent",
+    max_detections=NO_CAP,
+    skips_unlisted_frames=True,
+    ties_by_label_order=True,
+    matcher="once",
+    drops_unmatched_predictions=True,
+    pixel_pairs="matched",
+)
+PROTOCOLS = {
+    protocol.name: protocol
+    for protocol in (Protocol("coco"), CROWDPOSE, WHOLEBODY, ULTRALYTICS, DEEPLABCUT, SLEAP)
+}
+
+
+def tool_protocol_for(*formats: str) -> Protocol | None:
+    """The protocol of the tool that writes the first of these formats that any tool writes."""
+    owners = {name: p for p in PROTOCOLS.values() if p.tool for name in p.tool.formats}
+    return next((owners[name] for name in formats if name in owners), None)

@@ -6,6 +6,7 @@ def fill_curves(
     scores: Floats,
     truths: int,
     recalls: Floats,
+    sloped: bool,
     precision_out: Floats,
     score_out: Floats,
     recall_out: Floats,

@@ -11,6 +11,8 @@ def fill_matches(
     crowd: Bytes,
     ignored: Bytes,
     thresholds: Floats,
+    first_of_equals: bool,
+    best_only: bool,
     partners: NDArray[np.int32],
     outcomes: Bytes,
 ) -> None: ...

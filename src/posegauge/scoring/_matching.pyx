@@ -30,6 +30,25 @@ cdef inline Py_ssize_t choose(
     return best if best >= 0 else spare
 
 
+cdef inline Py_ssize_t choose_first(
+    const double *oks,
+    const int64_t *near,
+    Py_ssize_t count,
+    double threshold,
+    const uint8_t *taken,
+    bint best_only,
+) noexcept nogil:
+    """As `choose`, but a tie goes to the first truth. With `best_only` there is no second best."""
+    cdef Py_ssize_t j, truth, best = -1
+    for j in range(count):
+        truth = near[j]
+        if oks[truth] < threshold or (taken[truth] and not best_only):
+            continue
+        if best < 0 or oks[truth] > oks[best]:
+            best = truth
+    return -1 if best < 0 or taken[best] else best
+
+
 def fill_matches(
     const double[::1] oks,
     const int64_t[::1] offsets,
@@ -38,6 +57,8 @@ def fill_matches(
     const uint8_t[:] crowd,
     const uint8_t[:, ::1] ignored,
     const double[:] thresholds,
+    bint first_of_equals,
+    bint best_only,
     int32_t[:, :, ::1] partners,
     uint8_t[:, :, ::1] outcomes,
 ):
@@ -50,9 +71,9 @@ def fill_matches(
     # Of the truths in the present image, counted from its first.
     cdef vector[uint8_t] taken
     cdef vector[int64_t] near
-    cdef uint8_t *own
+    cdef uint8_t *claimed
     cdef const double *row
-    cdef double lowest = 1, highest
+    cdef double lowest = 1, highest, threshold
     with nogil:
         for level in range(levels):
             lowest = min(lowest, thresholds[level])
@@ -72,14 +93,18 @@ def fill_matches(
                 highest = max(highest, row[j])
             for level in range(levels if count else 0):
                 for variant in range(variants if thresholds[level] <= highest else 0):
-                    own = &taken[(level * variants + variant) * shown]
-                    j = choose(
-                        row, near.data(), count, thresholds[level], own, &ignored[variant, first]
-                    )
+                    claimed = &taken[(level * variants + variant) * shown]
+                    threshold = thresholds[level]
+                    if first_of_equals:
+                        j = choose_first(row, near.data(), count, threshold, claimed, best_only)
+                    else:
+                        j = choose(
+                            row, near.data(), count, threshold, claimed, &ignored[variant, first]
+                        )
                     if j < 0:
                         continue
                     truth = first + j
-                    own[j] = not crowd[truth]
+                    claimed[j] = not crowd[truth]
                     outcomes[variant, level, prediction] = IGNORED if ignored[variant, truth] else HIT
                     if partners.shape[2]:
                         partners[variant, level, prediction] = <int32_t>truth

@@ -1,9 +1,11 @@
-from libc.math cimport INFINITY, NAN, fabs, log
+from libc.math cimport INFINITY, NAN, fabs, log, sqrt
 from libc.stdint cimport int64_t
 from libcpp.vector cimport vector
 
 # A keypoint is far if its similarity is under this share of the floor.
 cdef double FAR = 0.2
+# From this exponent on, a similarity is exactly 0.
+cdef double VANISHED = 746
 
 
 cdef extern from "<math.h>" nogil:
@@ -65,7 +67,7 @@ def fill_oks(
 ):
     cdef Py_ssize_t i, prediction, slot, cell, truth, k, count, near, keypoints = sigmas.shape[0]
     cdef Py_ssize_t first = -1, j, shown, exact
-    cdef double total, x, y, area, farthest = 0, far = -log(FAR * floor)
+    cdef double total, x, y, area, farthest = 0, far = min(-log(FAR * floor), VANISHED)
     cdef bint complete
     cdef Bounds pose, box
     # Of the truths in the present image: where their points lie, or where a match is lenient.
@@ -150,6 +152,23 @@ def fill_similarities(
         for i in range(out.shape[0]):
             for k in range(out.shape[1]):
                 out[i, k] = similarity(shifts[i, k, 0], shifts[i, k, 1], sigmas[k], areas[i])
+
+
+def fill_distances(
+    const double[:, :, :] pool,
+    const int64_t[::1] slots,
+    const double[:, :, :] truths,
+    const int64_t[::1] partners,
+    double[:, ::1] out,
+):
+    cdef Py_ssize_t i, k
+    cdef double x, y
+    with nogil:
+        for i in range(out.shape[0]):
+            for k in range(out.shape[1]):
+                x = pool[slots[i], k, 0] - truths[partners[i], k, 0]
+                y = pool[slots[i], k, 1] - truths[partners[i], k, 1]
+                out[i, k] = sqrt(x * x + y * y) if truths[partners[i], k, 2] > 0 else NAN
 
 
 def fill_extents(

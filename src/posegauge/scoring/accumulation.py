@@ -9,7 +9,7 @@ import numpy as np
 
 from posegauge._utils.arrays import Bytes, Flags, Floats, Ints, Value
 from posegauge._utils.threads import in_slices
-from posegauge.model.protocol import RECALLS
+from posegauge.model.protocol import RECALLS, Integration
 from posegauge.scoring._accumulation import fill_curves
 from posegauge.scoring.matching import Ignore, Matches, match
 from posegauge.scoring.ordering import repeated
@@ -42,6 +42,13 @@ class RankedOutcomes(Value):
             matches.counted,
         )
 
+    def weighted(self, weights: Ints | None) -> tuple[Ints, Ints]:
+        """The ranking, and each variant's number of truths, if an image counts so many times."""
+        if weights is None:
+            return self.ranking, self.counted.sum(axis=1)
+        ranking = repeated(self.ranking, self.scores, self.images, weights)
+        return ranking, (self.counted * weights[self.truth_images]).sum(axis=1)
+
 
 def matched(
     scenes: Scenes, thresholds: Sequence[float], variants: Sequence[Ignore], threads: int = 1
@@ -68,14 +75,11 @@ def accumulate(
     weights: Ints | None = None,
     *,
     recalls: Floats = RECALLS,
+    integration: Integration = "steps",
     threads: int = 1,
 ) -> Curves:
     """Interpolated precision at each ascending recall point. An image counts ``weights`` times."""
-    if weights is None:
-        ranking, truths = ranked.ranking, ranked.counted.sum(axis=1)
-    else:
-        ranking = repeated(ranked.ranking, ranked.scores, ranked.images, weights)
-        truths = (ranked.counted * weights[ranked.truth_images]).sum(axis=1)
+    ranking, truths = ranked.weighted(weights)
     shape = (*ranked.outcomes.shape[:2], len(recalls))
     precision, scores = np.full(shape, np.nan), np.full(shape, np.nan)
     recall = np.full(shape[:2], np.nan)
@@ -88,6 +92,7 @@ def accumulate(
                 ranked.scores,
                 int(truths[variant]),
                 recalls,
+                integration == "trapezoids",
                 precision[variant, start:stop],
                 scores[variant, start:stop],
                 recall[variant, start:stop],
@@ -95,3 +100,10 @@ def accumulate(
 
     in_slices(fill, np.full(shape[1], len(ranking) * shape[0] // 4), threads)
     return Curves(precision, scores, recall)
+
+
+def area_under(precision: Floats, integration: Integration) -> Floats:
+    """AP from the precision at evenly spaced recall points, along the last axis."""
+    if integration == "trapezoids":
+        precision = (precision[..., 1:] + precision[..., :-1]) / 2
+    return np.asarray(precision.mean(axis=-1))

@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from posegauge._utils.arrays import Bytes, Flags, Value
+from posegauge._utils.arrays import Bytes, Flags, Ints, Value
 from posegauge._utils.threads import in_slices
+from posegauge.model.protocol import Matcher
 from posegauge.scoring._matching import fill_matches
 from posegauge.scoring.scenes import Scenes
 
 FALSE_POSITIVE, HIT, IGNORED = 0, 1, 2
+ABOVE_ZERO = float(np.finfo(np.float64).smallest_subnormal)
 
 
 class Ignore(NamedTuple):
@@ -45,18 +47,37 @@ def outside(scenes: Scenes, low: float, high: float) -> Ignore:
     )
 
 
+def nothing_ignored(scenes: Scenes) -> Ignore:
+    return Ignore(np.zeros(len(scenes.truths), bool), np.zeros(len(scenes.poses), bool))
+
+
+def oks_floor(matcher: Matcher, thresholds: Sequence[float]) -> float:
+    """The OKS under which this matcher cannot tell a pair from one at 0."""
+    return 0.0 if matcher == "once" else min(thresholds)
+
+
+def partners_at(scenes: Scenes, threshold: float, matcher: Matcher, threads: int = 1) -> Ints:
+    """Each prediction's truth or -1, with nothing ignored."""
+    matches = match(scenes, [threshold], [nothing_ignored(scenes)], threads, matcher=matcher)
+    return matches.partners[0, 0].astype(np.int64)
+
+
 def match(
     scenes: Scenes,
     thresholds: Sequence[float],
     variants: Sequence[Ignore],
     threads: int = 1,
     *,
+    matcher: Matcher = "coco",
     with_partners: bool = True,
 ) -> Matches:
     """In order of score, each prediction takes the most similar free truth that it may.
 
-    The partners take four fifths of the memory, and curves do not need them.
+    The partners take four fifths of the memory, and curves do not need them. Only COCO's
+    matcher prefers a truth that counts to an ignored one.
     """
+    if matcher == "once":
+        return _matched_once(scenes, thresholds, variants, threads)
     shape = (len(variants), len(thresholds), len(scenes.poses))
     outcomes = np.empty(shape, np.uint8)
     partners = np.empty(shape if with_partners else (*shape[:2], 0), np.int32)
@@ -81,9 +102,24 @@ def match(
             scenes.truths.crowd.view(np.uint8),
             ignored.view(np.uint8),
             levels,
+            matcher != "coco",
+            matcher == "best-only",
             partners,
             outcomes,
         )
 
     in_slices(fill, np.diff(scenes.offsets) * 3 * len(variants), threads)
     return Matches(partners, outcomes, ~ignored)
+
+
+def _matched_once(
+    scenes: Scenes, thresholds: Sequence[float], variants: Sequence[Ignore], threads: int
+) -> Matches:
+    """The pairs are the same at every threshold; one that falls short is a false positive."""
+    once = match(scenes, [ABOVE_ZERO], variants, threads, matcher="best-free")
+    paired = np.nonzero(once.partners >= 0)
+    oks = np.full(once.partners.shape, np.inf)
+    oks[paired] = scenes.oks_of(paired[2], once.partners[paired].astype(np.int64))
+    reached = oks >= np.array(thresholds)[:, None]
+    partners = np.where(reached, once.partners, np.int32(-1))
+    return Matches(partners, once.outcomes * reached, once.counted)

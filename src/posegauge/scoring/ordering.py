@@ -26,6 +26,12 @@ def by_image(ranking: Ints, images: Ints, cap: int | None = None) -> Ints:
     return grouped
 
 
+def rank_by_place(scores: Floats, places: Ints) -> Ints:
+    """Indices by descending score; ties go by ascending place, and then keep their order."""
+    order = by_image(np.arange(len(places)), places)
+    return order[rank(scores[order])]
+
+
 def repeated(ranking: Ints, scores: Floats, images: Ints, weights: Ints) -> Ints:
     """The ranking as if each image were there ``weights[image]`` times.
 

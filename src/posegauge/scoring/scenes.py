@@ -7,13 +7,17 @@ from functools import partial
 
 import numpy as np
 
-from posegauge._utils.arrays import Flags, Floats, Ints, Value, offsets_of, ranges
+from posegauge._utils.arrays import Flags, Floats, Ints, Value, defined_mean, offsets_of, ranges
 from posegauge._utils.threads import alongside, in_slices
 from posegauge.model.poses import Poses, Truths
+from posegauge.model.protocol import FlatTruths
 from posegauge.scoring._similarity import fill_oks
 from posegauge.scoring.ordering import by_image, rank
+from posegauge.scoring.similarity import pair_distances
 
 _WORTH_A_THREAD = 10_000
+# The mean distance in pixels at which the similarity to a truth without area reaches 0.
+_FLAT_REACH = 50
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,6 +89,21 @@ def group(
         turns=everyone,
     )
     return _measured(scenes, everyone, np.empty(offsets[-1]), threads, floor)
+
+
+def with_flat_truths(scenes: Scenes, rule: FlatTruths) -> Scenes:
+    """The scenes with this rule's similarity to the truths that have next to no area."""
+    areas = scenes.truths.areas
+    flat = areas <= 1e-8 if rule == "unmatched" else areas < 1e-9
+    if rule == "exact" or not flat.any():
+        return scenes
+    predictions, truths = scenes.pairs()
+    cells, oks = np.flatnonzero(flat[truths]), scenes.oks.copy()
+    oks[cells] = 0
+    if rule == "by-pixels":
+        pixels = pair_distances(scenes.poses, predictions[cells], scenes.truths, truths[cells])
+        oks[cells] = np.fmax(1 - defined_mean(pixels, axis=1) / _FLAT_REACH, 0)
+    return replace(scenes, oks=oks)
 
 
 def _sorted(truths: Truths) -> Truths:

@@ -8,7 +8,8 @@ import numpy as np
 
 from posegauge._utils.arrays import Flags, Floats, Ints, Value
 from posegauge._utils.threads import in_slices
-from posegauge.scoring._similarity import fill_extents, fill_similarities
+from posegauge.model.poses import Poses, Truths
+from posegauge.scoring._similarity import fill_distances, fill_extents, fill_similarities
 
 
 def similarities(shifts: Floats, sigmas: Floats, areas: Floats) -> Floats:
@@ -17,6 +18,13 @@ def similarities(shifts: Floats, sigmas: Floats, areas: Floats) -> Floats:
         raise ValueError(f"{shifts.shape} displacements for {len(areas)} areas")
     result = np.empty(shifts.shape[:2])
     fill_similarities(shifts, sigmas, areas, result)
+    return result
+
+
+def pair_distances(poses: Poses, predictions: Ints, truths: Truths, partners: Ints) -> Floats:
+    """(pair, K) pixels; NaN where the truth is unlabelled or the prediction is NaN."""
+    result = np.empty((len(partners), truths.points.shape[1]))
+    fill_distances(poses.pool, poses.slots[predictions], truths.points, partners, result)
     return result
 
 

@@ -16,14 +16,16 @@ from posegauge.dataset.joining.images import images_by_id
 from posegauge.dataset.options import Settings
 from posegauge.dataset.preparation import prepare
 from posegauge.dataset.shaping.poses import sized_by_boxes
-from posegauge.dataset.stating import stated_settings
-from posegauge.evaluation.matching import ranked_outcomes
-from posegauge.evaluation.metrics import curves_of, named_metrics, subset_weights
+from posegauge.evaluation.matching import records_of
+from posegauge.evaluation.metrics import Record, named_metrics, subset_weights, tally_of
+from posegauge.evaluation.pair_errors import PairErrors, lenient_errors
+from posegauge.evaluation.sides import tie_places
+from posegauge.evaluation.tool_notes import scoring_settings, tool_warnings
+from posegauge.evaluation.tool_pairs import are_alone, lenient_sides, nearest_pairs
 from posegauge.formats.coco import by_id_alone
 from posegauge.model.ids import Ids, as_ids, find_ids
 from posegauge.model.images import Images
 from posegauge.model.problems import Problem, Scope
-from posegauge.scoring.accumulation import RankedOutcomes
 
 _SHIFTS = np.array([0, 2, 4, 6], np.uint8)[:, None]
 
@@ -36,9 +38,11 @@ class Packed(NamedTuple):
     outcomes: Bytes
     truth_images: NDArray[np.int32]
     counted: Flags
+    errors: PairErrors | None
 
     @staticmethod
-    def of(ranked: RankedOutcomes) -> Packed:
+    def of(record: Record) -> Packed:
+        ranked = record.ranked
         variants, thresholds, count = ranked.outcomes.shape
         cells = variants * thresholds
         rows = np.pad(ranked.outcomes.reshape(cells, count), ((0, -cells % 4), (0, 0)))
@@ -47,7 +51,7 @@ class Packed(NamedTuple):
             ranked.images.astype(np.int32),
             ranked.truth_images.astype(np.int32),
         )
-        return Packed(ranked.scores, images, packed, truth_images, ranked.counted)
+        return Packed(ranked.scores, images, packed, truth_images, ranked.counted, record.errors)
 
     def unpacked_outcomes(self, cells: int) -> Bytes:
         rows = (self.outcomes[:, None] >> _SHIFTS) & 3
@@ -56,7 +60,7 @@ class Packed(NamedTuple):
 
 @dataclass(frozen=True)
 class Shard:
-    """All that comes back from a worker. ``records`` are by part, then by category."""
+    """All that comes back from a worker. ``ranked`` is by part, then by category."""
 
     name: str
     image_ids: Ids
@@ -66,6 +70,10 @@ class Shard:
     seen: Flags
     subsets: Mapping[str, Ints]
     ranked: Mapping[str, Mapping[str, Packed]]
+    # DeepLabCut pairs directly only if instances are alone in the images of every shard. For each
+    # category of which that holds here, the errors in case it does not hold elsewhere.
+    errors_among_others: Mapping[str, PairErrors]
+    tie_places: Ints | None
     settings: dict[str, Any]
     # How each side was read, where the shard has any of it: this too must be alike in all.
     readings: Mapping[str, Any]
@@ -78,14 +86,10 @@ def match_shard(name: str, gt: str, predictions: str, settings: Settings) -> Sha
     if settings.only_predicted_images:
         dataset = dataset.within(dataset.seen)
     protocol, subsets = dataset.protocol, subset_weights(dataset.protocol, dataset.images)
-    ranked = {
-        part.name: ranked_outcomes(dataset, part) for part in (protocol.whole, *protocol.parts)
-    }
-    curves = [
-        curves_of(matched_outcomes, subsets)
-        for matched_outcomes in ranked[protocol.whole.name].values()
-    ]
-    problems += low_ap_cause(dataset, named_metrics(protocol, curves)["AP"])
+    ranked = {part.name: records_of(dataset, part) for part in (protocol.whole, *protocol.parts)}
+    tallies = [tally_of(protocol, r, subsets) for r in ranked[protocol.whole.name].values()]
+    problems += tool_warnings(dataset)
+    problems += low_ap_cause(dataset, named_metrics(protocol, tallies)["AP"])
     return Shard(
         name=name,
         image_ids=dataset.images.ids,
@@ -97,10 +101,22 @@ def match_shard(name: str, gt: str, predictions: str, settings: Settings) -> Sha
             part: {c: Packed.of(r) for c, r in by_category.items()}
             for part, by_category in ranked.items()
         },
-        settings=stated_settings(dataset),
+        errors_among_others=_errors_among_others(dataset),
+        tie_places=tie_places(protocol, dataset.images),
+        settings=scoring_settings(dataset),
         readings=_readings(dataset),
         problems=tuple(replace(problem, examples=()) for problem in problems),
     )
+
+
+def _errors_among_others(dataset: Dataset) -> dict[str, PairErrors]:
+    if dataset.protocol.pixel_pairs != "lenient":
+        return {}
+    return {
+        category.name: lenient_errors(dataset, category, nearest_pairs(dataset, *sides))
+        for category in dataset.categories
+        if are_alone(*(sides := lenient_sides(dataset, category.truths, category.poses)))
+    }
 
 
 def _unknown_ids(dataset: Dataset) -> Ids:

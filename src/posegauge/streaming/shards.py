@@ -17,13 +17,14 @@ from posegauge._utils.text import quoted
 from posegauge.dataset.checks.prediction_checks import few_images_predicted
 from posegauge.dataset.options import Options, Settings, resolve_options
 from posegauge.evaluation.evaluate import only_predicted
-from posegauge.evaluation.metrics import curves_of
+from posegauge.evaluation.metrics import Record, Tally, tally_of
+from posegauge.evaluation.pair_errors import PairErrors
 from posegauge.evaluation.summary import Summary
 from posegauge.model.ids import Ids, as_ids, find_ids, id_order
 from posegauge.model.problems import Problem, refusal
 from posegauge.model.protocol import Protocol
 from posegauge.scoring.accumulation import RankedOutcomes
-from posegauge.scoring.ordering import by_image, rank
+from posegauge.scoring.ordering import rank_by_place
 from posegauge.streaming.folders import jobs_in
 from posegauge.streaming.shard import Packed, Shard
 from posegauge.streaming.workers import on_cluster, on_threads
@@ -53,19 +54,19 @@ def evaluate_shards(
     places[order] = np.arange(len(order))
     shard_places = np.split(places, offsets_of(np.array([len(s.image_ids) for s in shards]))[1:-1])
     subsets = {n: np.concatenate([s.subsets[n] for s in shards])[order] for n in shards[0].subsets}
+    protocol, ties = settings.protocol, _tie_places(shards, order)
+
+    def tally(part: str, category: str) -> Tally:
+        pieces = [shard.ranked[part][category] for shard in shards]
+        spares = [shard.errors_among_others.get(category) for shard in shards]
+        record = Record(
+            _joined(pieces, shard_places, ties, protocol),
+            _joined_errors(pieces, spares, shard_places),
+        )
+        return tally_of(protocol, record, subsets, threads=settings.threads)
+
     curves = {
-        part: {
-            category: curves_of(
-                _joined(
-                    [shard.ranked[part][category] for shard in shards],
-                    shard_places,
-                    settings.protocol,
-                ),
-                subsets,
-                threads=settings.threads,
-            )
-            for category in categories
-        }
+        part: {category: tally(part, category) for category in categories}
         for part, categories in shards[0].ranked.items()
     }
     stated = max(shards, key=lambda shard: len(shard.readings)).settings
@@ -73,8 +74,8 @@ def evaluate_shards(
         *_shard_warnings(shards),
         *_whole_warnings(shards, ids, settings, str(prediction_dir)),
     ]
-    summary = Summary(settings.protocol, curves, {**stated, "shards": len(shards)}, warnings)
-    if summary.metrics["AR"] is None and not settings.only_predicted_images:
+    summary = Summary(protocol, curves, {**stated, "shards": len(shards)}, warnings)
+    if summary.metrics["AP"] is None and not settings.only_predicted_images:
         raise refusal("no-annotations", f"{gt_dir}: no shard has annotations to score against.")
     return summary
 
@@ -138,14 +139,38 @@ def _refuse_misplaced(known: Ids, shards: Sequence[Shard]) -> None:
         )
 
 
-def _joined(pieces: Sequence[Packed], places: Sequence[Ints], protocol: Protocol) -> RankedOutcomes:
+def _tie_places(shards: Sequence[Shard], order: Ints) -> Ints:
+    """Each image's place among tied scores: by id, or shard by shard in the label files' order."""
+    if all(shard.tie_places is None for shard in shards):
+        return np.arange(len(order))
+    starts = offsets_of(np.array([len(shard.image_ids) for shard in shards]))
+    places = [
+        start + (np.arange(len(shard.image_ids)) if shard.tie_places is None else shard.tie_places)
+        for start, shard in zip(starts, shards, strict=False)
+    ]
+    return np.concatenate(places)[order]
+
+
+def _joined_errors(
+    pieces: Sequence[Packed], spares: Sequence[PairErrors | None], places: Sequence[Ints]
+) -> PairErrors | None:
+    """A shard's spare errors stand in if another shard has images with several instances."""
+    errors = [piece.errors for piece in pieces]
+    if None in spares:
+        errors = [spare or usual for spare, usual in zip(spares, errors, strict=True)]
+    moved = [e.renumbered(place_of) for e, place_of in zip(errors, places, strict=True) if e]
+    return PairErrors.joined(moved) if moved else None
+
+
+def _joined(
+    pieces: Sequence[Packed], places: Sequence[Ints], ties: Ints, protocol: Protocol
+) -> RankedOutcomes:
     scores = np.concatenate([piece.scores for piece in pieces])
     images = np.concatenate(
         [place_of[piece.images] for piece, place_of in zip(pieces, places, strict=True)]
     )
     # Ties go by image, then by position, and each shard's rows are in that order already.
-    ranking = by_image(np.arange(len(images)), images)
-    ranking = ranking[rank(scores[ranking])]
+    ranking = rank_by_place(scores, ties[images])
     shape = (len(protocol.area_ranges), len(protocol.thresholds))
     outcomes, start = np.empty((shape[0] * shape[1], len(scores)), np.uint8), 0
     for piece in pieces:

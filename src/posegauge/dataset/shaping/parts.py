@@ -1,4 +1,4 @@
-"""What a protocol scores of both sides: a part's keypoints, and the predictions that it keeps."""
+"""What a protocol scores of both sides: a part's keypoints, and the instances that it keeps."""
 
 from __future__ import annotations
 
@@ -8,14 +8,15 @@ import numpy as np
 
 from posegauge._utils.arrays import Flags
 from posegauge._utils.ragged import Ragged
-from posegauge.model.poses import Poses, Truths
+from posegauge.model.poses import Poses, Truths, are_found
 from posegauge.model.protocol import Part, Protocol
+from posegauge.scoring.similarity import extents
 
 
 def part_of(
     truths: Truths, poses: Poses, part: Part, scores: Ragged | None, protocol: Protocol
 ) -> tuple[Truths, Poses]:
-    """Both sides cut to a part's keypoints, and ranked by its score where it has one."""
+    """Both sides as the protocol scores them: cut to a part, and ranked by its score if any."""
     if protocol.parts:
         points = truths.points[:, part.start : part.stop]
         unlabelled = ~(points[:, :, 2] > 0).any(axis=1)
@@ -28,7 +29,36 @@ def part_of(
             )
     if protocol.drops_unseen_predictions:
         poses = poses.take(~unseen(poses))
+    if protocol.score_floor is not None:
+        poses = poses.take(poses.scores > protocol.score_floor)
+    if not protocol.ignores and truths.ignored.any():
+        truths = truths.take(~truths.ignored)
+    if protocol.area_padding:
+        truths = replace(truths, areas=truths.areas + protocol.area_padding)
+    if protocol.missing_points != "as-written":
+        poses = _with_missing_at(poses, 0.0 if protocol.missing_points == "origin" else np.nan)
+    if protocol.fewest_points:
+        truths, poses = with_at_least(truths, poses, protocol.fewest_points)
     return truths, poses
+
+
+def with_at_least(truths: Truths, poses: Poses, points: int) -> tuple[Truths, Poses]:
+    """The instances with so many labelled points, or so many that are not NaN."""
+    enough = extents(truths.points, labelled_only=True).counts >= points
+    found = extents(poses.pool).counts[poses.slots] >= points
+    return truths if enough.all() else truths.take(enough), poses.take(found)
+
+
+def _with_missing_at(poses: Poses, coordinate: float) -> Poses:
+    # Every spelling of a missing point has x at most 0, or a NaN; most points have neither.
+    x, y = poses.pool[:, :, 0], poses.pool[:, :, 1]
+    slots, keypoints = np.nonzero(~(x > 0) | np.isnan(y))
+    missing = ~are_found(poses.pool[slots, keypoints])
+    if not missing.any():
+        return poses
+    pool = poses.pool.copy()
+    pool[slots[missing], keypoints[missing], :2] = coordinate
+    return replace(poses, pool=pool)
 
 
 def unseen(poses: Poses) -> Flags:

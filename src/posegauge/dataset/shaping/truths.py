@@ -78,6 +78,8 @@ def truths_of(
 ) -> tuple[Truths, Extents]:
     spans = extents(points, labelled_only=True)
     boxes = truth.boxes[rows]
+    if protocol.boxes_from_extents:
+        boxes = np.where(np.isnan(boxes).any(axis=1, keepdims=True), spans.boxes, boxes)
     with np.errstate(invalid="ignore", over="ignore"):
         box_areas = boxes[:, 2] * boxes[:, 3] * BOX_TO_AREA
     # Each rule falls back on those behind it; the checks say when that happened.
