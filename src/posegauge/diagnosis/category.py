@@ -14,7 +14,7 @@ from posegauge._utils.arrays import Flags
 from posegauge._utils.progress import track
 from posegauge._utils.text import counted
 from posegauge._utils.threads import in_threads
-from posegauge.dataset.dataset import Dataset
+from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.diagnosis.analysis import CUMULATIVE, EVERY_SET, ISOLATED, Analysis, keypoint_steps
 from posegauge.evaluation.matching import Matching
 from posegauge.model.problems import Problem
@@ -26,17 +26,23 @@ from posegauge.scoring.matching import Ignore, outside
 PERSON_FLOOR = 32.0**2
 
 
+def diagnosed_ranges(dataset: Dataset, category: JoinedCategory) -> dict[str, tuple[float, float]]:
+    ranges = dict(dataset.protocol.area_ranges)
+    if dataset.protocol.subsets and not dataset.settings.area_ranges_chosen:
+        # CrowdPose has no size classes of its own.
+        ranges = dict(AREA_RANGES)
+    preset = preset_for(category.skeleton.keypoints)
+    if ranges["all"] == AREA_RANGES["all"] and preset is not None and preset[0] == "coco":
+        ranges["all"] = (PERSON_FLOOR, AREA_RANGES["all"][1])
+    return ranges
+
+
 class CategoryDiagnosis:
     def __init__(self, dataset: Dataset, matching: Matching) -> None:
         protocol, self.threads = dataset.protocol, dataset.settings.threads
         self.dataset, self.category, self.scenes = dataset, matching.category, matching.scenes
         self.case_images = dataset.included
-        self.area_ranges = dict(protocol.area_ranges)
-        if protocol.subsets and not dataset.settings.area_ranges_chosen:
-            # CrowdPose has no size classes of its own.
-            self.area_ranges = dict(AREA_RANGES)
-        if self.area_ranges["all"] == AREA_RANGES["all"] and self._is_coco_person():
-            self.area_ranges["all"] = (PERSON_FLOOR, AREA_RANGES["all"][1])
+        self.area_ranges = diagnosed_ranges(dataset, self.category)
         masks = [outside(self.scenes, *bounds) for bounds in self.area_ranges.values()]
         analyses = in_threads(
             partial(self.under, thresholds=protocol.thresholds), masks, self.threads
@@ -70,10 +76,6 @@ class CategoryDiagnosis:
             "that of evaluate."
         )
         return [Problem("diagnosis-floor", message, count=small)]
-
-    def _is_coco_person(self) -> bool:
-        preset = preset_for(self.category.skeleton.keypoints)
-        return preset is not None and preset[0] == "coco"
 
     def _curve_jobs(self) -> list[Callable[[], None]]:
         """A job for each set of corrected keypoints in each range."""

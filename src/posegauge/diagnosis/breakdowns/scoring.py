@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
-from posegauge._utils.arrays import Row, plain
+from posegauge._utils.arrays import Ints, Row, plain
+from posegauge.diagnosis.analysis import Analysis
 from posegauge.diagnosis.breakdowns.cases import Breakdown, Categories, ranked, worst_of
 from posegauge.diagnosis.category import CategoryDiagnosis
 
@@ -33,28 +36,43 @@ def scoring(categories: Categories) -> Breakdown:
     }
 
 
-def _errors(diagnosed: CategoryDiagnosis) -> tuple[dict[str, int], list[Row]]:
-    scenes = diagnosed.scenes
+class Contests(NamedTuple):
+    """For each truth with a prediction near it: how many, the most similar and the best scored."""
+
+    truths: Ints
+    counts: Ints
+    closest: Ints
+    surest: Ints
+
+
+def contests(analysis: Analysis) -> Contests:
+    scenes = analysis.scenes
     predictions, truths = scenes.pairs()
-    near = (scenes.oks >= _CANDIDATE_OKS) & ~diagnosed.overall.ignore.truths[truths]
+    near = (scenes.oks >= _CANDIDATE_OKS) & ~analysis.ignore.truths[truths]
     predictions, truths, oks = predictions[near], truths[near], scenes.oks[near]
     scores = scenes.poses.scores[predictions]
-    _, starts, counts = np.unique(np.sort(truths), return_index=True, return_counts=True)
+    wanted, starts, counts = np.unique(np.sort(truths), return_index=True, return_counts=True)
     closest = np.lexsort((-scores, -oks, truths))[starts]
     surest = np.lexsort((-oks, -scores, truths))[starts]
-    closest, surest = closest[closest != surest], surest[closest != surest]
+    return Contests(wanted, counts, predictions[closest], predictions[surest])
+
+
+def _errors(diagnosed: CategoryDiagnosis) -> tuple[dict[str, int], list[Row]]:
+    scenes, found = diagnosed.scenes, contests(diagnosed.overall)
+    truths, _, closest, surest = (column[found.closest != found.surest] for column in found)
+    scores, rival_oks = scenes.poses.scores, scenes.oks_of(surest, truths)
     cases = worst_of(
         diagnosed,
         "score",
-        np.sqrt((scores[surest] - scores[closest]) * (oks[closest] - oks[surest])),
-        predictions[closest],
-        truths[closest],
-        rival=scenes.poses.rows[predictions[surest]],
+        np.sqrt((scores[surest] - scores[closest]) * (scenes.oks_of(closest, truths) - rival_oks)),
+        closest,
+        truths,
+        rival=scenes.poses.rows[surest],
         rival_score=scores[surest],
-        rival_oks=oks[surest],
+        rival_oks=rival_oks,
     )
     return {
-        "truths": len(starts),
-        "contested": int((counts > 1).sum()),
+        "truths": len(found.truths),
+        "contested": int((found.counts > 1).sum()),
         "errors": len(closest),
     }, cases

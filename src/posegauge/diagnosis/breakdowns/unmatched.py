@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from posegauge._utils.arrays import Row
+from posegauge._utils.arrays import Flags, Row
+from posegauge.diagnosis.analysis import Analysis
 from posegauge.diagnosis.breakdowns.cases import (
     AREA_EDGES,
     AREA_NAMES,
@@ -23,7 +24,7 @@ from posegauge.diagnosis.breakdowns.cases import (
     worst_of,
 )
 from posegauge.diagnosis.category import CategoryDiagnosis
-from posegauge.scoring.matching import FALSE_POSITIVE, HIT, Matches, match
+from posegauge.scoring.matching import FALSE_POSITIVE, HIT, match
 from posegauge.scoring.similarity import extents
 
 THRESHOLD = 0.5
@@ -72,13 +73,17 @@ def _breakdown(faulty: Any, table: list[Row], worst: list[Row]) -> Breakdown:
     return {**counts, "table": table, "worst": worst}
 
 
-def _matches(diagnosed: CategoryDiagnosis) -> Matches:
-    return match(diagnosed.overall.corrected, [THRESHOLD], [diagnosed.overall.ignore])
+def left_over(analysis: Analysis) -> tuple[Flags, Flags]:
+    """The predictions and the truths that count, and stay unmatched after all corrections."""
+    matches = match(analysis.corrected, [THRESHOLD], [analysis.ignore])
+    outcomes, missed = matches.outcomes[0, 0], matches.counted[0].copy()
+    missed[matches.partners[0, 0][outcomes == HIT]] = False
+    return outcomes == FALSE_POSITIVE, missed
 
 
 def _predictions(diagnosed: CategoryDiagnosis) -> tuple[tuple[Any, ...], list[Row]]:
     poses = diagnosed.scenes.poses
-    faulty = _matches(diagnosed).outcomes[0, 0] == FALSE_POSITIVE
+    faulty, _ = left_over(diagnosed.overall)
     _, _, width, height = extents(poses.found_xy()).boxes.T
     with np.errstate(all="ignore"):
         aspects = width / height
@@ -96,10 +101,8 @@ def _predictions(diagnosed: CategoryDiagnosis) -> tuple[tuple[Any, ...], list[Ro
 
 
 def _truths(diagnosed: CategoryDiagnosis) -> tuple[tuple[Any, ...], list[Row]]:
-    truths, matches = diagnosed.scenes.truths, _matches(diagnosed)
-    counted = matches.counted[0]
-    faulty = counted.copy()
-    faulty[matches.partners[0, 0][matches.outcomes[0, 0] == HIT]] = False
+    truths, counted = diagnosed.scenes.truths, ~diagnosed.overall.ignore.truths
+    _, faulty = left_over(diagnosed.overall)
     boxes = diagnosed.category.boxes(truths)
     centres = (boxes[:, :2] + boxes[:, 2:] / 2) / diagnosed.dataset.images.sizes()[truths.images]
     column, row = np.clip(np.floor(3 * centres), 0, 2).T
