@@ -14,14 +14,14 @@ from posegauge.formats.skeleton_file import ANY_CATEGORY
 from posegauge.model.inputs import Category
 from posegauge.model.names import are_numbers, clash, fold, mirror_pairs
 from posegauge.model.problems import Problem, Scope, refusal, scoped
-from posegauge.model.protocol import Protocol
+from posegauge.model.protocol import ToolSigmas
 from posegauge.model.skeleton import Skeleton, arranged, preset_for, presets
 
 Entry = TypeVar("Entry")
 FROM_THE_CATEGORY = "the category's sigmas field"
 SIGMA_REMEDY = (
-    f"Name a preset or file with --skeleton ({', '.join(presets())}), give --sigmas, or measure "
-    "them with 'posegauge calibrate'."
+    "Name a preset or file with --skeleton, give --sigmas, or measure them with "
+    "'posegauge calibrate'."
 )
 
 
@@ -39,14 +39,15 @@ def resolve_skeleton(category: Category, settings: Settings, source: str) -> Res
     given, origin = _entry(settings.skeletons, category), settings.skeleton_source
     if given is None and (name := settings.protocol.preset):
         given, origin = presets()[name], f"the {name} protocol"
-    usual, usual_origin = protocol_sigmas(stated, settings.protocol)
+    tool = settings.protocol.sigmas
+    overruling = tool is not None and not tool.last_resort
     preset = preset_for(stated.keypoints)
     sigmas = _entry(settings.sigmas, category)
     if given is not None:
         base = _fitted(given, stated, f"{where} and {origin}", problems)
     elif preset:
         base, origin = preset[1], f"the {preset[0]} preset"
-    elif len(stated.keypoints) == 17 and not stated.sigmas and sigmas is None and not usual:
+    elif len(stated.keypoints) == 17 and not stated.sigmas and sigmas is None and not overruling:
         base, origin = _assumed_coco(stated), "the coco preset, assumed"
         message = (
             f"{where} has 17 keypoints whose names are absent or not known, so COCO's sigmas for "
@@ -57,8 +58,8 @@ def resolve_skeleton(category: Category, settings: Settings, source: str) -> Res
         base = stated
     if sigmas is not None:
         origin = "the sigmas option"
-    elif usual and not (given and given.sigmas):
-        sigmas, origin = usual, usual_origin
+    elif tool and not (given and given.sigmas) and (overruling or not base.sigmas + stated.sigmas):
+        sigmas, origin = _tool_sigmas(stated, tool)
     elif stated.sigmas and not (given and given.sigmas):
         sigmas, origin = stated.sigmas, FROM_THE_CATEGORY
     else:
@@ -74,17 +75,13 @@ def resolve_skeleton(category: Category, settings: Settings, source: str) -> Res
     return ResolvedSkeleton(skeleton, origin, problems)
 
 
-def protocol_sigmas(stated: Skeleton, protocol: Protocol) -> tuple[tuple[float, ...], str]:
-    """The sigmas that a tool takes for this skeleton, and their origin. A benchmark has none."""
-    count, origin = len(stated.keypoints), f"the {protocol.name} protocol"
-    if protocol.sigmas is None or not count:
-        return (), ""
-    if protocol.sigmas != "by-count":
-        return (protocol.sigmas,) * count, origin
+def _tool_sigmas(stated: Skeleton, tool: ToolSigmas) -> tuple[tuple[float, ...], str]:
+    count, coco = len(stated.keypoints), presets()["coco"].sigmas
+    if tool.value != "by-count":
+        return (tool.value,), tool.origin
     if stated.sigmas:
         return stated.sigmas, FROM_THE_CATEGORY
-    coco = presets()["coco"].sigmas
-    return coco if count == len(coco) else (1 / count,) * count, origin
+    return coco if count == len(coco) else (1 / max(count, 1),), tool.origin
 
 
 def valid_sigmas(sigmas: tuple[float, ...], count: int, where: str) -> tuple[float, ...]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats, Row, defined_mean, plain, rows_of
+from posegauge._utils.arrays import Flags, Floats, Row, defined_mean, plain, rows_of
 from posegauge._utils.hints import Unpack
 from posegauge.dataset.dataset import shared
 from posegauge.dataset.options import Options
@@ -185,6 +185,13 @@ class Diagnosis(Document):
 def category_diagnoses(diagnosis: Diagnosis) -> Sequence[CategoryDiagnosis]:
     """What the report draws from, kept out of the public interface."""
     return diagnosis._categories
+
+
+def worst_cases_in(diagnosis: Diagnosis, images: Flags) -> list[Row]:
+    """The worst cases of each kind of error among these images."""
+    categories = [diagnosed.with_cases_in(images) for diagnosed in diagnosis._categories]
+    kinds = ("localization", "scoring", "false_positives", "false_negatives")
+    return [case for kind in kinds for case in BREAKDOWNS[kind](categories)["worst"]]
 
 
 def precision_of(diagnosis: Diagnosis, area: str, steps: Steps) -> Floats:

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from posegauge._utils.text import counted, number, shorten, table, threshold_text, wrapped
+from posegauge._utils.text import ap_text, counted, number, shorten, table, threshold_text, wrapped
 from posegauge.evaluation.metrics import Metrics
 from posegauge.model.protocol import Metric, Protocol
 from posegauge.model.skeleton import AREA_RULES
 
 _MOST_SIGMAS, _MOST_GROUPS = 26, 6
-
+_RANKINGS = {
+    "keypoint-mean": ", ranked by mean keypoint confidence",
+    "box-keypoint-mean": ", ranked by box score times mean keypoint confidence",
+}
 
 # What a tool's metrics are, and what the tool calls them where that differs.
 _MEANINGS = {
@@ -42,7 +45,7 @@ _TOOL_NOTES = {
 
 
 def metric_text(metric: Metric, value: float | None) -> str:
-    return f"{value:.2f} px" if metric.kind == "pixels" and value is not None else number(value)
+    return f"{value:.2f} px" if metric.kind == "pixels" and value is not None else ap_text(value)
 
 
 def metrics_table(protocol: Protocol, metrics: Metrics) -> str:
@@ -99,9 +102,11 @@ def settings_lines(settings: Mapping[str, Any]) -> list[str]:
     cap = settings["max_detections"]
     capped = "every prediction" if cap is None else f"at most {counted(cap, 'prediction')} per image"
     release = f", as in {settings['reproduces']}" if "reproduces" in settings else ""
-    by_keypoints = ", ranked by mean keypoint confidence" * (settings["score"] == "keypoint-mean")
+    ranked = _RANKINGS.get(settings["score"], "")
+    if settings.get("oks_nms") is not None:
+        ranked += f", after OKS-NMS at {settings['oks_nms']:g}"
     changed = " (changed)" * bool(settings["departures"])
-    lines = [f"Protocol: {settings['protocol']}{changed}{release}, {capped}{by_keypoints}."]
+    lines = [f"Protocol: {settings['protocol']}{changed}{release}, {capped}{ranked}."]
     if "reproduces" in settings and settings.get("cutoff") is not None:
         lines.append(f"A point is confident from {settings['cutoff']:g} (--cutoff).")
     lines += filter(None, [departure_note(settings)])

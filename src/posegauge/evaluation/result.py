@@ -9,8 +9,9 @@ from posegauge._utils.arrays import Row
 from posegauge._utils.progress import track
 from posegauge.dataset.checks.causes import low_ap_cause
 from posegauge.dataset.dataset import Dataset
+from posegauge.dataset.normalizers import Normalizer
 from posegauge.evaluation import instances
-from posegauge.evaluation.keypoint_metrics import KeypointMetrics, Normalizer, keypoint_metrics
+from posegauge.evaluation.keypoint_metrics import KeypointMetrics, keypoint_metrics
 from posegauge.evaluation.matching import (
     Matching,
     curves_by_category,

@@ -11,7 +11,7 @@ from posegauge.dataset.dataset import Dataset
 from posegauge.model.images import Images
 from posegauge.model.poses import Poses, Truths
 from posegauge.model.protocol import Protocol
-from posegauge.scoring.ordering import by_image, rank_by_place
+from posegauge.scoring.ordering import by_image, rank, rank_by_place
 from posegauge.scoring.scenes import Scenes, group, with_flat_truths
 
 
@@ -28,6 +28,9 @@ def admitted(dataset: Dataset) -> list[tuple[Truths, Poses]]:
     if (unlisted := unlisted_frames(dataset)).any():
         dataset = dataset.within(dataset.included & ~unlisted)
     poses = [category.poses for category in dataset.categories]
+    if dataset.protocol.ties_by_instance_score and dataset.predictions is not None:
+        stated = np.nan_to_num(dataset.predictions.scores)
+        poses = [side.take(rank(stated[side.rows])) for side in poses]
     if dataset.protocol.cap_spans_categories and len(poses) > 1:
         poses = _capped_together(poses, dataset.protocol.max_detections)
     return [(c.truths, kept) for c, kept in zip(dataset.categories, poses, strict=True)]

@@ -27,7 +27,7 @@ NO_CAP = 2**31 - 1
 
 ProtocolName = Literal["coco", "crowdpose", "wholebody", "ultralytics", "deeplabcut", "sleap"]
 ToolName = Literal["ultralytics", "deeplabcut", "sleap"]
-ScoreRule = Literal["instance", "keypoint-mean"]
+ScoreRule = Literal["instance", "keypoint-mean", "box-keypoint-mean"]
 # Of a truth whose area is next to nothing: OKS as ever, which only an exact hit passes; no match
 # at all; or a similarity that falls with the distance in pixels.
 FlatTruths = Literal["exact", "unmatched", "by-pixels"]
@@ -69,6 +69,15 @@ class Subset(NamedTuple):
     high: float
 
 
+class ToolSigmas(NamedTuple):
+    """A ``value`` of "by-count" is the data set's own, else COCO's for any 17 points, else 1/K."""
+
+    value: float | Literal["by-count"]
+    origin: str
+    # They serve only the skeletons that would have none.
+    last_resort: bool = False
+
+
 class Tool(NamedTuple):
     """A program whose figures a protocol reproduces, and the formats of its own files."""
 
@@ -91,10 +100,9 @@ class Protocol:
     ignores_by_stated_count: bool = True
     area_ranges: Mapping[str, tuple[float, float]] = field(default_factory=AREA_RANGES.copy)
 
-    # Sigmas, unless the user gives some. "by-count" takes the data set's own, else COCO's for any
-    # 17 keypoints, else 1/K.
+    # Sigmas, unless the user gives some.
     preset: str | None = None
-    sigmas: float | Literal["by-count"] | None = None
+    sigmas: ToolSigmas | None = None
 
     # Area.
     area: str | None = None
@@ -112,8 +120,10 @@ class Protocol:
     drops_unseen_predictions: bool = False
     skips_unlisted_frames: bool = False
 
-    # Score. Ties go by the images' ids, or by their order in the label file.
+    # Score. Ties go by the images' ids or their order in the label file, and within an image by
+    # the order in the source or the instances' own scores.
     score: ScoreRule | None = None
+    ties_by_instance_score: bool = False
     ties_by_label_order: bool = False
 
     matcher: Matcher = "coco"
@@ -218,7 +228,7 @@ ULTRALYTICS = Protocol(
     ignores=False,
     ignores_by_stated_count=False,
     area_ranges=_ANY_AREA,
-    sigmas="by-count",
+    sigmas=ToolSigmas("by-count", "Ultralytics' defaults"),
     area="box",
     boxes_from_extents=True,
     area_padding=1e-7,
@@ -240,13 +250,14 @@ DEEPLABCUT = Protocol(
     ignores=False,
     ignores_by_stated_count=False,
     area_ranges=_ANY_AREA,
-    sigmas=0.1,
+    sigmas=ToolSigmas(0.1, "DeepLabCut's defaults"),
     area="keypoints",
     flat_truths="unmatched",
     missing_points="absent",
     max_detections=NO_CAP,
     fewest_points=2,
     score="keypoint-mean",
+    ties_by_instance_score=True,
     matcher="best-only",
     pixel_pairs="lenient",
     cutoff=0.6,
@@ -266,7 +277,7 @@ SLEAP = Protocol(
     ignores=False,
     ignores_by_stated_count=False,
     area_ranges=_ANY_AREA,
-    sigmas=0.025,
+    sigmas=ToolSigmas(0.025, "SLEAP's defaults"),
     area="keypoints",
     flat_truths="by-pixels",
     missing_points="absent",
