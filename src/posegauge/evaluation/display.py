@@ -73,7 +73,10 @@ def _tool_table(protocol: Protocol, metrics: Metrics, span: str) -> str:
         (m.name, _MEANINGS[m.name].format(span=span), metric_text(m, metrics[m.name]))
         for m in protocol.metrics
     ]
-    lines = [table(("metric", "meaning", "value"), rows, left=2), wrapped(_TOOL_NOTES[protocol.name])]
+    lines = [
+        table(("metric", "meaning", "value"), rows, left=2),
+        wrapped(_TOOL_NOTES[protocol.name]),
+    ]
     if None in metrics.values():
         lines.append("n/a: there is nothing to measure it on, or that threshold is not in use.")
     return "\n".join(lines)
@@ -100,7 +103,9 @@ def departure_note(settings: Mapping[str, Any]) -> str:
 def settings_lines(settings: Mapping[str, Any]) -> list[str]:
     """Sentences that state the protocol, the area rule and the sigmas."""
     cap = settings["max_detections"]
-    capped = "every prediction" if cap is None else f"at most {counted(cap, 'prediction')} per image"
+    capped = (
+        "every prediction" if cap is None else f"at most {counted(cap, 'prediction')} per image"
+    )
     release = f", as in {settings['reproduces']}" if "reproduces" in settings else ""
     ranked = _RANKINGS.get(settings["score"], "")
     if settings.get("oks_nms") is not None:

@@ -10,10 +10,8 @@ import numpy as np
 
 from posegauge._utils.arrays import Flags, Floats, Ints, Value, ratio
 from posegauge.dataset.dataset import Dataset, JoinedCategory
-from posegauge.dataset.preparation import landmarks_of
-from posegauge.evaluation.tool_pairs import Paired, direct_pairs, lenient_sides
-from posegauge.model.ids import find_ids
-from posegauge.scoring.similarity import extents, pair_distances
+from posegauge.evaluation.tool_pairs import Paired, landmark_pairs
+from posegauge.scoring.similarity import extents
 
 _PERCENTILES = {"distance_p50": 50, "distance_p90": 90, "distance_p95": 95}
 # mPCK is the mean share of points under 1, 2, ... this many pixels.
@@ -81,27 +79,22 @@ def cutoff_of(dataset: Dataset) -> float | None:
 
 def lenient_errors(dataset: Dataset, category: JoinedCategory, paired: Paired) -> PairErrors:
     """DeepLabCut's figures. Points that belong to no animal are pooled with the first category."""
-    pieces = [_mean_errors(dataset, paired)]
-    if category is dataset.categories[0] and (landmarks := landmarks_of(dataset)) is not None:
-        places = find_ids(landmarks.images.ids, dataset.images.ids)
-        for scene in landmarks.categories:
-            direct = direct_pairs(*lenient_sides(landmarks, scene.truths, scene.poses))
-            pieces.append(_mean_errors(landmarks, direct).renumbered(places))
-    return PairErrors.joined(pieces)
+    landmarks = landmark_pairs(dataset) if category is dataset.categories[0] else ()
+    return PairErrors.joined([_mean_errors(dataset, pairs) for pairs in (paired, *landmarks)])
 
 
 def _mean_errors(dataset: Dataset, paired: Paired) -> PairErrors:
     """DeepLabCut calls the mean distance "rmse"."""
-    pixels = pair_distances(*paired[:4])
+    pixels = paired.pixels()
     confident = paired.poses.confidences(paired.predictions) >= cutoff_of(dataset)
     measured = ~np.isnan(pixels)
     terms = {"rmse": _sums(pixels, measured), "rmse_pcutoff": _sums(pixels, measured & confident)}
-    return PairErrors(paired.truths.images[paired.partners], terms, np.empty((len(pixels), 0)))
+    return PairErrors(paired.images, terms, np.empty((len(pixels), 0)))
 
 
 def matched_errors(paired: Paired) -> PairErrors:
     """SLEAP's figures."""
-    pixels = pair_distances(*paired[:4])
+    pixels = paired.pixels()
     summed, ones = _sums(pixels, ~np.isnan(pixels)), np.ones(len(pixels))
     passed = np.fmax(_PCK_PIXELS - np.floor(pixels), 0).sum(axis=1)
     found = extents(paired.poses.pool).counts[paired.poses.slots[paired.predictions]]
@@ -113,7 +106,7 @@ def matched_errors(paired: Paired) -> PairErrors:
         "visibility_precision": np.array([summed[1], found]),
         "visibility_recall": np.array([summed[1], labelled]),
     }
-    return PairErrors(paired.truths.images[paired.partners], terms, pixels)
+    return PairErrors(paired.images, terms, pixels)
 
 
 def _sums(pixels: Floats, chosen: Flags) -> Floats:

@@ -54,6 +54,6 @@ def tool_warnings(dataset: Dataset) -> Iterator[Problem]:
             message = (
                 f"{dataset.truth.source} has {counted(bare, 'box')} without a labelled keypoint. "
                 "They are left out here, but Ultralytics counts each as a pose that was missed, so "
-                "it prints a lower figure. Remove those lines from the labels to make the two agree."
+                "it prints a lower figure. Remove those lines from the labels to have both agree."
             )
             yield Problem("boxes-without-keypoints", message, count=bare)

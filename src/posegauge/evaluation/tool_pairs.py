@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,12 +10,14 @@ import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints
 from posegauge.dataset.dataset import Dataset, JoinedCategory
+from posegauge.dataset.preparation import landmarks_of
 from posegauge.dataset.shaping.parts import part_of
 from posegauge.evaluation.sides import admitted, scenes_of
+from posegauge.model.ids import find_ids
 from posegauge.model.poses import Poses, Truths
 from posegauge.scoring.matching import ABOVE_ZERO, partners_at
 from posegauge.scoring.scenes import Scenes
-from posegauge.scoring.similarity import extents
+from posegauge.scoring.similarity import extents, pair_distances
 
 _LENIENT_SIGMA, _LENIENT_THRESHOLD = 0.1, 1e-6
 
@@ -38,15 +41,39 @@ class Paired(NamedTuple):
     partners: Ints
     oks: Floats | None = None
 
+    @property
+    def images(self) -> Ints:
+        return self.truths.images[self.partners]
+
+    def pixels(self) -> Floats:
+        """(pair, K) distances; NaN unless a point is both labelled and found."""
+        return pair_distances(self.poses, self.predictions, self.truths, self.partners)
+
 
 def tool_pairs(dataset: Dataset) -> list[Pairs]:
     """For each category of a dataset under the deeplabcut or sleap protocol, the tool's pairs."""
-    if dataset.protocol.pixel_pairs is None:
-        raise ValueError(f"the {dataset.protocol.name} protocol has no pairs for pixel errors")
-    return [
-        _indexed(category, _paired(dataset, category, *sides))
-        for category, sides in zip(dataset.categories, admitted(dataset), strict=True)
-    ]
+    return list(map(_indexed, dataset.categories, _all_paired(dataset)))
+
+
+def tool_distances(dataset: Dataset) -> tuple[Ints, Floats, Floats]:
+    """The image, distance and confidence of every point that the tool's pixel error is over."""
+    columns = []
+    for paired in (*_all_paired(dataset), *landmark_pairs(dataset)):
+        pixels, confidences = paired.pixels(), paired.poses.confidences(paired.predictions)
+        measured = np.nonzero(~np.isnan(pixels))
+        columns.append((paired.images[measured[0]], pixels[measured], confidences[measured]))
+    images, pixels, confidences = map(np.concatenate, zip(*columns, strict=True))
+    return images, pixels, confidences
+
+
+def landmark_pairs(dataset: Dataset) -> Iterator[Paired]:
+    """DeepLabCut pairs the points that belong to no animal directly."""
+    if dataset.protocol.pixel_pairs != "lenient" or (landmarks := landmarks_of(dataset)) is None:
+        return
+    places = find_ids(landmarks.images.ids, dataset.images.ids)
+    for category in landmarks.categories:
+        paired = direct_pairs(*lenient_sides(landmarks, category.truths, category.poses))
+        yield paired._replace(truths=replace(paired.truths, images=places[paired.truths.images]))
 
 
 def matched_pairs(scenes: Scenes, threads: int) -> Paired:
@@ -89,13 +116,17 @@ def lenient_pairs(dataset: Dataset, truths: Truths, poses: Poses) -> Paired:
     return direct_pairs(*sides) if are_alone(*sides) else nearest_pairs(dataset, *sides)
 
 
-def _paired(dataset: Dataset, category: JoinedCategory, truths: Truths, poses: Poses) -> Paired:
+def _all_paired(dataset: Dataset) -> Iterator[Paired]:
     protocol = dataset.protocol
-    if protocol.pixel_pairs == "lenient":
-        return lenient_pairs(dataset, truths, poses)
-    sides = part_of(truths, poses, protocol.whole, None, protocol)
-    scenes = scenes_of(dataset, *sides, np.array(category.skeleton.sigmas), 0.0)
-    return matched_pairs(scenes, dataset.settings.threads)
+    if protocol.pixel_pairs is None:
+        raise ValueError(f"the {protocol.name} protocol has no pairs for pixel errors")
+    for category, sides in zip(dataset.categories, admitted(dataset), strict=True):
+        if protocol.pixel_pairs == "lenient":
+            yield lenient_pairs(dataset, *sides)
+        else:
+            truths, poses = part_of(*sides, protocol.whole, None, protocol)
+            scenes = scenes_of(dataset, truths, poses, np.array(category.skeleton.sigmas), 0.0)
+            yield matched_pairs(scenes, dataset.settings.threads)
 
 
 def _indexed(category: JoinedCategory, paired: Paired) -> Pairs:
