@@ -1,0 +1,105 @@
+"""One model's cases over all categories, as columns that a filter can run through at once.
+
+A case is a label with the prediction that belongs to it, or either of them alone.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from posegauge._utils.arrays import Floats, Ints, offsets_of, ratio
+from posegauge.dataset.dataset import Dataset
+from posegauge.viewer.pairing import INSTANCE_ERRORS, Pairs, picked
+
+
+class Cases:
+    """A column has an entry per case; a ``point_`` column has one per labelled keypoint.
+
+    ``truth_rows`` and ``pose_rows`` are positions in the sources, or -1. ``letter`` is "a" or "b".
+    """
+
+    def __init__(self, dataset: Dataset, pairs: Sequence[Pairs], letter: str = "a") -> None:
+        self.dataset, self.pairs, self.letter = dataset, pairs, letter
+        counts = np.array([len(p.truths) for p in pairs], np.int64)
+        self.starts = offsets_of(counts)
+        self.categories = np.repeat(np.arange(len(pairs)), counts)
+        self.truth_rows = _joined(picked(p.category.truths.rows, p.truths, -1) for p in pairs)
+        self.pose_rows = _joined(picked(p.category.poses.rows, p.poses, -1) for p in pairs)
+        self.images = _joined(_of_either_side(p, "images") for p in pairs)
+        self.sizes = np.sqrt(np.maximum(_joined(_of_either_side(p, "areas") for p in pairs), 0))
+        self.outcomes = _joined(p.outcomes for p in pairs)
+        self.scores = _joined(p.scores for p in pairs)
+        self.oks = _joined(p.oks for p in pairs)
+        # AP is a mean over the categories, so their costs are on one scale.
+        self.costs = _joined(p.costs for p in pairs)
+        self.errors = {
+            kind: _joined(p.errors.get(kind, np.zeros(len(p.truths), bool)) for p in pairs)
+            for kind in INSTANCE_ERRORS
+        }
+        names = (name for p in pairs for name in p.category.skeleton.keypoints)
+        self.keypoints = {name: place for place, name in enumerate(dict.fromkeys(names))}
+        points = [self._points(p, start) for p, start in zip(pairs, self.starts, strict=False)]
+        self.point_cases, self.point_keypoints, self.point_codes, self.point_distances = map(
+            _joined, zip(*points, strict=True)
+        )
+        self.pixel_errors = self.mean_distances(slice(None))
+        first = np.flatnonzero(self.truth_rows >= 0)[::-1]
+        self.case_of_truth = np.full(len(dataset.truth), -1)
+        self.case_of_truth[self.truth_rows[first]] = first
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def mean_distances(self, points: Any) -> Floats:
+        """Each case's mean pixel error over those of the chosen points that were found."""
+        cases, distances = self.point_cases[points], self.point_distances[points]
+        found = ~np.isnan(distances)
+        sums = np.bincount(cases[found], distances[found], len(self))
+        return np.asarray(ratio(sums, np.bincount(cases[found], minlength=len(self))))
+
+    def place(self, case: int) -> tuple[Pairs, int]:
+        """The pairs of a case's category, and its row there."""
+        category = self.categories[case]
+        return self.pairs[category], int(case - self.starts[category])
+
+    def name(self, case: int) -> str:
+        """Such as t12 for the label at position 12 of its file, and a34 for a lone prediction."""
+        row = self.truth_rows[case]
+        is_the_label = row >= 0 and self.case_of_truth[row] == case
+        return f"t{row}" if is_the_label else f"{self.letter}{self.pose_rows[case]}"
+
+    def find(self, name: str) -> int | None:
+        """The case of this name, or the one that the prediction of this name is in."""
+        rows = {"t": self.truth_rows, self.letter: self.pose_rows}.get(name[:1])
+        if rows is None or not name[1:].isdecimal() or len(name) > 18:
+            return None
+        return next(iter(np.flatnonzero(rows == int(name[1:])).tolist()), None)
+
+    def counterparts(self, other: Cases) -> Ints:
+        """For each case the other model's case of the same label, or -1."""
+        return np.asarray(picked(other.case_of_truth, self.truth_rows, -1))
+
+    def _points(self, pairs: Pairs, start: int) -> tuple[Any, ...]:
+        category, labelled = pairs.category, np.flatnonzero(pairs.truths >= 0)
+        truths, poses = pairs.truths[labelled], pairs.poses[labelled]
+        found = np.full((len(truths), len(category.skeleton.keypoints), 2), np.nan)
+        found[poses >= 0] = category.poses.found_xy(poses[poses >= 0])
+        rows, keypoints = np.nonzero(category.truths.labelled[truths])
+        shifts = found[rows, keypoints] - category.truths.points[truths[rows], keypoints, :2]
+        places = np.array([self.keypoints[name] for name in category.skeleton.keypoints], np.int64)
+        codes = pairs.codes[labelled[rows], keypoints]
+        return start + labelled[rows], places[keypoints], codes, np.hypot(*shifts.T)
+
+
+def _joined(columns: Iterable[Any]) -> Any:
+    return np.concatenate(list(columns))
+
+
+def _of_either_side(pairs: Pairs, column: str) -> Any:
+    """The truth's value, and the prediction's where there is no truth."""
+    of_truths = picked(getattr(pairs.category.truths, column), pairs.truths, 0)
+    of_poses = picked(getattr(pairs.category.poses, column), pairs.poses, 0)
+    return np.where(pairs.truths >= 0, of_truths, of_poses)

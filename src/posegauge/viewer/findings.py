@@ -1,0 +1,76 @@
+"""The findings of ``audit``, each with its suspected correction."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from posegauge._utils.arrays import Ints, Row
+from posegauge._utils.text import printable
+from posegauge.auditing.display import bound_lines, summary_line
+from posegauge.auditing.findings import KINDS
+from posegauge.auditing.result import Audit
+from posegauge.model.arguments import invalid
+from posegauge.model.ids import as_ids, find_ids
+from posegauge.viewer import records
+from posegauge.viewer.gallery import Gallery, neighbours, paged
+
+
+class Findings:
+    """A finding is named by its rank, from 1. ``everything`` adds those that are no suspects."""
+
+    def __init__(self, audit: Audit, gallery: Gallery) -> None:
+        self.audit, self._gallery = audit, gallery
+        self._cases = gallery.models["a"].cases
+        dataset = gallery.dataset
+        self._kinds = np.array([finding["kind"] for finding in audit.findings], str)
+        self._images = find_ids(as_ids([f["image"] for f in audit.findings]), dataset.images.ids)
+        self._categories = {category.name: at for at, category in enumerate(dataset.categories)}
+
+    def page(self, kind: str | None, everything: bool, page: int) -> Row:
+        chosen, paging = paged(self._listed(kind, everything), page)
+        return {
+            **paging,
+            "items": [self._finding(at) for at in chosen.tolist()],
+            "kinds": {
+                name: {"meaning": meaning, "count": len(self._listed(name, everything))}
+                for name, meaning in KINDS.items()
+            },
+            "summary": summary_line(self.audit),
+            "notes": [printable(note) for note in (*bound_lines(self.audit), *self.audit.notes)],
+        }
+
+    def finding(self, rank: int, kind: str | None, everything: bool) -> Row:
+        if not 1 <= rank <= len(self.audit.findings):
+            raise invalid("The finding", rank, f"from 1 to {len(self.audit.findings):,}")
+        place = neighbours(self._listed(kind, everything), rank - 1, lambda at: str(at + 1))
+        finding, cases = self._finding(rank - 1), self._cases
+        case = finding["case"] and cases.find(finding["case"])
+        others = records.others_of(cases, self._images[rank - 1], case)
+        finding["sides"][0]["others"] = {**others, "predictions": []}
+        return {**finding, **place}
+
+    def _listed(self, kind: str | None, everything: bool) -> Ints:
+        kinds = self._kinds if everything else self._kinds[: len(self.audit.suspects)]
+        return np.arange(len(kinds)) if kind is None else np.flatnonzero(kinds == kind)
+
+    def _finding(self, at: int) -> Row:
+        finding = self.audit.findings[at]
+        skeleton, row = self._categories[finding["category"]], finding["truth"]
+        names = self._gallery.dataset.categories[skeleton].skeleton.keypoints
+        case = None if row is None else self._cases.find(f"t{row}")
+        label = None if case is None else records.label_of(self._cases, case)
+        suggested = finding["suggested"] and {"skeleton": skeleton, "points": finding["suggested"]}
+        concerned = set(finding["keypoints"]) if finding["kind"] != "duplicate" and label else ()
+        kinds = ["suspect" if name in concerned else None for name in names]
+        return {
+            "name": str(at + 1),
+            "case": label and label["case"],
+            "skeleton": skeleton,
+            "image": self._gallery.image(int(self._images[at])),
+            "label": label,
+            "sides": [{"correction": suggested, "kinds": kinds}],
+            "kind": finding["kind"],
+            "score": finding["score"],
+            "suspect": at < len(self.audit.suspects),
+            "reason": printable(finding["reason"]),
+        }

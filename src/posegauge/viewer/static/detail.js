@@ -1,0 +1,134 @@
+// One case or finding in its whole image, over the grid.
+
+import { frameOf, scenesOf } from "./cards.js";
+import { fileName, fill, html, isTyping, whole } from "./dom.js";
+import { flip, markButtons } from "./marks.js";
+import { anchor, bounds, distance, drawn, framing, placed } from "./poses.js";
+import { Stage, actionButtons, runAction } from "./stage.js";
+import { go, overview } from "./state.js";
+
+const NEAR_PIXELS = 14;
+const dialog = document.getElementById("detail");
+const hidden = new Set(["tolerance", "boxes"]);
+let actions = [];
+let close;
+
+dialog.addEventListener("cancel", (event) => {
+  event.preventDefault();
+  close();
+});
+addEventListener("keydown", (event) => dialog.open && !isTyping(event) && runAction(actions, event));
+
+export const closeDetail = () => dialog.close();
+
+function layers(scenes, image) {
+  const has = (part) => scenes.some((scene) => scene[part]);
+  const offered = {
+    photo: image.address,
+    label: true,
+    prediction: has("prediction") || scenes.some((scene) => scene.others?.predictions.length),
+    correction: has("correction"),
+    errors: scenes.some((scene) => scene.kinds?.some(Boolean)),
+    names: true,
+    tolerance: has("label") && has("prediction") && Object.keys(overview.kinds).length,
+    boxes: scenes[0].label?.box,
+    others: true,
+  };
+  const apply = () => (dialog.dataset.hidden = [...hidden].join(" "));
+  apply();
+  return Object.keys(offered).filter((name) => offered[name]).map((name, at) => {
+    const onchange = ({ target }) => {
+      hidden[target.checked ? "delete" : "add"](name);
+      apply();
+    };
+    const box = html("input", { type: "checkbox", checked: !hidden.has(name), onchange });
+    const element = html("label", { class: `layer ${name}`, title: `Key ${at + 1}` }, box, name);
+    return { key: `${at + 1}`, run: () => box.click(), element };
+  });
+}
+
+/** The index of the point that is nearest to the mouse, if one is near; else -1. */
+function nearest(points, mouse, view) {
+  const distances = points.map((point) => distance(placed(view, point), mouse) ?? Infinity);
+  const least = distances.reduce((a, b) => Math.min(a, b), NEAR_PIXELS);
+  return distances.indexOf(least);
+}
+
+export function showDetail({ item, chosen, facts, columns, titles, verdicts }) {
+  const [scenes, frame, names] = [scenesOf(item), frameOf(item), overview.skeletons[item.skeleton].keypoints];
+  const othersIn = (scene) => [...(scene.others?.labels ?? []), ...(scene.others?.predictions ?? [])];
+  const posesIn = (scene) => [scene.label, scene.prediction, scene.correction].filter(Boolean);
+  let pointed = -1;
+
+  function point(keypoint, { scroll = false } = {}) {
+    if (keypoint === pointed) return;
+    rows[pointed]?.classList.remove("pointed");
+    rows[(pointed = keypoint)]?.classList.add("pointed");
+    if (scroll) rows[keypoint]?.scrollIntoView({ block: "nearest" });
+    stage.draw();
+  }
+
+  function zoomTo(keypoint) {
+    const around = bounds(scenes.flatMap(posesIn).map((pose) => pose.points[keypoint]));
+    const reach = Math.max(frame[2] - frame[0], frame[3] - frame[1]) / (names.length > 30 ? 16 : 6);
+    if (around) stage.fit(around.map((edge, at) => edge + (at < 2 ? -reach : reach)));
+  }
+
+  const rows = names.map((name, at) =>
+    html("tr", {
+      class: [chosen?.includes(at) && "chosen", (item.label ? item.label.points[at][0] == null : !anchor(scenes[0], at)) && "unlabelled"].filter(Boolean).join(" "),
+      onpointerenter: () => point(at), onpointerleave: () => point(-1), onclick: () => zoomTo(at),
+    }, html("th", { scope: "row", title: name }, name), columns.map((column) => html("td", { class: column.words && "words" }, column.cell(at)))));
+
+  const stage = new Stage({
+    image: item.image,
+    frame,
+    everything: bounds(scenes.flatMap((scene) => [...posesIn(scene), ...othersIn(scene)]).flatMap((pose) => {
+      const [left, top, right, bottom] = framing([pose]);
+      return [[left, top], [right, bottom]];
+    })),
+    panels: scenes.map((scene, at) => ({
+      title: titles?.[at],
+      draw: (view) => drawn(scene, view, { detail: true, chosen: pointed < 0 ? chosen : [pointed] }),
+    })),
+    onpoint(panel, mouse, view) {
+      const at = nearest(posesIn(scenes[panel]).flatMap((pose) => pose.points), mouse, view);
+      point(at < 0 ? -1 : at % names.length, { scroll: true });
+    },
+    onclick(panel, mouse, view) {
+      const points = othersIn(scenes[panel]).flatMap((pose) => pose.points.map((place) => [place, pose.case]));
+      const at = nearest(points.map(([place]) => place), mouse, view);
+      if (at >= 0 && pointed < 0 && item.case === item.name && !hidden.has("others")) go({ item: points[at][1] });
+    },
+  });
+
+  const step = (name) => () => name != null && go({ item: name }, { replace: true });
+  const button = (text, title, onclick, disabled) => html("button", { title, "aria-label": title, onclick, disabled }, text);
+  const switches = layers(scenes, item.image);
+  close = () => go({ item: null, ...(item.page && { page: item.page > 1 ? item.page : null }) });
+  actions = [
+    ...stage.actions(), ...switches,
+    { key: "arrowleft", run: step(item.previous) },
+    { key: "arrowright", run: step(item.next) },
+    ...verdicts.map(({ key, blamed }) => ({ key, run: () => flip(item.case, blamed) })),
+  ];
+  dialog.dataset.item = item.name;
+  fill(dialog,
+    html("div", { class: "bar-top", tabindex: -1, autofocus: true },
+      button("←", "Previous (left arrow)", step(item.previous), item.previous == null),
+      button("→", "Next (right arrow)", step(item.next), item.next == null),
+      html("span", { class: "aside" }, item.position ? `${whole(item.position)} of ${whole(item.total)}` : "Not among those filtered"),
+      html("h2", {}, fileName(item.image.name)),
+      button("Close", "Close (Esc)", () => close())),
+    html("div", { class: "viewing" }, stage.element,
+      html("div", { class: "bar-bottom" }, switches.map(({ element }) => element),
+        html("span", { class: "zooming" }, actionButtons(stage.actions())))),
+    html("div", { class: scenes.length > 1 ? "facts wide" : "facts" },
+      markButtons(item.case, verdicts), html("dl", {}, facts),
+      html("div", { class: "keypoints" }, html("table", {},
+        html("thead", {}, html("tr", {}, html("th", {}, "Keypoint"),
+          columns.map(({ title, hint, words }) => html("th", { title: hint, class: words && "words" }, title)))),
+        html("tbody", {}, rows)))));
+  if (!dialog.open) dialog.showModal();
+  rows[chosen?.[0]]?.scrollIntoView({ block: "nearest" });
+}

@@ -1,0 +1,60 @@
+// The suspect labels tab: the findings of the audit, each with its suspected correction.
+
+import { card, legend, missingPictures, pager } from "./cards.js";
+import { counted, fill, fixed, html, whole } from "./dom.js";
+import { fact, labelFacts, position } from "./facts.js";
+import { VERDICTS } from "./marks.js";
+import { distance } from "./poses.js";
+import { load, toggle } from "./state.js";
+
+const capital = (word) => word[0].toUpperCase() + word.slice(1);
+
+const caption = ({ name, kind, score, reason }) =>
+  html("div", { class: "caption" },
+    html("div", { class: "line" }, html("b", {}, `${name}. ${capital(kind)}`), html("span", { class: "aside" }, `score ${fixed(score, 2)}`)),
+    html("p", { class: "reason", title: reason }, reason));
+
+const kindList = (kinds) => [
+  html("h2", {}, "Kind of fault"),
+  Object.entries(kinds).map(([kind, { meaning, count }]) =>
+    toggle("kind", kind, { class: "row", title: meaning },
+      html("span", { class: "title" }, capital(kind)), html("span", { class: "count" }, whole(count)))),
+];
+
+function columns({ label, sides: [{ correction }] }) {
+  return [
+    label && { title: "Label", cell: (at) => position(label.points[at]) },
+    correction && { title: "Correction", cell: (at) => position(correction.points[at]) },
+    label && correction && { title: "Px apart", cell: (at) => fixed(distance(label.points[at], correction.points[at]), 1) },
+  ].filter(Boolean);
+}
+
+export function findingsTab() {
+  const [side, results] = [html("aside"), html("section", {}, html("p", { class: "empty" }, "Examining the labels…"))];
+  return {
+    element: html("div", { class: "with-side" }, side, results),
+    async show(filters, signal) {
+      const page = await load("findings", filters, signal);
+      fill(side, kindList(page.kinds), page.notes.map((note) => html("p", {}, note)));
+      fill(results,
+        html("div", { class: "status" },
+          html("span", { class: "summary" }, html("b", { id: "total" }, counted(page.total, "finding")), `. ${page.summary}`),
+          toggle("everything", "true", { class: "chip" }, "Also those under score 0.5"),
+          html("a", { class: "button", href: "suspects.csv", download: "suspects.csv" }, "Download suspects"),
+          legend("label", "correction")),
+        missingPictures(page.items.map((item) => item.image)),
+        html("div", { class: "grid" }, page.items.map((item) => card(item, null, caption(item)))),
+        pager(page));
+    },
+    async detail(rank, filters, signal) {
+      const item = await load(`findings/${encodeURIComponent(rank)}`, filters, signal);
+      const weak = item.suspect ? "" : ", too low for a suspect";
+      return {
+        item,
+        facts: [fact("Finding", html("b", {}, capital(item.kind)), `, score ${fixed(item.score, 2)}${weak}`, html("div", {}, item.reason)), labelFacts(item)],
+        columns: columns(item),
+        verdicts: item.case ? VERDICTS.slice(0, 1) : [],
+      };
+    },
+  };
+}

@@ -1,0 +1,139 @@
+"""The entry point: ``view``."""
+
+from __future__ import annotations
+
+import socket
+import threading
+import time
+import webbrowser
+from collections.abc import Iterable
+from typing import Any
+
+from posegauge._utils.hints import Unpack
+from posegauge._utils.output import PathLike
+from posegauge.dataset.options import Options
+from posegauge.model.arguments import invalid, whole_number
+from posegauge.model.problems import Problem, refusal, require
+
+_LOOPBACK, _HIGHEST_PORT = "127.0.0.1", 65535
+
+
+def view(
+    gt: Any,
+    *predictions: Any,
+    image_dir: PathLike | None = None,
+    port: int = 0,
+    browser: bool = True,
+    block: bool = True,
+    **options: Unpack[Options],
+) -> Viewer:
+    """Open a page, for this machine only, on which to look at labels and predictions.
+
+    It needs the ``viewer`` extra. Without sigmas, or under another tool's protocol, it shows
+    errors in pixels in place of OKS and the kinds of error. No input is changed.
+
+    Args:
+        gt: the ground truth, in any form that ``evaluate`` takes. Or a video's predictions alone,
+            to screen them. Or a result of ``evaluate``, ``diagnose``, ``evaluate_tracks`` or
+            ``screen``, which brings its own predictions and options.
+        predictions: those of no model, of one, or of two to see side by side. After a result of
+            ``evaluate`` or ``diagnose``, a second one on the same ground truth.
+        image_dir: the folder of the images or videos, or one video. By default they are looked
+            for where the ground truth says, and beside it.
+        port: 0 takes a free one.
+        browser: whether to open the page in the browser.
+        block: whether to wait for Ctrl-C. If not, as suits a notebook, the page is served until
+            ``close`` is called or Python ends.
+        options: those of ``evaluate``.
+
+    Raises:
+        InputError: if the files cannot be read or joined, or the port is taken.
+
+    Example:
+        >>> import posegauge
+        >>> with posegauge.view("gt.json", "model_a.json", browser=False, block=False) as viewer:
+        ...     viewer.url.startswith("http://127.0.0.1:")
+        True
+    """
+    require("viewer", "fastapi", "uvicorn", "PIL")
+    from posegauge.viewer.app import create_app
+    from posegauge.viewer.opening import contents_of
+
+    # The port comes first, so that nobody waits for large files only to hear that it is taken.
+    listener = _listener(port)
+    try:
+        contents = contents_of(gt, predictions, image_dir, options)
+        viewer = Viewer(create_app(contents), listener, contents.warnings)
+    except BaseException:
+        listener.close()
+        raise
+    if browser:
+        # Some browsers return only when they are closed.
+        threading.Thread(target=webbrowser.open, args=[viewer.url], daemon=True).start()
+    if block:
+        print(viewer, flush=True)
+        viewer.wait()
+    return viewer
+
+
+class Viewer:
+    """A page that is being served, as ``view`` returns it. A ``with`` block closes it at its end.
+
+    Attributes:
+        url: its address.
+        warnings: the problems of the input, which the page lists too.
+
+    Example:
+        >>> import posegauge
+        >>> viewer = posegauge.view("gt.json", browser=False, block=False)
+        >>> viewer.warnings
+        ()
+        >>> viewer.close()
+    """
+
+    def __init__(self, app: Any, listener: socket.socket, warnings: Iterable[Problem]) -> None:
+        import uvicorn
+
+        self.url = f"http://{_LOOPBACK}:{listener.getsockname()[1]}/"
+        self.warnings = tuple(warnings)
+        config = uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", ws="none")
+        self._server = uvicorn.Server(config)
+        # In a thread of its own, since a notebook already runs an event loop in the main one.
+        self._thread = threading.Thread(target=self._server.run, args=[[listener]], daemon=True)
+        self._thread.start()
+
+    def wait(self) -> None:
+        """Serve until Ctrl-C, then close."""
+        try:
+            # Windows delivers no Ctrl-C to a wait without an end.
+            while self._thread.is_alive():
+                time.sleep(0.2)
+        except KeyboardInterrupt:
+            self.close()
+
+    def close(self) -> None:
+        """Stop serving, and free the port. The marks are saved already."""
+        self._server.should_exit = self._server.force_exit = True
+        self._thread.join()
+
+    def __enter__(self) -> Viewer:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"The viewer is at {self.url}"
+
+
+def _listener(port: object) -> socket.socket:
+    if (number := whole_number("port", port, 0, least=0)) > _HIGHEST_PORT:
+        raise invalid("port", port, f"at most {_HIGHEST_PORT}")
+    try:
+        return socket.create_server((_LOOPBACK, number))
+    except OSError:
+        raise refusal(
+            "port-unavailable",
+            f"Port {number} is taken by another program, or is not open to you. Choose another, "
+            "or leave out --port to get a free one.",
+        ) from None
