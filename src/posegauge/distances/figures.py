@@ -68,8 +68,14 @@ def _pooled(points: Points, limits: Limits) -> Row:
     values = averaged(points, limits)
     figures = {name: defined_mean(column) for name, column in values.items()}
     for name in ("pixel_error", "pixel_error_confident"):
-        errors = values[name][~np.isnan(values[name])]
-        ends = np.percentile(errors, [50, 90]) if len(errors) else (np.nan, np.nan)
-        figures[f"{name}_median"], figures[f"{name}_p90"] = ends
+        figures[f"{name}_median"], figures[f"{name}_p90"] = _quantiles(values[name], [0.5, 0.9])
     figures["nme"] = defined_mean(points.errors / points.scales)
     return {"points": len(points)} | {name: plain(value) for name, value in figures.items()}
+
+
+def _quantiles(values: Floats, shares: list[float]) -> Floats:
+    """As ``np.nanquantile``, in a fraction of its time."""
+    ordered = np.sort(values[~np.isnan(values)])
+    if not len(ordered):
+        return np.full(len(shares), np.nan)
+    return np.interp(np.multiply(shares, len(ordered) - 1), np.arange(len(ordered)), ordered)

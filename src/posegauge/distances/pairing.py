@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats, Ints, defined_mean, pairs_by_image
+from posegauge._utils.arrays import Floats, Ints, offsets_of
 from posegauge._utils.text import counted
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.dataset.normalizers import scales_of
+from posegauge.distances._pairing import fill_nearest
 from posegauge.model.faults import Fault
-from posegauge.model.poses import Poses, Truths
+from posegauge.model.poses import Poses, Truths, are_found
 from posegauge.model.problems import Problem
 
 RULES = {
@@ -23,7 +23,6 @@ RULES = {
     "deeplabcut": "as DeepLabCut pairs them",
     "sleap": "as SLEAP pairs them",
 }
-_POINTS_AT_ONCE = 50_000
 
 _UNKNOWN_ANNOTATION = Fault(
     "annotation-id-unknown",
@@ -113,28 +112,12 @@ def _best_scored(images: Ints, poses: Poses) -> Ints:
 
 def _nearest(truths: Truths, reaches: Floats, poses: Poses) -> Ints:
     """For each truth its pose, or -1. Truths are in order of image, and poses of their turn."""
-    partners, labels = [-1] * len(truths), truths.labelled_xy()
-    rivals = np.bincount(truths.images, minlength=poses.images.max() + 1)[poses.images]
-    batches = np.cumsum(rivals) * labels.shape[1] // _POINTS_AT_ONCE
-    for start, stop in pairwise([0, *(np.flatnonzero(np.diff(batches)) + 1).tolist(), len(poses)]):
-        pose, truth = pairs_by_image(poses.images[start:stop], truths.images)
-        shifts = poses.found_xy(slice(start, stop))[pose] - labels[truth]
-        distances = defined_mean(lengths(shifts), axis=1)
-        near = distances < reaches[truth]
-        order = np.flatnonzero(np.isin(pose, pose[near]) & ~np.isnan(distances))
-        order = order[np.lexsort((distances[order], pose[order]))]
-        done = -1
-        candidates = (column[order].tolist() for column in (pose + start, truth, near))
-        for turn, place, is_near in zip(*candidates, strict=True):
-            if turn != done and partners[place] < 0:
-                done, partners[place] = turn, turn if is_near else -1
-    return np.array(partners, np.int64)
-
-
-def lengths(shifts: Floats) -> Floats:
-    """Of (..., 2) displacements; several times faster than ``np.hypot``."""
-    with np.errstate(over="ignore"):
-        return np.asarray(np.sqrt(shifts[..., 0] ** 2 + shifts[..., 1] ** 2))
+    partners, labels = np.full(len(truths), -1, np.int64), truths.labelled_xy()
+    offsets = offsets_of(np.bincount(truths.images, minlength=poses.images.max() + 1))
+    starts, stops = offsets[poses.images], offsets[poses.images + 1]
+    found = are_found(poses.pool).view(np.uint8)
+    fill_nearest(poses.pool, poses.slots, found, starts, stops, labels, reaches, partners)
+    return partners
 
 
 def _unscored(dataset: Dataset, poses: Poses) -> list[Problem]:

@@ -13,7 +13,7 @@ from posegauge._utils.ragged import as_number
 from posegauge.dataset.dataset import Dataset, JoinedCategory, shared
 from posegauge.dataset.normalizers import Normalizer, scales_of
 from posegauge.dataset.preparation import landmarks_of
-from posegauge.distances.pairing import Pairing, lengths, pair
+from posegauge.distances.pairing import Pairing, pair
 from posegauge.model.ids import find_ids
 from posegauge.model.problems import Problem, Scope
 
@@ -138,7 +138,7 @@ def _points(
     predictions[paired] = poses.rows[partners]
     absent = np.isnan(found[:, :, 0])
     confidences[absent] = np.nan
-    errors = lengths(found - truths.labelled_xy())
+    errors = np.hypot(*np.moveaxis(found - truths.labelled_xy(), 2, 0))
     scales = np.where((scales > 0) & np.isfinite(scales), scales, np.nan)
 
     def chosen(flags: Flags) -> Points:

@@ -47,20 +47,18 @@ class Resampling(NamedTuple):
 
     def means(self, columns: Sequence[Floats], groups: Ints) -> Floats:
         """(resample, column) means, without NaN, when the groups of the rows are drawn anew."""
-        present, unit = np.unique(groups, return_inverse=True)
-        count, random = len(present), np.random.default_rng(self.seed)
+        present = np.bincount(groups) > 0
+        count, random = int(present.sum()), np.random.default_rng(self.seed)
         totals = np.array(
             [
-                np.bincount(unit, weights, count)
+                np.bincount(groups, weights)[present]
                 for column in columns
                 for weights in (np.where(np.isnan(column), 0, column), ~np.isnan(column))
             ]
         )
         sums = np.zeros((self.resamples, len(totals)))
         for row in sums if count else ():
-            times = np.bincount(random.integers(count, size=count), minlength=count)
-            # Not a matrix product, whose last digits depend on the number of threads.
-            np.einsum("cu,u->c", totals, times.astype(np.float64), out=row)
+            row[:] = totals @ np.bincount(random.integers(count, size=count), minlength=count)
         return np.asarray(ratio(sums[:, ::2], sums[:, 1::2]))
 
 

@@ -75,7 +75,7 @@ class Distances(Document):
             **limits._asdict(),
             **(promise._asdict() if promise else dict.fromkeys(Promise._fields)),
             **resampling._asdict(),
-            "units": len(np.unique(self._groups)),
+            "units": int(np.count_nonzero(np.bincount(self._groups))),
         }
         super().__init__(settings, (*warnings, *resampling.warnings(settings["units"])))
         self._dataset, self._measured = dataset, measured

@@ -1,0 +1,90 @@
+"""``measure_distances`` against ``evaluate``, and whether its cut-offs and intervals hold."""
+
+import numpy as np
+from scipy.special import betainc, expit
+
+from benchmarks import workload
+from benchmarks.harness import interleaved, show
+from posegauge.distances.cutoffs import RISK, lowest_safe
+from posegauge.distances.resampling import Resampling, interval
+
+PRECISION, TRIALS = 0.9, 2000
+# Synthetic models: the chance that a point is right, by its confidence, which is uniform.
+MODELS = {
+    "sharp": lambda confidence: 0.995 * expit((confidence - 0.3) * 20),
+    "gradual": lambda confidence: 0.6 + 0.4 * confidence,
+    "blind, 89% right": lambda confidence: np.full_like(confidence, 0.89),
+    "blind, 97% right": lambda confidence: np.full_like(confidence, 0.97),
+}
+
+
+def any_that_passes(points, right, precision):
+    """The obvious rule: the lowest confidence whose own 95% bound reaches the precision."""
+    passing = np.flatnonzero(
+        betainc(np.maximum(right, 1e-9), points - right + 1, precision) <= RISK
+    )
+    return passing[-1] if len(passing) else None
+
+
+def promise(model, labels, rule):
+    """How often the rule's cut-off is wrong for the model itself, and the share that it keeps."""
+    random, broken, kept = np.random.default_rng(0), 0, 0
+    for _ in range(TRIALS):
+        confidences = -np.sort(-random.random(labels))
+        right = np.cumsum(random.random(labels) < model(confidences))
+        if (chosen := rule(np.arange(1, labels + 1), right, PRECISION)) is not None:
+            broken += model(np.linspace(confidences[chosen], 1, 2001)).mean() < PRECISION
+            kept += 1 - confidences[chosen]
+    return f"{broken / TRIALS:.1%}", f"{kept / TRIALS:.0%}"
+
+
+def interval_coverage(images, wild):
+    """Eight points an image; some images are harder, and a share of the points is far off."""
+    random, covered, trials = np.random.default_rng(0), 0, 500
+    mean = (1 - wild) * 3 * np.sqrt(np.pi / 2) * np.exp(0.4**2 / 2) + wild * 100
+    for seed in range(trials):
+        errors = random.rayleigh(3, (images, 8)) * random.lognormal(0, 0.4, (images, 1))
+        errors = np.where(
+            random.random(errors.shape) < wild, random.uniform(0, 200, errors.shape), errors
+        )
+        draws = Resampling(1000, seed, None).means([errors.ravel()], np.arange(images).repeat(8))
+        low, high = interval(draws[:, 0])
+        covered += low <= mean <= high
+    return f"{covered / trials:.0%}"
+
+
+def speed():
+    gt, results = workload.files("val")
+    names = ("evaluate", "measure_distances")
+    timings = interleaved({name: (name, gt, results) for name in names}, 7)
+    rows = [
+        (
+            name,
+            f"{t.seconds:.3f}",
+            f"{t.seconds / timings['evaluate'].seconds:.2f}",
+            f"{t.megabytes:.0f}",
+        )
+        for name, t in timings.items()
+    ]
+    show("val: from the files to the JSON document", ("", "seconds", "times evaluate", "MB"), rows)
+
+
+def main():
+    speed()
+    rows = [
+        (
+            name,
+            labels,
+            *promise(model, labels, lowest_safe),
+            *promise(model, labels, any_that_passes),
+        )
+        for name, model in MODELS.items()
+        for labels in (100, 1000)
+    ]
+    header = ("model", "labels", "broken", "kept", "obvious rule: broken", "kept")
+    show(
+        f"Cut-offs for a precision of {PRECISION}, in {TRIALS:,} synthetic test sets", header, rows
+    )
+    rows = [(n, interval_coverage(n, 0), interval_coverage(n, 0.02)) for n in (5, 20, 50, 200)]
+    header = ("images", "no wild points", "2% wild points")
+    show("How often the 95% interval holds the true mean error", header, rows)
