@@ -4,11 +4,13 @@ import contextlib
 import copy
 import io
 import pickle
+import sys
 from types import SimpleNamespace
 
 import numpy as np
 import pycocotools.coco
 import pycocotools.cocoeval
+import pycocotools.mask
 import pytest
 
 from posegauge.compat import pycocotools as ours
@@ -160,17 +162,6 @@ def test_the_references_bugs_are_corrected(case, mention):
         evaluation.accumulate()
 
 
-def test_boxes_and_masks_are_sent_to_pycocotools():
-    truth = ours.COCO(CASES / "control" / "gt.json")
-    boxes = [{"image_id": 11, "category_id": 1, "bbox": [1, 2, 3, 4], "score": 1}]
-    for error in (
-        refusal(ours.COCOeval, truth, iouType="bbox"),
-        refusal(ours.COCOeval, truth),
-        refusal(truth.loadRes, boxes),
-    ):
-        assert "from pycocotools" in str(error)
-
-
 def test_results_load_for_a_subclass_and_for_the_reference_class():
     class Named(ours.COCO):
         def __init__(self, path, name):
@@ -183,3 +174,106 @@ def test_results_load_for_a_subclass_and_for_the_reference_class():
         assert finished(ours.COCOeval(truth, found, "keypoints")).eval["precision"] == exactly(
             expected
         )
+
+
+def with_masks(results):
+    for number, result in enumerate(results):
+        left, top = result["keypoints"][:2]
+        outline = [left, top, left + 60, top, left + 60, top + 40 + number % 50, left, top + 60]
+        mask = pycocotools.mask.frPyObjects([outline], 400, 400)[0]
+        yield {key: result[key] for key in ("image_id", "category_id", "score")} | {
+            "bbox": pycocotools.mask.toBbox(mask).tolist(),
+            "segmentation": {**mask, "counts": mask["counts"].decode()},
+        }
+
+
+@pytest.mark.parametrize("kind", ["bbox", "segm"])
+def test_boxes_and_masks_are_scored_by_pycocotools(tmp_path, kind):
+    gt, results = awkward(2)
+    for annotation in gt["annotations"]:
+        x, y, w, h = annotation["bbox"]
+        annotation["segmentation"] = [[x, y, x + w, y, x + w, y + h, x, y + h]]
+    files = write(tmp_path / "gt.json", gt), write(tmp_path / "dt.json", list(with_masks(results)))
+
+    def scored(tools):
+        truth = tools.COCO(str(files[0]))
+        return finished(tools.COCOeval(truth, truth.loadRes(str(files[1])), kind))
+
+    mine, real = scored(ours), scored(REAL)
+    assert_same(mine, real)
+    assert real.stats[0] > 0
+
+
+def test_without_pycocotools_boxes_are_refused_with_the_remedy(monkeypatch):
+    truth = ours.COCO(CASES / "control" / "gt.json")
+    for name in ("pycocotools.coco", "pycocotools.cocoeval"):
+        monkeypatch.setitem(sys.modules, name, None)
+    boxes = [{"image_id": 11, "category_id": 1, "bbox": [1, 2, 3, 4], "score": 1}]
+    for error in (refusal(ours.COCOeval, truth, iouType="bbox"), refusal(truth.loadRes, boxes)):
+        assert "pip install pycocotools" in str(error)
+
+
+def prepares_its_own_way(base):
+    class Subclass(base):
+        def _prepare(self):
+            super()._prepare()
+            for truths in self._gts.values():
+                truths[0]["ignore"] = True
+
+    return Subclass
+
+
+def has_its_own_similarity(base):
+    class Subclass(base):
+        def computeOks(self, image, category):
+            return np.sqrt(super().computeOks(image, category))
+
+    return Subclass
+
+
+def evaluates_images_its_own_way(base):
+    class Subclass(base):
+        def evaluateImg(self, image, category, bounds, cap):
+            return super().evaluateImg(image, category, bounds, 3) if image % 3 else None
+
+    return Subclass
+
+
+def calls_the_steps_itself(base):
+    class Subclass(base):
+        def evaluate(self):
+            self._prepare()
+            p = self.params
+            self.ious = {(i, c): self.computeOks(i, c) for i in p.imgIds for c in p.catIds}
+            self.evalImgs = [
+                self.evaluateImg(i, c, a, 20) for c in p.catIds for a in p.areaRng for i in p.imgIds
+            ]
+            self._paramsEval = copy.deepcopy(p)
+
+    return Subclass
+
+
+@pytest.mark.parametrize(
+    "subclass",
+    [
+        prepares_its_own_way,
+        has_its_own_similarity,
+        evaluates_images_its_own_way,
+        calls_the_steps_itself,
+    ],
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_subclasses(subclass, seed):
+    gt, results = awkward(seed)
+
+    def scored(tools):
+        truth = loaded(gt, tools.COCO)
+        found = truth.loadRes(copy.deepcopy(results))
+        return finished(subclass(tools.COCOeval)(truth, found, "keypoints"))
+
+    assert_same(scored(ours), scored(REAL))
+
+
+def test_results_given_as_data():
+    truth, results = ours.COCO(CASES / "control" / "gt.json"), read(CASES / "control" / "dt.json")
+    assert truth.loadRes(resData=results).anns == truth.loadRes(results).anns != {}

@@ -1,1 +1,5 @@
-"""Drop-in ``COCO`` and ``COCOeval`` for keypoints: see ``pycocotools`` and ``xtcocotools``."""
+"""Drop-in ``COCO`` and ``COCOeval``: see ``pycocotools``, ``xtcocotools`` and ``install``."""
+
+from posegauge.compat._install import install
+
+__all__ = ["install"]

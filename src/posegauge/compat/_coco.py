@@ -7,20 +7,21 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from posegauge._utils.arrays import Floats
 from posegauge._utils.text import quoted
 from posegauge._utils.threads import default_threads
+from posegauge.compat._reference import reference
 from posegauge.dataset.shaping.poses import sized_by_boxes
 from posegauge.formats import coco
 from posegauge.formats.source import Source
 from posegauge.model.ids import as_ids, find_ids
 from posegauge.model.images import Images
 from posegauge.model.inputs import GroundTruth, Predictions
-from posegauge.model.problems import InputError, Problem, refusal
+from posegauge.model.problems import InputError, Problem
 from posegauge.scoring.similarity import extents
 
 _INDEXES = ("dataset", "anns", "imgs", "cats", "imgToAnns", "catToImgs")
@@ -28,14 +29,6 @@ _INDEXES = ("dataset", "anns", "imgs", "cats", "imgToAnns", "catToImgs")
 
 class UnknownImageError(InputError, AssertionError):
     """The reference asserts this, and callers catch that."""
-
-
-def only_keypoints(what: str) -> NoReturn:
-    raise refusal(
-        "keypoints-only",
-        f"posegauge scores keypoints only, not {what}. For boxes and masks, import COCO and "
-        "COCOeval from pycocotools.",
-    )
 
 
 def _listed(value: Any) -> list[Any]:
@@ -137,31 +130,42 @@ class COCO:
     def loadImgs(self, ids: Any = ()) -> list[Any]:
         return [self.imgs[key] for key in _listed(ids)]
 
-    def loadRes(self, resFile: Any) -> COCO:
-        """Unlike the reference, this takes an empty list, and does not change the given dicts."""
+    def loadRes(self, resFile: Any = None, resData: Any = None) -> COCO:
+        """Unlike the reference, this takes an empty list, and does not change the given dicts.
+
+        ``resData``, the results themselves, stands in for the file.
+        """
+        given = resFile if resData is None else resData
         records: Callable[[], Any]
-        if isinstance(resFile, np.ndarray):
-            only_keypoints("arrays of boxes")
-        if isinstance(resFile, str | os.PathLike):
-            source = Source(resFile, Source(resFile).content)
+        if isinstance(given, np.ndarray):
+            return _loaded_by_reference(self, given)
+        if isinstance(given, str | os.PathLike):
+            source = Source(given, Source(given).content)
             columns, records = coco.read_predictions(source, default_threads()), source.json
         else:
-            copies = [dict(record) for record in resFile]
+            copies = [dict(record) for record in given]
             columns, records = coco.predictions_from(copies, "results"), partial(list, copies)
         if len(columns) and not columns.keypoints.counts.any():
-            only_keypoints("results without keypoints")
+            return _loaded_by_reference(self, records())
         columns = coco.by_id_alone(columns)
         # torchvision calls this unbound, perhaps on an object of pycocotools.
         COCO._refuse_unknown_images(self, columns)
-        results = COCO.__new__(type(self) if isinstance(self, COCO) else COCO)
+        results = _blank_like(self)
         results._columns = columns
         results._build = partial(_results_dataset, self, records, columns)
         return results
 
-    def annToRLE(self, ann: Any) -> NoReturn:
-        only_keypoints("masks")
+    def annToRLE(self, ann: Any) -> Any:
+        return reference("COCO", "masks").annToRLE(self, ann)
 
-    annToMask = annToRLE
+    def annToMask(self, ann: Any) -> Any:
+        return reference("COCO", "masks").annToMask(self, ann)
+
+    def showAnns(self, *arguments: Any, **options: Any) -> Any:
+        return reference("COCO", "drawing").showAnns(self, *arguments, **options)
+
+    def loadNumpyAnnotations(self, data: Any) -> Any:
+        return reference("COCO", "boxes").loadNumpyAnnotations(self, data)
 
     def _in_images(self, images: Iterable[Any]) -> list[Any]:
         return [annotation for image in images for annotation in self.imgToAnns.get(image, ())]
@@ -189,6 +193,17 @@ class COCO:
                 f"{quoted(unknown[0])}."
             )
             raise UnknownImageError(Problem("image-unknown", message, "error"))
+
+
+def _blank_like(truth: Any) -> COCO:
+    return COCO.__new__(type(truth) if isinstance(truth, COCO) else COCO)
+
+
+def _loaded_by_reference(truth: Any, records: Any) -> COCO:
+    results = _blank_like(truth)
+    results.dataset = reference("COCO", "results without keypoints").loadRes(truth, records).dataset
+    COCO.createIndex(results)
+    return results
 
 
 def result_boxes(results: Predictions) -> tuple[Floats, Floats]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import datetime
 import warnings
 from dataclasses import replace
@@ -12,34 +11,16 @@ import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints
 from posegauge.compat import _per_image
-from posegauge.compat._coco import COCO, only_keypoints
-from posegauge.compat._sides import Rules, Sides, sides_of
-from posegauge.model.protocol import AREA_RANGES, PROTOCOLS, RECALLS, THRESHOLDS, Metric
-from posegauge.model.skeleton import Skeleton
+from posegauge.compat._coco import COCO
+from posegauge.compat._params import SUMMARY_CAP, Params, copied
+from posegauge.compat._sides import Sides, sides_of
+from posegauge.compat._stepwise import Stepwise, keypoints_only
+from posegauge.model.protocol import PROTOCOLS, Metric
 from posegauge.scoring.accumulation import RankedOutcomes, accumulate
 from posegauge.scoring.matching import Matches, match, outside
 
-# The reference's summary knows no other cap.
-SUMMARY_CAP = 20
 
-
-class Params:
-    def __init__(self, iouType: str = "segm") -> None:
-        if "keypoints" not in iouType:
-            only_keypoints(f"iouType {iouType!r}")
-        self.iouType = iouType
-        self.imgIds: Any = []
-        self.catIds: Any = []
-        self.iouThrs, self.recThrs = np.array(THRESHOLDS), RECALLS.copy()
-        self.maxDets = [SUMMARY_CAP]
-        self.areaRng = [list(bounds) for bounds in AREA_RANGES.values()]
-        self.areaRngLbl = list(AREA_RANGES)
-        self.useCats, self.useSegm = 1, None
-        self.kpt_oks_sigmas = np.array(Skeleton.preset("coco").sigmas)
-
-
-class BaseEval:
-    _UNMATCHED: float = 0.0
+class BaseEval(Stepwise):
     _NUMBER = "0.3f"
 
     def __init__(self, cocoGt: Any = None, cocoDt: Any = None, iouType: str = "segm") -> None:
@@ -52,9 +33,6 @@ class BaseEval:
         self._ious: Any = {}
         if cocoGt is not None:
             self.params.imgIds, self.params.catIds = map(sorted, _ours(cocoGt)._ids())
-
-    def _rules(self) -> Rules:
-        return Rules(PROTOCOLS["coco"], self.params.kpt_oks_sigmas)
 
     @property
     def evalImgs(self) -> Any:
@@ -73,13 +51,21 @@ class BaseEval:
             self._ious = _per_image.similarity_tables(self._evaluated[0], self._evaluated[2])
         return self._ious
 
+    @ious.setter
+    def ious(self, tables: Any) -> None:
+        self._ious = tables
+
+    @keypoints_only
     def evaluate(self) -> None:
         params = self.params
-        if params.useSegm is not None or "keypoints" not in params.iouType:
-            only_keypoints("boxes or masks")
         params.imgIds = list(np.unique(params.imgIds))
         params.catIds = list(np.unique(params.catIds)) if params.useCats else params.catIds
         params.maxDets = sorted(params.maxDets)
+        self._forget_records()
+        if self._has_steps_of_its_own():
+            self._evaluated, self._paramsEval = None, copied(params)
+            self._evaluate_stepwise()
+            return
         sides = sides_of(_ours(self.cocoGt), _ours(self.cocoDt), params, self._rules())
         matches = [
             match(
@@ -95,10 +81,11 @@ class BaseEval:
                 "take it for a false positive. Number annotations from 1 to make both agree.",
                 stacklevel=2,
             )
-        self._paramsEval = _copied(params)
-        self._evaluated = sides, matches, _copied(params)
+        self._paramsEval = copied(params)
+        self._evaluated = sides, matches, copied(params)
         self.eval, self._entries, self._ious = {}, None, None
 
+    @keypoints_only
     def accumulate(self, p: Any = None) -> None:
         if self._entries is not None and not len(self._entries) and not self._evaluated:
             raise RuntimeError("Please run evaluate() first")
@@ -157,6 +144,7 @@ class BaseEval:
         found = [self._entries[start + image] for image in np.flatnonzero(chosen)]
         return _per_image.records_of(found, len(self._paramsEval.iouThrs), self._UNMATCHED)
 
+    @keypoints_only
     def summarize(self) -> None:
         if not self.eval:
             raise RuntimeError("Please run accumulate() first")
@@ -194,11 +182,6 @@ class BaseEval:
             f" {title:<18} ({metric.kind}) @[ IoU={span:<9} | {by}={group:>6} | "
             f"maxDets={SUMMARY_CAP:>3} ] = {value}"
         )
-
-
-def _copied(params: Any) -> Any:
-    """Ids are immutable, and copying thousands of them one by one is slow."""
-    return copy.deepcopy(params, {id(params.imgIds): list(params.imgIds)})
 
 
 def _ours(side: Any) -> COCO:

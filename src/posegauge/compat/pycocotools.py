@@ -6,7 +6,8 @@ Change the import, and nothing else::
 """
 
 from posegauge.compat._coco import COCO
-from posegauge.compat._cocoeval import BaseEval, Params
+from posegauge.compat._cocoeval import BaseEval
+from posegauge.compat._params import Params
 
 __all__ = ["COCO", "COCOeval", "Params"]
 

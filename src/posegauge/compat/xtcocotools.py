@@ -15,7 +15,8 @@ import numpy as np
 
 from posegauge._utils.arrays import Floats
 from posegauge.compat import _coco
-from posegauge.compat._cocoeval import BaseEval, Params
+from posegauge.compat._cocoeval import BaseEval
+from posegauge.compat._params import Params
 from posegauge.compat._sides import Rules
 from posegauge.model.protocol import CROWDPOSE, PROTOCOLS, WHOLEBODY
 
