@@ -1,27 +1,99 @@
-"""The arguments that name the ground truth and the predictions."""
+"""The arguments that name the ground truth and the predictions, as files or as a project."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import click
 
 Command = Callable[..., Any]
 
 
-def sides(usage: str, least: int, most: int | None) -> Callable[[Command], Command]:
-    """Give the command ``gt``, and a tuple of ``least`` to ``most`` ``predictions``."""
+class Needs(NamedTuple):
+    """What a command takes from a project; see ``sides``."""
+
+    least: int
+    most: int | None
+    split: Literal["all"] | None = None
+    several: Literal["last", "all"] = "last"
+
+
+def run_and_split(command: Command) -> Command:
+    """Give the command a tuple of ``runs``, and ``split``."""
+    run = click.option(
+        "--run",
+        "runs",
+        multiple=True,
+        metavar="NAME",
+        help="Of a PROJECT: any part of a run's name. Repeat it for several runs.",
+    )
+    split = click.option(
+        "--split",
+        metavar="NAME",
+        help="Of a PROJECT: train, val, test or all.",
+    )
+    return run(split(command))
+
+
+def sides(
+    usage: str,
+    least: int,
+    most: int | None,
+    *,
+    split: Literal["all"] | None = None,
+    several: Literal["last", "all"] = "last",
+    overview: bool = False,
+) -> Callable[[Command], Command]:
+    """Give the command ``gt``, and a tuple of ``least`` to ``most`` ``predictions``.
+
+    They are paths, or are loaded from a project. Its protocol and cut-off then fill the command's
+    options of those names, and ``baseline`` may name a run.
+
+    Args:
+        split: "all" for a command about the labels, which unless told otherwise gets all of
+            today's labels in place of a run's test frames.
+        several: which runs to take if none is named: as few of the last as will do, or all.
+        overview: show all runs of a project side by side, unless an option needs a single one.
+    """
+    needs = Needs(least, most, split, several)
 
     def decorate(command: Command) -> Command:
         @wraps(command)
-        def with_sides(paths: tuple[str, ...], **settings: Any) -> Any:
+        def with_sides(
+            paths: tuple[str, ...], runs: tuple[str, ...], split: str | None, **settings: Any
+        ) -> Any:
             gt, *predictions = paths
+            if is_project(gt, expected=not predictions and least > 0):
+                from posegauge.cli import project_inputs, project_overview
+
+                project, files = project_inputs.opened(paths, settings)
+                if overview and not files and project_overview.suffices(settings):
+                    return project_overview.show_project(project, runs, split, settings)
+                return command(**project_inputs.taken(project, files, runs, split, needs, settings))
+            refuse_run_and_split(gt, runs, split)
             if not least <= len(predictions) <= (len(predictions) if most is None else most):
-                raise click.UsageError(f"This command takes {usage}.")
+                raise click.UsageError(f"This command takes {usage}, or a PROJECT.")
             return command(gt=gt, predictions=tuple(predictions), **settings)
 
-        return click.argument("paths", nargs=-1, required=True, metavar=usage)(with_sides)
+        argument = click.argument("paths", nargs=-1, required=True, metavar=f"{usage} | PROJECT")
+        return argument(run_and_split(with_sides))
 
     return decorate
+
+
+def is_project(path: str, *, expected: bool = False) -> bool:
+    """A folder that is ``expected`` to be one counts, so that opening it says what it lacks."""
+    folder = os.path.isdir(path)
+    if not folder and not path.lower().endswith((".yaml", ".yml", "training_config.json")):
+        return False
+    from posegauge.projects.discovery import configs_in
+
+    return (folder and expected) or bool(configs_in(path))
+
+
+def refuse_run_and_split(path: str, runs: tuple[str, ...], split: str | None) -> None:
+    if runs or split is not None:
+        raise click.UsageError(f"--run and --split are for a project, and {path!r} is none.")

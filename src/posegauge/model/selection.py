@@ -1,0 +1,121 @@
+"""Taking and joining rows of loaded ground truth or predictions."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from posegauge._utils.arrays import Ints, offsets_of, ranges
+from posegauge._utils.ragged import Ragged
+from posegauge.model.fields import Fields, Record
+from posegauge.model.ids import Id, as_ids
+from posegauge.model.images import Images
+from posegauge.model.inputs import GroundTruth, Predictions
+from posegauge.model.skeleton import Skeleton, arranged
+
+Side = TypeVar("Side", GroundTruth, Predictions)
+
+
+def image_records(side: GroundTruth | Predictions) -> dict[Id, Record]:
+    """By id; of predictions that do not list their images, those with an instance."""
+    images = Images.bare(side.image_ids.tolist()) if side.images is None else side.images
+    return dict(zip(images.ids.tolist(), images.records, strict=True))
+
+
+def on_images(side: Side, images: Collection[Id]) -> Side:
+    """These images alone, with their instances in the order that they had."""
+    kept = {old: (old, record) for old, record in image_records(side).items() if old in images}
+    return with_images(side, kept)
+
+
+def with_images(side: Side, images: Mapping[Id, tuple[Id, Record]]) -> Side:
+    """Each image under its new id and record. Those that are not named go."""
+    old = side.image_ids.tolist()
+    rows = np.flatnonzero([image in images for image in old])
+    landmarks: Any = side.landmarks
+    return replace(
+        _taken(side, rows),
+        image_ids=as_ids([images[old[row]][0] for row in rows]),
+        images=Images.of(dict(images.values())),
+        landmarks=None if landmarks is None else with_images(landmarks, images),
+    )
+
+
+def with_keypoints(side: Side, names: Sequence[str]) -> Side:
+    """A side of one category with just these keypoints; those that it lacks are absent."""
+    (category,) = side.categories
+    known = category.skeleton.keypoints
+    if known == tuple(names):
+        return side
+    points = side.keypoints.values.reshape(len(side), len(known), 3)
+    padded = np.concatenate([points, np.broadcast_to((np.nan, np.nan, 0), (len(side), 1, 3))], 1)
+    order = [known.index(name) if name in known else -1 for name in names]
+    skeleton = arranged(category.skeleton, names) or Skeleton(tuple(names))
+    return replace(
+        side,
+        keypoints=Ragged.of_block(padded[:, order]),
+        categories=(replace(category, skeleton=skeleton),),
+    )
+
+
+def keypoint_names(sides: Sequence[Side]) -> list[str]:
+    """Of sides with one category each, every name once."""
+    return list(dict.fromkeys(n for side in sides for n in side.categories[0].skeleton.keypoints))
+
+
+def joined(sides: Sequence[Side]) -> Side:
+    """Sides of one category each as one, with all their keypoints, by name.
+
+    An image that several have is taken from the first, and so is all that is not a column.
+    """
+    names, parts = keypoint_names(sides), []
+    records: dict[Id, Record] = {}
+    for side in sides:
+        parts.append(with_keypoints(on_images(side, image_records(side).keys() - records), names))
+        records |= image_records(parts[-1])
+    landmarks: list[Any] = [part.landmarks for part in parts if part.landmarks is not None]
+    columns: dict[str, Any] = {
+        name: _end_to_end(name, parts) for part in parts for name in _columns(part)
+    }
+    return replace(
+        parts[0],
+        **columns,
+        images=Images.of(records),
+        fields=Fields(lambda: [r for p in parts for r in p.fields.records or [{}] * len(p)]),
+        landmarks=joined(landmarks) if landmarks else None,
+        warnings=tuple(dict.fromkeys(warning for part in parts for warning in part.warnings)),
+    )
+
+
+def _columns(side: GroundTruth | Predictions) -> dict[str, Any]:
+    values = {field.name: getattr(side, field.name) for field in fields(side)}
+    return {name: value for name, value in values.items() if isinstance(value, np.ndarray | Ragged)}
+
+
+def _taken(side: Side, rows: Ints) -> Side:
+    def take(column: Any) -> Any:
+        if not isinstance(column, Ragged):
+            return column[rows]
+        counts = column.counts[rows]
+        return Ragged(counts, column.values[ranges(offsets_of(column.counts)[rows], counts)])
+
+    records = side.fields
+    return replace(
+        side,
+        **{name: take(column) for name, column in _columns(side).items()},
+        part_fields={name: take(column) for name, column in side.part_fields.items()},
+        fields=Fields(lambda: [records.records[row] for row in rows] if records.records else ()),
+    )
+
+
+def _end_to_end(name: str, parts: Sequence[GroundTruth | Predictions]) -> Any:
+    columns = [getattr(part, name) for part in parts]
+    if isinstance(columns[0], Ragged):
+        counts, values = zip(*((column.counts, column.values) for column in columns), strict=True)
+        return Ragged(np.concatenate(counts), np.concatenate(values))
+    return np.concatenate(
+        [np.full(len(p), None) if c is None else c for p, c in zip(parts, columns, strict=True)]
+    )

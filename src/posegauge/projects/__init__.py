@@ -1,0 +1,1 @@
+"""A lab's project folder: its labels, its evaluated runs and their splits."""

@@ -1,0 +1,1 @@
+"""DeepLabCut 2 and 3."""

@@ -1,0 +1,235 @@
+"""Finding a DeepLabCut project's evaluated snapshots, and putting each together."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from posegauge._utils.ragged import as_number
+from posegauge._utils.text import counted, quoted
+from posegauge.dataset.options import Options
+from posegauge.formats.source import Source
+from posegauge.model.ids import Id
+from posegauge.model.problems import Problem, refusal
+from posegauge.model.selection import image_records
+from posegauge.projects.deeplabcut.distances import read_errors
+from posegauge.projects.deeplabcut.labels import Labels
+from posegauge.projects.deeplabcut.splits import Division, read_division
+from posegauge.projects.deeplabcut.stored import read_stored
+from posegauge.projects.discovery import Config
+from posegauge.projects.project import Contents, Listing, Project, Stored, split_lost
+from posegauge.projects.sides import Sides, aligned
+from posegauge.projects.tables import predictions_of, read_settings, read_table, tables_among
+
+_SHUFFLE = re.compile(r"(.*)-trainset(\d+)shuffle(\d+)")
+_POSES = re.compile(r".*snapshot[-_](?:best[-_])?(\d+)")
+_DISTANCES = re.compile(r"(?:dist|predicted_poses)_(\d+)")
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """An evaluated snapshot: RESULTS/iteration-I/TASKDATE-trainsetPshuffleS/FILE."""
+
+    path: Path
+    stem: str
+    task: str
+    percent: int
+    shuffle: int
+    number: int
+
+    @property
+    def iteration(self) -> str:
+        return self.path.parents[1].name
+
+    @property
+    def has_poses(self) -> bool:
+        return not _DISTANCES.fullmatch(self.path.stem)
+
+    @property
+    def is_pytorch(self) -> bool:
+        return "snapshot_" in self.stem
+
+    def age(self) -> tuple[int, ...]:
+        """DeepLabCut too puts the best snapshot last."""
+        iteration = int(re.sub(r"\D", "", self.iteration) or 0)
+        return iteration, self.shuffle, self.percent, "snapshot_best" in self.stem, self.number
+
+
+def open_project(config: Config) -> Project:
+    folder, settings = config.folder, read_settings(config.path)
+    labels = Labels(folder, settings)
+    options = _options(settings, config)
+    # With a modelprefix, the results lie one folder deeper.
+    results = ("evaluation-results*", "*/evaluation-results*", "eval_prefix" in settings and "*")
+    shuffles = sorted({s for r in results if r for s in folder.glob(f"{r}/iteration-*/*shuffle*/")})
+    snapshots = sorted((s for shuffle in shuffles for s in _snapshots(shuffle)), key=Snapshot.age)
+    runs = [
+        Listing(
+            _names(snapshot, folder),
+            snapshot.path,
+            options,
+            partial(_contents, snapshot, folder, labels),
+            lambda: labels.today,
+            has_poses=snapshot.has_poses,
+        )
+        for snapshot in snapshots
+    ]
+    evaluate = f"deeplabcut.evaluate_network({str(config.path)!r})"
+    bare = [s for s in shuffles if not any(_snapshots(s)) and any(s.glob("*.csv"))]
+    warnings = tuple(
+        Problem(
+            "run-skipped",
+            f"{shuffle} has DeepLabCut's summary, but not the predictions (.h5) behind it. Copy "
+            "them here, or run deeplabcut.evaluate_network for that shuffle.",
+        )
+        for shuffle in bare
+    )
+    remedy = (
+        "this DeepLabCut project has no predictions for its labelled frames. Train a network if "
+        f"you have not yet, then run {evaluate} in Python."
+    )
+    files = [config.path, *folder.glob("labeled-data/*/CollectedData_*"), *folder.glob("training-datasets/*/*/*"), *(s.path for s in snapshots)]
+    return Project(
+        config.tool, folder, runs, options, lambda: labels.today, remedy, warnings,
+        labels.by_scorer, files,
+    )
+
+
+def _options(settings: Mapping[str, Any], config: Config) -> Options:
+    if (stated := settings.get("pcutoff")) is None:
+        return Options(protocol="deeplabcut")
+    if not 0 <= (cutoff := as_number(stated)) <= 1:
+        raise refusal(
+            "structure-invalid",
+            f"{config.path}: pcutoff is {quoted(stated)}. Write one number from 0 to 1, as in 0.6.",
+        )
+    return Options(protocol="deeplabcut", cutoff=cutoff)
+
+
+def _snapshots(folder: Path) -> Iterator[Snapshot]:
+    if not (shuffle := _SHUFFLE.fullmatch(folder.name)):
+        return
+    tables = tables_among(folder.glob("*"))
+    found = {path.stem: (path, int(m[1])) for path in tables if (m := _POSES.fullmatch(path.stem))}
+    for path in tables:
+        if m := _DISTANCES.fullmatch(path.stem):
+            # The file of raw detections is the only one that has the network's name.
+            raw = next(folder.glob(f"*snapshot-{m[1]}_full.pickle"), None)
+            stem = raw.stem.removesuffix("_full") if raw else f"{folder.name}-snapshot-{m[1]}"
+            if not any(number == int(m[1]) for _, number in found.values()):
+                found[stem] = path, int(m[1])
+    for stem, (path, number) in found.items():
+        yield Snapshot(path, stem, shuffle[1], int(shuffle[2]), int(shuffle[3]), number)
+
+
+def _names(snapshot: Snapshot, project: Path) -> tuple[str, ...]:
+    shuffle, stem = snapshot.path.parent, snapshot.stem
+    return (
+        stem,
+        f"{snapshot.iteration}/{stem}",
+        f"{snapshot.iteration}/{shuffle.name}/{stem}",
+        f"{shuffle.relative_to(project).as_posix()}/{stem}",
+        snapshot.path.relative_to(project.parent).as_posix(),
+    )
+
+
+def _contents(snapshot: Snapshot, project: Path, labels: Labels) -> Contents:
+    iteration = project / "training-datasets" / snapshot.iteration
+    training_set = iteration / f"UnaugmentedDataSet_{snapshot.task}"
+    if not training_set.is_dir():
+        training_set = next(iteration.glob("UnaugmentedDataSet_*"), training_set)
+    truth, rows, warnings = labels.of_run(training_set)
+    errors, orders = None, [rows]
+    if snapshot.has_poses:
+        table = read_table(snapshot.path)
+        predictions = aligned(predictions_of(table), truth)
+        sides = Sides(truth, predictions).on(image_records(predictions))
+        # The predictions' rows are in the order that the labels had when the run was evaluated.
+        orders.insert(truth.path is not None and truth.path.is_file(), table.picture_ids().tolist())
+        warnings += _unpredicted(snapshot, len(truth.images) - len(sides.images))
+        warnings += _given_boxes(snapshot)
+    else:
+        sides, errors = Sides(truth, None), read_errors(snapshot.path, truth, rows)
+        warnings += (poses_absent(snapshot.stem),)
+    division = _division(snapshot, training_set, orders, sides.images)
+    warnings += division.warnings
+    splits = {s: sides.on(frames) for s, frames in division.frames.items() if frames & sides.images}
+    return Contents(splits, warnings, partial(_stored, snapshot, sides, warnings), errors)
+
+
+def _division(
+    snapshot: Snapshot, training_set: Path, orders: list[list[Id]], frames: set[Id]
+) -> Division:
+    pattern = f"Documentation_data-*_{snapshot.percent}shuffle{snapshot.shuffle}.pickle"
+    if (path := next(training_set.glob(pattern), None)) is None:
+        cause = f"{training_set} has no {pattern}"
+    else:
+        try:
+            return read_division(path, orders)
+        except (ValueError, OSError) as error:
+            cause = f"{path} cannot be used, as {error}"
+    return Division({"all": frames}, (split_lost(snapshot.stem, cause),))
+
+
+def _unpredicted(snapshot: Snapshot, count: int) -> tuple[Problem, ...]:
+    message = (
+        f"The run {quoted(snapshot.stem)} was evaluated without {counted(count, 'frame')} that the "
+        "labels have, which are left out. They were probably labelled later."
+    )
+    return (Problem("frames-not-evaluated", message, count=count),) if count else ()
+
+
+def _given_boxes(snapshot: Snapshot) -> tuple[Problem, ...]:
+    shuffle = snapshot.path.parent
+    model = shuffle.parents[2] / "dlc-models-pytorch" / snapshot.iteration / shuffle.name
+    config = model / "train" / "pytorch_config.yaml"
+    if "_detector_" in snapshot.stem or not config.is_file():
+        return ()
+    message = (
+        f"The top-down run {quoted(snapshot.stem)} was evaluated without a detector, on boxes "
+        "drawn around the labels. That flatters it, as no animal can be missed. Train a detector "
+        "and evaluate again."
+    )
+    top_down = re.search(r"(?mi)^method: *td\b", Source(config).text())
+    return (Problem("top-down-flattered", message),) if top_down else ()
+
+
+def poses_absent(run: str) -> Problem:
+    message = (
+        f"The run {quoted(run)} has pixel errors, but no AP. For several animals, DeepLabCut 2 "
+        "saves no poses, only the found point nearest to each label, so wrong and misassigned "
+        "points cost nothing. For poses, analyse a labelled video and give its .h5 file after the "
+        "project, or train with DeepLabCut 3."
+    )
+    return Problem("poses-absent", message)
+
+
+def _stored(snapshot: Snapshot, sides: Sides, warnings: tuple[Problem, ...]) -> Stored | None:
+    folder = snapshot.path.parent
+    files = [folder / f"{snapshot.stem.partition('-snapshot-')[0]}-results.csv"]
+    wanted = {}
+    if not snapshot.is_pytorch:
+        files += [*folder.glob("*[0-9]-results.csv"), folder.parent / "CombinedEvaluation-results.csv"]
+        wanted = {
+            "Training iterations": snapshot.number,
+            "%Training dataset": snapshot.percent,
+            "Shuffle number": snapshot.shuffle,
+        }
+    codes = {warning.code for warning in warnings}
+    xy = sides.truth.keypoints.values.reshape(-1, 3)[:, :2]
+    causes = {
+        "the split's row numbers no longer fit the labels": "split-outdated" in codes,
+        "the labels were changed after the evaluation": bool(
+            codes & {"labels-changed", "run-labels-missing", "frames-not-evaluated"}
+        ),
+        "DeepLabCut 3 leaves out labels on or beyond the image's edge": snapshot.is_pytorch
+        and bool((xy <= 0).any()),
+        "it was evaluated with comparisonbodyparts or rescale": not snapshot.is_pytorch,
+        "the training set was made anew after the evaluation": True,
+        "another version of DeepLabCut had other rules": snapshot.is_pytorch,
+    }
+    return read_stored(files, wanted, tuple(cause for cause, holds in causes.items() if holds))

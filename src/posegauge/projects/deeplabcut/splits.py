@@ -1,0 +1,89 @@
+"""Which frames a shuffle was trained on, from its Documentation_data pickle."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from posegauge._utils.text import counted
+from posegauge.model.ids import Id
+from posegauge.model.problems import Problem
+from posegauge.projects.pickles import read_pickle, unpacked
+from posegauge.projects.project import Split
+
+
+class Division(NamedTuple):
+    frames: dict[Split, set[Id]]
+    warnings: tuple[Problem, ...] = ()
+
+
+def read_division(path: Path, orders: Sequence[Sequence[Id]]) -> Division:
+    """The pickle holds row positions; ``orders`` are the lists of frames that they may refer to.
+
+    A later shuffle rewrites the iteration's labels, which moves the rows if frames were added.
+    So the positions are held against the names of the training frames, which the pickle has too.
+
+    Raises:
+        ValueError: with the reason, if the split cannot be known.
+    """
+    names, train, test = _read(path)
+    for rows in sorted(orders, key=lambda rows: len(rows) != len({*train, *test})):
+        if max(train + test) < len(rows) and names <= {_ending(rows[row]) for row in train}:
+            frames: dict[Split, set[Id]] = {
+                "train": {rows[row] for row in train},
+                "test": {rows[row] for row in test},
+            }
+            return Division(frames, _left_over(path, len(rows) - len({*train, *test})))
+    trained = {frame for frame in orders[0] if _ending(frame) in names}
+    if not trained:
+        raise ValueError("it is for other frames than the labels have")
+    message = (
+        f"The row numbers in {path} no longer fit the labels, which were rewritten since. Its "
+        "training frames are found by name instead, and all others count as test frames. "
+        "DeepLabCut's own figures for this shuffle may mix the two."
+    )
+    frames = {"train": trained, "test": set(orders[0]) - trained}
+    return Division(frames, (Problem("split-outdated", message),))
+
+
+def _left_over(path: Path, count: int) -> tuple[Problem, ...]:
+    message = (
+        f"{path} puts {counted(count, 'labelled frame')} in neither the training nor the test "
+        "set, so they are not scored. If they were labelled later, make a new shuffle."
+    )
+    return (Problem("split-incomplete", message, count=count),) if count else ()
+
+
+def _read(path: Path) -> tuple[set[str], list[int], list[int]]:
+    with path.open("rb") as file:
+        content = read_pickle(file)
+    if not isinstance(content, list | tuple) or len(content) < 3:
+        raise ValueError("it holds no list of training and test frames")
+    train, test = _positions(content[1]), _positions(content[2])
+    if not train + test:
+        raise ValueError("it names no frames")
+    records = content[0] if isinstance(content[0], list) else []
+    names = [_name(record.get("image")) for record in records if isinstance(record, dict)]
+    return {_ending(name) for name in names if name}, train, test
+
+
+def _positions(value: Any) -> list[int]:
+    """Without the -1 that pads a split to its stated fraction."""
+    items = unpacked(value)
+    numbers = [unpacked(item) for item in items] if isinstance(items, list | tuple) else [None]
+    if not all(isinstance(n, int) or (isinstance(n, float) and n.is_integer()) for n in numbers):
+        raise ValueError("its training and test frames are not row numbers")
+    return [int(number) for number in numbers if number >= 0]
+
+
+def _name(image: Any) -> str:
+    """A path, or since version 2.2 its parts."""
+    parts = image if isinstance(image, list | tuple) else [image]
+    return "/".join(parts) if all(isinstance(part, str) for part in parts) else ""
+
+
+def _ending(name: Id) -> str:
+    """The video's folder and the image."""
+    return "/".join(re.split(r"[/\\]+", str(name))[-2:])

@@ -1,0 +1,144 @@
+"""A model folder of Lightning Pose."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path, PurePosixPath
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from posegauge.dataset.options import Options
+from posegauge.model.ids import Id
+from posegauge.model.inputs import GroundTruth
+from posegauge.model.problems import refusal
+from posegauge.model.selection import image_records
+from posegauge.projects.discovery import Config
+from posegauge.projects.project import Contents, Listing, Project, Split, Stored, split_lost
+from posegauge.projects.sides import Sides, aligned
+from posegauge.projects.tables import (
+    cell_number,
+    predictions_of,
+    read_cells,
+    read_settings,
+    read_table,
+    truth_of,
+)
+
+_SETS: dict[str, Split] = {"train": "train", "validation": "val", "val": "val", "test": "test"}
+# Labels named like the training's, with one of these endings, are predicted but never trained on.
+_HELD_OUT = ("_new", "_test")
+# A model is at most this deep in its data's folder: outputs/DATE/TIME.
+_DEPTH = 3
+
+
+class View(NamedTuple):
+    """One file of labels. ``ending`` is empty for those that the model was trained on."""
+
+    camera: str
+    ending: str
+    labels: PurePosixPath
+
+    @property
+    def name(self) -> str:
+        return f"{self.camera}{self.ending}".lstrip("_")
+
+
+def open_project(config: Config) -> Project:
+    folder, data = config.folder, read_settings(config.path).get("data")
+    data = data if isinstance(data, Mapping) else {}
+    stated = _path(data.get("data_dir"))
+    around = [folder, *folder.parents[:_DEPTH]]
+    places = (
+        *around,
+        *(place / inner / stated.name for place in around for inner in ("", "data")),
+        folder / stated,
+    )
+    places = tuple(place for place in dict.fromkeys(places) if place.is_dir())
+    views, options, runs = list(_views(data)), Options(protocol="deeplabcut"), []
+    files = [config.path, *folder.glob("*.csv")]
+    for view in views:
+        path, labels = _predictions_file(folder, view), _labels_file(view, places)
+        if path is not None and (labels is not None or not view.ending):
+            name = f"{folder.name}/{view.name}".rstrip("/")
+            read = partial(_contents, name, path, view, places)
+            names = (name, f"{folder.parent.name}/{name}")
+            runs.append(Listing(names, path, options, read, partial(_labels, view, places), view.name))
+            files += filter(None, (path, labels))
+    remedy = (
+        "this Lightning Pose model has no predictions.csv, which a finished training leaves. Run "
+        "'litpose predict' with this folder and the CSV file of your labels."
+    )
+    first = partial(_labels, views[0], places)
+    return Project(config.tool, folder, runs, options, first, remedy, files=files)
+
+
+def _path(stated: object) -> PurePosixPath:
+    return PurePosixPath(str(stated or "").replace("\\", "/"))
+
+
+def _views(data: Mapping[str, Any]) -> Iterator[View]:
+    stated, cameras = data.get("csv_file") or "CollectedData.csv", data.get("view_names")
+    files = [_path(file) for file in (stated if isinstance(stated, list) else [stated])]
+    if len(files) == 1:
+        cameras = [""]
+    elif not isinstance(cameras, list) or len(cameras) != len(files):
+        cameras = [file.stem for file in files]
+    for ending in ("", *_HELD_OUT):
+        for camera, file in zip(cameras, files, strict=True):
+            yield View(str(camera), ending, file.parent / f"{file.stem}{ending}{file.suffix}")
+
+
+def _predictions_file(folder: Path, view: View) -> Path | None:
+    # The copy at the top comes first: predicting again overwrites the other, without the split.
+    files = (
+        folder / f"predictions{'_' * bool(view.name)}{view.name}.csv",
+        folder / "image_preds" / view.labels.name / "predictions.csv",
+    )
+    return next(filter(Path.is_file, files), None)
+
+
+def _labels_file(view: View, places: tuple[Path, ...]) -> Path | None:
+    files = (place / name for place in places for name in (view.labels.name, view.labels))
+    return next(filter(Path.is_file, files), None)
+
+
+def _labels(view: View, places: tuple[Path, ...]) -> GroundTruth:
+    if (path := _labels_file(view, places)) is None:
+        raise refusal(
+            "file-unreadable",
+            f"{places[0]} has no {view.labels.name}, the labels that its config.yaml names as "
+            "data.csv_file. Copy that file into this folder.",
+        )
+    pictures = tuple(place for place in places if (place / "labeled-data").is_dir())
+    return truth_of(read_table(path), tuple(dict.fromkeys((*pictures, path.parent))))
+
+
+def _contents(name: str, path: Path, view: View, places: tuple[Path, ...]) -> Contents:
+    truth, listed = _labels(view, places), predictions_of(read_table(path))
+    predictions = aligned(listed, truth)
+    sides = Sides(truth, predictions).on(image_records(predictions))
+    if view.ending:
+        return Contents({"test": sides})
+    frames: dict[Split, set[Id]] = defaultdict(set)
+    for image, record in image_records(predictions).items():
+        if record.get("set") in _SETS:
+            frames[_SETS[record["set"]]].add(image)
+    if not frames:
+        return Contents({"all": sides}, (split_lost(name, f"{path} has no column 'set'"),))
+    splits = {split: sides.on(frames[split]) for split in _SETS.values() if split in frames}
+    return Contents(splits, stored=partial(_stored, path.with_stem(f"{path.stem}_pixel_error")))
+
+
+def _stored(path: Path) -> Stored | None:
+    """The file has a row for each frame: its name, a distance for each keypoint, and its set."""
+    if not path.is_file():
+        return None
+    distances = defaultdict(list)
+    for row in read_cells(path):
+        if row[-1] in _SETS:
+            distances[_SETS[row[-1]]] += filter(math.isfinite, map(cell_number, row[1:-1]))
+    figures = {split: {"pixel_error": fmean(found)} for split, found in distances.items() if found}
+    return Stored(path, figures, causes=("the labels were changed after the training",))

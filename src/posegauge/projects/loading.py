@@ -1,0 +1,154 @@
+"""A run's labels and predictions, cut to a split, to stand in for two files."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from posegauge._utils.output import PathLike
+from posegauge._utils.text import counted, quoted
+from posegauge.dataset.options import Options
+from posegauge.model.inputs import GroundTruth, Predictions
+from posegauge.model.problems import InputError, Problem, refusal
+from posegauge.model.selection import on_images
+from posegauge.projects.deeplabcut.layout import poses_absent
+from posegauge.projects.opening import open_project
+from posegauge.projects.project import Contents, Listing, Project, Split, names_of, split_named
+from posegauge.projects.sides import Sides, aligned
+
+
+@dataclass(frozen=True)
+class Run:
+    """One evaluated model of a project, on the frames of one split.
+
+    Attributes:
+        name: the run's whole name.
+        split: "train", "val", "test" or "all".
+        ground_truth: the labels that the run saw, on those frames. What is doubtful about the
+            run comes with them, and is among the warnings of any result made from them.
+        predictions: its poses on those frames.
+        options: what the project implies: the tool's ``protocol`` and, if it has one, ``cutoff``.
+
+    Example:
+        >>> import posegauge
+        >>> posegauge.load_run("project", "shuffle1", "train").options
+        {'protocol': 'deeplabcut', 'cutoff': 0.6}
+    """
+
+    name: str
+    split: Split
+    ground_truth: GroundTruth
+    predictions: Predictions
+    options: Options
+
+
+def load_run(project: PathLike, run: str | None = None, split: Split | None = None) -> Run:
+    """Read one run of a project, to pass on to any function that takes labels and predictions.
+
+    Args:
+        project: a DeepLabCut project (its folder or config.yaml), a model folder of SLEAP or
+            Lightning Pose, or a folder of such model folders.
+        run: any part of the run's name that no other has. By default the last run: the highest
+            iteration, shuffle and snapshot, or the last model folder by name.
+        split: by default "test", else "val", else "all".
+
+    Raises:
+        InputError: if the project was never evaluated, or has no such run or split.
+
+    Example:
+        >>> import posegauge
+        >>> run = posegauge.load_run("project", "shuffle2")
+        >>> run.split, len(run.ground_truth.images)
+        ('test', 20)
+        >>> result = posegauge.evaluate(run.ground_truth, run.predictions, **run.options)
+        >>> result.settings["protocol"]
+        'deeplabcut'
+    """
+    opened = open_project(project)
+    return load_runs(opened, [opened.run(run)], split_named(split))[0]
+
+
+def load_runs(project: Project, listings: Sequence[Listing], split: Split | None) -> list[Run]:
+    """Runs with one ground truth: the newest's labels, on the frames in the split of every run."""
+    contents = [listing.read() for listing in listings]
+    held_out = {content.held_out for content in contents}
+    split = split or (held_out.pop() if len(held_out) == 1 else _shared_split(contents))
+    sides = [c.sides(split, listing.name) for listing, c in zip(listings, contents, strict=True)]
+    frames = set.intersection(*(side.images for side in sides))
+    warnings = [w for content in contents for w in (*content.warnings, *flattery(content, split))]
+    if any(side.images != frames for side in sides):
+        warnings.append(_splits_differ(listings, split, [len(s.images) for s in sides], len(frames)))
+    newest = max(range(len(listings)), key=lambda index: project.runs.index(listings[index]))
+    truth = on_images(sides[newest].truth, frames)
+    truth = replace(
+        truth,
+        source=f"{truth.source} ({split} frames)",
+        warnings=tuple(dict.fromkeys((*truth.warnings, *warnings))),
+    )
+    runs = []
+    for listing, side in zip(listings, sides, strict=True):
+        predictions = on_images(_poses(listing, side), frames)
+        runs.append(Run(listing.name, split, truth, predictions, Options(**listing.options)))
+    return runs
+
+
+def load_labels(project: Project, run: str | None, split: Split | None) -> tuple[GroundTruth, Split]:
+    """The labels of a run's split alone, which a run without poses has too."""
+    if split == "all" and not project.runs:
+        return project.labels(), split
+    listing = project.run(run)
+    contents = listing.read()
+    split = split or contents.held_out
+    return contents.sides(split, listing.name).truth, split
+
+
+def on_todays_labels(
+    project: Project, listings: Sequence[Listing]
+) -> tuple[GroundTruth, list[Predictions]]:
+    """All the labels as they are now, and what each run predicted for any of their frames."""
+    truth, found = (listings[-1].labels if listings else project.labels)(), []
+    for listing in listings:
+        predictions = _poses(listing, listing.read().sides("all", listing.name))
+        found.append(aligned(predictions, truth))
+    return truth, found
+
+
+def _poses(listing: Listing, sides: Sides) -> Predictions:
+    if sides.predictions is None:
+        raise InputError(replace(poses_absent(listing.name), severity="error"))
+    return replace(sides.predictions, source=listing.name)
+
+
+def flattery(contents: Contents, split: Split) -> list[Problem]:
+    """Says where training frames count in a figure that does not look as if they did."""
+    if split == "train" or "train" not in contents.splits:
+        return []
+    trained = contents.splits["train"].images
+    count = len(trained if split == "all" else trained & contents.splits[split].images)
+    message = (
+        f"The split {quoted(split)} holds {counted(count, 'frame')} that the model was trained on, "
+        "which flatters it. For a figure to publish, use frames that it has not seen."
+    )
+    return [Problem("training-frames", message, count=count)] if count else []
+
+
+def _shared_split(contents: Sequence[Contents]) -> Split:
+    return "val" if all("val" in content.splits for content in contents) else "all"
+
+
+def _splits_differ(runs: Sequence[Listing], split: Split, counts: list[int], shared: int) -> Problem:
+    remedy = (
+        "'posegauge evaluate' on the project compares each run on its own frames. Training all "
+        "on one split makes the comparison sharper."
+    )
+    if not shared:
+        raise refusal(
+            "splits-differ",
+            f"The runs {names_of(runs)} have no {split} frame in common, so they cannot be scored "
+            f"on the same frames. Choose others with --run. {remedy}",
+        )
+    message = (
+        f"The runs have different {split} frames ({', '.join(f'{n:,}' for n in counts)}). Only "
+        f"the {shared:,} that all share are used, so the figures are not the tool's. {remedy}"
+    )
+    return Problem("splits-differ", message)
