@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import click
@@ -78,7 +77,9 @@ def _chosen(project: Project, names: Sequence[str], needs: Needs, files: int) ->
         usual = project.usual_runs()
         runs = usual[-((room or len(usual)) if needs.several == "all" else max(least, 1)) :]
     if len(runs) < least or (room is not None and len(runs) > room):
-        wanted = counted(least, "run") if len(runs) < least else f"at most {counted(room or 0, 'run')}"
+        wanted = (
+            counted(least, "run") if len(runs) < least else f"at most {counted(room or 0, 'run')}"
+        )
         raise click.UsageError(
             printable(
                 f"This command takes {wanted}, each named with --run. The project has "
@@ -102,4 +103,7 @@ def _announce(project: Project, runs: list[Listing], frames: str, chosen: bool) 
     which = f"{'runs' if len(runs) > 1 else 'run'} {names_of(runs)}, " if runs else ""
     more = f" It has {len(project.runs)} runs; choose with --run."
     unasked = runs and not chosen and len(runs) < len(project.runs)
-    say(printable(f"From the {project.tool} project: {which}{frames}.{more * bool(unasked)}"), err=True)
+    say(
+        printable(f"From the {project.tool} project: {which}{frames}.{more * bool(unasked)}"),
+        err=True,
+    )

@@ -107,7 +107,10 @@ def _taken(side: Side, rows: Ints) -> Side:
         side,
         **{name: take(column) for name, column in _columns(side).items()},
         part_fields={name: take(column) for name, column in side.part_fields.items()},
-        fields=Fields(lambda: [records.records[row] for row in rows] if records.records else ()),
+        fields=Fields(
+            lambda: [records.records[row] for row in rows] if records.records else (),
+            records.document,
+        ),
     )
 
 
@@ -116,6 +119,7 @@ def _end_to_end(name: str, parts: Sequence[GroundTruth | Predictions]) -> Any:
     if isinstance(columns[0], Ragged):
         counts, values = zip(*((column.counts, column.values) for column in columns), strict=True)
         return Ragged(np.concatenate(counts), np.concatenate(values))
+    absent = np.nan if any(c is not None and c.dtype.kind == "f" for c in columns) else None
     return np.concatenate(
-        [np.full(len(p), None) if c is None else c for p, c in zip(parts, columns, strict=True)]
+        [np.full(len(p), absent) if c is None else c for p, c in zip(parts, columns, strict=True)]
     )

@@ -1,4 +1,4 @@
-"""The pixel errors of a run's points, frame by frame."""
+"""The pixel errors of a run's points, and how much of them is chance."""
 
 from __future__ import annotations
 
@@ -9,6 +9,21 @@ import numpy as np
 
 from posegauge._utils.arrays import Floats
 from posegauge.model.ids import Id, Ids
+
+EXCHANGES = 4999
+_VALUES_AT_ONCE = 500_000
+# Student's t for a 95% interval, by degrees of freedom. It is nearly linear in their inverse.
+_T = {
+    np.inf: 1.96,
+    30: 2.042,
+    10: 2.228,
+    7: 2.365,
+    5: 2.571,
+    4: 2.776,
+    3: 3.182,
+    2: 4.303,
+    1: 12.706,
+}
 
 
 @dataclass(frozen=True)
@@ -30,3 +45,47 @@ class PointErrors:
             total, count = totals.get(image, (0.0, 0))
             totals[image] = total + distance, count + 1
         return totals
+
+
+def mean_interval(errors: PointErrors) -> list[float] | None:
+    """The 95% interval of the mean distance, with frames as the units; None for under three.
+
+    It is the jackknife's on the logarithm, with Student's t. Test sets of a few frames are usual
+    here, and on those a bootstrap's interval is far too narrow.
+    """
+    frames = np.array(list(errors.by_frame().values())).reshape(-1, 2)
+    count, others = len(frames), frames.sum(axis=0) - frames
+    if count < 3 or (others[:, 0] <= 0).any():
+        return None
+    spread = np.sqrt((count - 1) * np.log(others[:, 0] / others[:, 1]).var())
+    t = np.interp(1 / (count - 1), [1 / freedom for freedom in _T], list(_T.values()))
+    return list((errors.distances.mean() * np.exp([-t * spread, t * spread])).tolist())
+
+
+def p_value(first: PointErrors, second: PointErrors) -> float:
+    """How often the mean distances differ as much when frames are dealt to the runs at random.
+
+    The two results for a frame that both runs have may change places, and all other frames are
+    shuffled between the runs. So one test serves the same split, different ones, and any overlap.
+    """
+    a, b = first.by_frame(), second.by_frame()
+    shared = np.array([(a[frame], b[frame]) for frame in a if frame in b]).reshape(-1, 2, 2)
+    alone = [a[f] for f in a if f not in b] + [b[f] for f in b if f not in a]
+    apart, in_first = np.array(alone).reshape(-1, 2), np.arange(len(alone)) < len(a) - len(shared)
+    whole = shared.sum(axis=(0, 1)) + apart.sum(axis=0)
+
+    def gaps(swapped: Floats, dealt: Floats) -> Floats:
+        one = shared[:, 0].sum(axis=0) + swapped @ (shared[:, 1] - shared[:, 0]) + dealt @ apart
+        other = whole - one
+        return np.asarray(abs(one[..., 0] / one[..., 1] - other[..., 0] / other[..., 1]))
+
+    # The margin keeps rounding from deciding a tie.
+    observed = gaps(np.zeros(len(shared)), in_first * 1.0) - 1e-9 * whole[0] / whole[1]
+    random, as_large = np.random.default_rng(0), 0
+    step = max(_VALUES_AT_ONCE // (len(shared) + len(apart)), 1)
+    for start in range(0, EXCHANGES, step):
+        draws = min(step, EXCHANGES - start)
+        swapped = (random.random((draws, len(shared))) < 0.5) * 1.0
+        dealt = random.permuted(np.tile(in_first * 1.0, (draws, 1)), axis=1)
+        as_large += int((gaps(swapped, dealt) >= observed).sum())
+    return (1 + as_large) / (1 + EXCHANGES)

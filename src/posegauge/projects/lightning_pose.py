@@ -65,7 +65,9 @@ def open_project(config: Config) -> Project:
             name = f"{folder.name}/{view.name}".rstrip("/")
             read = partial(_contents, name, path, view, places)
             names = (name, f"{folder.parent.name}/{name}")
-            runs.append(Listing(names, path, options, read, partial(_labels, view, places), view.name))
+            runs.append(
+                Listing(names, path, options, read, partial(_labels, view, places), view.name)
+            )
             files += filter(None, (path, labels))
     remedy = (
         "this Lightning Pose model has no predictions.csv, which a finished training leaves. Run "

@@ -9,12 +9,10 @@ from posegauge._utils.output import PathLike
 from posegauge._utils.text import counted, quoted
 from posegauge.dataset.options import Options
 from posegauge.model.inputs import GroundTruth, Predictions
-from posegauge.model.problems import InputError, Problem, refusal
-from posegauge.model.selection import on_images
-from posegauge.projects.deeplabcut.layout import poses_absent
+from posegauge.model.problems import Problem, refusal
 from posegauge.projects.opening import open_project
 from posegauge.projects.project import Contents, Listing, Project, Split, names_of, split_named
-from posegauge.projects.sides import Sides, aligned
+from posegauge.projects.sides import aligned
 
 
 @dataclass(frozen=True)
@@ -77,22 +75,25 @@ def load_runs(project: Project, listings: Sequence[Listing], split: Split | None
     frames = set.intersection(*(side.images for side in sides))
     warnings = [w for content in contents for w in (*content.warnings, *flattery(content, split))]
     if any(side.images != frames for side in sides):
-        warnings.append(_splits_differ(listings, split, [len(s.images) for s in sides], len(frames)))
+        warnings.append(
+            _splits_differ(listings, split, [len(s.images) for s in sides], len(frames))
+        )
     newest = max(range(len(listings)), key=lambda index: project.runs.index(listings[index]))
-    truth = on_images(sides[newest].truth, frames)
-    truth = replace(
-        truth,
-        source=f"{truth.source} ({split} frames)",
-        warnings=tuple(dict.fromkeys((*truth.warnings, *warnings))),
-    )
-    runs = []
-    for listing, side in zip(listings, sides, strict=True):
-        predictions = on_images(_poses(listing, side), frames)
-        runs.append(Run(listing.name, split, truth, predictions, Options(**listing.options)))
-    return runs
+    cut = [
+        side.on(frames).presented(project.folder, listing.name, split)
+        for listing, side in zip(listings, sides, strict=True)
+    ]
+    truth = cut[newest][0]
+    truth = replace(truth, warnings=tuple(dict.fromkeys((*truth.warnings, *warnings))))
+    return [
+        Run(listing.name, split, truth, predictions, listing.options.copy())
+        for listing, (_, predictions) in zip(listings, cut, strict=True)
+    ]
 
 
-def load_labels(project: Project, run: str | None, split: Split | None) -> tuple[GroundTruth, Split]:
+def load_labels(
+    project: Project, run: str | None, split: Split | None
+) -> tuple[GroundTruth, Split]:
     """The labels of a run's split alone, which a run without poses has too."""
     if split == "all" and not project.runs:
         return project.labels(), split
@@ -108,15 +109,10 @@ def on_todays_labels(
     """All the labels as they are now, and what each run predicted for any of their frames."""
     truth, found = (listings[-1].labels if listings else project.labels)(), []
     for listing in listings:
-        predictions = _poses(listing, listing.read().sides("all", listing.name))
+        sides = listing.read().sides("all", listing.name)
+        _, predictions = sides.presented(project.folder, listing.name, "all")
         found.append(aligned(predictions, truth))
     return truth, found
-
-
-def _poses(listing: Listing, sides: Sides) -> Predictions:
-    if sides.predictions is None:
-        raise InputError(replace(poses_absent(listing.name), severity="error"))
-    return replace(sides.predictions, source=listing.name)
 
 
 def flattery(contents: Contents, split: Split) -> list[Problem]:
@@ -136,7 +132,9 @@ def _shared_split(contents: Sequence[Contents]) -> Split:
     return "val" if all("val" in content.splits for content in contents) else "all"
 
 
-def _splits_differ(runs: Sequence[Listing], split: Split, counts: list[int], shared: int) -> Problem:
+def _splits_differ(
+    runs: Sequence[Listing], split: Split, counts: list[int], shared: int
+) -> Problem:
     remedy = (
         "'posegauge evaluate' on the project compares each run on its own frames. Training all "
         "on one split makes the comparison sharper."

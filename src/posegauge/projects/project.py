@@ -115,7 +115,9 @@ class Project:
         before, after = (r"(?<!\d)" * wanted[:1].isdigit(), r"(?!\d)" * wanted[-1:].isdigit())
         for pattern in (f"^{part}$", f"(?i){before}{part}{after}", f"(?i){part}"):
             for depth in (1, None):
-                if found := [r for r in runs if any(re.search(pattern, n) for n in r.names[:depth])]:
+                if found := [
+                    r for r in runs if any(re.search(pattern, n) for n in r.names[:depth])
+                ]:
                     return found
         raise refusal(
             "run-unknown",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from posegauge._utils.text import quoted
@@ -11,7 +12,7 @@ from posegauge.dataset.joining.images import predicted_images
 from posegauge.model.fields import Record
 from posegauge.model.ids import Id
 from posegauge.model.inputs import GroundTruth, Predictions
-from posegauge.model.problems import raise_errors, refusal
+from posegauge.model.problems import InputError, Problem, raise_errors, refusal
 from posegauge.model.selection import image_records, joined, on_images, with_images
 
 
@@ -29,13 +30,25 @@ class Sides(NamedTuple):
         found = None if self.predictions is None else on_images(self.predictions, images)
         return Sides(on_images(self.truth, images), found)
 
+    def presented(self, project: Path, run: str, split: str) -> tuple[GroundTruth, Predictions]:
+        """Under the names that messages and results show. A run without poses is refused."""
+        if self.predictions is None:
+            raise InputError(replace(poses_absent(run), severity="error"))
+        origin = {"path": str(project), "split": split}
+        return (
+            replace(self.truth, source=f"{self.truth.source} ({split} frames)", origin=origin),
+            replace(self.predictions, source=run, origin={**origin, "run": run}),
+        )
+
 
 def aligned(predictions: Predictions, truth: GroundTruth) -> Predictions:
     """The predictions for the labelled images, under the labels' ids and file names."""
     records = image_records(predictions)
     listed = list(records)
     # A stand-in with a row for each image, so that images without a pose are joined too.
-    stand_in = replace(predictions, image_ids=predictions.images.ids) if predictions.images else None
+    stand_in = (
+        replace(predictions, image_ids=predictions.images.ids) if predictions.images else None
+    )
     (found, problems), _ = predicted_images(stand_in or predictions, truth.images, True)
     raise_errors(problems)
     images = {
@@ -61,6 +74,16 @@ def pooled(parts: Sequence[Sides]) -> Sides:
         seen |= part.images
     predictions = [part.predictions for part in fresh if part.predictions is not None]
     return Sides(joined([p.truth for p in fresh]), joined(predictions) if predictions else None)
+
+
+def poses_absent(run: str) -> Problem:
+    message = (
+        f"The run {quoted(run)} has pixel errors, but no AP. For several animals, DeepLabCut 2 "
+        "saves no poses, only the found point nearest to each label, so wrong and misassigned "
+        "points cost nothing. For poses, analyse a labelled video and give its .h5 file after the "
+        "project, or train with DeepLabCut 3."
+    )
+    return Problem("poses-absent", message)
 
 
 def _record(file_name: str | None, old: Record) -> Record:

@@ -28,7 +28,12 @@ _LABELS = re.compile(r"labels_(?:gt\.)?(train|val|test)(?:_gt)?(?:[._](\d+))?\.s
 _SECOND_STAGES = ("centered_instance", "multi_class_topdown")
 _WITHOUT_POSES = re.compile("centroid|.*segmentation|embedding|bbox.*")
 # SLEAP's keys are flat, and sleap-nn's lie in groups.
-_STORED = {"dist.avg": "pixel_error", "avg": "pixel_error", "oks_voc.mAP": "AP", "oks_voc.mAR": "AR"}
+_STORED = {
+    "dist.avg": "pixel_error",
+    "avg": "pixel_error",
+    "oks_voc.mAP": "AP",
+    "oks_voc.mAR": "AR",
+}
 
 
 class Pair(NamedTuple):
@@ -42,7 +47,11 @@ class Pair(NamedTuple):
 
 
 def open_project(config: Config) -> Project:
-    folder, head, options = config.folder, _head(read_settings(config.path)), Options(protocol="sleap")
+    folder, head, options = (
+        config.folder,
+        _head(read_settings(config.path)),
+        Options(protocol="sleap"),
+    )
     pairs, runs = _pairs(folder), []
     labels = partial(_labels, folder, pairs)
     if _WITHOUT_POSES.fullmatch(head):
@@ -58,7 +67,9 @@ def open_project(config: Config) -> Project:
         )
         if any(pair.predictions.is_file() for pair in pairs):
             names = (folder.name, f"{folder.parent.name}/{folder.name}")
-            runs = [Listing(names, folder, options, partial(_contents, folder, head, pairs), labels)]
+            runs = [
+                Listing(names, folder, options, partial(_contents, folder, head, pairs), labels)
+            ]
     files = [config.path, *folder.glob("*.slp")]
     return Project(config.tool, folder, runs, options, labels, remedy, files=files)
 

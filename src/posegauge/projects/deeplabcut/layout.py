@@ -22,7 +22,7 @@ from posegauge.projects.deeplabcut.splits import Division, read_division
 from posegauge.projects.deeplabcut.stored import read_stored
 from posegauge.projects.discovery import Config
 from posegauge.projects.project import Contents, Listing, Project, Stored, split_lost
-from posegauge.projects.sides import Sides, aligned
+from posegauge.projects.sides import Sides, aligned, poses_absent
 from posegauge.projects.tables import predictions_of, read_settings, read_table, tables_among
 
 _SHUFFLE = re.compile(r"(.*)-trainset(\d+)shuffle(\d+)")
@@ -92,10 +92,22 @@ def open_project(config: Config) -> Project:
         "this DeepLabCut project has no predictions for its labelled frames. Train a network if "
         f"you have not yet, then run {evaluate} in Python."
     )
-    files = [config.path, *folder.glob("labeled-data/*/CollectedData_*"), *folder.glob("training-datasets/*/*/*"), *(s.path for s in snapshots)]
+    files = [
+        config.path,
+        *folder.glob("labeled-data/*/CollectedData_*"),
+        *folder.glob("training-datasets/*/*/*"),
+        *(s.path for s in snapshots),
+    ]
     return Project(
-        config.tool, folder, runs, options, lambda: labels.today, remedy, warnings,
-        labels.by_scorer, files,
+        config.tool,
+        folder,
+        runs,
+        options,
+        lambda: labels.today,
+        remedy,
+        warnings,
+        labels.by_scorer,
+        files,
     )
 
 
@@ -198,22 +210,15 @@ def _given_boxes(snapshot: Snapshot) -> tuple[Problem, ...]:
     return (Problem("top-down-flattered", message),) if top_down else ()
 
 
-def poses_absent(run: str) -> Problem:
-    message = (
-        f"The run {quoted(run)} has pixel errors, but no AP. For several animals, DeepLabCut 2 "
-        "saves no poses, only the found point nearest to each label, so wrong and misassigned "
-        "points cost nothing. For poses, analyse a labelled video and give its .h5 file after the "
-        "project, or train with DeepLabCut 3."
-    )
-    return Problem("poses-absent", message)
-
-
 def _stored(snapshot: Snapshot, sides: Sides, warnings: tuple[Problem, ...]) -> Stored | None:
     folder = snapshot.path.parent
     files = [folder / f"{snapshot.stem.partition('-snapshot-')[0]}-results.csv"]
     wanted = {}
     if not snapshot.is_pytorch:
-        files += [*folder.glob("*[0-9]-results.csv"), folder.parent / "CombinedEvaluation-results.csv"]
+        files += [
+            *folder.glob("*[0-9]-results.csv"),
+            folder.parent / "CombinedEvaluation-results.csv",
+        ]
         wanted = {
             "Training iterations": snapshot.number,
             "%Training dataset": snapshot.percent,

@@ -1,0 +1,170 @@
+"""The entry point."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from posegauge._utils.arrays import Row, defined_mean, plain, ratio
+from posegauge._utils.hints import Unpack
+from posegauge._utils.output import PathLike
+from posegauge._utils.progress import track
+from posegauge._utils.text import counted, quoted
+from posegauge.dataset.dataset import Dataset
+from posegauge.dataset.options import Options, resolve_options
+from posegauge.dataset.preparation import prepare
+from posegauge.distances.points import measure
+from posegauge.evaluation.evaluate import evaluation_of, narrowed
+from posegauge.evaluation.result import Evaluation, dataset_of
+from posegauge.model.inputs import GroundTruth
+from posegauge.model.problems import InputError, Problem
+from posegauge.projects.agreement import disagreements
+from posegauge.projects.errors import PointErrors, mean_interval
+from posegauge.projects.loading import flattery
+from posegauge.projects.opening import open_project
+from posegauge.projects.project import Contents, Listing, Project, Split, split_named
+from posegauge.projects.ranking import Entrant, rankings
+from posegauge.projects.result import ProjectEvaluation
+
+_CUTOFF, _ENOUGH_FRAMES = 0.6, 20
+
+
+class _Scored(NamedTuple):
+    """One split of one run."""
+
+    figures: Row
+    errors: PointErrors
+    evaluation: Evaluation | None
+
+
+def evaluate_project(
+    project: PathLike,
+    run: str | Sequence[str] | None = None,
+    split: Split | None = None,
+    **options: Unpack[Options],
+) -> ProjectEvaluation:
+    """Score every evaluated run of a project, on its training and test frames apart.
+
+    A run that cannot be read is left out with a warning, unless it is the only one.
+
+    Args:
+        project: a DeepLabCut project (its folder or config.yaml), a model folder of SLEAP or
+            Lightning Pose, or a folder of such model folders.
+        run: keeps the runs with this in their name, or with any of several.
+        split: keeps one of "train", "val" and "test"; "all" pools them.
+        options: as for ``evaluate``. The protocol and the cut-off are the project's by default.
+            The pixel errors are always over the pairs that the project's tool makes.
+
+    Raises:
+        InputError: if the project was never evaluated, or has no such run or split.
+
+    Example:
+        >>> import posegauge
+        >>> result = posegauge.evaluate_project("project")
+        >>> [run["splits"]["test"]["images"] for run in result.runs]
+        [20, 20]
+        >>> result.best[0]["run"]
+        'DLC_Resnet50_syntheticJan1shuffle2_snapshot_200'
+    """
+    names = [] if run is None else run if isinstance(run, list | tuple) else [run]
+    return project_evaluation(open_project(project), names, split, options)
+
+
+def project_evaluation(
+    project: Project, names: Sequence[Any], split: str | None, options: Options
+) -> ProjectEvaluation:
+    chosen_split, named = split_named(split), {r.name for n in names for r in project.matching(n)}
+    listings = [run for run in project.evaluated() if not names or run.name in named]
+    given = cast(Options, {k: v for k, v in options.items() if v is not None and v is not False})
+    resolve_options(given)
+    runs, entrants, warnings, failures = [], [], list(project.warnings), []
+    evaluations: dict[tuple[str, str], Evaluation] = {}
+    for listing in track(listings, "Scoring runs", len(listings)):
+        try:
+            contents, settings = listing.read(), cast(Options, listing.options | given)
+            splits = [chosen_split] if chosen_split else list(contents.splits)
+            scored = {s: _score(project, listing, contents, s, settings) for s in splits}
+        except InputError as error:
+            failures.append(error)
+            message = f"The run {quoted(listing.name)} is left out. {error}"
+            warnings.append(Problem("run-skipped", message))
+            continue
+        figures, stored = {s: found.figures for s, found in scored.items()}, contents.stored()
+        for name, row in figures.items():
+            row["stored"] = dict(stored.figures.get(name, {})) if stored else {}
+        cutoff = _cutoff(settings)
+        runs.append({"name": listing.name, "cutoff": cutoff, "splits": figures})
+        judged = chosen_split or contents.held_out
+        entrants += [
+            Entrant(listing, s, found.errors) for s, found in scored.items() if s == judged
+        ]
+        warnings += contents.warnings
+        for name, (row, _, evaluation) in scored.items():
+            warnings += [*flattery(contents, name), *_few_frames(name, row["images"], judged)]
+            if evaluation is not None:
+                evaluations[listing.name, name] = evaluation
+                warnings += evaluation.warnings
+        warnings += disagreements(listing.name, figures, stored, cutoff, given)
+    if not runs:
+        raise failures[0]
+    return ProjectEvaluation(project, runs, rankings(entrants), evaluations, warnings)
+
+
+def _cutoff(options: Options) -> float:
+    cutoff = resolve_options(Options(cutoff=options.get("cutoff"))).cutoff
+    return _CUTOFF if cutoff is None else cutoff
+
+
+def _score(
+    project: Project, run: Listing, contents: Contents, split: Split, options: Options
+) -> _Scored:
+    sides, evaluation = contents.sides(split, run.name), None
+    if sides.predictions is None:
+        assert contents.errors is not None
+        errors, labelled = contents.errors.on(sides.images), _labelled_points(sides.truth)
+        images = len(sides.images)
+    else:
+        truth, predictions = sides.presented(project.folder, run.name, split)
+        evaluation = evaluation_of(prepare(truth, predictions, resolve_options(options)))
+        dataset = dataset_of(evaluation)
+        if dataset.protocol.name != run.options["protocol"]:
+            protocol = resolve_options(run.options).protocol
+            dataset = prepare(truth, predictions, replace(dataset.settings, protocol=protocol))
+            dataset = narrowed(dataset, dataset.seen)
+        (errors, labelled), images = _point_errors(dataset), int(dataset.included.sum())
+    confident = errors.distances[errors.confidences >= _cutoff(options)]
+    figures = {
+        "images": images,
+        "metrics": dict(evaluation.metrics) if evaluation else {"AP": None, "AR": None},
+        "pixel_error": plain(defined_mean(errors.distances)),
+        "pixel_error_interval": mean_interval(errors),
+        "coverage": plain(ratio(len(errors.distances), labelled)),
+        "pixel_error_confident": plain(defined_mean(confident)),
+        "kept": plain(ratio(len(confident), labelled)),
+    }
+    return _Scored(figures, errors, evaluation)
+
+
+def _point_errors(dataset: Dataset) -> tuple[PointErrors, int]:
+    """And how many points are labelled."""
+    labelled = measure(dataset, "box").labelled
+    points = labelled.take(labelled.covered)
+    errors = PointErrors(dataset.images.ids[points.images], points.errors, points.confidences)
+    return errors, len(labelled)
+
+
+def _labelled_points(truth: GroundTruth) -> int:
+    sides = filter(None, (truth, truth.landmarks))
+    return sum(int(np.count_nonzero(side.keypoints.values[2::3])) for side in sides)
+
+
+def _few_frames(split: Split, count: int, judged: Split) -> Iterator[Problem]:
+    if split == judged and count < _ENOUGH_FRAMES:
+        message = (
+            f"The {split} split has only {counted(count, 'frame')}, so its figures are weak, and "
+            f"even their interval may be too narrow. Hold out at least {_ENOUGH_FRAMES}."
+        )
+        yield Problem("few-images", message)
