@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, Literal, NamedTuple
 
@@ -21,7 +21,7 @@ class Needs(NamedTuple):
     several: Literal["last", "all"] = "last"
 
 
-def run_and_split(command: Command) -> Command:
+def _run_and_split(command: Command) -> Command:
     """Give the command a tuple of ``runs``, and ``split``."""
     run = click.option(
         "--run",
@@ -73,15 +73,47 @@ def sides(
                 if overview and not files and project_overview.suffices(settings):
                     return project_overview.show_project(project, runs, split, settings)
                 return command(**project_inputs.taken(project, files, runs, split, needs, settings))
-            refuse_run_and_split(gt, runs, split)
+            _refuse_run_and_split(gt, runs, split)
             if not least <= len(predictions) <= (len(predictions) if most is None else most):
                 raise click.UsageError(f"This command takes {usage}, or a PROJECT.")
             return command(gt=gt, predictions=tuple(predictions), **settings)
 
         argument = click.argument("paths", nargs=-1, required=True, metavar=f"{usage} | PROJECT")
-        return argument(run_and_split(with_sides))
+        return argument(_run_and_split(with_sides))
 
     return decorate
+
+
+def convertible(command: Command) -> Command:
+    """Give the command ``source``: a path, or a project's labels or predictions."""
+
+    @wraps(command)
+    def with_source(source: str, runs: tuple[str, ...], split: str | None, **settings: Any) -> Any:
+        if not is_project(source):
+            _refuse_run_and_split(source, runs, split)
+            return command(source=source, **settings)
+        from posegauge.cli import project_inputs
+
+        project, _ = project_inputs.opened([source], settings)
+        predicted = settings["predictions"] or settings["gt"] is not None
+        given = project_inputs.taken(project, [], runs, split, Needs(int(predicted), 1), {})
+        if not predicted:
+            return command(source=given["gt"], **settings)
+        settings["gt"] = settings["gt"] or given["gt"]
+        return command(source=given["predictions"][0], **settings)
+
+    return click.argument("source", metavar="INPUT")(_run_and_split(with_source))
+
+
+def annotations(paths: Sequence[str]) -> list[Any]:
+    """Each project stands for its labels; a project alone, for those of each of its scorers."""
+    if not any(map(is_project, paths)):
+        return list(paths)
+    from posegauge.projects.opening import open_project
+
+    if len(paths) == 1:
+        return open_project(paths[0]).annotations()
+    return [open_project(path).labels() if is_project(path) else path for path in paths]
 
 
 def is_project(path: str, *, expected: bool = False) -> bool:
@@ -94,6 +126,6 @@ def is_project(path: str, *, expected: bool = False) -> bool:
     return (folder and expected) or bool(configs_in(path))
 
 
-def refuse_run_and_split(path: str, runs: tuple[str, ...], split: str | None) -> None:
+def _refuse_run_and_split(path: str, runs: tuple[str, ...], split: str | None) -> None:
     if runs or split is not None:
         raise click.UsageError(f"--run and --split are for a project, and {path!r} is none.")

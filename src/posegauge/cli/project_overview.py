@@ -27,7 +27,7 @@ def show_project(
     gates = []
     for run in result.runs:
         name, row = list(run["splits"].items())[-1]
-        for metric, *figures in options.gate_values(settings["fail_under"], row["metrics"]):
-            gates.append((f"{metric} of {run['name']!r} on {name}", *figures))
+        for metric, value, least in options.gate_values(settings["fail_under"], row["metrics"]):
+            gates.append((f"{metric} of {run['name']!r} on {name}", value, least))
     show(result, settings["as_json"])
     options.enforce(gates)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats
+from posegauge._utils.arrays import Flags, Floats
 from posegauge.model.ids import Id, Ids
 
 EXCHANGES = 4999
@@ -74,18 +74,18 @@ def p_value(first: PointErrors, second: PointErrors) -> float:
     apart, in_first = np.array(alone).reshape(-1, 2), np.arange(len(alone)) < len(a) - len(shared)
     whole = shared.sum(axis=(0, 1)) + apart.sum(axis=0)
 
-    def gaps(swapped: Floats, dealt: Floats) -> Floats:
+    def gaps(swapped: Flags, dealt: Flags) -> Floats:
         one = shared[:, 0].sum(axis=0) + swapped @ (shared[:, 1] - shared[:, 0]) + dealt @ apart
         other = whole - one
         return np.asarray(abs(one[..., 0] / one[..., 1] - other[..., 0] / other[..., 1]))
 
     # The margin keeps rounding from deciding a tie.
-    observed = gaps(np.zeros(len(shared)), in_first * 1.0) - 1e-9 * whole[0] / whole[1]
+    observed = gaps(np.zeros(len(shared), bool), in_first) - 1e-9 * whole[0] / whole[1]
     random, as_large = np.random.default_rng(0), 0
     step = max(_VALUES_AT_ONCE // (len(shared) + len(apart)), 1)
     for start in range(0, EXCHANGES, step):
         draws = min(step, EXCHANGES - start)
-        swapped = (random.random((draws, len(shared))) < 0.5) * 1.0
-        dealt = random.permuted(np.tile(in_first * 1.0, (draws, 1)), axis=1)
+        swapped = random.random((draws, len(shared))) < 0.5
+        dealt = random.permuted(np.tile(in_first, (draws, 1)), axis=1)
         as_large += int((gaps(swapped, dealt) >= observed).sum())
     return (1 + as_large) / (1 + EXCHANGES)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -13,12 +12,13 @@ from posegauge._utils.hints import Unpack
 from posegauge._utils.output import PathLike
 from posegauge._utils.progress import track
 from posegauge._utils.text import counted, quoted
-from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.options import Options, resolve_options
 from posegauge.dataset.preparation import prepare
-from posegauge.distances.points import measure
-from posegauge.evaluation.evaluate import evaluation_of, narrowed
+from posegauge.evaluation.evaluate import evaluation_of
+from posegauge.evaluation.other_rules import under
 from posegauge.evaluation.result import Evaluation, dataset_of
+from posegauge.evaluation.sides import unlisted_frames
+from posegauge.evaluation.tool_pairs import tool_distances
 from posegauge.model.inputs import GroundTruth
 from posegauge.model.problems import InputError, Problem
 from posegauge.projects.agreement import disagreements
@@ -84,7 +84,7 @@ def project_evaluation(
     evaluations: dict[tuple[str, str], Evaluation] = {}
     for listing in track(listings, "Scoring runs", len(listings)):
         try:
-            contents, settings = listing.read(), cast(Options, listing.options | given)
+            contents, settings = listing.read(), listing.options | given
             splits = [chosen_split] if chosen_split else list(contents.splits)
             scored = {s: _score(project, listing, contents, s, settings) for s in splits}
         except InputError as error:
@@ -124,20 +124,20 @@ def _score(
     sides, evaluation = contents.sides(split, run.name), None
     if sides.predictions is None:
         assert contents.errors is not None
-        errors, labelled = contents.errors.on(sides.images), _labelled_points(sides.truth)
-        images = len(sides.images)
+        errors = contents.errors.on(sides.images)
     else:
         truth, predictions = sides.presented(project.folder, run.name, split)
         evaluation = evaluation_of(prepare(truth, predictions, resolve_options(options)))
         dataset = dataset_of(evaluation)
         if dataset.protocol.name != run.options["protocol"]:
-            protocol = resolve_options(run.options).protocol
-            dataset = prepare(truth, predictions, replace(dataset.settings, protocol=protocol))
-            dataset = narrowed(dataset, dataset.seen)
-        (errors, labelled), images = _point_errors(dataset), int(dataset.included.sum())
+            dataset = under(dataset, resolve_options(run.options).protocol)
+        places, distances, confidences = tool_distances(dataset)
+        errors = PointErrors(dataset.images.ids[places], distances, confidences)
+        sides = sides.on({*dataset.images.ids[dataset.included & ~unlisted_frames(dataset)]})
+    labelled = _labelled_points(sides.truth)
     confident = errors.distances[errors.confidences >= _cutoff(options)]
     figures = {
-        "images": images,
+        "images": len(sides.images),
         "metrics": dict(evaluation.metrics) if evaluation else {"AP": None, "AR": None},
         "pixel_error": plain(defined_mean(errors.distances)),
         "pixel_error_interval": mean_interval(errors),
@@ -146,14 +146,6 @@ def _score(
         "kept": plain(ratio(len(confident), labelled)),
     }
     return _Scored(figures, errors, evaluation)
-
-
-def _point_errors(dataset: Dataset) -> tuple[PointErrors, int]:
-    """And how many points are labelled."""
-    labelled = measure(dataset, "box").labelled
-    points = labelled.take(labelled.covered)
-    errors = PointErrors(dataset.images.ids[points.images], points.errors, points.confidences)
-    return errors, len(labelled)
 
 
 def _labelled_points(truth: GroundTruth) -> int:

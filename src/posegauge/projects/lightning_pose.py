@@ -138,7 +138,7 @@ def _stored(path: Path) -> Stored | None:
     """The file has a row for each frame: its name, a distance for each keypoint, and its set."""
     if not path.is_file():
         return None
-    distances = defaultdict(list)
+    distances: dict[Split, list[float]] = defaultdict(list)
     for row in read_cells(path):
         if row[-1] in _SETS:
             distances[_SETS[row[-1]]] += filter(math.isfinite, map(cell_number, row[1:-1]))

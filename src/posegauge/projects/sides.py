@@ -49,7 +49,7 @@ def aligned(predictions: Predictions, truth: GroundTruth) -> Predictions:
     stand_in = (
         replace(predictions, image_ids=predictions.images.ids) if predictions.images else None
     )
-    (found, problems), _ = predicted_images(stand_in or predictions, truth.images, True)
+    (found, problems), _ = predicted_images(stand_in or predictions, truth, True)
     raise_errors(problems)
     images = {
         old: (truth.images.id(image), _record(truth.images.file_name(image), records[old]))

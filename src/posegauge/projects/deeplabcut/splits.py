@@ -72,7 +72,7 @@ def _read(path: Path) -> tuple[set[str], list[int], list[int]]:
 def _positions(value: Any) -> list[int]:
     """Without the -1 that pads a split to its stated fraction."""
     items = unpacked(value)
-    numbers = [unpacked(item) for item in items] if isinstance(items, list | tuple) else [None]
+    numbers = [unpacked(item) for item in (items if isinstance(items, list | tuple) else [None])]
     if not all(isinstance(n, int) or (isinstance(n, float) and n.is_integer()) for n in numbers):
         raise ValueError("its training and test frames are not row numbers")
     return [int(number) for number in numbers if number >= 0]
