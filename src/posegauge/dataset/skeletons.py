@@ -59,7 +59,7 @@ def resolve_skeleton(category: Category, settings: Settings, source: str) -> Res
     if sigmas is not None:
         origin = "the sigmas option"
     elif tool and not (given and given.sigmas) and (overruling or not base.sigmas + stated.sigmas):
-        sigmas, origin = _tool_sigmas(stated, tool)
+        sigmas, origin = tool_sigmas(stated, tool)
     elif stated.sigmas and not (given and given.sigmas):
         sigmas, origin = stated.sigmas, FROM_THE_CATEGORY
     else:
@@ -69,13 +69,13 @@ def resolve_skeleton(category: Category, settings: Settings, source: str) -> Res
         sigmas=valid_sigmas(sigmas, len(base.keypoints), f"{where}, from {origin}"),
         flip_pairs=base.flip_pairs or stated.flip_pairs or mirror_pairs(base.keypoints),
         limbs=base.limbs or stated.limbs,
-        # A tool measures area in its own way, whatever sigmas it is given.
-        area=None if settings.protocol.tool else base.area,
+        area=None if settings.protocol.area_overrules_skeleton else base.area,
     )
     return ResolvedSkeleton(skeleton, origin, problems)
 
 
-def _tool_sigmas(stated: Skeleton, tool: ToolSigmas) -> tuple[tuple[float, ...], str]:
+def tool_sigmas(stated: Skeleton, tool: ToolSigmas) -> tuple[tuple[float, ...], str]:
+    """What a tool takes for this skeleton, one for each keypoint or one for all, and from where."""
     count, coco = len(stated.keypoints), presets()["coco"].sigmas
     if tool.value != "by-count":
         return (tool.value,), tool.origin

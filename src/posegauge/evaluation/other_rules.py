@@ -20,10 +20,17 @@ def under(dataset: Dataset, protocol: Protocol) -> Dataset:
     return anew if dataset.included.all() else anew.within(dataset.included)
 
 
+def with_choices_of(chosen: Protocol, other: Protocol) -> Protocol:
+    """Another protocol, with the thresholds and the cap that the user chose for this one."""
+    usual_cap = chosen.max_detections == PROTOCOLS[chosen.name].max_detections
+    cap = (other if usual_cap else chosen).max_detections
+    return replace(other, thresholds=chosen.thresholds, max_detections=cap)
+
+
 def coco_beside(tool: Protocol) -> Protocol:
     """COCO's rules, with the tool's sigmas for the skeletons that have no others."""
     sigmas = tool.sigmas and tool.sigmas._replace(last_resort=True)
-    return replace(PROTOCOLS["coco"], sigmas=sigmas, thresholds=tool.thresholds)
+    return replace(with_choices_of(tool, PROTOCOLS["coco"]), sigmas=sigmas)
 
 
 def diagnosable(evaluation: Evaluation) -> Evaluation:

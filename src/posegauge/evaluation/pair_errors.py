@@ -86,7 +86,7 @@ def lenient_errors(dataset: Dataset, category: JoinedCategory, paired: Paired) -
 def _mean_errors(dataset: Dataset, paired: Paired) -> PairErrors:
     """DeepLabCut calls the mean distance "rmse"."""
     pixels = paired.pixels()
-    confident = paired.poses.confidences(paired.predictions) >= cutoff_of(dataset)
+    confident = paired.poses.confidences(paired.predictions) >= (cutoff_of(dataset) or 0.0)
     measured = ~np.isnan(pixels)
     terms = {"rmse": _sums(pixels, measured), "rmse_pcutoff": _sums(pixels, measured & confident)}
     return PairErrors(paired.images, terms, np.empty((len(pixels), 0)))

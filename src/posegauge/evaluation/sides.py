@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from posegauge._utils.arrays import Flags, Floats, Ints, offsets_of
-from posegauge.dataset.dataset import Dataset
+from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.model.images import Images
 from posegauge.model.poses import Poses, Truths
 from posegauge.model.protocol import Protocol
@@ -23,6 +23,12 @@ def unlisted_frames(dataset: Dataset) -> Flags:
     return dataset.annotated() & ~dataset.seen
 
 
+def bare_boxes(dataset: Dataset, category: JoinedCategory) -> Flags:
+    """The truths that count as missed although none of their points is labelled."""
+    counting = dataset.protocol.counts_bare_boxes and dataset.truth.format == "yolo"
+    return category.truths.ignored & ~category.truths.crowd & counting
+
+
 def admitted(dataset: Dataset) -> list[tuple[Truths, Poses]]:
     """Each category's two sides, after the rules that look beyond one category."""
     if (unlisted := unlisted_frames(dataset)).any():
@@ -33,7 +39,8 @@ def admitted(dataset: Dataset) -> list[tuple[Truths, Poses]]:
         poses = [side.take(rank(stated[side.rows])) for side in poses]
     if dataset.protocol.cap_spans_categories and len(poses) > 1:
         poses = _capped_together(poses, dataset.protocol.max_detections)
-    return [(c.truths, kept) for c, kept in zip(dataset.categories, poses, strict=True)]
+    truths = [_with_bare_boxes(c.truths, bare_boxes(dataset, c)) for c in dataset.categories]
+    return list(zip(truths, poses, strict=True))
 
 
 def scenes_of(
@@ -55,6 +62,14 @@ def with_ties_by(scenes: Scenes, places: Ints | None) -> Scenes:
     if places is None:
         return scenes
     return replace(scenes, ranking=rank_by_place(scenes.poses.scores, places[scenes.poses.images]))
+
+
+def _with_bare_boxes(truths: Truths, bare: Flags) -> Truths:
+    if not bare.any():
+        return truths
+    # COCO's OKS accepts any pose near such a box, and none where there is no box.
+    boxes = np.where(bare[:, None], np.nan, truths.boxes)
+    return replace(truths, boxes=boxes, ignored=truths.ignored & ~bare)
 
 
 def _capped_together(categories: list[Poses], cap: int) -> list[Poses]:

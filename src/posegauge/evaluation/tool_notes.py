@@ -11,7 +11,7 @@ from posegauge._utils.text import counted, quoted
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.stating import stated_settings
 from posegauge.evaluation.pair_errors import cutoff_of
-from posegauge.evaluation.sides import unlisted_frames
+from posegauge.evaluation.sides import bare_boxes, unlisted_frames
 from posegauge.model.problems import Problem
 from posegauge.model.protocol import Protocol, tool_protocol_for
 
@@ -48,12 +48,10 @@ def tool_warnings(dataset: Dataset) -> Iterator[Problem]:
             "flatters the figures if the model found nobody there. --protocol coco counts them."
         )
         yield Problem("frames-skipped", message, count=len(skipped))
-    if dataset.protocol.name == "ultralytics" and dataset.truth.format == "yolo":
-        bare = sum(int((c.truth_extents.counts == 0).sum()) for c in dataset.categories)
-        if bare:
-            message = (
-                f"{dataset.truth.source} has {counted(bare, 'box')} without a labelled keypoint. "
-                "They are left out here, but Ultralytics counts each as a pose that was missed, so "
-                "it prints a lower figure. Remove those lines from the labels to have both agree."
-            )
-            yield Problem("boxes-without-keypoints", message, count=bare)
+    if bare := sum(int(bare_boxes(dataset, category).sum()) for category in dataset.categories):
+        message = (
+            f"{dataset.truth.source} has {counted(bare, 'instance')} with a box but no labelled "
+            "keypoint. As in Ultralytics, each counts as a pose that was missed, which no model "
+            "can avoid. Label them or remove those lines; --protocol coco ignores them."
+        )
+        yield Problem("boxes-without-keypoints", message, count=bare)

@@ -98,6 +98,8 @@ class Protocol:
     # Ignoring. Without it, crowds and unlabelled truths are left out and excuse no prediction.
     ignores: bool = True
     ignores_by_stated_count: bool = True
+    # In YOLO's own labels, a box without a labelled point is a truth that nothing can match.
+    counts_bare_boxes: bool = False
     area_ranges: Mapping[str, tuple[float, float]] = field(default_factory=AREA_RANGES.copy)
 
     # Sigmas, unless the user gives some.
@@ -106,6 +108,7 @@ class Protocol:
 
     # Area.
     area: str | None = None
+    area_overrules_skeleton: bool = False
     boxes_from_extents: bool = False
     area_padding: float = 0.0
     flat_truths: FlatTruths = "exact"
@@ -213,6 +216,12 @@ CROWDPOSE = Protocol(
         Subset("hard", "crowdIndex", 0.8, math.inf),
     ),
 )
+_AS_EVERY_TOOL: dict[str, Any] = {
+    "ignores": False,
+    "ignores_by_stated_count": False,
+    "area_ranges": _ANY_AREA,
+    "area_overrules_skeleton": True,
+}
 _AP, _AR = Metric("AP", "AP"), Metric("AR", "AR")
 ULTRALYTICS = Protocol(
     "ultralytics",
@@ -225,9 +234,8 @@ ULTRALYTICS = Protocol(
             *(Metric(name, "share", 0.5) for name in ("precision", "recall")),
         ),
     ),
-    ignores=False,
-    ignores_by_stated_count=False,
-    area_ranges=_ANY_AREA,
+    **_AS_EVERY_TOOL,
+    counts_bare_boxes=True,
     sigmas=ToolSigmas("by-count", "Ultralytics' defaults"),
     area="box",
     boxes_from_extents=True,
@@ -247,9 +255,7 @@ DEEPLABCUT = Protocol(
         ("deeplabcut",),
         (_AP, _AR, Metric("rmse", "pixels"), Metric("rmse_pcutoff", "pixels")),
     ),
-    ignores=False,
-    ignores_by_stated_count=False,
-    area_ranges=_ANY_AREA,
+    **_AS_EVERY_TOOL,
     sigmas=ToolSigmas(0.1, "DeepLabCut's defaults"),
     area="keypoints",
     flat_truths="unmatched",
@@ -274,9 +280,7 @@ SLEAP = Protocol(
             *(Metric(f"visibility_{name}", "share") for name in ("precision", "recall")),
         ),
     ),
-    ignores=False,
-    ignores_by_stated_count=False,
-    area_ranges=_ANY_AREA,
+    **_AS_EVERY_TOOL,
     sigmas=ToolSigmas(0.025, "SLEAP's defaults"),
     area="keypoints",
     flat_truths="by-pixels",

@@ -59,7 +59,7 @@ def oks_floor(matcher: Matcher, thresholds: Sequence[float]) -> float:
 def partners_at(scenes: Scenes, threshold: float, matcher: Matcher, threads: int = 1) -> Ints:
     """Each prediction's truth or -1, with nothing ignored."""
     matches = match(scenes, [threshold], [nothing_ignored(scenes)], threads, matcher=matcher)
-    return matches.partners[0, 0].astype(np.int64)
+    return np.asarray(matches.partners[0, 0], np.int64)
 
 
 def match(

@@ -1,0 +1,1 @@
+"""Why another tool's AP is not COCO's."""
