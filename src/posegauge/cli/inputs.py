@@ -105,7 +105,7 @@ def convertible(command: Command) -> Command:
     return click.argument("source", metavar="INPUT")(_run_and_split(with_source))
 
 
-def annotations(paths: Sequence[str]) -> list[Any]:
+def annotation_sets(paths: Sequence[str]) -> list[Any]:
     """Each project stands for its labels; a project alone, for those of each of its scorers."""
     if not any(map(is_project, paths)):
         return list(paths)

@@ -21,6 +21,7 @@ from posegauge.evaluation.sides import unlisted_frames
 from posegauge.evaluation.tool_pairs import tool_distances
 from posegauge.model.inputs import GroundTruth
 from posegauge.model.problems import InputError, Problem
+from posegauge.model.selection import keypoint_names
 from posegauge.projects.agreement import disagreements
 from posegauge.projects.errors import PointErrors, mean_interval
 from posegauge.projects.loading import flattery
@@ -38,6 +39,15 @@ class _Scored(NamedTuple):
     figures: Row
     errors: PointErrors
     evaluation: Evaluation | None
+
+
+class _Report(NamedTuple):
+    """One run."""
+
+    row: Row
+    entrant: Entrant | None
+    evaluations: dict[tuple[str, Split], Evaluation]
+    warnings: list[Problem]
 
 
 def evaluate_project(
@@ -80,37 +90,50 @@ def project_evaluation(
     listings = [run for run in project.evaluated() if not names or run.name in named]
     given = cast(Options, {k: v for k, v in options.items() if v is not None and v is not False})
     resolve_options(given)
-    runs, entrants, warnings, failures = [], [], list(project.warnings), []
-    evaluations: dict[tuple[str, str], Evaluation] = {}
+    reports, failures = [], {}
     for listing in track(listings, "Scoring runs", len(listings)):
         try:
-            contents, settings = listing.read(), listing.options | given
-            splits = [chosen_split] if chosen_split else list(contents.splits)
-            scored = {s: _score(project, listing, contents, s, settings) for s in splits}
+            reports.append(_report(project, listing, chosen_split, given))
         except InputError as error:
-            failures.append(error)
-            message = f"The run {quoted(listing.name)} is left out. {error}"
-            warnings.append(Problem("run-skipped", message))
-            continue
-        figures, stored = {s: found.figures for s, found in scored.items()}, contents.stored()
-        for name, row in figures.items():
-            row["stored"] = dict(stored.figures.get(name, {})) if stored else {}
-        cutoff = _cutoff(settings)
-        runs.append({"name": listing.name, "cutoff": cutoff, "splits": figures})
-        judged = chosen_split or contents.held_out
-        entrants += [
-            Entrant(listing, s, found.errors) for s, found in scored.items() if s == judged
-        ]
-        warnings += contents.warnings
-        for name, (row, _, evaluation) in scored.items():
-            warnings += [*flattery(contents, name), *_few_frames(name, row["images"], judged)]
-            if evaluation is not None:
-                evaluations[listing.name, name] = evaluation
-                warnings += evaluation.warnings
-        warnings += disagreements(listing.name, figures, stored, cutoff, given)
-    if not runs:
-        raise failures[0]
-    return ProjectEvaluation(project, runs, rankings(entrants), evaluations, warnings)
+            failures[listing.name] = error
+    if not reports:
+        raise next(iter(failures.values()))
+    skipped = [
+        Problem("run-skipped", f"The run {quoted(name)} is left out. {error}")
+        for name, error in failures.items()
+    ]
+    return ProjectEvaluation(
+        project,
+        [report.row for report in reports],
+        rankings(report.entrant for report in reports if report.entrant),
+        {key: found for report in reports for key, found in report.evaluations.items()},
+        [*project.warnings, *skipped, *(w for report in reports for w in report.warnings)],
+    )
+
+
+def _report(project: Project, run: Listing, split: Split | None, given: Options) -> _Report:
+    contents, options = run.read(), run.options | given
+    splits, judged = [split] if split else list(contents.splits), split or contents.held_out
+    scored = {name: _score(project, run, contents, name, options) for name in splits}
+    stored, cutoff = contents.stored(), _cutoff(options)
+    saved = stored.figures if stored else {}
+    figures = {
+        s: {**found.figures, "stored": dict(saved.get(s, {}))} for s, found in scored.items()
+    }
+    evaluations = {(run.name, s): f.evaluation for s, f in scored.items() if f.evaluation}
+    warnings = [
+        *contents.warnings,
+        *(w for name in dict.fromkeys([*splits, judged]) for w in flattery(contents, name)),
+        *(w for evaluation in evaluations.values() for w in evaluation.warnings),
+        *disagreements(run.name, figures, stored, cutoff, given),
+    ]
+    entrant = None
+    if judged in scored:
+        keypoints = frozenset(keypoint_names([side.truth for side in contents.splits.values()]))
+        entrant = Entrant(run, judged, keypoints, scored[judged].errors)
+        warnings += _few_frames(judged, figures[judged]["images"])
+    row = {"name": run.name, "cutoff": cutoff, "splits": figures}
+    return _Report(row, entrant, evaluations, warnings)
 
 
 def _cutoff(options: Options) -> float:
@@ -153,8 +176,8 @@ def _labelled_points(truth: GroundTruth) -> int:
     return sum(int(np.count_nonzero(side.keypoints.values[2::3])) for side in sides)
 
 
-def _few_frames(split: Split, count: int, judged: Split) -> Iterator[Problem]:
-    if split == judged and count < _ENOUGH_FRAMES:
+def _few_frames(split: Split, count: int) -> Iterator[Problem]:
+    if count < _ENOUGH_FRAMES:
         message = (
             f"The {split} split has only {counted(count, 'frame')}, so its figures are weak, and "
             f"even their interval may be too narrow. Hold out at least {_ENOUGH_FRAMES}."

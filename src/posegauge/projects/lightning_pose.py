@@ -11,13 +11,14 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from posegauge.dataset.options import Options
+from posegauge.formats.pose_table import PoseTable
 from posegauge.model.ids import Id
 from posegauge.model.inputs import GroundTruth
-from posegauge.model.problems import refusal
+from posegauge.model.problems import Problem, refusal
 from posegauge.model.selection import image_records
 from posegauge.projects.discovery import Config
 from posegauge.projects.project import Contents, Listing, Project, Split, Stored, split_lost
-from posegauge.projects.sides import Sides, aligned
+from posegauge.projects.sides import Sides, aligned, partners, unpredicted
 from posegauge.projects.tables import (
     cell_number,
     predictions_of,
@@ -103,35 +104,68 @@ def _predictions_file(folder: Path, view: View) -> Path | None:
 
 
 def _labels_file(view: View, places: tuple[Path, ...]) -> Path | None:
-    files = (place / name for place in places for name in (view.labels.name, view.labels))
-    return next(filter(Path.is_file, files), None)
+    names = sorted((view.labels, PurePosixPath(view.labels.name)), key=PurePosixPath.is_absolute)
+    return next(filter(Path.is_file, (place / name for place in places for name in names)), None)
 
 
 def _labels(view: View, places: tuple[Path, ...]) -> GroundTruth:
+    return _truth(_labels_table(view, places), places)
+
+
+def _labels_table(view: View, places: tuple[Path, ...]) -> PoseTable:
     if (path := _labels_file(view, places)) is None:
         raise refusal(
             "file-unreadable",
             f"{places[0]} has no {view.labels.name}, the labels that its config.yaml names as "
             "data.csv_file. Copy that file into this folder.",
         )
-    pictures = tuple(place for place in places if (place / "labeled-data").is_dir())
-    return truth_of(read_table(path), tuple(dict.fromkeys((*pictures, path.parent))))
+    return read_table(path)
+
+
+def _truth(labels: PoseTable, places: tuple[Path, ...]) -> GroundTruth:
+    pictures = [place for place in places if (place / "labeled-data").is_dir()]
+    return truth_of(labels, tuple(dict.fromkeys((*pictures, Path(labels.source).parent))))
 
 
 def _contents(name: str, path: Path, view: View, places: tuple[Path, ...]) -> Contents:
-    truth, listed = _labels(view, places), predictions_of(read_table(path))
-    predictions = aligned(listed, truth)
-    sides = Sides(truth, predictions).on(image_records(predictions))
+    labels, table = _labels_table(view, places), read_table(path)
+    truth, predictions = _truth(labels, places), predictions_of(table)
+    numbered = all("frame" in record for _, record in table.pictures)
+    images = _by_position(table, labels) if numbered else partners(predictions, truth)
+    sides = Sides(truth, aligned(predictions, truth, images)).on({*images.values()})
     if view.ending:
         return Contents({"test": sides})
+    warnings = (*_borrowed(Path(labels.source), places[0]), *unpredicted(name, truth, sides))
     frames: dict[Split, set[Id]] = defaultdict(set)
     for image, record in image_records(predictions).items():
-        if record.get("set") in _SETS:
-            frames[_SETS[record["set"]]].add(image)
+        if image in images and record.get("set") in _SETS:
+            frames[_SETS[record["set"]]].add(images[image])
     if not frames:
-        return Contents({"all": sides}, (split_lost(name, f"{path} has no column 'set'"),))
+        return Contents(
+            {"all": sides}, (*warnings, split_lost(name, f"{path} has no column 'set'"))
+        )
     splits = {split: sides.on(frames[split]) for split in _SETS.values() if split in frames}
-    return Contents(splits, stored=partial(_stored, path.with_stem(f"{path.stem}_pixel_error")))
+    return Contents(splits, warnings, partial(_stored, path.with_stem(f"{path.stem}_pixel_error")))
+
+
+def _by_position(table: PoseTable, labels: PoseTable) -> dict[Id, Id]:
+    """Numbers in place of image names are the labels' rows, not frames of a video."""
+    if len(table.pictures) != len(labels.pictures):
+        raise refusal(
+            "run-outdated",
+            f"{table.source} has {len(table.pictures):,} unnamed rows, but {labels.source} has "
+            f"{len(labels.pictures):,}, so its frames cannot be told. Predict these labels again.",
+        )
+    ids = sorted(table.picture_ids().tolist())
+    return dict(zip(ids, labels.picture_ids().tolist(), strict=True))
+
+
+def _borrowed(labels: Path, folder: Path) -> list[Problem]:
+    message = (
+        f"{folder} has no copy of the labels, so {labels} is used. Labels that were corrected "
+        "since the training change the figures."
+    )
+    return [] if labels.is_relative_to(folder) else [Problem("run-labels-missing", message)]
 
 
 def _stored(path: Path) -> Stored | None:

@@ -16,15 +16,17 @@ CHANCE = 0.05
 class Entrant(NamedTuple):
     run: Listing
     split: Split
+    keypoints: frozenset[str]
     errors: PointErrors
 
 
 def rankings(entrants: Iterable[Entrant]) -> list[Row]:
-    """One for each group of rivals. Distances to the nearest found point rival no poses."""
+    """One for each group of runs whose errors are of the same things."""
     groups = defaultdict(list)
     for entrant in entrants:
         if entrant.split in ("test", "val") and len(entrant.errors.distances):
-            groups[entrant.run.view, entrant.split, entrant.run.has_poses].append(entrant)
+            run = entrant.run
+            groups[run.view, run.has_poses, entrant.split, entrant.keypoints].append(entrant)
     return [_ranking(group) for group in groups.values() if len(group) > 1]
 
 

@@ -10,7 +10,7 @@ from posegauge.dataset.dataset import shared
 from posegauge.evaluation.result import Evaluation
 from posegauge.model.document import Document
 from posegauge.model.problems import Problem
-from posegauge.projects.project import Project
+from posegauge.projects.project import Project, Split
 
 _SCALARS = ("pixel_error", "pixel_error_confident", "coverage", "kept")
 
@@ -42,7 +42,7 @@ class ProjectEvaluation(Document):
         project: Project,
         runs: list[Row],
         best: list[Row],
-        evaluations: Mapping[tuple[str, str], Evaluation],
+        evaluations: Mapping[tuple[str, Split], Evaluation],
         warnings: Iterable[Problem],
     ) -> None:
         stated = [evaluation.settings for evaluation in evaluations.values()]

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from posegauge._utils.text import quoted
+from posegauge._utils.text import counted, quoted
 from posegauge.dataset.joining.images import predicted_images
-from posegauge.model.fields import Record
-from posegauge.model.ids import Id
+from posegauge.model.ids import Id, as_ids
 from posegauge.model.inputs import GroundTruth, Predictions
 from posegauge.model.problems import InputError, Problem, raise_errors, refusal
 from posegauge.model.selection import image_records, joined, on_images, with_images
@@ -41,28 +40,31 @@ class Sides(NamedTuple):
         )
 
 
-def aligned(predictions: Predictions, truth: GroundTruth) -> Predictions:
-    """The predictions for the labelled images, under the labels' ids and file names."""
-    records = image_records(predictions)
-    listed = list(records)
+def partners(predictions: Predictions, truth: GroundTruth) -> dict[Id, Id]:
+    """The labelled image for each image of the predictions that has one."""
+    listed = list(image_records(predictions))
     # A stand-in with a row for each image, so that images without a pose are joined too.
-    stand_in = (
-        replace(predictions, image_ids=predictions.images.ids) if predictions.images else None
-    )
-    (found, problems), _ = predicted_images(stand_in or predictions, truth, True)
+    stand_in = replace(predictions, image_ids=as_ids(listed))
+    (found, problems), _ = predicted_images(stand_in, truth, ignore_unknown=True)
     raise_errors(problems)
-    images = {
-        old: (truth.images.id(image), _record(truth.images.file_name(image), records[old]))
-        for old, image in zip(listed, found.tolist(), strict=True)
-        if image >= 0
-    }
-    if not images:
+    if (found < 0).all():
         raise refusal(
             "image-unknown",
             f"{predictions.source} is for other frames than {truth.source}, such as "
             f"{quoted(listed[0])}. Evaluate the model again on these labels.",
         )
-    return with_images(predictions, images)
+    pairs = zip(listed, found.tolist(), strict=True)
+    return {old: truth.images.id(image) for old, image in pairs if image >= 0}
+
+
+def aligned(
+    predictions: Predictions, truth: GroundTruth, images: Mapping[Id, Id] | None = None
+) -> Predictions:
+    """The predictions under the ids and file names of their ``partners``, and no others."""
+    records = image_records(truth)
+    images = partners(predictions, truth) if images is None else images
+    named = {old: (new, {"file_name": records[new]["file_name"]}) for old, new in images.items()}
+    return with_images(predictions, named)
 
 
 def pooled(parts: Sequence[Sides]) -> Sides:
@@ -76,16 +78,20 @@ def pooled(parts: Sequence[Sides]) -> Sides:
     return Sides(joined([p.truth for p in fresh]), joined(predictions) if predictions else None)
 
 
+def unpredicted(run: str, truth: GroundTruth, evaluated: Sides) -> tuple[Problem, ...]:
+    count = len(truth.images) - len(evaluated.images)
+    message = (
+        f"The run {quoted(run)} was evaluated without {counted(count, 'frame')} that the labels "
+        "have, which are left out. They were probably labelled later."
+    )
+    return (Problem("frames-not-evaluated", message, count=count),) if count else ()
+
+
 def poses_absent(run: str) -> Problem:
     message = (
-        f"The run {quoted(run)} has pixel errors, but no AP. For several animals, DeepLabCut 2 "
-        "saves no poses, only the found point nearest to each label, so wrong and misassigned "
-        "points cost nothing. For poses, analyse a labelled video and give its .h5 file after the "
-        "project, or train with DeepLabCut 3."
+        f"The run {quoted(run)} has no poses, so no AP, only the pixel errors that 'posegauge "
+        "evaluate' gives. For several animals, DeepLabCut 2 saves just the found point nearest to "
+        "each label, so wrong and misassigned points cost nothing. For poses, analyse a labelled "
+        "video and give its .h5 file after the project, or train with DeepLabCut 3."
     )
     return Problem("poses-absent", message)
-
-
-def _record(file_name: str | None, old: Record) -> Record:
-    """Nothing but the name is left to join by."""
-    return {"file_name": file_name, **({"set": old["set"]} if "set" in old else {})}

@@ -15,13 +15,15 @@ from typing import Any, NamedTuple
 from posegauge._utils.text import quoted
 from posegauge.dataset.options import Options
 from posegauge.formats.loading import load_ground_truth, load_predictions
+from posegauge.model.fields import Record
+from posegauge.model.ids import Id
 from posegauge.model.inputs import GroundTruth
 from posegauge.model.problems import Problem, refusal
 from posegauge.model.selection import image_records, with_images
 from posegauge.projects.discovery import Config
 from posegauge.projects.pickles import read_pickle, unpacked
 from posegauge.projects.project import SPLITS, Contents, Listing, Project, Split, Stored
-from posegauge.projects.sides import Sides, aligned, pooled
+from posegauge.projects.sides import Sides, aligned, partners, pooled
 from posegauge.projects.tables import read_settings
 
 _LABELS = re.compile(r"labels_(?:gt\.)?(train|val|test)(?:_gt)?(?:[._](\d+))?\.slp")
@@ -141,19 +143,22 @@ def _sides(pair: Pair, predicted: bool = True) -> Sides:
     home = model.parents[model.parent.name == "models"]
     truth = load_ground_truth(pair.labels)
     truth = replace(truth, picture_folders=(model, home, home / "videos"))
-    predictions = aligned(load_predictions(pair.predictions), truth) if predicted else None
-    if not pair.number:
-        return Sides(truth, predictions)
-    # Data sets may use the same names for other videos. Ties keep the order of the data sets.
-    images = {}
-    for image, record in image_records(truth).items():
-        names = {k: f"set {pair.number}/{record[k]}" for k in ("file_name", "video") if k in record}
-        order = record["label_order"] + (pair.number << 32)
-        images[image] = f"set {pair.number}/{image}", {**record, **names, "label_order": order}
-    named = {old: (new, {"file_name": r["file_name"]}) for old, (new, r) in images.items()}
-    if predictions is not None:
-        predictions = with_images(predictions, {i: named[i] for i in image_records(predictions)})
-    return Sides(with_images(truth, images), predictions)
+    predictions = load_predictions(pair.predictions) if predicted else None
+    found = {} if predictions is None else partners(predictions, truth)
+    images = {
+        old: _in_set(old, record, pair.number) for old, record in image_records(truth).items()
+    }
+    truth, found = with_images(truth, images), {old: images[new][0] for old, new in found.items()}
+    return Sides(truth, None if predictions is None else aligned(predictions, truth, found))
+
+
+def _in_set(image: Id, record: Record, number: int) -> tuple[Id, Record]:
+    """Data sets may use one name for different videos. Ties keep the order of the data sets."""
+    record = {**record, "label_order": record["label_order"] + (number << 32)}
+    if not number or "video" not in record:
+        return image, record
+    names = {key: f"set {number}/{record[key]}" for key in ("file_name", "video")}
+    return names["file_name"], {**record, **names}
 
 
 def _stored(folder: Path, by_split: Mapping[Split, list[Pair]]) -> Stored:

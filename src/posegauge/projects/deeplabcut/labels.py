@@ -25,6 +25,8 @@ class RunLabels(NamedTuple):
     truth: GroundTruth
     # The images in the order of the file's rows, which a split refers to.
     rows: list[Id]
+    # The run's own copy is lost, and these are today's.
+    substituted: bool
     warnings: tuple[Problem, ...]
 
 
@@ -62,10 +64,10 @@ class Labels:
             )
             # DeepLabCut sorts the rows when it makes that copy.
             rows = sorted(self.today.images.ids.tolist(), key=lambda name: str(name).split("/"))
-            return RunLabels(self.today, rows, (Problem("run-labels-missing", message),))
+            return RunLabels(self.today, rows, True, (Problem("run-labels-missing", message),))
         table = read_table(next((file for file in files if file.stem == self._stem), files[0]))
         truth = self._with_limbs(truth_of(table, (self._folder,)))
-        return RunLabels(truth, table.picture_ids().tolist(), self._changes(truth))
+        return RunLabels(truth, table.picture_ids().tolist(), False, self._changes(truth))
 
     def _gathered(self, files: list[Path]) -> GroundTruth:
         parts = []

@@ -10,19 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from posegauge._utils.ragged import as_number
-from posegauge._utils.text import counted, quoted
+from posegauge._utils.text import quoted
 from posegauge.dataset.options import Options
 from posegauge.formats.source import Source
 from posegauge.model.ids import Id
 from posegauge.model.problems import Problem, refusal
-from posegauge.model.selection import image_records
 from posegauge.projects.deeplabcut.distances import read_errors
 from posegauge.projects.deeplabcut.labels import Labels
 from posegauge.projects.deeplabcut.splits import Division, read_division
 from posegauge.projects.deeplabcut.stored import read_stored
 from posegauge.projects.discovery import Config
 from posegauge.projects.project import Contents, Listing, Project, Stored, split_lost
-from posegauge.projects.sides import Sides, aligned, poses_absent
+from posegauge.projects.sides import Sides, aligned, partners, poses_absent, unpredicted
 from posegauge.projects.tables import predictions_of, read_settings, read_table, tables_among
 
 _SHUFFLE = re.compile(r"(.*)-trainset(\d+)shuffle(\d+)")
@@ -154,22 +153,24 @@ def _contents(snapshot: Snapshot, project: Path, labels: Labels) -> Contents:
     training_set = iteration / f"UnaugmentedDataSet_{snapshot.task}"
     if not training_set.is_dir():
         training_set = next(iteration.glob("UnaugmentedDataSet_*"), training_set)
-    truth, rows, warnings = labels.of_run(training_set)
+    truth, rows, substituted, warnings = labels.of_run(training_set)
     errors, orders = None, [rows]
     if snapshot.has_poses:
         table = read_table(snapshot.path)
-        predictions = aligned(predictions_of(table), truth)
-        sides = Sides(truth, predictions).on(image_records(predictions))
+        predictions = predictions_of(table)
+        images = partners(predictions, truth)
+        sides = Sides(truth, aligned(predictions, truth, images)).on({*images.values()})
         # The predictions' rows are in the order that the labels had when the run was evaluated.
-        orders.insert(truth.path is not None and truth.path.is_file(), table.picture_ids().tolist())
-        warnings += _unpredicted(snapshot, len(truth.images) - len(sides.images))
+        evaluated = [images.get(image, image) for image in table.picture_ids().tolist()]
+        orders = [evaluated, rows] if substituted else [rows, evaluated]
+        warnings += unpredicted(snapshot.stem, truth, sides)
         warnings += _given_boxes(snapshot)
     else:
         sides, errors = Sides(truth, None), read_errors(snapshot.path, truth, rows)
         warnings += (poses_absent(snapshot.stem),)
     division = _division(snapshot, training_set, orders, sides.images)
     warnings += division.warnings
-    splits = {s: sides.on(frames) for s, frames in division.frames.items() if frames & sides.images}
+    splits = {s: sides.on(frames) for s, frames in division.frames.items()}
     return Contents(splits, warnings, partial(_stored, snapshot, sides, warnings), errors)
 
 
@@ -181,18 +182,10 @@ def _division(
         cause = f"{training_set} has no {pattern}"
     else:
         try:
-            return read_division(path, orders)
+            return read_division(path, orders, frames)
         except (ValueError, OSError) as error:
             cause = f"{path} cannot be used, as {error}"
     return Division({"all": frames}, (split_lost(snapshot.stem, cause),))
-
-
-def _unpredicted(snapshot: Snapshot, count: int) -> tuple[Problem, ...]:
-    message = (
-        f"The run {quoted(snapshot.stem)} was evaluated without {counted(count, 'frame')} that the "
-        "labels have, which are left out. They were probably labelled later."
-    )
-    return (Problem("frames-not-evaluated", message, count=count),) if count else ()
 
 
 def _given_boxes(snapshot: Snapshot) -> tuple[Problem, ...]:

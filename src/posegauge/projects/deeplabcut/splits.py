@@ -19,11 +19,11 @@ class Division(NamedTuple):
     warnings: tuple[Problem, ...] = ()
 
 
-def read_division(path: Path, orders: Sequence[Sequence[Id]]) -> Division:
-    """The pickle holds row positions; ``orders`` are the lists of frames that they may refer to.
+def read_division(path: Path, orders: Sequence[Sequence[Id]], scored: set[Id]) -> Division:
+    """The ``scored`` frames by split. ``orders`` are the lists that the rows may be counted in.
 
     A later shuffle rewrites the iteration's labels, which moves the rows if frames were added.
-    So the positions are held against the names of the training frames, which the pickle has too.
+    So the rows are held against the names of the training frames, which the pickle has too.
 
     Raises:
         ValueError: with the reason, if the split cannot be known.
@@ -31,21 +31,23 @@ def read_division(path: Path, orders: Sequence[Sequence[Id]]) -> Division:
     names, train, test = _read(path)
     for rows in sorted(orders, key=lambda rows: len(rows) != len({*train, *test})):
         if max(train + test) < len(rows) and names <= {_ending(rows[row]) for row in train}:
-            frames: dict[Split, set[Id]] = {
-                "train": {rows[row] for row in train},
-                "test": {rows[row] for row in test},
-            }
-            return Division(frames, _left_over(path, len(rows) - len({*train, *test})))
-    trained = {frame for frame in orders[0] if _ending(frame) in names}
-    if not trained:
-        raise ValueError("it is for other frames than the labels have")
+            trained, tested = ({rows[row] for row in part} & scored for part in (train, test))
+            return _division(trained, tested, _left_over(path, len(scored - trained - tested)))
     message = (
         f"The row numbers in {path} no longer fit the labels, which were rewritten since. Its "
         "training frames are found by name instead, and all others count as test frames. "
         "DeepLabCut's own figures for this shuffle may mix the two."
     )
-    frames = {"train": trained, "test": set(orders[0]) - trained}
-    return Division(frames, (Problem("split-outdated", message),))
+    trained = {frame for frame in scored if _ending(frame) in names}
+    tested = scored - trained if trained else set()
+    return _division(trained, tested, (Problem("split-outdated", message),))
+
+
+def _division(trained: set[Id], tested: set[Id], warnings: tuple[Problem, ...]) -> Division:
+    if not trained and not tested:
+        raise ValueError("it is for other frames than the labels have")
+    frames: dict[Split, set[Id]] = {"train": trained, "test": tested}
+    return Division({split: found for split, found in frames.items() if found}, warnings)
 
 
 def _left_over(path: Path, count: int) -> tuple[Problem, ...]:
