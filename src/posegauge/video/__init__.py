@@ -1,0 +1,1 @@
+"""Poses through time: scoring identities, and finding bad frames without labels."""

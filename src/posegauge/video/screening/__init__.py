@@ -1,0 +1,1 @@
+"""Finding bad frames without labels."""

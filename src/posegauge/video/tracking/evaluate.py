@@ -1,0 +1,90 @@
+"""The entry point: ``evaluate_tracks``."""
+
+from __future__ import annotations
+
+from functools import reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from posegauge._utils.arrays import Flags
+from posegauge._utils.hints import Unpack
+from posegauge._utils.text import counted
+from posegauge.dataset.dataset import Dataset
+from posegauge.dataset.options import Options, resolve_options
+from posegauge.dataset.preparation import prepare
+from posegauge.evaluation.evaluate import as_evaluation, narrowed
+from posegauge.evaluation.result import Evaluation, dataset_of
+from posegauge.model.problems import Problem, Scope, refusal, require
+from posegauge.video.frames import frames_of
+from posegauge.video.tracking.clear import clear_matches
+from posegauge.video.tracking.pairing import pairs_of
+from posegauge.video.tracking.result import TrackEvaluation
+from posegauge.video.tracking.totals import Totals
+
+
+def evaluate_tracks(
+    gt: Any, predictions: Any = None, **options: Unpack[Options]
+) -> TrackEvaluation:
+    """Score how well predicted tracks follow labelled ones, with OKS as the similarity.
+
+    Only labelled frames count. Track ids hold within one video and category, and need not be
+    the same on both sides. One animal needs no track. Scores and the cap play no part.
+
+    Args:
+        gt: labels with tracks, in any form that ``evaluate`` takes; or its result, alone. In
+            COCO-style JSON an image has a ``video_id`` and a ``frame_id``, and an annotation a
+            ``track_id``.
+        predictions: predictions with tracks.
+        options: those of ``evaluate``; the sigmas and the area rule decide OKS.
+
+    Raises:
+        InputError: if several animals have no tracks, or a track is twice in one frame.
+
+    Example:
+        >>> import posegauge
+        >>> result = posegauge.evaluate_tracks("video_gt.json", "video_model.json")
+        >>> result.metrics["switches"], result.switch_rows()[0]["frame"]
+        (2, 120)
+    """
+    require("video", "scipy")
+    if isinstance(gt, Evaluation) or predictions is None:
+        dataset = dataset_of(as_evaluation(gt, predictions, options))
+    else:
+        dataset = prepare(gt, predictions, resolve_options(options))
+        dataset = narrowed(dataset, dataset.seen)
+    warnings = dataset.checked(Scope.AREAS | Scope.SIGMAS | Scope.COMPLETENESS)
+    dataset = dataset.within(dataset.included & _labelled(dataset))
+    if not dataset.annotated().any():
+        raise refusal(
+            "no-annotations",
+            f"{dataset.truth.source}: no labelled frame has an animal, so there is nothing to "
+            "follow. Images whose is_labeled is false are left out.",
+        )
+    frames, problems = frames_of(
+        dataset.images, np.flatnonzero(dataset.included), dataset.truth.source
+    )
+    warnings += problems + _unused_regions(dataset)
+    matches, totals = [], []
+    for category in dataset.categories:
+        pairs, problems = pairs_of(dataset, category, frames)
+        warnings += problems
+        matches.append(clear_matches(pairs))
+        totals.append(Totals.of(pairs, matches[-1], len(frames.names)))
+    return TrackEvaluation(dataset, frames, matches, reduce(add, totals), warnings)
+
+
+def _labelled(dataset: Dataset) -> Flags:
+    return np.asarray(dataset.images.numbers("is_labeled") != 0)
+
+
+def _unused_regions(dataset: Dataset) -> list[Problem]:
+    records = dataset.images.records
+    count = sum(bool(records[i].get("ignore_regions_x")) for i in np.flatnonzero(dataset.included))
+    message = (
+        f"{dataset.truth.source}: the ignore regions of {counted(count, 'frame')} are not used, so "
+        "predictions in them count as false positives. To excuse those, add each region as an "
+        "annotation with a bbox and iscrowd 1."
+    )
+    return [Problem("ignore-regions-unused", message, count=count)] if count else []
