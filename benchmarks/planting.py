@@ -50,7 +50,9 @@ def planted(points, pairs, seed):
     before, count = xy.copy(), 4 * FAULTS_OF_EACH_KIND
     # Each fault has a stretch of the video to itself.
     stretch = (len(points) - 2 * _ROOM) // count
-    starts = _ROOM + stretch * np.arange(count) + random.integers(max(stretch - _ROOM, 1), size=count)
+    starts = (
+        _ROOM + stretch * np.arange(count) + random.integers(max(stretch - _ROOM, 1), size=count)
+    )
     *others, exchanges = random.permutation(starts).reshape(4, -1)
     for plant, chosen in zip((_moved, _slid, _mirrored), others, strict=True):
         for start in chosen:

@@ -16,14 +16,15 @@ from posegauge._utils.arrays import Floats, Ints, Value
 class Timeline(Value):
     """``frames`` are ascending frame numbers, and each of ``values`` has an entry for each.
 
-    ``images`` are the frames' places among the ground truth's images, where there is one.
+    ``images`` are the frames' places among the images of the ground truth, or of the screened
+    predictions.
     """
 
     video: str
     video_file: str | None
     frames: Ints
     values: Mapping[str, NDArray[Any]]
-    images: Ints | None = None
+    images: Ints
 
     def place(self, frame: int) -> int | None:
         place = int(np.searchsorted(self.frames, frame))

@@ -48,12 +48,14 @@ def evaluate_tracks(
         >>> result.metrics["switches"], result.switch_rows()[0]["frame"]
         (2, 120)
     """
-    require("video", "scipy")
     if isinstance(gt, Evaluation) or predictions is None:
-        dataset = dataset_of(as_evaluation(gt, predictions, options))
-    else:
-        dataset = prepare(gt, predictions, resolve_options(options))
-        dataset = narrowed(dataset, dataset.seen)
+        return tracks_of(dataset_of(as_evaluation(gt, predictions, options)))
+    dataset = prepare(gt, predictions, resolve_options(options))
+    return tracks_of(narrowed(dataset, dataset.seen))
+
+
+def tracks_of(dataset: Dataset) -> TrackEvaluation:
+    require("video", "scipy")
     warnings = dataset.checked(Scope.AREAS | Scope.SIGMAS | Scope.COMPLETENESS)
     dataset = dataset.within(dataset.included & _labelled(dataset))
     if not dataset.annotated().any():

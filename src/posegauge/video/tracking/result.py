@@ -141,7 +141,7 @@ class TrackEvaluation(Document):
         ``partner``, and an ``outcome``: matched, switched, missed, false_positive or ignored.
         """
         timeline = self.timelines.get(video)
-        if timeline is None or timeline.images is None or (place := timeline.place(frame)) is None:
+        if timeline is None or (place := timeline.place(frame)) is None:
             return []
         return [
             row

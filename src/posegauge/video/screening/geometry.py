@@ -1,0 +1,87 @@
+"""Sizes, centres and running medians of poses whose points are complex numbers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from posegauge._utils.arrays import Flags, Ints
+from posegauge.video.screening.recording import Amounts, Instances, Points
+
+_SAMPLE = 5000
+_AT_ONCE = 200_000
+
+
+def sample_of(count: int, most: int = _SAMPLE) -> Ints:
+    """Ascending places, the same every time. Even steps could fall in with a gait."""
+    return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
+
+
+def pieces(count: int, width: int) -> list[slice]:
+    """Slices of rows with ``width`` values each, small enough to stay in the cache."""
+    step = max(_AT_ONCE // width, 500)
+    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+
+
+def as_pairs(points: Points) -> Amounts:
+    """(N, 2K) x and y."""
+    return np.ascontiguousarray(points).view(np.float32)
+
+
+def as_points(pairs: Amounts) -> Points:
+    return np.ascontiguousarray(pairs).view(np.complex64)
+
+
+def mean_found(values: Any) -> Any:
+    """The mean along the last axis, without NaN; NaN if that leaves nothing."""
+    found = ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        return np.where(found, values, 0).sum(axis=-1) / found.sum(axis=-1, dtype=np.float32)
+
+
+def middle(points: Points) -> Points:
+    """(N, 1) the median of each pose's x and y, which one stray point does not move."""
+    count = points.shape[1]
+    x, y = (
+        np.sort(axis, axis=1)[:, [(count - 1) // 2, count // 2]].mean(axis=1, keepdims=True)
+        for axis in (points.real, points.imag)
+    )
+    return as_points(np.hstack([x, y]))
+
+
+def direction(vectors: Points) -> Points:
+    """Of length 1; to the right for a vector of length 0."""
+    lengths = np.abs(vectors)
+    return np.divide(vectors, lengths, out=np.ones_like(vectors), where=lengths > 0)
+
+
+def body_size(instances: Instances) -> float:
+    """The median diagonal of the box around a pose: the unit of every length here."""
+    chosen = sample_of(len(instances))
+    points = instances.points(chosen)
+    width, height = (
+        np.nanmax(axis, axis=1) - np.nanmin(axis, axis=1) for axis in (points.real, points.imag)
+    )
+    diagonals = np.hypot(width, height)
+    if (diagonals > 0).any():
+        return float(np.median(diagonals[diagonals > 0]))
+    # A single keypoint has no extent, so the stretch that it roams stands in.
+    centres = mean_found(points)
+    return float(np.percentile(np.abs(centres - centres.mean()), 80)) or 1.0
+
+
+def running_median(values: Amounts, starts: Flags, window: int) -> Amounts:
+    """Down the columns of (N, C) values, within the runs that begin at ``starts``."""
+    from scipy.ndimage import median_filter
+
+    reach, firsts = window // 2, np.flatnonzero(starts)
+    lengths = np.diff(firsts, append=len(values))
+    # Each run is mirrored at its ends, and all columns are filtered as one long row.
+    run = np.repeat(np.arange(len(firsts)), lengths + 2 * reach)
+    offset = np.arange(len(run)) - firsts[run] - reach * (2 * run + 1)
+    period = np.maximum(2 * lengths - 2, 1)[run]
+    mirrored = np.minimum(offset % period, period - offset % period)
+    padded = np.ascontiguousarray(values[firsts[run] + mirrored].T)
+    medians: Amounts = median_filter(padded.ravel(), window).reshape(padded.shape)
+    return medians.T[(offset >= 0) & (offset < lengths[run])]

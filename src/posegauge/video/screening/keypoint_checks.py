@@ -1,0 +1,138 @@
+"""What can be wrong with a keypoint."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from posegauge._utils.arrays import Ints
+from posegauge.video.screening.body import upright
+from posegauge.video.screening.evidence import Evidence, with_margin
+from posegauge.video.screening.findings import (
+    SUSPECT,
+    Check,
+    Findings,
+    at_instances,
+    at_worst_keypoints,
+)
+from posegauge.video.screening.recording import Amounts
+
+_SUSPECT_ODDNESS = 3.0
+_SHOULDER_FRAMES = 3
+_PRESENCE_WINDOW = 31
+
+
+def _displaced(evidence: Evidence) -> Findings:
+    """Off its smooth path, in a way that the animal's other poses do not explain."""
+
+    def measure(part: slice) -> tuple[Amounts, Amounts]:
+        wide, inner = with_margin(part, _SHOULDER_FRAMES, len(evidence.found))
+        scores, detours = evidence.oddness[wide] / _SUSPECT_ODDNESS, evidence.detours[wide]
+        # A point that slides away is wrong on the way out and back too, though it looks less odd.
+        along = (detours[1:] * detours[:-1].conj()).real * ~evidence.paths.starts[wide][1:, None]
+        lengths = np.abs(detours)
+        onward, back = (
+            np.minimum(np.cbrt(np.maximum(along, 0) / (source**2 + 1e-12)), 0.9)
+            for source in (lengths[:-1], lengths[1:])
+        )
+        for _ in range(_SHOULDER_FRAMES):
+            np.maximum(scores[1:], scores[:-1] * onward, out=scores[1:])
+            np.maximum(scores[:-1], scores[1:] * back, out=scores[:-1])
+        return scores[inner] * evidence.found[part], lengths[inner]
+
+    return at_worst_keypoints(evidence, measure, least=0)
+
+
+def _swapped(evidence: Evidence) -> Findings:
+    """A displaced keypoint lies on another's path, and that one on its own."""
+    found = []
+    for part in evidence.pieces():
+        oddness = evidence.oddness[part]
+        rows = part.start + np.flatnonzero(oddness.max(axis=1) >= SUSPECT * _SUSPECT_ODDNESS)
+        worst, each = evidence.oddness[rows].argmax(axis=1), np.arange(len(rows))
+        places, detours = evidence.places[rows], evidence.detours[rows]
+        paths = places - detours
+        crossed = np.abs(places[each, worst, None] - paths) + np.abs(
+            places - paths[each, worst, None]
+        )
+        straight = np.abs(detours[each, worst, None]) + np.abs(detours)
+        gains = np.where(evidence.found[rows], straight - 2 * crossed, 0)
+        partners = gains.argmax(axis=1)
+        # It outranks the plain displacement, of which it is the better account.
+        scores = 1.05 * evidence.oddness[rows, worst] / _SUSPECT_ODDNESS
+        swaps = at_instances(evidence, rows, scores, keypoints=worst, others=partners)
+        found.append(swaps.take(gains[each, partners] > 0))
+    return Findings.joined(found)
+
+
+def _jumped(evidence: Evidence) -> Findings:
+    """A step far beyond this keypoint's fastest, as at either end of a long mistake."""
+    limits = np.maximum(2 * np.percentile(evidence.steps[evidence.sample()], 99, axis=0), 0.4)
+
+    def measure(part: slice) -> tuple[Amounts, Amounts]:
+        wide, inner = with_margin(part, 1, len(evidence.found))
+        # The way back from a short mistake is a jump too, but lands in the right place.
+        sound = evidence.found[wide] & (evidence.oddness[wide] < 0.6 * _SUSPECT_ODDNESS)
+        counted = (evidence.found[wide] & np.roll(sound, 1, axis=0))[inner]
+        return evidence.steps[part] * counted / limits.astype(np.float32), evidence.steps[part]
+
+    return at_worst_keypoints(evidence, measure, least=0.7)
+
+
+def _stretched(evidence: Evidence) -> Findings:
+    """Farther from the body than this keypoint gets, however long it stays there."""
+
+    def reaches(positions: Ints | slice) -> Amounts:
+        poses = evidence.instances.points(evidence.paths.rows[positions]) / evidence.size
+        return np.abs(upright(poses, evidence.template))
+
+    sample = np.ma.masked_invalid(reaches(evidence.sample()))
+    usual = np.ma.median(sample, axis=0).filled(np.inf)
+    spread = np.ma.median(np.abs(sample - usual), axis=0).filled(0)
+    allowed = np.maximum(8 * spread, 0.5)
+
+    def measure(part: slice) -> tuple[Amounts, Amounts]:
+        beyond = np.fmax(reaches(part) - usual, 0)
+        return beyond / allowed, beyond
+
+    return at_worst_keypoints(evidence, measure, least=0.7)
+
+
+def _doubted(evidence: Evidence) -> Findings:
+    """Under half the cut-off. That is lower for a keypoint of which the model is never sure."""
+    rows = evidence.paths.rows
+    sample = np.nan_to_num(evidence.instances.confidences(rows[evidence.sample()]))
+    limits = evidence.cutoff * np.minimum(np.percentile(sample, 80, axis=0), 1)
+
+    def measure(part: slice) -> tuple[Amounts, Amounts]:
+        confidences = evidence.instances.confidences(rows[part])
+        doubts = 2 * (limits - np.maximum(confidences, 0)) / np.maximum(limits, 1e-9)
+        return np.fmax(doubts, 0) * evidence.found[part], confidences
+
+    return at_worst_keypoints(evidence, measure)
+
+
+def _missing(evidence: Evidence) -> Findings:
+    """Not found, though it usually is: in this video, and in the frames around."""
+    from scipy.ndimage import uniform_filter1d
+
+    overall = evidence.found.mean(axis=0, dtype=np.float32)
+
+    def measure(part: slice) -> tuple[Amounts, Amounts]:
+        wide, inner = with_margin(part, _PRESENCE_WINDOW, len(evidence.found))
+        missing = (~evidence.found[wide]).astype(np.float32)
+        if not missing.any():
+            return missing[inner], missing[inner]
+        nearby = 1 - uniform_filter1d(missing, _PRESENCE_WINDOW, axis=0)[inner]
+        return missing[inner] * (0.8 * overall + 0.6 * nearby), nearby
+
+    return at_worst_keypoints(evidence, measure)
+
+
+KEYPOINT_CHECKS = (
+    Check("displaced", "{point} is {amount:.2f} body sizes off its path", _displaced),
+    Check("swapped", "{point} has changed places with {other}", _swapped),
+    Check("jumped", "{point} jumps by {amount:.2f} body sizes", _jumped),
+    Check("stretched", "{point} is {amount:.2f} body sizes too far from the body", _stretched),
+    Check("doubted", "{point} has a confidence of only {amount:.2f}", _doubted),
+    Check("missing", "{point} was not found", _missing),
+)

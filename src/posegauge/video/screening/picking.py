@@ -1,0 +1,82 @@
+"""Choosing frames to label: bad ones, and unlike each other."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from posegauge._utils.arrays import Floats, Ints
+from posegauge.video.screening.findings import SUSPECT
+from posegauge.video.screening.geometry import body_size, mean_found
+from posegauge.video.screening.recording import Points, Recording
+from posegauge.video.screening.verdict import Verdict
+
+MOST_PICKS = 2000
+_CANDIDATES_PER_PICK = 5
+# Frames this close show the same moment.
+_SAME_MOMENT = 10
+# Poses this far apart, in body sizes, are wholly unlike.
+_UNLIKE = 0.3
+# Past this a frame is surely wrong, and what it adds to the others matters more.
+_SURELY_WRONG = 3.0
+
+
+def candidates_of(verdicts: Sequence[Verdict], count: int) -> list[Ints]:
+    """For each video some of its frames: the worst of all moments, and one frame of each."""
+    wanted = count * _CANDIDATES_PER_PICK
+    moments = [_worst_moments(verdict, wanted) for verdict in verdicts]
+    scores = np.concatenate([v.scores[found] for v, found in zip(verdicts, moments, strict=True)])
+    # Frames that look sound are only taken where the suspect ones run out.
+    kept = min(max(int((scores >= SUSPECT).sum()), count), wanted)
+    chosen = np.zeros(len(scores), bool)
+    chosen[np.argsort(-scores, kind="stable")[:kept]] = True
+    parts = np.split(chosen, np.cumsum([len(found) for found in moments])[:-1])
+    return [found[part] for found, part in zip(moments, parts, strict=True)]
+
+
+def looks_of(recording: Recording, verdict: Verdict, places: Ints) -> list[Points]:
+    """The pose of the blamed animal in each frame, in body sizes.
+
+    Where it is counts a fifth as much as how it stands.
+    """
+    instances, looks = recording.categories[0], []
+    size = body_size(instances)
+    blamed = verdict.findings.tracks[np.searchsorted(verdict.findings.frames, places)]
+    for place, track in zip(places.tolist(), blamed.tolist(), strict=True):
+        present = instances.in_frame(place)
+        row = present.start + (np.append(instances.tracks[present], track) == track).argmax()
+        row = min(row if row < present.stop else present.start, len(instances) - 1)
+        pose = instances.points(slice(row, row + 1))[0] / size
+        looks.append(pose - 0.8 * mean_found(pose))
+    return looks
+
+
+def most_varied(scores: Floats, looks: Sequence[Points], videos: Ints, count: int) -> list[int]:
+    """One by one, the candidate whose score is highest once its likeness to the chosen is off."""
+    poses = np.full((len(looks), max(map(len, looks))), np.nan, np.complex64)
+    for pose, look in zip(poses, looks, strict=True):
+        pose[: len(look)] = look
+    worth = np.minimum(scores, _SURELY_WRONG) + scores / 100
+    unlikeness, chosen = np.ones(len(scores)), list[int]()
+    for _ in range(min(count, len(scores))):
+        gains = worth * (unlikeness + 0.01)
+        gains[chosen] = -1
+        chosen.append(best := int(gains.argmax()))
+        # Another video has another animal, light and background.
+        apart = mean_found(np.abs(poses - poses[best])) / _UNLIKE + 0.5 * (videos != videos[best])
+        unlikeness = np.fmin(unlikeness, apart)
+    return chosen
+
+
+def _worst_moments(verdict: Verdict, most: int) -> Ints:
+    numbers, found = verdict.timeline.frames, list[int]()
+    free = np.ones(len(numbers), bool)
+    for place in np.argsort(-verdict.scores, kind="stable"):
+        if len(found) == most:
+            break
+        if free[place]:
+            found.append(place)
+            near = numbers[place] - _SAME_MOMENT, numbers[place] + _SAME_MOMENT + 1
+            free[slice(*np.searchsorted(numbers, near))] = False
+    return np.array(found, np.int64)

@@ -1,0 +1,68 @@
+"""One video's predictions, as arrays."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from posegauge._utils.arrays import Floats, Ints, Value
+from posegauge.model.inputs import Predictions
+from posegauge.model.poses import are_found
+from posegauge.model.skeleton import Skeleton
+
+# Points as x + iy, so that turning one is a multiplication.
+Points = NDArray[np.complex64]
+Amounts = NDArray[np.float32]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Instances(Value):
+    """One category's instances in order of frame. Their points stay at ``pool[slots]``.
+
+    ``frames`` are places among the video's frames, and ``tracks`` among the ``track_names``.
+    """
+
+    skeleton: Skeleton
+    frames: Ints
+    tracks: Ints
+    track_names: tuple[str, ...]
+    slots: Ints
+    pool: Floats
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def points(self, chosen: Ints | slice) -> Points:
+        """(N, K); NaN for a point that was not found."""
+        stated = self.pool[self.slots[chosen]]
+        points: Points = np.ascontiguousarray(stated[..., :2], np.float32).view(np.complex64)[
+            ..., 0
+        ]
+        points[~are_found(stated)] = complex(np.nan, np.nan)
+        return points
+
+    def confidences(self, chosen: Ints | slice) -> Amounts:
+        return self.pool[:, :, 2][self.slots[chosen]].astype(np.float32)
+
+    def in_frame(self, place: int) -> slice:
+        return slice(*np.searchsorted(self.frames, [place, place + 1]).tolist())
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recording(Value):
+    """``numbers`` are those of the frames that the file lists, with or without an instance."""
+
+    name: str
+    video_file: str | None
+    numbers: Ints
+    # The frames' places among the images of the predictions.
+    images: Ints
+    categories: tuple[Instances, ...]
+    predictions: Predictions
+
+    @property
+    def stride(self) -> int:
+        """The usual step from one listed frame to the next."""
+        return int(np.median(np.diff(self.numbers))) if len(self.numbers) > 1 else 1

@@ -1,0 +1,177 @@
+"""The result of ``screen``."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from posegauge._utils.arrays import Ints, Row, offsets_of, plain
+from posegauge._utils.text import listed
+from posegauge.model.arguments import invalid, whole_number
+from posegauge.model.document import Document
+from posegauge.model.inputs import Predictions
+from posegauge.model.problems import Problem
+from posegauge.model.skeleton import Skeleton
+from posegauge.video.identities import UNTRACKED
+from posegauge.video.screening import picking
+from posegauge.video.screening.findings import SUSPECT
+from posegauge.video.screening.recording import Recording
+from posegauge.video.screening.shelf import Shelf
+from posegauge.video.screening.verdict import Verdict
+
+_ROWS_AT_ONCE = 20_000
+# A video stands out where it has thrice the median of the videos, and at least this much more.
+_NOTABLE = {"suspect": 0.02, "missing": 0.05, "doubted": 0.05, "jitter": 0.005}
+
+
+class Screening(Document):
+    """A score for every frame, and a line for every video.
+
+    A score of 1 or more makes a frame suspect, and 10 or more is an exchange of identities. It
+    ranks frames, and is no probability.
+
+    Attributes:
+        per_video: by video, the worst first: its ``frames``, the share of them that are
+            ``suspect``, its ``exchanges``, the shares of points that are ``missing`` and
+            ``doubted`` (under the cut-off), their ``jitter`` in body sizes, and in which of these
+            it ``stands_out`` from the other videos.
+        timelines: by video, the ``score`` of each frame.
+
+    Example:
+        >>> import posegauge
+        >>> result = posegauge.screen("video_model.json")
+        >>> {video: line["exchanges"] for video, line in result.per_video.items()}
+        {'crossing': 1, 'steady': 0}
+        >>> len(result.pick(3))
+        3
+    """
+
+    def __init__(
+        self,
+        videos: Mapping[str, tuple[Verdict, tuple[int, int]]],
+        shelf: Shelf,
+        cutoff: float,
+        warnings: Iterable[Problem],
+    ) -> None:
+        super().__init__({"cutoff": cutoff, "suspect_from": SUSPECT}, warnings)
+        self._videos, self._shelf = videos, shelf
+        self.per_video = _compared({name: v.summary for name, (v, _) in videos.items()})
+        self.timelines = {name: videos[name][0].timeline for name in self.per_video}
+
+    def frame_rows(self, *, top: int | None = None, video: str | None = None) -> list[Row]:
+        """The ``top`` frames or all, of one ``video`` or all, the likeliest to be wrong first.
+
+        Each has its ``video``, ``frame``, ``score`` and ``reasons``, the strongest first. A reason
+        has a ``kind``, a ``track`` and a ``keypoint`` (None where there is none), and a ``text``.
+        """
+        return [row for batch in row_batches(self, top, video) for row in batch]
+
+    def frame_row(self, video: str, frame: int) -> Row | None:
+        """One frame's row; None if the file does not list that frame."""
+        verdict = self._verdict(video)
+        place = verdict.timeline.place(frame)
+        return None if place is None else next(verdict.rows(np.array([place])))
+
+    def pick(self, count: int) -> list[Row]:
+        """The rows of ``count`` frames to label next: bad ones, and unlike each other.
+
+        No two are within 10 frames, so a short video may give fewer. Frames that are not suspect
+        are only taken when the others run out.
+        """
+        if (count := whole_number("pick", count, 1)) > picking.MOST_PICKS:
+            raise invalid("pick", count, f"at most {picking.MOST_PICKS:,}")
+        verdicts = [verdict for verdict, _ in self._videos.values()]
+        rows, looks, videos = list[Row](), [], []
+        for video, places in enumerate(picking.candidates_of(verdicts, count)):
+            if len(places):
+                verdict = verdicts[video]
+                recording = recording_of(self, verdict.timeline.video)
+                looks += picking.looks_of(recording, verdict, places)
+                rows += verdict.rows(places)
+                videos += [video] * len(places)
+        scores = np.array([row["score"] for row in rows])
+        return [rows[i] for i in picking.most_varied(scores, looks, np.array(videos), count)]
+
+    def poses_at(self, video: str, frame: int) -> list[Row]:
+        """The predictions of one frame, each with its ``track`` and (K, 3) ``keypoints``."""
+        if (place := self._verdict(video).timeline.place(frame)) is None:
+            return []
+        poses = []
+        for instances in recording_of(self, video).categories:
+            rows = instances.in_frame(place)
+            stated = instances.pool[instances.slots[rows]]
+            stated[np.isnan(instances.points(rows)), :2] = np.nan
+            for track, keypoints in zip(instances.tracks[rows], plain(stated), strict=True):
+                name = None if track == UNTRACKED else instances.track_names[track]
+                poses.append({"side": "prediction", "track": name, "keypoints": keypoints})
+        return poses
+
+    def skeleton(self, video: str) -> Skeleton:
+        """The keypoints of a video's animals; of the first category, if there are several."""
+        return self._verdict(video).topics[0].skeleton
+
+    def scalars(self, prefix: str = "") -> dict[str, float]:
+        """The share of suspect frames and the exchanges of all videos, for a logger."""
+        frames, suspect, exchanges = (
+            sum(line[name] for line in self.per_video.values())
+            for name in ("frames", "suspect_frames", "exchanges")
+        )
+        return {f"{prefix}suspect": suspect / frames, f"{prefix}exchanges": float(exchanges)}
+
+    def to_dict(self, *, top: int | None = None) -> dict[str, Any]:
+        """What ``--json`` prints: every frame, or the ``top`` ones."""
+        return {**self._document(per_video=self.per_video), "frames": self.frame_rows(top=top)}
+
+    def __str__(self) -> str:
+        from posegauge.video.screening.display import screening_text
+
+        return screening_text(self)
+
+    def _verdict(self, video: str) -> Verdict:
+        if video not in self._videos:
+            raise invalid("video", video, f"one of {listed(self._videos)}")
+        return self._videos[video][0]
+
+
+def _compared(summaries: Mapping[str, Row]) -> dict[str, Row]:
+    limits = {}
+    for name, margin in _NOTABLE.items():
+        if values := [line[name] for line in summaries.values() if line[name] is not None]:
+            # The lower median, so that one of two videos can stand out.
+            usual = sorted(values)[(len(values) - 1) // 2]
+            limits[name] = max(3 * usual, usual + margin)
+    lines = {
+        video: {**line, "stands_out": [n for n, most in limits.items() if (line[n] or 0) > most]}
+        for video, line in summaries.items()
+    }
+    return dict(sorted(lines.items(), key=lambda e: (not e[1]["stands_out"], -e[1]["suspect"])))
+
+
+# What later stages build on. These are functions so that they stay out of the public interface.
+
+
+def row_batches(
+    screening: Screening, top: int | None = None, video: str | None = None
+) -> Iterator[list[Row]]:
+    """``frame_rows`` piece by piece, as a million rows take more memory than their poses."""
+    verdicts = [screening._verdict(name) for name in screening._videos if video is None]
+    verdicts = verdicts if video is None else [screening._verdict(video)]
+    offsets = offsets_of(np.array([len(verdict.scores) for verdict in verdicts]))
+    ranking = np.argsort(-np.concatenate([v.scores for v in verdicts]), kind="stable")
+    ranking = ranking[: whole_number("top", top, len(ranking), least=0)]
+    for start in range(0, len(ranking), _ROWS_AT_ONCE):
+        chosen: Ints = ranking[start : start + _ROWS_AT_ONCE]
+        videos = np.searchsorted(offsets, chosen, side="right") - 1
+        rows = {v: verdicts[v].rows(chosen[videos == v] - offsets[v]) for v in set(videos.tolist())}
+        yield [next(rows[v]) for v in videos.tolist()]
+
+
+def recording_of(screening: Screening, video: str) -> Recording:
+    source, place = screening._videos[video][1]
+    return screening._shelf.read(source)[0][place]
+
+
+def predictions_of(screening: Screening, video: str) -> Predictions:
+    return recording_of(screening, video).predictions

@@ -1,0 +1,160 @@
+"""All checks on one video: a score for each frame, with its reasons."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from posegauge._utils.arrays import Floats, Ints, Row, Value, ranges
+from posegauge._utils.progress import track
+from posegauge._utils.threads import in_threads
+from posegauge.model.skeleton import Skeleton
+from posegauge.video.screening.animal_checks import ANIMAL_CHECKS, EXCHANGE, EXCHANGE_SCORE
+from posegauge.video.screening.evidence import Evidence, evidence_of
+from posegauge.video.screening.findings import NONE, SUSPECT, Check, Findings
+from posegauge.video.screening.keypoint_checks import KEYPOINT_CHECKS
+from posegauge.video.screening.recording import Recording
+from posegauge.video.timeline import Timeline
+
+CHECKS = (*ANIMAL_CHECKS, *KEYPOINT_CHECKS)
+# The strongest sign decides, and a second as strong adds a fifth.
+_POWER = 4
+_WORTH_TELLING = 0.8
+
+
+class Topic(NamedTuple):
+    """A check on one category, with the names that its findings refer to."""
+
+    check: Check
+    skeleton: Skeleton
+    track_names: tuple[str, ...]
+
+    def reason(self, track: int, keypoint: int, other: int, amount: float) -> Row:
+        names = self.skeleton.keypoints
+        animal = None if track == NONE else self.track_names[track]
+        point = None if keypoint == NONE else names[keypoint]
+        second = None if other == NONE else (names if point else self.track_names)[other]
+        text = self.check.sentence.format(
+            point=point if animal is None else f"{point} of {animal}",
+            track=animal or "an animal",
+            other=second or "another",
+            amount=amount,
+        )
+        return {"kind": self.check.kind, "track": animal, "keypoint": point, "text": text}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verdict(Value):
+    """``findings`` are by frame, the strongest first; ``topics[topic_of[i]]`` explains each."""
+
+    timeline: Timeline
+    summary: Row
+    findings: Findings
+    topics: tuple[Topic, ...]
+    topic_of: Ints
+
+    @property
+    def scores(self) -> Floats:
+        return self.timeline.values["score"]
+
+    def rows(self, places: Ints) -> Iterator[Row]:
+        findings, video = self.findings, self.timeline.video
+        firsts, stops = np.searchsorted(findings.frames, [places, places + 1])
+        chosen = ranges(firsts, stops - firsts)
+        columns = self.topic_of, findings.tracks, findings.keypoints, findings.others
+        details = zip(*(c[chosen].tolist() for c in (*columns, findings.amounts)), strict=True)
+        reasons = (self.topics[topic].reason(*rest) for topic, *rest in details)
+        numbers, scores = self.timeline.frames[places].tolist(), self.scores[places].tolist()
+        for number, score, count in zip(numbers, scores, (stops - firsts).tolist(), strict=True):
+            told = [next(reasons) for _ in range(count)]
+            yield {"video": video, "frame": number, "score": score, "reasons": told}
+
+
+def verdict_on(recording: Recording, cutoff: float, threads: int) -> Verdict:
+    topics, parts, tallies = [], [], []
+    for instances in recording.categories:
+        evidence = evidence_of(recording, instances, cutoff, threads)
+        topics += [Topic(check, instances.skeleton, instances.track_names) for check in CHECKS]
+        parts += _checked(evidence, threads)
+        tallies.append(_tally(evidence))
+    findings = Findings.joined(parts)
+    topic_of = np.repeat(np.arange(len(parts)), [len(part.frames) for part in parts])
+    exchanges = np.array([topic.check is EXCHANGE for topic in topics])[topic_of]
+    scores = _frame_scores(findings, exchanges, len(recording.numbers))
+    order = np.lexsort((-findings.scores, ~exchanges, findings.frames))
+    strongest = np.diff(findings.frames[order], prepend=-1) > 0
+    told = order[strongest | (findings.scores[order] >= _WORTH_TELLING)]
+    timeline = Timeline(
+        recording.name, recording.video_file, recording.numbers, {"score": scores}, recording.images
+    )
+    leading = order[strongest & (scores[findings.frames[order]] >= SUSPECT)]
+    summary = {
+        **_summary(recording, scores, tallies),
+        **_commonest(topics, topic_of[leading], findings.keypoints[leading]),
+    }
+    return Verdict(timeline, summary, findings.take(told), tuple(topics), topic_of[told])
+
+
+def _checked(evidence: Evidence, threads: int) -> list[Findings]:
+    found = in_threads(lambda check: check.find(evidence).worst_by_frame(), CHECKS, threads)
+    return list(track(found, "Checking the frames", len(CHECKS)))
+
+
+def _frame_scores(findings: Findings, exchanges: Ints, count: int) -> Floats:
+    powers = np.where(exchanges, 0, findings.scores.astype(np.float64)) ** _POWER
+    strength = np.bincount(findings.frames, powers, count) ** (1 / _POWER)
+    # Leaves the order and SUSPECT as they are, but stays under the score of an exchange.
+    scores = EXCHANGE_SCORE * strength / (EXCHANGE_SCORE - SUSPECT + strength)
+    exchanged = findings.frames[exchanges]
+    scores[exchanged] = EXCHANGE_SCORE + scores[exchanged] / EXCHANGE_SCORE
+    return np.asarray(scores)
+
+
+def _tally(evidence: Evidence) -> tuple[float, ...]:
+    """Points: in all, found, with a confidence, under the cut-off; and the sum of the jitter."""
+    rated = doubted = 0
+    for part in evidence.pieces():
+        confidences = evidence.instances.confidences(evidence.paths.rows[part])
+        rated += int((evidence.found[part] & ~np.isnan(confidences)).sum())
+        doubted += int((evidence.found[part] & (confidences < evidence.cutoff)).sum())
+    # A median, which leaves out the mistakes; and of bends, which leaves out steady movement.
+    inner = evidence.sample()
+    inner = inner[inner < len(evidence.found) - 1]
+    inner = inner[~evidence.paths.starts[inner] & ~evidence.paths.starts[inner + 1]]
+    rows = evidence.paths.rows
+    last, now, coming = (evidence.instances.points(rows[inner + shift]) for shift in (-1, 0, 1))
+    bends = np.abs(now - (last + coming) / 2) / evidence.size
+    jitter = np.nan if np.isnan(bends).all() else float(np.nanmedian(bends))
+    return evidence.found.size, evidence.found.sum(), rated, doubted, jitter * evidence.found.size
+
+
+def _summary(recording: Recording, scores: Floats, tallies: Sequence[tuple[float, ...]]) -> Row:
+    points, found, rated, doubted, jitter = np.sum(tallies, axis=0).tolist()
+    numbers, exchanged = recording.numbers, scores >= EXCHANGE_SCORE
+    return {
+        "source": recording.predictions.source,
+        "frames": len(numbers),
+        "frames_not_listed": max(int(np.ptp(numbers)) // recording.stride + 1 - len(numbers), 0),
+        "tracks": sum(len(instances.track_names) for instances in recording.categories),
+        "suspect_frames": int((scores >= SUSPECT).sum()),
+        "suspect": float((scores >= SUSPECT).mean()),
+        "exchanges": int((np.diff(exchanged.astype(int), prepend=0) > 0).sum()),
+        "missing": 1 - found / points,
+        "doubted": doubted / rated if rated else None,
+        "jitter": None if np.isnan(jitter) else jitter / points,
+        "worst_frame": int(numbers[scores.argmax()]),
+    }
+
+
+def _commonest(topics: Sequence[Topic], topic_of: Ints, keypoints: Ints) -> Row:
+    """The kind of reason that most suspect frames give first, and its commonest keypoint."""
+    if not len(topic_of):
+        return {"commonest_kind": None, "commonest_keypoint": None}
+    commonest = np.bincount(topic_of).argmax()
+    keypoint = np.bincount(keypoints[topic_of == commonest] + 1).argmax() - 1
+    topic = topics[commonest]
+    name = None if keypoint == NONE else topic.skeleton.keypoints[keypoint]
+    return {"commonest_kind": topic.check.kind, "commonest_keypoint": name}
