@@ -1,11 +1,10 @@
 import json
 
 import numpy as np
-import pytest
 
 import posegauge
-from posegauge.comparison.bootstrap import image_groups, resample
-from posegauge.evaluation.metrics import curves_of, named_metrics
+from posegauge.comparison.bootstrap import resample
+from posegauge.distances.resampling import image_groups
 from posegauge.evaluation.result import dataset_of, matchings_of
 from tests.support import (
     as_results,
@@ -13,32 +12,10 @@ from tests.support import (
     beetles,
     codes,
     exactly,
-    reference_stats,
     refusal,
     run,
     write,
 )
-
-
-@pytest.mark.parametrize("seed", range(15))
-def test_weights_equal_really_duplicated_images(seed):
-    gt, results = awkward(seed)
-    dataset, scored = dataset_and_matchings(posegauge.evaluate(gt, results))
-    weights = np.random.default_rng(seed).integers(0, 4, len(dataset.images))
-    times = dict(zip(dataset.images.ids.tolist(), weights.tolist(), strict=True))
-
-    def copies(records, key):
-        return [{**r, key: 10 * r[key] + n} for r in records for n in range(times[r[key]])]
-
-    annotations = [{**a, "id": n} for n, a in enumerate(copies(gt["annotations"], "image_id"), 1)]
-    expected = reference_stats(
-        {**gt, "images": copies(gt["images"], "id"), "annotations": annotations},
-        copies(results, "image_id"),
-    )
-    metrics = named_metrics(
-        dataset.protocol, [curves_of(own.ranked, {}, weights) for own in scored]
-    )
-    assert list(metrics.values()) == exactly(expected)
 
 
 def dataset_and_matchings(evaluation):

@@ -15,7 +15,7 @@ from posegauge.cli.output import GATE_FAILED, say, show
 @click.option(
     "--fail-if-worse",
     is_flag=True,
-    help="Exit with 1 if B's AP is significantly lower, or undefined.",
+    help="Exit with 1 if the verdict is that B is worse, or there is none to give.",
 )
 @options.resampling
 @options.shared()
@@ -26,5 +26,6 @@ def command(
     comparison = posegauge.compare(gt, *predictions, **settings)
     show(comparison, as_json)
     if fail_if_worse and comparison.verdict in ("worse", "undefined"):
-        say(f"failed: B's AP is {comparison.verdict}.", err=True)
+        figure = comparison.verdict_on.replace("_", " ")
+        say(f"failed: B's {figure} is {comparison.verdict}.", err=True)
         raise click.exceptions.Exit(GATE_FAILED)

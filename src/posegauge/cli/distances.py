@@ -44,8 +44,8 @@ _GATED = ("coverage", "kept", "pck", "auc")
 )
 @options.resampling
 @options.shared(
-    *("protocol", "skeleton", "area", "score", "cutoff", "only-predicted-images"),
-    *("ignore-unknown-images", "gt-format", "pred-format", "threads"),
+    *("protocol", "skeleton", "sigmas", "area", "score", "cutoff", "oks-nms", "keypoint-map"),
+    *("only-predicted-images", "ignore-unknown-images", "gt-format", "pred-format", "threads"),
 )
 def command(
     gt: Any, predictions: tuple[Any], as_json: bool, fail_under: options.Gates, **settings: Any

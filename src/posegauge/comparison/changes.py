@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -20,12 +21,22 @@ def change(a: float | None, b: float | None) -> dict[str, Any]:
     return {"a": a, "b": b, "difference": None if a is None or b is None else b - a}
 
 
-def by_error(a: Diagnosis, b: Diagnosis) -> dict[str, Row]:
+def in_pixels(a: Mapping[str, Row], b: Mapping[str, Row]) -> dict[str, Row]:
+    """From the figures of ``Distances`` by keypoint or by category."""
+    figures = ("pixel_error", "coverage", "capped_error")
+    return {name: {key: change(a[name][key], b[name][key]) for key in figures} for name in a}
+
+
+def by_error(a: Diagnosis | None, b: Diagnosis | None) -> dict[str, Row]:
+    if a is None or b is None:
+        return {}
     return {kind: change(lost, b.ap_lost[kind]) for kind, lost in a.ap_lost.items()}
 
 
-def by_keypoint(a: Diagnosis, b: Diagnosis) -> list[Row] | None:
+def by_keypoint(a: Diagnosis | None, b: Diagnosis | None) -> list[Row] | None:
     """The AP that each keypoint's errors cost, and the share of it that is labelled good."""
+    if a is None or b is None:
+        return None
     rows = [
         {
             "keypoint": one["keypoint"],

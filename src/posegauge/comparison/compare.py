@@ -4,23 +4,29 @@ from __future__ import annotations
 
 from typing import Any
 
-from posegauge._utils.arrays import Row, defined_mean
+from posegauge._utils.arrays import Row
 from posegauge._utils.hints import Unpack
-from posegauge._utils.text import counted
-from posegauge.comparison.bootstrap import image_groups, resample
-from posegauge.comparison.result import Comparison, intervals, verdict_of
+from posegauge.comparison.differences import in_metrics, in_pixels
+from posegauge.comparison.models import (
+    Finished,
+    Model,
+    dataset_behind,
+    has_sigmas,
+    keypoints_of,
+    model_of,
+    on_common_ground,
+)
+from posegauge.comparison.result import Comparison
 from posegauge.comparison.sides import check_alike, missing_images
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.options import Options, resolve_options
 from posegauge.dataset.preparation import prepare_truth, with_source
-from posegauge.diagnosis.result import Diagnosis, diagnose
-from posegauge.evaluation.evaluate import narrowed
-from posegauge.evaluation.result import Evaluation, dataset_of, matchings_of
-from posegauge.model.arguments import invalid, whole_number
+from posegauge.dataset.skeletons import SIGMA_REMEDY
+from posegauge.diagnosis.result import diagnose
+from posegauge.distances.resampling import RESAMPLES, Resampling
+from posegauge.distances.result import Distances
+from posegauge.evaluation.result import Evaluation
 from posegauge.model.problems import Problem
-
-RESAMPLES, MOST_RESAMPLES = 1000, 100_000
-_ENOUGH_UNITS, _ENOUGH_RESAMPLES = 50, 200
 
 
 def compare(
@@ -33,82 +39,97 @@ def compare(
     group_by: str | None = None,
     **options: Unpack[Options],
 ) -> Comparison:
-    """Model B minus model A on every metric, with 95% intervals from a paired bootstrap.
+    """Model B minus model A in every metric and in pixels, with 95% intervals.
+
+    The intervals come from a paired bootstrap over images. Without sigmas only the figures in
+    pixels are compared, and under another tool's protocol there is no diagnosis.
 
     Args:
         gt, a, b, options: the ground truth and two sets of predictions, as for ``evaluate``.
-            Or give two finished results alone, A's and then B's, of ``evaluate`` or ``diagnose``.
+            Or give two finished results alone, A's and then B's, of ``evaluate`` or ``diagnose``,
+            or of ``measure_distances`` to compare in pixels only.
         resamples: how many times the images are drawn anew.
         seed: of those draws.
         group_by: a field of the images, such as a video's id, whose groups are drawn whole.
             "folder" stands for the folder in each image's file name.
+
+    Raises:
+        InputError: if the input cannot be scored, or the results are on different labels, images
+            or settings.
+
+    Example:
+        >>> import posegauge
+        >>> a = posegauge.evaluate("gt.json", "model_a.json")
+        >>> b = posegauge.evaluate("gt.json", "model_b.json")
+        >>> posegauge.compare(a, b, resamples=200).verdict
+        'better'
     """
-    finished = [isinstance(side, Evaluation | Diagnosis) for side in (gt, a, b)]
+    resampling = Resampling.of(resamples, seed, group_by)
+    finished = [isinstance(side, Finished) for side in (gt, a, b)]
     if b is not None and not any(finished):
         truth = prepare_truth(gt, resolve_options(options))
-        return comparison_of(*diagnose_both(truth, a, b), resamples, seed, group_by)
+        sides = on_common_ground(truth, with_source(truth, a), with_source(truth, b))
+        return _compared(*sides, resampling)
     if b is not None or not all(finished[:2]):
         raise TypeError("give ground truth and two sets of predictions, or two results alone")
     if any(value is not None for value in options.values()):
         raise TypeError("results bring their own options")
-    check_alike(*(dataset_of(getattr(result, "evaluation", result)) for result in (gt, a)))
-    first, second = (r if isinstance(r, Diagnosis) else diagnose(r) for r in (gt, a))
-    return comparison_of(first, second, resamples, seed, group_by)
+    check_alike(dataset_behind(gt), dataset_behind(a))
+    return _compared(gt, a, resampling)
 
 
-def diagnose_both(truth: Dataset, a: Any, b: Any) -> tuple[Diagnosis, Diagnosis]:
-    """Two models on the same images: with only_predicted_images, those of either."""
-    first, second = with_source(truth, a), with_source(truth, b)
-    seen = first.seen | second.seen
-    return diagnose(Evaluation(narrowed(first, seen))), diagnose(Evaluation(narrowed(second, seen)))
+def compare_with(baseline: Any, result: Finished, resampling: Resampling) -> Comparison:
+    """A finished result as B against predictions that are still to be read as A.
+
+    B is scored again only where the two need common ground, in their images or their keypoints.
+    """
+    dataset = dataset_behind(result)
+    truth = prepare_truth(dataset.truth, dataset.settings)
+    first = with_source(truth, baseline)
+    if not dataset.settings.only_predicted_images and keypoints_of(first) == keypoints_of(dataset):
+        return _compared(first, result, resampling)
+    sides = on_common_ground(truth, first, with_source(truth, dataset.predictions))
+    return _compared(*sides, resampling)
 
 
-def comparison_of(
-    a: Diagnosis,
-    b: Diagnosis,
-    resamples: int = RESAMPLES,
-    seed: int = 0,
-    group_by: str | None = None,
+def _compared(
+    first: Dataset | Finished, second: Dataset | Finished, resampling: Resampling
 ) -> Comparison:
-    resamples, seed = (
-        whole_number("resamples", resamples, RESAMPLES),
-        whole_number("seed", seed, 0, 0),
-    )
-    if resamples > MOST_RESAMPLES:
-        raise invalid("resamples", resamples, f"at most {MOST_RESAMPLES:,}")
-    dataset, first, second = (
-        dataset_of(a.evaluation),
-        *map(matchings_of, (a.evaluation, b.evaluation)),
-    )
-    groups = image_groups(dataset, group_by)
-    units, problems = int(groups.max()) + 1, []
-    if units < _ENOUGH_UNITS:
-        what = counted(units, "image" if group_by is None else "group")
+    dataset, sides = dataset_behind(first), (first, second)
+    with_ap = has_sigmas(dataset) and not any(isinstance(side, Distances) for side in sides)
+    a, b = (model_of(side, resampling, with_ap=with_ap) for side in sides)
+    pixels = in_pixels(a.distances, b.distances, resampling, dataset.included)
+    scored = None
+    if a.evaluation and b.evaluation:
+        scored = in_metrics(a.evaluation, b.evaluation, resampling)
+    problems = list(resampling.warnings((scored or pixels).units))
+    if not has_sigmas(dataset):
         message = (
-            f"Only {what} to resample. Below {_ENOUGH_UNITS} the intervals are too "
-            "narrow (with 20, a nominal 95% covers about 89%). Use a larger test set."
+            f"{dataset.truth.source} has no sigmas, so AP and the kinds of error are left out, and "
+            f"the verdict rests on the errors in pixels. To get them too: {SIGMA_REMEDY}"
         )
-        problems.append(Problem("few-images", message))
-    if resamples < _ENOUGH_RESAMPLES:
-        message = f"{resamples} resamples make rough intervals. Use at least {_ENOUGH_RESAMPLES}."
-        problems.append(Problem("few-resamples", message))
-    draws = resample(dataset, (first, second), groups, resamples, seed)
+        problems.append(Problem("compared-in-pixels", message))
     missing = None
-    if found := missing_images(dataset, dataset_of(b.evaluation)):
-        missing = found[0] | _on_shared_images(a, b, resamples, seed, group_by)
+    if found := missing_images(a.dataset, b.dataset):
+        missing = found[0] | _on_shared_images(a, b, resampling)
         problems.append(found[1])
-    drawing = {"seed": seed, "group_by": group_by, "units": units}
-    return Comparison(a, b, draws, drawing, missing, problems)
+    return Comparison(a, b, scored, pixels, missing, resampling, problems)
 
 
-def _on_shared_images(
-    a: Diagnosis, b: Diagnosis, resamples: int, seed: int, group_by: str | None
-) -> Row:
-    datasets = [dataset_of(model.evaluation) for model in (a, b)]
-    shared = datasets[0].included & datasets[0].seen & datasets[1].seen
-    first, second = (Evaluation(dataset.within(shared)) for dataset in datasets)
-    groups = image_groups(dataset_of(first), group_by)
-    models = (matchings_of(first), matchings_of(second))
-    draws = defined_mean(resample(dataset_of(first), models, groups, resamples, seed), axis=2)
-    ap = intervals(first.metrics, second.metrics, draws)["AP"]
-    return {"on_shared": ap, "verdict_on_shared": verdict_of(ap, int(groups.max()) + 1)}
+def _on_shared_images(a: Model, b: Model, resampling: Resampling) -> Row:
+    shared = a.dataset.included & a.dataset.seen & b.dataset.seen
+    if a.evaluation is None:
+        found = in_pixels(a.distances, b.distances, resampling, shared)
+    else:
+        first, second = (Evaluation(model.dataset.within(shared)) for model in (a, b))
+        found = in_metrics(first, second, resampling)
+    return {"on_shared": found.rows[found.decisive], "verdict_on_shared": found.verdict}
+
+
+def diagnose_both(truth: Dataset, a: Any, b: Any) -> tuple[Any, Any]:
+    sides = on_common_ground(truth, with_source(truth, a), with_source(truth, b))
+    return diagnose(Evaluation(sides[0])), diagnose(Evaluation(sides[1]))
+
+
+def comparison_of(a: Any, b: Any, resamples: int, seed: int, group_by: str | None) -> Comparison:
+    return _compared(a, b, Resampling.of(resamples, seed, group_by))

@@ -8,25 +8,28 @@ from posegauge._utils.arrays import Row
 from posegauge._utils.text import ap_text, counted, number, shorten_all, table, wrapped
 from posegauge.comparison.result import Comparison
 from posegauge.diagnosis.errors import KINDS
+from posegauge.distances.display import PIXELS, SHARE, HeaderAndRows, pairing_text
 from posegauge.evaluation.display import settings_lines
+from posegauge.model.protocol import PROTOCOLS
 
-HeaderAndRows = tuple[list[str], list[list[str]]]
 _MOST, _LONGEST = 5, 40
+_IN_PIXELS = {m.name for p in PROTOCOLS.values() for m in p.metrics if m.kind == "pixels"}
+_LEADS = {
+    "better": "B is better than A",
+    "worse": "B is worse than A",
+    "inconclusive": "These images do not show that either model is better",
+}
 
 
 def verdict_text(comparison: Comparison) -> str:
-    ap = comparison.metrics["AP"]
+    row = (comparison.metrics | comparison.pixels)[comparison.verdict_on]
     if comparison.verdict == "undefined":
-        return "No verdict: AP is undefined on this ground truth."
+        return f"No verdict: {decisive_name(comparison)} is undefined on this ground truth."
     if comparison.settings["units"] < 2:
         return "No verdict: one image, or one group of images, gives no interval."
-    lead = {
-        "better": "B is better than A",
-        "worse": "B is worse than A",
-        "inconclusive": "These images do not show that either model is better",
-    }[comparison.verdict]
+    lead = _LEADS[comparison.verdict]
     if not (missing := comparison.missing_images):
-        return f"{lead}: {_change_text(ap)}."
+        return f"{lead}: {_change_text(comparison, row)}."
     lacks = " and ".join(
         f"{model.upper()} has no predictions for {missing[model]:,}"
         for model in "ab"
@@ -35,17 +38,29 @@ def verdict_text(comparison: Comparison) -> str:
     shared = "They have no image in common."
     if missing["on_shared"]["low"] is not None:
         images = counted(missing["shared"], "annotated image")
-        shared = f"On the {images} that both have, {_change_text(missing['on_shared'])}."
+        shared = (
+            f"On the {images} that both have, {_change_text(comparison, missing['on_shared'])}."
+        )
     return (
         f"{lead}. The models may not have been run on the same images: of the "
         f"{missing['annotated']:,} annotated ones, {lacks} that the other has. On all images, "
-        f"{_change_text(ap)}. {shared}"
+        f"{_change_text(comparison, row)}. {shared}"
     )
 
 
-def _change_text(ap: Row) -> str:
-    difference, low, high = (ap_text(ap[key], signed=True) for key in ("difference", "low", "high"))
-    return f"AP changes by {difference}, with a 95% interval from {low} to {high}"
+def decisive_name(comparison: Comparison) -> str:
+    return "AP" if comparison.verdict_on == "AP" else "the capped error"
+
+
+def _change_text(comparison: Comparison, row: Row) -> str:
+    difference, low, high = (
+        ap_text(row[key], signed=True)
+        if comparison.verdict_on == "AP"
+        else f"{number(row[key], f'+{PIXELS}')} px"
+        for key in ("difference", "low", "high")
+    )
+    name = decisive_name(comparison)
+    return f"{name} changes by {difference}, with a 95% interval from {low} to {high}"
 
 
 def method_text(comparison: Comparison) -> str:
@@ -55,8 +70,8 @@ def method_text(comparison: Comparison) -> str:
         units = f"{counted(settings['units'], 'group')} of images by {settings['group_by']}"
     undefined = [
         f"{name} {row['undefined']}"
-        for name, row in comparison.metrics.items()
-        if row["undefined"] and row["a"] is not None
+        for name, row in (comparison.metrics | comparison.pixels).items()
+        if row["undefined"] and row["difference"] is not None
     ]
     return (
         f"{comparison.resamples:,} paired resamples of {units}, seed "
@@ -70,15 +85,65 @@ def method_text(comparison: Comparison) -> str:
 def metric_table(title: str, metrics: Mapping[str, Row]) -> HeaderAndRows:
     short = shorten_all(metrics, _LONGEST)
     rows = [
-        [
-            short[name],
-            *(ap_text(row[key]) for key in "ab"),
-            ap_text(row["difference"], signed=True),
-            " to ".join(ap_text(row[end], signed=True) for end in ("low", "high")),
-        ]
+        [f"{name}, px", *_cells(row, PIXELS)] if name in _IN_PIXELS else [short[name], *_cells(row)]
         for name, row in metrics.items()
     ]
     return [title, "A", "B", "B - A", "95% interval"], rows
+
+
+def _cells(row: Row, spec: str | None = None) -> list[str]:
+    """Without a format, the figure is shown as AP is."""
+
+    def text(key: str, sign: str = "") -> str:
+        return number(row[key], sign + spec) if spec else ap_text(row[key], signed=bool(sign))
+
+    ends = "n/a" if row["low"] is None else f"{text('low', '+')} to {text('high', '+')}"
+    return [text("a"), text("b"), text("difference", "+"), ends]
+
+
+def pixel_table(comparison: Comparison) -> HeaderAndRows:
+    cutoff = comparison.settings["cutoff"]
+    titles = {
+        "pixel_error": ("mean error, px", PIXELS),
+        "coverage": ("labelled points covered", SHARE),
+        "pixel_error_confident": (f"mean error at confidence {cutoff:g} or more, px", PIXELS),
+        "kept": ("labelled points kept at that confidence", SHARE),
+        "pixel_error_shared": ("mean error on the points that both cover, px", PIXELS),
+        "capped_error": ("capped error, px", PIXELS),
+    }
+    rows = [[title, *_cells(comparison.pixels[n], spec)] for n, (title, spec) in titles.items()]
+    return ["in pixels", "A", "B", "B - A", "95% interval"], rows
+
+
+def pixel_text(comparison: Comparison) -> str:
+    """What belongs under ``pixel_table``."""
+    first, second = comparison.distances
+    a, b = (model.instances["unpaired_predictions"] for model in comparison.distances)
+    return (
+        "A mean error is over the points that the model found, so it falls when hard points are "
+        "left out. The capped error does not: it is the mean over all labelled points, where one "
+        f"that is missing or further off counts as {comparison.settings['error_cap']:.4g} px. "
+        f"Predictions without a labelled instance are in none of these figures: A has {a:,} and B "
+        f"has {b:,}. {pairing_text(first.settings, second.settings)}"
+    )
+
+
+def pixel_changes(title: str, changes: Mapping[str, Row], most: int | None = None) -> HeaderAndRows:
+    """Of ``pixels_per_keypoint`` or ``pixels_per_category``, by the change in the capped error."""
+    names = sorted(changes, key=lambda n: -abs(changes[n]["capped_error"]["difference"] or 0))[
+        :most
+    ]
+    short = shorten_all(names, _LONGEST)
+    rows = [
+        [
+            short[name],
+            *(number(changes[name]["pixel_error"][model], PIXELS) for model in "ab"),
+            *(number(changes[name]["coverage"][model], SHARE) for model in "ab"),
+            number(changes[name]["capped_error"]["difference"], f"+{PIXELS}"),
+        ]
+        for name in names
+    ]
+    return [title, "px A", "px B", "covered A", "covered B", "capped B - A"], rows
 
 
 def image_table(comparison: Comparison) -> HeaderAndRows:
@@ -101,6 +166,8 @@ def image_table(comparison: Comparison) -> HeaderAndRows:
 
 def keypoint_changes(comparison: Comparison, most: int) -> dict[str, Row]:
     """The largest changes in what a keypoint costs of the overall AP."""
+    if not comparison.ap_lost:
+        return {}
     share = 1 / len(comparison.per_category)
     gains = {row["keypoint"]: row["gain"] for row in comparison.per_keypoint or ()} or {
         f"{name}: {row['keypoint']}": {k: v and v * share for k, v in row["gain"].items()}
@@ -120,16 +187,25 @@ def _loss_table(title: str, changes: Mapping[str, Row]) -> str:
 
 
 def summary(comparison: Comparison) -> str:
-    blocks = [wrapped(verdict_text(comparison)), table(*metric_table("metric", comparison.metrics))]
-    categories = comparison.per_category
-    if len(categories) > 1:
-        blocks.append(
-            table(*metric_table("AP of", {n: c["metrics"]["AP"] for n, c in categories.items()}))
-        )
-    lost = {KINDS[kind].title.lower(): row for kind, row in comparison.ap_lost.items()}
-    blocks.append(_loss_table("AP lost to", lost))
-    blocks.append(_loss_table("AP lost at", keypoint_changes(comparison, _MOST)))
+    blocks, notes = [wrapped(verdict_text(comparison))], [method_text(comparison)]
+    if comparison.metrics:
+        blocks.append(table(*metric_table("metric", comparison.metrics)))
+        notes.append(" ".join(settings_lines(comparison.settings)))
+    if len(categories := comparison.per_category) > 1:
+        each = {name: figures["metrics"]["AP"] for name, figures in categories.items()}
+        blocks.append(table(*metric_table("AP of", each)))
+    blocks.append(f"{table(*pixel_table(comparison))}\n{wrapped(pixel_text(comparison))}")
+    if not categories and len(comparison.pixels_per_category) > 1:
+        blocks.append(table(*pixel_changes("category", comparison.pixels_per_category)))
+    if comparison.ap_lost:
+        lost = {KINDS[kind].title.lower(): row for kind, row in comparison.ap_lost.items()}
+        blocks.append(_loss_table("AP lost to", lost))
+        blocks.append(_loss_table("AP lost at", keypoint_changes(comparison, _MOST)))
+    else:
+        changed = pixel_changes("keypoint that changed most", comparison.pixels_per_keypoint, _MOST)
+        blocks.append(table(*changed))
+    if comparison.metrics and not comparison.ap_lost:
+        notes.append("The kinds of error are left out: they are defined for --protocol coco.")
     if comparison.images:
         blocks.append(table(*image_table(comparison)))
-    notes = (method_text(comparison), " ".join(settings_lines(comparison.settings)))
     return "\n\n".join([*blocks, "\n".join(map(wrapped, notes))])

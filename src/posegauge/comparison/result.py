@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
-from posegauge._utils.arrays import Floats, Row, defined_mean
+from posegauge._utils.arrays import Row
 from posegauge.comparison import changes
-from posegauge.diagnosis.result import Diagnosis
-from posegauge.evaluation.metrics import Metrics
+from posegauge.comparison.differences import Differences
+from posegauge.comparison.models import Model
+from posegauge.dataset.stating import stated_settings
+from posegauge.distances.resampling import Resampling
 from posegauge.model.document import Document
 from posegauge.model.problems import Problem
 
@@ -21,82 +21,92 @@ _RANKS = ("worse", "inconclusive", "better")
 class Comparison(Document):
     """Model B against model A; every difference is B minus A.
 
+    What needs sigmas is empty without them, and what needs a diagnosis is empty under another
+    tool's protocol too.
+
     Attributes:
+        verdict: "better", "worse", "inconclusive" or "undefined".
+        verdict_on: "AP", or else "capped_error" of ``pixels``.
         metrics: by name: ``a``, ``b``, ``difference``, its interval ``low`` and ``high``, each
             model's own interval, and how many resamples left the metric ``undefined``.
-        verdict: on AP: "better", "worse", "inconclusive" or "undefined".
-        missing_images: None, unless one model lacks images beyond chance. Then: how many
-            annotated images ``a`` and ``b`` alone lack, how many are ``shared``, and the change
-            ``on_shared`` images with its ``verdict_on_shared``. ``verdict`` is then the one of
-            the two that favours B less.
+        pixels: the same for ``pixel_error``, ``coverage``, ``pixel_error_confident``, ``kept`` and
+            ``capped_error`` (see ``Distances``), and for ``pixel_error_shared``, the mean on the
+            points that both models cover.
+        missing_images: None, unless one model lacks images beyond chance. Then: how many of the
+            ``annotated`` images ``a`` and ``b`` alone lack, how many are ``shared``, and the
+            change ``on_shared`` images with its ``verdict_on_shared``. ``verdict`` is then the one
+            of the two that favours B less.
         ap_lost: the change in what each kind of error costs.
         per_keypoint: the change in each keypoint's cost and share of good labels.
-        images: those that changed most.
+        images: those whose matches changed most.
         per_category: ``metrics``, ``ap_lost`` and ``per_keypoint`` for each category.
-        a, b: the ``Diagnosis`` of each model.
+        pixels_per_keypoint, pixels_per_category: by name, the changes in ``pixel_error``,
+            ``coverage`` and ``capped_error``.
+        a, b: the ``Diagnosis`` of each model, or None.
+        evaluations, distances: the ``Evaluation`` of both, or None, and the ``Distances`` of both.
+
+    Example:
+        >>> import posegauge
+        >>> comparison = posegauge.compare("gt.json", "model_a.json", "model_a.json", resamples=200)
+        >>> comparison.verdict, comparison.pixels["pixel_error"]["difference"]
+        ('inconclusive', 0.0)
     """
 
     def __init__(
         self,
-        a: Diagnosis,
-        b: Diagnosis,
-        draws: Floats,
-        drawing: Mapping[str, Any],
+        a: Model,
+        b: Model,
+        scored: Differences | None,
+        pixels: Differences,
         missing_images: Row | None,
+        resampling: Resampling,
         warnings: Iterable[Problem],
     ) -> None:
-        super().__init__({**b.settings, **drawing}, (*a.warnings, *b.warnings, *warnings))
-        self.a, self.b = a, b
-        self.confidence, self.resamples, self.seed = CONFIDENCE, len(draws), drawing["seed"]
-        first, second = a.evaluation, b.evaluation
-        self.metrics = intervals(first.metrics, second.metrics, defined_mean(draws, axis=2))
-        self.verdict = verdict_of(self.metrics["AP"], drawing["units"])
+        deciding, measured = scored or pixels, b.distances.settings
+        settings = {
+            **(b.evaluation.settings if b.evaluation else stated_settings(b.dataset)),
+            **{name: measured[name] for name in ("cutoff", "error_cap")},
+            "seed": resampling.seed,
+            "group_by": resampling.group_by,
+            "units": deciding.units,
+        }
+        super().__init__(settings, (*a.warnings(), *b.warnings(), *warnings))
+        self.a, self.b = a.diagnosis, b.diagnosis
+        self.evaluations = (a.evaluation, b.evaluation) if a.evaluation and b.evaluation else None
+        self.distances = first, second = a.distances, b.distances
+        self.confidence, self.resamples, self.seed = CONFIDENCE, *resampling[:2]
+        self.verdict: str = deciding.verdict
+        self.verdict_on: str = deciding.decisive
         self.missing_images = missing_images
         if missing_images and self.verdict != "undefined":
             on_shared = missing_images["verdict_on_shared"].replace("undefined", "inconclusive")
             self.verdict = min(self.verdict, on_shared, key=_RANKS.index)
-        self.ap_lost, self.per_keypoint = changes.by_error(a, b), changes.by_keypoint(a, b)
-        self.images = changes.by_image(first, second)
-        self.per_category: dict[str, Row] = {
-            name: {
-                "metrics": intervals(metrics, second.per_category[name], draws[:, :, index]),
-                "ap_lost": changes.by_error(a.per_category[name], b.per_category[name]),
-                "per_keypoint": changes.by_keypoint(a.per_category[name], b.per_category[name]),
-            }
-            for index, (name, metrics) in enumerate(first.per_category.items())
-            if name in a.per_category
-        }
+        self.metrics, self.pixels = scored.rows if scored else {}, pixels.rows
+        self.pixels_per_keypoint = changes.in_pixels(first.per_keypoint, second.per_keypoint)
+        self.pixels_per_category = changes.in_pixels(first.per_category, second.per_category)
+        self.images = changes.by_image(*self.evaluations) if self.evaluations else []
+        self.ap_lost = changes.by_error(self.a, self.b)
+        self.per_keypoint = changes.by_keypoint(self.a, self.b)
+        self.per_category: dict[str, Row] = {}
+        for name, metrics in scored.per_category.items() if scored else ():
+            if name in self.a.per_category if self.a else metrics["AP"]["a"] is not None:
+                one, other = (model and model.per_category[name] for model in (self.a, self.b))
+                self.per_category[name] = {
+                    "metrics": metrics,
+                    "ap_lost": changes.by_error(one, other),
+                    "per_keypoint": changes.by_keypoint(one, other),
+                }
 
     def to_dict(self) -> dict[str, Any]:
         """The document that ``--json`` prints."""
-        names = ("metrics", "verdict", "confidence", "resamples", "seed", "ap_lost", "per_keypoint")
-        return self._document(
-            **{n: getattr(self, n) for n in (*names, "missing_images", "images", "per_category")}
+        names = (
+            *("metrics", "verdict", "verdict_on", "missing_images", "confidence", "resamples"),
+            *("seed", "ap_lost", "per_keypoint", "images", "per_category"),
+            *("pixels", "pixels_per_keypoint", "pixels_per_category"),
         )
+        return self._document(**{name: getattr(self, name) for name in names})
 
     def __str__(self) -> str:
         from posegauge.comparison.display import summary
 
         return summary(self)
-
-
-def intervals(a: Metrics, b: Metrics, draws: Floats) -> dict[str, Row]:
-    """``draws`` is (resample, model, metric)."""
-    rows = {}
-    for index, name in enumerate(a):
-        one, other = draws[~np.isnan(draws[:, :, index]).any(axis=1), :, index].T
-        rows[name] = changes.change(a[name], b[name])
-        for prefix, values in (("", other - one), ("a_", one), ("b_", other)):
-            ends = np.percentile(values, [2.5, 97.5]).tolist() if len(values) else [None, None]
-            rows[name] |= {f"{prefix}low": ends[0], f"{prefix}high": ends[1]}
-        rows[name]["undefined"] = len(draws) - len(one)
-    return rows
-
-
-def verdict_of(ap: Row, units: int) -> str:
-    if ap["difference"] is None or ap["low"] is None:
-        return "undefined"
-    # Every draw from one unit is the same, and its interval of no width proves nothing.
-    if units < 2 or ap["low"] <= 0 <= ap["high"]:
-        return "inconclusive"
-    return "better" if ap["low"] > 0 else "worse"

@@ -11,6 +11,7 @@ from posegauge._utils.arrays import Row
 from posegauge._utils.text import counted, listed, quoted
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.stating import stated_settings
+from posegauge.distances.measure import confident_from
 from posegauge.model.problems import Problem, refusal
 
 _CHANCE = 0.05
@@ -27,7 +28,7 @@ def check_alike(a: Dataset, b: Dataset) -> None:
         first["score"] = second["score"]
     differing = [name for name in first | second if first.get(name) != second.get(name)]
     same_images = np.array_equal(a.images.ids, b.images.ids)
-    if same_images and first["keypoints"] == second["keypoints"] and differing:
+    if same_images and differing:
         raise refusal(
             "results-differ",
             f"The two results were made with different settings: {listed(differing)}. Make both "
@@ -39,7 +40,7 @@ def check_alike(a: Dataset, b: Dataset) -> None:
             f"The two results cover different images, {a.included.sum():,} and "
             f"{b.included.sum():,}. Make both without only_predicted_images, {_FROM_FILES}.",
         )
-    if differing or a.truth_hash() != b.truth_hash():
+    if a.truth_hash() != b.truth_hash():
         raise refusal(
             "results-differ",
             f"The two results were scored against different labels, from {a.truth.source} and "
@@ -49,6 +50,7 @@ def check_alike(a: Dataset, b: Dataset) -> None:
 
 def _settings(dataset: Dataset) -> dict[str, Any]:
     stated = stated_settings(dataset)
+    stated["cutoff"] = confident_from(dataset)
     for name in ("keypoints", "sigmas", "area"):
         stated[name] = [category[name] for category in stated["per_category"].values()]
     return {name: value for name, value in stated.items() if name not in _REMARKS}

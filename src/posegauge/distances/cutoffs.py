@@ -36,7 +36,7 @@ class Candidates(NamedTuple):
     labelled: Ints
 
 
-def cutoff_of(
+def find_cutoff(
     labelled: Points, unlabelled: Points, promise: Promise
 ) -> tuple[Row, None] | tuple[None, Row]:
     """One keypoint's cut-off, or else the reason why it has none."""

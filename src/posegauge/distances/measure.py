@@ -20,6 +20,7 @@ from posegauge.distances.points import LANDMARKS, Measured, measure
 from posegauge.distances.resampling import RESAMPLES, Resampling
 from posegauge.distances.result import Distances
 from posegauge.evaluation.evaluate import as_evaluation, narrowed
+from posegauge.evaluation.pair_errors import cutoff_of
 from posegauge.evaluation.result import Evaluation, dataset_of
 from posegauge.model.arguments import invalid
 from posegauge.model.problems import Problem, Scope, require
@@ -87,14 +88,20 @@ def distances_of(
     promise: Promise | None = None,
 ) -> Distances:
     normalizer = np.asarray(normalizer).tolist()
-    warnings = dataset.checked(
-        Scope.COMPLETENESS | (Scope.AREAS if normalizer == "area" else Scope.STRUCTURE)
-    )
+    scopes = Scope.COMPLETENESS
+    if normalizer == "area":
+        scopes |= Scope.AREAS
+    if dataset.protocol.pixel_pairs:
+        scopes |= Scope.SCORES
+    warnings = dataset.checked(scopes)
     measured = measure(dataset, normalizer)
-    warnings += [*measured.problems, *_left_out(dataset, measured, normalizer)]
-    cutoff = _CUTOFF if dataset.settings.cutoff is None else dataset.settings.cutoff
-    limits = Limits(cutoff, pck_threshold, error_cap(measured.sizes))
+    warnings += [*measured.problems, *_unscaled(dataset, measured, normalizer)]
+    limits = Limits(confident_from(dataset), pck_threshold, error_cap(measured.sizes))
     return Distances(dataset, measured, normalizer, limits, promise, resampling, warnings)
+
+
+def confident_from(dataset: Dataset) -> float:
+    return _CUTOFF if (cutoff := cutoff_of(dataset)) is None else cutoff
 
 
 def _promise(max_error: float | None, precision: float | None) -> Promise | None:
@@ -115,23 +122,14 @@ def _positive(name: str, value: object) -> float:
     return number
 
 
-def _left_out(dataset: Dataset, measured: Measured, normalizer: Normalizer) -> Iterator[Problem]:
-    labelled, paired = measured.instances["labelled"], measured.instances["paired"]
-    if 2 * paired < labelled and dataset.predictions:
-        yield Problem(
-            "instances-unpaired",
-            f"{dataset.predictions.source}: only {paired:,} of the {labelled:,} labelled instances "
-            "have a prediction near them, and the pixel errors are of those alone. If the model "
-            "should do better, check that both files have the same image scale and keypoint order.",
-            count=labelled - paired,
-        )
+def _unscaled(dataset: Dataset, measured: Measured, normalizer: Normalizer) -> Iterator[Problem]:
     points = measured.labelled
     animals = np.array([name != LANDMARKS for name in measured.categories])[points.categories]
     if unscaled := len(np.unique(points.truths[np.isnan(points.scales) & animals])):
         yield Problem(
             "normalizer-missing",
             f"{dataset.truth.source}: the normalizer {quoted(normalizer)} has no length in "
-            f"{counted(unscaled, 'instance')} of {labelled:,}, which PCK and NME leave out. A "
-            "--normalizer in pixels counts them all.",
+            f"{counted(unscaled, 'instance')} of {measured.instances['labelled']:,}, "
+            "which PCK and NME leave out. A --normalizer in pixels counts them all.",
             count=unscaled,
         )

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats, Ints, offsets_of
+from posegauge._utils.arrays import Flags, Floats, Ints, offsets_of
 from posegauge._utils.text import counted
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.dataset.normalizers import scales_of
 from posegauge.distances._pairing import fill_nearest
+from posegauge.evaluation.tool_pairs import tool_pairs
 from posegauge.model.faults import Fault
 from posegauge.model.poses import Poses, Truths, are_found
 from posegauge.model.problems import Problem
@@ -49,9 +51,29 @@ class Pairing(NamedTuple):
     problems: list[Problem]
 
 
+def pair_all(dataset: Dataset) -> list[Pairing]:
+    """For each category; under DeepLabCut's or SLEAP's protocol, as that tool pairs."""
+    if dataset.protocol.pixel_pairs is None:
+        return [pair_without_tool(dataset, category) for category in dataset.categories]
+    pairings = []
+    for category, pairs in zip(dataset.categories, tool_pairs(dataset), strict=True):
+        partners, counting = np.full(len(category.truths), -1, np.int64), _counting(category)
+        partners[pairs.truths] = pairs.poses
+        truths = category.truths.take(counting)
+        pairings.append(Pairing(truths, partners[counting], [dataset.protocol.name], []))
+    return pairings
+
+
 def pair(dataset: Dataset, category: JoinedCategory) -> Pairing:
-    truths = category.truths.take(~category.truths.crowd & (category.truth_extents.counts > 0))
-    poses = category.poses
+    return pair_all(replace(dataset, categories=(category,)))[0]
+
+
+def _counting(category: JoinedCategory) -> Flags:
+    return ~category.truths.crowd & (category.truth_extents.counts > 0)
+
+
+def pair_without_tool(dataset: Dataset, category: JoinedCategory) -> Pairing:
+    truths, poses = category.truths.take(_counting(category)), category.poses
     partners, rules = np.full(len(truths), -1, np.int64), []
     waiting = np.argsort(-poses.scores, kind="stable")
     waiting, problems = _pair_by_name(dataset, category, truths, waiting, partners)

@@ -13,7 +13,7 @@ from posegauge._utils.ragged import as_number
 from posegauge.dataset.dataset import Dataset, JoinedCategory, shared
 from posegauge.dataset.normalizers import Normalizer, scales_of
 from posegauge.dataset.preparation import landmarks_of
-from posegauge.distances.pairing import Pairing, pair
+from posegauge.distances.pairing import Pairing, pair_all, pair_without_tool
 from posegauge.model.ids import find_ids
 from posegauge.model.problems import Problem, Scope
 
@@ -76,9 +76,8 @@ LANDMARKS = "unique bodyparts"
 
 
 def measure(dataset: Dataset, normalizer: Normalizer) -> Measured:
-    categories = [c for c in dataset.categories if c.truths.labelled.any()]
-    categories = categories or list(dataset.categories[:1])
-    pairings = [pair(dataset, category) for category in categories]
+    every = list(zip(dataset.categories, pair_all(dataset), strict=True))
+    categories, pairings = zip(*([e for e in every if len(e[1].truths)] or every[:1]), strict=True)
     alike = shared([category.skeleton.keypoints for category in categories]) is not None
     names: dict[str, int] = {}
 
@@ -95,13 +94,14 @@ def measure(dataset: Dataset, normalizer: Normalizer) -> Measured:
     if landmarks := landmarks_of(dataset):
         problems += landmarks.checked(Scope.STRUCTURE)
         category = landmarks.categories[0]
-        pairing = pair(landmarks, category)
+        pairing = pair_without_tool(landmarks, category)
         images = find_ids(landmarks.images.ids, dataset.images.ids)[pairing.truths.images]
         # Points of the scene have no size, so only a normalizer in pixels applies to them.
         scales = np.full(len(images), as_number(normalizer))
         parts.append(_points(category, pairing, len(parts), numbered(category), images, scales))
-    problems += _landmarks_unpredicted(dataset)
     paired = sum(int((pairing.partners >= 0).sum()) for pairing in pairings)
+    truths = sum(len(pairing.truths) for pairing in pairings)
+    problems += _left_out(dataset, truths, paired)
     sizes = [
         scales_of(dataset, c, p.truths, "box") for c, p in zip(categories, pairings, strict=True)
     ]
@@ -112,7 +112,7 @@ def measure(dataset: Dataset, normalizer: Normalizer) -> Measured:
         keypoints=list(names),
         categories=[category.name for category in categories] + [LANDMARKS] * bool(landmarks),
         instances={
-            "labelled": sum(len(pairing.truths) for pairing in pairings),
+            "labelled": truths,
             "paired": paired,
             "unpaired_predictions": sum(len(c.poses) for c in dataset.categories) - paired,
         },
@@ -157,8 +157,16 @@ def _points(
     return chosen(labelled), chosen(~labelled & ~absent)
 
 
-def _landmarks_unpredicted(dataset: Dataset) -> Iterator[Problem]:
+def _left_out(dataset: Dataset, truths: int, paired: int) -> Iterator[Problem]:
     predictions = dataset.predictions
+    if 2 * paired < truths and predictions:
+        yield Problem(
+            "instances-unpaired",
+            f"{predictions.source}: only {paired:,} of the {truths:,} labelled instances have a "
+            "prediction near them, and the pixel errors are of those alone. If the model should "
+            "do better, check that both files have the same image scale and keypoint order.",
+            count=truths - paired,
+        )
     if dataset.truth.landmarks and predictions is not None and predictions.landmarks is None:
         yield Problem(
             "unique-bodyparts-unpredicted",

@@ -12,7 +12,7 @@ from posegauge._utils.arrays import Row, rows_of
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.normalizers import Normalizer
 from posegauge.dataset.stating import stated_settings
-from posegauge.distances.cutoffs import Promise, cutoff_of
+from posegauge.distances.cutoffs import Promise, find_cutoff
 from posegauge.distances.figures import Limits, averaged, keypoint_figures, overall_figures
 from posegauge.distances.mpii import mpii_row
 from posegauge.distances.points import Measured, Points
@@ -99,7 +99,7 @@ class Distances(Document):
         if promise:
             unlabelled = measured.unlabelled.split(measured.unlabelled.keypoints, len(names))
             answers = {
-                name: cutoff_of(labelled, strays, promise)
+                name: find_cutoff(labelled, strays, promise)
                 for name, labelled, strays in zip(names, by_keypoint, unlabelled, strict=True)
             }
             self.cutoffs = {name: cutoff for name, (cutoff, _) in answers.items()}
@@ -171,6 +171,10 @@ class Distances(Document):
 
 def measured_dataset(distances: Distances) -> Dataset:
     return distances._dataset
+
+
+def measured_of(distances: Distances) -> Measured:
+    return distances._measured
 
 
 def points_of(distances: Distances) -> Points:

@@ -1,0 +1,78 @@
+"""B minus A with its interval, for the protocol's metrics and for the errors in pixels."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from posegauge._utils.arrays import Flags, Floats, Row, defined_mean, plain
+from posegauge.comparison.bootstrap import resample
+from posegauge.comparison.changes import change
+from posegauge.distances.figures import averaged
+from posegauge.distances.resampling import Resampling, image_groups, interval
+from posegauge.distances.result import Distances, limits_of, measured_dataset, points_of
+from posegauge.evaluation.result import Evaluation, dataset_of, matchings_of
+
+Verdict = Literal["better", "worse", "inconclusive", "undefined"]
+
+
+class Differences(NamedTuple):
+    """``rows`` by figure. The verdict rests on ``decisive``; ``units`` were drawn anew."""
+
+    rows: dict[str, Row]
+    per_category: dict[str, dict[str, Row]]
+    decisive: Literal["AP", "capped_error"]
+    units: int
+
+    @property
+    def verdict(self) -> Verdict:
+        row = self.rows[self.decisive]
+        if row["difference"] is None or row["low"] is None:
+            return "undefined"
+        # Every draw from one unit is the same, and its interval of no width proves nothing.
+        if self.units < 2 or row["low"] <= 0 <= row["high"]:
+            return "inconclusive"
+        return "better" if (row["low"] > 0) == (self.decisive == "AP") else "worse"
+
+
+def in_metrics(a: Evaluation, b: Evaluation, resampling: Resampling) -> Differences:
+    dataset, (resamples, seed, group_by) = dataset_of(a), resampling
+    groups = image_groups(dataset, group_by)
+    draws = resample(dataset, (matchings_of(a), matchings_of(b)), groups, resamples, seed)
+    per_category = {
+        name: _rows(metrics, b.per_category[name], draws[:, :, index])
+        for index, (name, metrics) in enumerate(a.per_category.items())
+    }
+    rows = _rows(a.metrics, b.metrics, defined_mean(draws, axis=2))
+    return Differences(rows, per_category, "AP", int(groups.max()) + 1)
+
+
+def in_pixels(a: Distances, b: Distances, resampling: Resampling, images: Flags) -> Differences:
+    """On these images. The two tables have the same labelled points in the same order."""
+    first, second = (points.take(images[points.images]) for points in map(points_of, (a, b)))
+    groups = image_groups(measured_dataset(a), resampling.group_by)[first.images]
+    both, means, draws = first.covered & second.covered, [], []
+    for points in (first, second):
+        values = averaged(points, limits_of(a))
+        values["pixel_error_shared"] = np.where(both, points.errors, np.nan)
+        means.append({name: plain(defined_mean(column)) for name, column in values.items()})
+        # The same seed and groups give both models the same draws.
+        draws.append(resampling.means(list(values.values()), groups))
+    rows = _rows(means[0], means[1], np.stack(draws, axis=1))
+    return Differences(rows, {}, "capped_error", len(np.unique(groups)))
+
+
+def _rows(
+    a: Mapping[str, float | None], b: Mapping[str, float | None], draws: Floats
+) -> dict[str, Row]:
+    """``draws`` is (resample, model, figure)."""
+    rows = {}
+    for index, name in enumerate(a):
+        one, other = draws[np.isfinite(draws[:, :, index]).all(axis=1), :, index].T
+        rows[name] = change(a[name], b[name])
+        for prefix, values in (("", other - one), ("a_", one), ("b_", other)):
+            rows[name][f"{prefix}low"], rows[name][f"{prefix}high"] = interval(values)
+        rows[name]["undefined"] = len(draws) - len(one)
+    return rows
