@@ -71,10 +71,10 @@ def test_the_page_on_real_files(shared, data, tmp_path, page):
         "all => all.map(c => c.querySelectorAll('.role-mark > *').length)"
     )
     assert len(marks) > 25 and min(marks) > 1
-    assert page.locator(".gallery image").count() >= 3
+    assert page.locator("#cases .gallery image").count() >= 3
 
     def expected(area, level):
-        return [*(round(aps[level], 3) for aps in golden["cumulative"][area].values()), 1]
+        return [*(round(aps[level], 4) for aps in golden["cumulative"][area].values()), 1]
 
     def drawn():
         page.wait_for_timeout(300)
@@ -88,7 +88,7 @@ def test_the_page_on_real_files(shared, data, tmp_path, page):
         (
             "view",
             "Swap alone",
-            [expected("large", 0)[0], round(golden["isolated"]["large"]["swap"][0], 3)],
+            [expected("large", 0)[0], round(golden["isolated"]["large"]["swap"][0], 4)],
         ),
     ):
         page.select_option(f"[data-field={field}]", label=label)
@@ -232,7 +232,7 @@ def test_charts_are_valid_and_can_be_saved_singly(sample, tmp_path):
     assert all(json.loads(chart.to_json(validate=True)) for chart in charts.values())
     charts["errors"].save(tmp_path / "errors.svg")
     svg = (tmp_path / "errors.svg").read_text("utf-8")
-    assert f"Jitter: {comparison.b.isolated['all']['jitter'][5]:.3f}" in svg and "Swap" not in svg
+    assert f"Jitter: {comparison.b.isolated['all']['jitter'][5]:.4f}" in svg and "Swap" not in svg
     assert (
         refusal(posegauge.write_report, comparison, path=tmp_path / "r.docx").code
         == "option-invalid"

@@ -14,7 +14,9 @@ from posegauge.cli.output import print_problems, say
 @inputs.sides("GT PRED", 1, 1)
 @click.option("-o", "--output", required=True, metavar="FILE", help="The report: .html or .pdf.")
 @click.option(
-    "--image-dir", metavar="DIR", help="Draw the worst cases on the photos in this folder."
+    "--image-dir",
+    metavar="DIR",
+    help="The folder with the photos or videos, if they are not found without it.",
 )
 @click.option("--baseline", metavar="PRED", help="Add the comparison with this other model.")
 @click.option(
@@ -29,6 +31,6 @@ from posegauge.cli.output import print_problems, say
 @options.resampling
 @options.shared()
 def command(gt: Any, predictions: tuple[Any], output: str, **settings: Any) -> None:
-    """Write the metrics, the diagnosis and the worst cases as one HTML or PDF file."""
+    """Write metrics, diagnosis, pixel errors and worst cases as one HTML or PDF file."""
     print_problems(posegauge.write_report(gt, *predictions, path=output, **settings))
     say(f"Wrote {printable(output)}", err=True)

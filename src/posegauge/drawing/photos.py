@@ -17,10 +17,11 @@ from posegauge.drawing.sources.packages import packed_frame, packed_still
 from posegauge.drawing.sources.search import NoPhotoError, Place, Search, is_local_file
 from posegauge.drawing.sources.stills import in_annotated_pixels, read_still
 from posegauge.drawing.sources.videos import SUFFIXES
+from posegauge.model.arguments import invalid
 from posegauge.model.images import Images, without_extension
 from posegauge.model.inputs import GroundTruth, Predictions
 
-__all__ = ["NoPhotoError", "Photos", "crop"]
+__all__ = ["NoPhotoError", "Photos", "check_folder", "crop"]
 
 
 class Photos:
@@ -38,6 +39,7 @@ class Photos:
         given = None if folder is None else Path(os.path.abspath(folder))
         video_file = given if given is not None and given.is_file() else None
         places = _places(truth, video_file.parent if video_file else given)
+        self.folders = [place.folder for place in places]
         self._frames = {i: frame for i in range(len(images)) if (frame := _frame(images, i))}
         names = (images.file_name(i) for i in range(len(images)) if i not in self._frames)
         self._search = Search(filter(None, names), places)
@@ -94,6 +96,14 @@ class Photos:
         return packed_frame(
             package, str(record["embedded_dataset"]), record.get("embedded_frame", -1)
         )
+
+
+def check_folder(folder: PathLike | None) -> None:
+    """Refuse a mistyped ``image_dir`` before any work is done."""
+    if folder is None or os.path.isdir(folder):
+        return
+    if not (os.path.isfile(folder) and str(folder).lower().endswith(SUFFIXES)):
+        raise invalid("image_dir", str(folder), "a folder, or a video file")
 
 
 def crop(photo: Image.Image, left: float, top: float, side: float, pixels: int = 400) -> str:

@@ -1,26 +1,35 @@
-"""A truth and a prediction drawn together, as SVG. It holds numbers only, never users' text."""
+"""A truth and a prediction drawn together, as SVG. Users' text is escaped."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from html import escape
 from typing import NamedTuple
 
 import numpy as np
 
 from posegauge._utils.arrays import Floats
+from posegauge._utils.text import printable
 from posegauge.drawing.charts.style import ACCENT, INK
 from posegauge.model.skeleton import Pairs
 
 SIDE = 200
 TRUTH, PREDICTION, RIVAL = ("#ffffff", INK), (ACCENT, "#ffffff"), ("#56b4e9", INK)
 NEIGHBOUR = ("#b9bfc8", "none")
+# More keypoints than this run together in a small drawing.
+MANY_KEYPOINTS = 40
+_CLOSE_UP = 0.08
 
 
 class Pose(NamedTuple):
-    """(K, 2) points, NaN where there is none, and the colours of its line and its edge."""
+    """(K, 2) points, NaN where there is none, and the colours of its line and its edge.
+
+    With a ``role``, such as "Truth", each point tells its name and place in a tooltip.
+    """
 
     points: Floats
     colours: tuple[str, str]
+    role: str = ""
 
 
 class Window(NamedTuple):
@@ -45,6 +54,16 @@ def window_around(poses: Sequence[Pose], box: Floats | None) -> Window:
     return Window(left, top, side)
 
 
+def close_up(poses: Sequence[Pose], faulty: Sequence[int], whole: Window) -> Window:
+    """A square on the densest group of the first pose's faulty keypoints, such as a hand."""
+    places = poses[0].points[list(faulty)]
+    near = np.hypot(*(places[:, None] - places).T) <= _CLOSE_UP * whole.side
+    group = np.asarray(faulty)[near[near.sum(axis=1).argmax()]]
+    left, top, side = window_around([p._replace(points=p.points[group]) for p in poses], None)
+    margin = max(1.5 * _CLOSE_UP * whole.side - side, 0.2 * side) / 2
+    return Window(left - margin, top - margin, side + 2 * margin)
+
+
 def drawing(
     poses: Sequence[Pose],
     limbs: Pairs,
@@ -53,28 +72,51 @@ def drawing(
     window: Window,
     photo: str | None,
     behind: Sequence[Pose] = (),
+    names: Sequence[str] = (),
+    *,
+    first_on_top: bool = False,
 ) -> str:
     """``faulty`` keypoints are marked on the second pose, and tied to their place on the first."""
     poses = [*behind, *poses]
     placed = [
-        np.clip((p.points - window[:2]) * SIDE / window.side, -1e4, 1e4).round(1) for p in poses
+        np.clip((p.points - window[:2]) * SIDE / window.side, -1e4, 1e4).round(2) for p in poses
     ]
-    thin = 1 if len(placed[0]) <= 40 else 0.45
+    in_sight = ((placed[len(behind)] >= 0) & (placed[len(behind)] <= SIDE)).all(axis=1).sum()
+    thin = 1 if in_sight <= MANY_KEYPOINTS else 0.45 if in_sight > 2 * MANY_KEYPOINTS else 0.65
     parts = [f'<rect width="{SIDE}" height="{SIDE}" fill="#eceef1"/>']
     if photo:
         parts.append(f'<image width="{SIDE}" height="{SIDE}" opacity="0.8" href="{photo}"/>')
-    for points, (_, (line, edge)) in zip(placed, poses, strict=True):
+    layers = list(zip(placed, poses, strict=True))
+    if first_on_top:
+        layers.append(layers.pop(len(behind)))
+    for points, pose in layers:
+        line, edge = pose.colours
         path = "".join(_segment(points[a], points[b]) for a, b in limbs)
         parts += [_path(path, edge, 3.4 * thin), _path(path, line, 1.9 * thin)]
-        parts += [_dot(point, 2.4 * thin, line, edge) for point in points]
+        parts += [
+            _dot(point, 2.4 * thin, line, edge, 0.8 * thin, _tooltip(pose, keypoint, names))
+            for keypoint, point in enumerate(points)
+        ]
+    truth, other = len(behind), len(behind) + 1
     for keypoint in faulty:
-        right, wrong = (points[keypoint] for points in placed[len(behind) :][:2])
+        right, wrong = placed[truth][keypoint], placed[other][keypoint]
         parts += [_path(_segment(right, wrong), colour, 1.6 * thin, ' stroke-dasharray="3 2.5"')]
+        tooltip = "\n".join(_tooltip(pose, keypoint, names) for pose in poses[truth : other + 1])
         # A point that was not found, or lies out of sight, is marked where it should be.
-        seen = bool(((wrong >= 0) & (wrong <= SIDE)).all())
-        parts += [_dot(wrong, 4 * thin, colour, INK) if seen else _ring(right, 4.6 * thin, colour)]
+        if ((wrong >= 0) & (wrong <= SIDE)).all():
+            parts.append(_dot(wrong, 4 * thin**1.2, colour, INK, 0.8 * thin, tooltip))
+        else:
+            parts.append(_dot(right, 4.6 * thin, "none", colour, 1.9 * thin**1.5, tooltip))
     size = f'viewBox="0 0 {SIDE} {SIDE}" stroke-linecap="round"'
     return f'<svg xmlns="http://www.w3.org/2000/svg" {size}>{"".join(parts)}</svg>'
+
+
+def _tooltip(pose: Pose, keypoint: int, names: Sequence[str]) -> str:
+    if not (pose.role and names):
+        return ""
+    x, y = pose.points[keypoint]
+    place = "no point" if np.isnan(x + y) else f"x {x:.1f}, y {y:.1f} px"
+    return escape(printable(f"{pose.role}, {names[keypoint]}: {place}"))
 
 
 def _segment(start: Floats, stop: Floats) -> str:
@@ -89,12 +131,9 @@ def _path(path: str, colour: str, width: float, more: str = "") -> str:
     )
 
 
-def _dot(point: Floats, radius: float, fill: str, edge: str, width: float = 0.8) -> str:
+def _dot(point: Floats, radius: float, fill: str, edge: str, width: float, tooltip: str) -> str:
     if np.isnan(point).any():
         return ""
     paint = f'fill="{fill}" stroke="{edge}" stroke-width="{width:.1f}"'
-    return f'<circle cx="{point[0]}" cy="{point[1]}" r="{radius:.1f}" {paint}/>'
-
-
-def _ring(point: Floats, radius: float, colour: str) -> str:
-    return _dot(point, radius, "none", colour, radius / 2.4)
+    circle = f'<circle cx="{point[0]}" cy="{point[1]}" r="{radius:.1f}" {paint}'
+    return f"{circle}><title>{tooltip}</title></circle>" if tooltip.strip() else f"{circle}/>"

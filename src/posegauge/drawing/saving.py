@@ -10,7 +10,7 @@ from posegauge.drawing.charts.style import Figure
 from posegauge.model.arguments import invalid
 from posegauge.model.problems import refusal, require
 
-# The JavaScript engine in vl-convert reserves 64 GB of addresses, and ends the process if it cannot.
+# vl-convert's JavaScript engine reserves 64 GB of addresses, and ends the process if it cannot.
 _ADDRESSES = 68 * 2**30
 
 

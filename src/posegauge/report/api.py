@@ -3,32 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from posegauge._utils.hints import Unpack
 from posegauge._utils.output import PathLike, write_whole
-from posegauge.calibration.calibrate import calibrate
-from posegauge.calibration.result import Calibration
-from posegauge.comparison.compare import RESAMPLES, comparison_of, diagnose_both
-from posegauge.comparison.result import Comparison
-from posegauge.dataset.options import Options
-from posegauge.dataset.preparation import prepare_truth
+from posegauge.dataset.options import Options, files_among
 from posegauge.diagnosis.errors import STEPS
-from posegauge.diagnosis.result import Diagnosis, diagnose
+from posegauge.distances.resampling import RESAMPLES, Resampling
 from posegauge.drawing.charts.curves import ALL_ERRORS, Choice
-from posegauge.evaluation.evaluate import as_evaluation
-from posegauge.evaluation.result import dataset_of
+from posegauge.drawing.saving import check_renderer
 from posegauge.formats.destination import protect_inputs
 from posegauge.model.arguments import choice, invalid, number_within
 from posegauge.model.problems import Problem, require
 from posegauge.report.blocks import figures_in
-from posegauge.report.content import Results, report_of
-from posegauge.report.sections import OPENING_THRESHOLD, level_near
+from posegauge.report.gathering import Results, gather, with_additions
+from posegauge.report.sections.diagnosis import OPENING_THRESHOLD, level_near
 
 if TYPE_CHECKING:
-    import altair
+    from altair import Chart
+else:
+    # Altair is an extra, and slow to import.
+    Chart = Any
+
+ErrorName = Literal[
+    "miss", "swap", "inversion", "jitter", "score", "false_positive", "false_negative"
+]
+_PDF_REMEDY = (
+    "Write the report as .html, which needs no such library, and print that to PDF in a browser."
+)
 
 
 def write_report(
@@ -48,62 +51,61 @@ def write_report(
 ) -> list[Problem]:
     """Write one HTML or PDF file that needs nothing else; returns the warnings.
 
+    Without sigmas it has the pixel errors alone, and under a tool's protocol no diagnosis; it says
+    so. Crops of the photos become part of the file.
+
     Args:
         gt, predictions, options: as for ``evaluate``. In their place may stand the result of
-            ``evaluate``, ``diagnose``, ``compare`` or ``calibrate``.
+            ``evaluate``, ``diagnose``, ``measure_distances``, ``compare`` or ``calibrate``.
         path: ending in .html or .pdf.
-        image_dir: the folder with the photos to draw the worst cases on.
-        baseline: other predictions, to compare with; see ``compare`` for the three options of that.
+        image_dir: the folder with the photos or videos to draw the cases on, or one video. Those
+            of a project, a YOLO data set or a SLEAP package are found without it.
+        baseline: other predictions, to compare with.
         annotators: further annotations of the same images, for sigmas and agreement.
         title: the heading.
         appendix: add the error figure for every threshold and area range to a PDF.
+        resamples, seed, group_by: how the images are drawn anew for intervals; see ``compare``.
+
+    Raises:
+        InputError: if the input cannot be used, or ``path`` is one of the inputs.
+
+    Example:
+        >>> import posegauge
+        >>> posegauge.write_report("gt.json", "model_b.json", path="model_b.html")
+        []
     """
     suffix = Path(path).suffix.lower()
     if suffix not in (".html", ".htm", ".pdf"):
         raise invalid("The report's name", str(path), "one that ends in .html or .pdf")
-    if image_dir is not None and not Path(image_dir).is_dir():
-        raise invalid("image_dir", str(image_dir), "a folder")
     require("report", "vl_convert", "jinja2", "PIL", *["typst"] * (suffix == ".pdf"))
-    from posegauge.drawing.photos import Photos
-    from posegauge.report.galleries import worst_cases
+    from posegauge.drawing.photos import Photos, check_folder
+    from posegauge.report.content import report_of
+    from posegauge.report.illustrator import Illustrator
 
+    check_folder(image_dir)
+    if suffix == ".pdf":
+        check_renderer(_PDF_REMEDY)
     annotators = [annotators] if isinstance(annotators, str | Path | dict) else list(annotators)
-    protect_inputs(path, [gt, predictions, baseline, *annotators])
-    results = _results(gt, predictions, options)
-    diagnosis, comparison, calibration = results.diagnosis, results.comparison, results.calibration
-    if diagnosis is None and (baseline is not None or annotators):
-        raise TypeError("a calibration takes no baseline and no further annotators")
-    cases = opening = None
-    if diagnosis is not None:
-        dataset = dataset_of(diagnosis.evaluation)
-        settings = dataset.settings
-        if baseline is not None:
-            both = diagnose_both(
-                prepare_truth(dataset.truth, settings), baseline, dataset.predictions
-            )
-            comparison = comparison_of(*both, resamples, seed, group_by)
-        if annotators:
-            calibration = calibrate(
-                [dataset.truth, *annotators],
-                area=settings.area,
-                skeleton={n: replace(s, sigmas=()) for n, s in settings.skeletons.items()},
-                gt_format=settings.gt_format,
-                protocol=dataset.protocol.name,
-                seed=seed,
-            )
-        cases = worst_cases(
-            diagnosis, None if image_dir is None else Photos(dataset.truth, image_dir)
-        )
-        opening = Choice(level_near(diagnosis, OPENING_THRESHOLD), selectable=True)
-    results = Results(diagnosis, comparison, calibration)
+    inputs = [gt, predictions, baseline, *annotators, *files_among(options)]
+    protect_inputs(path, [getattr(given, "path", given) for given in inputs])
+    resampling = Resampling.of(resamples, seed, group_by)
+    results = gather(gt, predictions, options, resampling)
+    results = with_additions(results, baseline, annotators, resampling)
+    protect_inputs(path, results.paths())
+    illustrator, problems = None, []
+    if results.dataset is not None:
+        illustrator = Illustrator(results.dataset, Photos(results.dataset.truth, image_dir))
+        if image_dir is not None and not illustrator.photographed.any():
+            problems.append(Problem("photos-missing", illustrator.photo_note(short=False)))
     if suffix == ".pdf":
         from posegauge.report.pdf import pdf_of
 
-        content, problems = pdf_of(report_of(results, title, None, cases, appendix))
+        content, found = pdf_of(report_of(results, title, None, illustrator, appendix))
+        problems += found
     else:
         from posegauge.report.html import html_of
 
-        content, problems = html_of(report_of(results, title, opening, cases)), []
+        content = html_of(report_of(results, title, _opening(results), illustrator))
     write_whole(path, content)
     return results.warnings() + problems
 
@@ -113,19 +115,27 @@ def charts(
     *,
     threshold: float = OPENING_THRESHOLD,
     area: str = "all",
-    error: str | None = None,
-) -> dict[str, altair.Chart]:
+    error: ErrorName | None = None,
+) -> dict[str, Chart]:
     """The report's charts by name, for a notebook or, with ``.save("chart.svg")``, for a paper.
 
     Args:
-        result: of ``evaluate``, ``diagnose``, ``compare`` or ``calibrate``.
+        result: of ``evaluate``, ``diagnose``, ``measure_distances``, ``compare`` or ``calibrate``.
         threshold, area: of the chart "errors"; the nearest OKS threshold is taken.
         error: show this error alone there, in place of all, one on another.
+
+    Example:
+        >>> import posegauge
+        >>> charts = posegauge.charts(posegauge.diagnose("gt.json", "model_b.json"))
+        >>> list(charts)[:2]
+        ['ap_lost', 'skeleton']
     """
-    require("report", "altair")
+    require("report", "altair", "PIL")
     import altair
 
-    results, chosen = _results(result, None, {}), None
+    from posegauge.report.content import report_of
+
+    results, chosen = gather(result, None, {}, Resampling.of(RESAMPLES, 0, None)), None
     if (diagnosis := results.diagnosis) is not None:
         view = choice("error", error, STEPS) or ALL_ERRORS
         chosen = Choice(
@@ -137,13 +147,8 @@ def charts(
     return {figure.name: altair.Chart.from_dict(figure.spec) for figure in figures}
 
 
-def _results(gt: Any, predictions: Any, options: Options) -> Results:
-    if isinstance(gt, Calibration):
-        if predictions is not None or any(value is not None for value in options.values()):
-            raise TypeError("a calibration takes no predictions and no options")
-        return Results(calibration=gt)
-    if isinstance(gt, Diagnosis | Comparison):
-        diagnosis = gt if isinstance(gt, Diagnosis) else gt.b
-        as_evaluation(diagnosis.evaluation, predictions, options)
-        return Results(diagnosis, gt if isinstance(gt, Comparison) else None)
-    return Results(diagnose(gt, predictions, **options))
+def _opening(results: Results) -> Choice | None:
+    """What the page's menus are set to at first."""
+    if results.diagnosis is None:
+        return None
+    return Choice(level_near(results.diagnosis, OPENING_THRESHOLD), selectable=True)

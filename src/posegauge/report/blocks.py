@@ -31,7 +31,7 @@ class Tiles:
 
 @dataclass(frozen=True)
 class Points:
-    """A list: ``kind`` is findings, warnings or notes."""
+    """A list: ``kind`` is verdict, findings, caveats, warnings or notes."""
 
     kind: str
     lines: Sequence[str]

@@ -145,7 +145,8 @@ def errors(diagnosis: Diagnosis, choice: Choice) -> Figure:
         for level, curve in enumerate(precision_of(diagnosis, area, steps))
     ]
     colour = by_error(
-        list(CUMULATIVE), **_legend("Corrected up to here: AP", columns=3, symbolType="square")
+        list(CUMULATIVE),
+        **_legend("Corrected up to here: AP", columns=3, direction="vertical", symbolType="square"),
     )
     edge = {"type": "line", "stroke": INK, "strokeWidth": 0.4, "opacity": 0.6}
     layers = [

@@ -35,7 +35,7 @@ TITLES = {
 }
 WIDTH, HEIGHT = 410, 270
 MOST_ROWS = 26
-LONGEST_NAME = 26
+LONGEST_NAME = 28
 # As ap_text writes it.
 AP_FORMAT = ".4f"
 _CONFIG = {

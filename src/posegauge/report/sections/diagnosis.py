@@ -1,23 +1,20 @@
-"""The sections of a report, in words, tables and charts."""
+"""Where the missing AP went: the opening charts, the curves and the breakdowns."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-
 import numpy as np
 
-from posegauge._utils.text import ap_text, number
-from posegauge.calibration import display as calibration_text
-from posegauge.calibration.result import Calibration
-from posegauge.comparison import display as comparison_text
-from posegauge.comparison.result import Comparison
+from posegauge._utils.text import ap_text, number, threshold_text
+from posegauge.dataset.dataset import Dataset
 from posegauge.diagnosis.errors import KEYPOINT_ERRORS, KINDS, LOSSES, STEPS
 from posegauge.diagnosis.ranking import all_keypoint_rows, losses
 from posegauge.diagnosis.result import Diagnosis
-from posegauge.drawing.charts import breakdowns, curves, gains, overview, statistics
+from posegauge.drawing.charts import breakdowns, curves, gains, overview
 from posegauge.drawing.charts.curves import ALL_ERRORS, Choice
-from posegauge.evaluation.metrics import Metrics
-from posegauge.report.blocks import Block, Menu, Menus, Points, Row, Section, Table, Text, Tiles
+from posegauge.evaluation.display import settings_lines
+from posegauge.evaluation.result import dataset_of
+from posegauge.report.blocks import Block, Menu, Menus, Points, Row, Section, Table, Text
+from posegauge.report.privacy import ShortPaths
 
 OPENING_THRESHOLD = 0.9
 _PRINTED_THRESHOLDS = (0.5, 0.75, 0.9)
@@ -48,27 +45,26 @@ def findings(diagnosis: Diagnosis) -> list[str]:
     return lines or ["No kind of error and no keypoint costs any AP on this data."]
 
 
-def summary(diagnosis: Diagnosis, notices: Sequence[Block]) -> Section:
-    evaluation = diagnosis.evaluation
-    blocks: list[Block] = [
-        Tiles({name: ap_text(value) for name, value in evaluation.metrics.items()})
+def overview_blocks(diagnosis: Diagnosis) -> list[Block]:
+    whose, diagnosed = next(iter(_skeleton_owners(diagnosis).items()))
+    return [
+        Row([overview.ap_lost(diagnosis), overview.skeleton(diagnosed, whose=whose)]),
+        Points("findings", findings(diagnosis)),
     ]
-    *warned, settings = notices
-    blocks += warned
-    if diagnosis.ap is not None:
-        whose, diagnosed = next(iter(_skeleton_owners(diagnosis).items()))
-        blocks += [
-            Row([overview.ap_lost(diagnosis), overview.skeleton(diagnosed, whose=whose)]),
-            Points("findings", findings(diagnosis)),
-        ]
-    blocks.append(settings)
-    blocks += [_metric_table("Part", evaluation.parts)] if evaluation.parts else []
-    blocks += (
-        [_metric_table("Category", evaluation.per_category)]
-        if len(evaluation.per_category) > 1
-        else []
+
+
+def overview_section(diagnosis: Diagnosis, short: ShortPaths) -> Section:
+    """For a report whose headline is a tool's figure, which the diagnosis does not start from."""
+    text = (
+        "This section and those on errors that follow it are by COCO's rules, on which the "
+        f"diagnosis is defined. By those AP is {ap_text(diagnosis.ap)}, not the figure at the top."
     )
-    return Section("summary", "Summary", blocks)
+    blocks = [
+        Points("caveats", [text]),
+        *overview_blocks(diagnosis),
+        Points("notes", [short(" ".join(settings_lines(diagnosis.settings)))]),
+    ]
+    return Section("diagnosis", "Diagnosis by COCO's rules", blocks)
 
 
 def _skeleton_owners(diagnosis: Diagnosis) -> dict[str, Diagnosis]:
@@ -78,15 +74,6 @@ def _skeleton_owners(diagnosis: Diagnosis) -> dict[str, Diagnosis]:
         f": {name}": diagnosed
         for name, diagnosed in list(diagnosis.per_category.items())[:_MOST_SKELETONS]
     }
-
-
-def _metric_table(title: str, rows: Mapping[str, Metrics]) -> Table:
-    body = [
-        [name, *(ap_text(v) for v in metrics.values())]
-        for name, metrics in rows.items()
-        if metrics["AR"] is not None
-    ]
-    return Table([title, *next(iter(rows.values()))], body)
 
 
 def curve_section(diagnosis: Diagnosis, choice: Choice | None) -> Section:
@@ -101,7 +88,7 @@ def curve_section(diagnosis: Diagnosis, choice: Choice | None) -> Section:
             Menu(
                 "level",
                 "OKS threshold",
-                [(i, f"{t:.2f}") for i, t in enumerate(diagnosis.thresholds)],
+                [(i, threshold_text(t)) for i, t in enumerate(diagnosis.thresholds)],
                 choice.level,
             ),
             Menu(
@@ -109,7 +96,13 @@ def curve_section(diagnosis: Diagnosis, choice: Choice | None) -> Section:
             ),
             Menu("view", "Errors", views, choice.view),
         ]
-        blocks.append(Menus(menus))
+        opening = threshold_text(diagnosis.thresholds[choice.level])
+        text = (
+            "AP is a mean over all OKS thresholds. The curve as errors are "
+            f"corrected is for one threshold, so its AP differs. It opens at {opening}"
+        )
+        strict = ", a strict one at which every kind of error shows" * (float(opening) >= 0.85)
+        blocks += [Text(f"{text}{strict}."), Menus(menus)]
     levels = dict.fromkeys(level_near(diagnosis, threshold) for threshold in _PRINTED_THRESHOLDS)
     choices = [choice] if choice else [Choice(level) for level in levels]
     blocks.append(
@@ -140,8 +133,20 @@ def appendix(diagnosis: Diagnosis) -> Section:
     return Section("appendix", "Appendix: every threshold and area range", rows)
 
 
+def cap_note(dataset: Dataset, scored: int) -> str:
+    """Why fewer predictions are counted than the file has; empty if all are."""
+    total = sum(len(category.poses) for category in dataset.categories)
+    if scored == total:
+        return ""
+    return (
+        f"The other {total - scored:,} of the {total:,} predictions do not count: only the "
+        f"{dataset.protocol.max_detections} best scored of a category in an image do, and none of "
+        "a category without labels."
+    )
+
+
 def breakdown_sections(diagnosis: Diagnosis) -> list[Section]:
-    found = diagnosis.breakdowns()
+    found, dataset = diagnosis.breakdowns(), dataset_of(diagnosis.evaluation)
     scoring, overall = found["scoring"], found["localization"]["table"][0]
     shares = ", ".join(
         f"{number(overall[label], '.1%')} {label}" for label in ("good", *KEYPOINT_ERRORS)
@@ -152,14 +157,15 @@ def breakdown_sections(diagnosis: Diagnosis) -> list[Section]:
         for n, (whose, diagnosed) in enumerate(others, 2)
     ]
 
-    def unmatched(kind: str, whole: str) -> Section:
+    def unmatched(kind: str, whole: str, remark: str = "") -> Section:
         breakdown = found[f"{kind}s"]
         text = (
             f"With all keypoints and scores corrected, {breakdown['count']:,} of "
-            f"{breakdown['of']:,} {whole} are still unmatched at OKS {breakdown['threshold']}."
+            f"{breakdown['of']:,} {whole} are still unmatched at OKS "
+            f"{threshold_text(breakdown['threshold'])}. {remark}"
         )
         figures = [Row(breakdowns.unmatched(kind, breakdown))] if breakdown["count"] else []
-        return Section(f"{kind}s", f"{KINDS[kind].title}s", [Text(text), *figures])
+        return Section(f"{kind}s", f"{KINDS[kind].title}s", [Text(text.strip()), *figures])
 
     keypoints = [*gains.keypoints(all_keypoint_rows(diagnosis)), *skeletons]
     contested = (
@@ -190,66 +196,12 @@ def breakdown_sections(diagnosis: Diagnosis) -> list[Section]:
             ],
         ),
         Section("scoring", "Scoring", [Text(contested), Row(breakdowns.scoring(scoring))]),
-        unmatched("false_positive", "predictions"),
+        unmatched(
+            "false_positive", "predictions", cap_note(dataset, found["false_positives"]["of"])
+        ),
         unmatched("false_negative", "truths"),
         Section(
             "occlusion", "Occlusion and crowding", [Row(breakdowns.occlusion(found["occlusion"]))]
         ),
         Section("size", "Size", [Row(breakdowns.size(found["size"]))]),
     ]
-
-
-def comparison_section(comparison: Comparison, names: tuple[str, str]) -> Section:
-    difference, *changes = statistics.comparison(comparison)
-    blocks: list[Block] = [
-        Points("findings", [comparison_text.verdict_text(comparison)]),
-        Text(
-            f"A is the baseline, {names[0]}, and B is {names[1]}. "
-            f"{comparison_text.method_text(comparison)}"
-        ),
-        Row(
-            [
-                difference,
-                Table(*comparison_text.metric_table("Metric", comparison.metrics)),
-                *changes,
-            ]
-        ),
-    ]
-    if len(comparison.per_category) > 1:
-        each = {
-            name: measured["metrics"]["AP"] for name, measured in comparison.per_category.items()
-        }
-        blocks.append(Table(*comparison_text.metric_table("AP of", each)))
-    if comparison.images:
-        blocks += [
-            Text("Counts per image are means over the thresholds."),
-            Table(*comparison_text.image_table(comparison)),
-        ]
-    return Section("comparison", "Comparison with the baseline", blocks)
-
-
-def calibration_section(calibration: Calibration, lead: Sequence[Block] = ()) -> Section:
-    several = len(calibration.per_category) > 1
-    categories = list(enumerate(calibration.per_category.items(), 1))
-    figures = [
-        statistics.sigmas(measured, "sigmas" if n == 1 else f"sigmas_{n}", f": {name}" * several)
-        for n, (name, measured) in categories
-    ]
-    blocks: list[Block] = [
-        Text(" ".join(calibration_text.agreement_lines(calibration))),
-        *lead,
-        Row([figures[0], statistics.agreement(calibration), *figures[1:]]),
-        *(
-            [Points("findings", slips)]
-            if (slips := calibration_text.slip_lines(calibration))
-            else []
-        ),
-        Table(*calibration_text.threshold_table(calibration)),
-        Table(*calibration_text.annotator_table(calibration), left=3),
-    ]
-    for _, (name, measured) in categories:
-        blocks += [
-            Text(f"The sigmas of {name}, from {measured['pairs']:,} pairs of instances:"),
-            Table(*calibration_text.sigma_table(measured)),
-        ]
-    return Section("calibration", "Sigmas and annotator agreement", blocks)

@@ -1,0 +1,144 @@
+"""Poses on their photos, as the cases of a gallery."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from posegauge._utils.arrays import Flags, Floats
+from posegauge._utils.text import shorten_all
+from posegauge.dataset.dataset import Dataset, JoinedCategory
+from posegauge.drawing import poses as drawing
+from posegauge.drawing.mean_pose import limbs_of, mean_pose
+from posegauge.drawing.photos import NoPhotoError, Photos, crop
+from posegauge.model.ids import Id
+from posegauge.model.skeleton import Pairs
+from posegauge.report.blocks import Block, Case, Gallery, Points
+from posegauge.report.privacy import ShortPaths
+
+_LONGEST_NAME = 60
+# Enough of the photo's own pixels to zoom into, in a file that can still be mailed.
+_LEAST_PIXELS, _MOST_PIXELS = 400, 800
+
+
+class Sketch(NamedTuple):
+    """``faulty`` keypoints are marked in ``colour`` on the second pose."""
+
+    image: int
+    category: JoinedCategory
+    poses: Sequence[drawing.Pose]
+    caption: str
+    box: Floats | None = None
+    faulty: Sequence[int] = ()
+    colour: str = ""
+    behind: Sequence[drawing.Pose] = ()
+    first_on_top: bool = False
+
+    @property
+    def needs_close_up(self) -> bool:
+        return bool(self.faulty) and len(self.category.skeleton.keypoints) > drawing.MANY_KEYPOINTS
+
+
+class Illustrator:
+    def __init__(self, dataset: Dataset, photos: Photos) -> None:
+        self._dataset, self._photos = dataset, photos
+        self._short = ShortPaths(map(str, photos.folders))
+        self._limbs: dict[Id, Pairs] = {}
+        self._credits: dict[str, str] = {}
+
+    @cached_property
+    def photographed(self) -> Flags:
+        return self._photos.available() & self._dataset.included
+
+    def photo_note(self, *, short: bool = True) -> str:
+        """How many photos are absent, and where the first was looked for; empty if none is."""
+        included = self._dataset.included
+        try:
+            for image in (included & ~self.photographed).nonzero()[0][:1].tolist():
+                self._photos.locate(image)
+        except NoPhotoError as error:
+            cause = self._short(str(error)) if short else str(error)
+            return (
+                f"There are photos for {self.photographed.sum():,} of {included.sum():,} images. "
+                f"{cause} Name their folder with --image-dir."
+            )
+        return ""
+
+    def gallery(self, title: str, sketches: Sequence[Sketch]) -> Gallery:
+        names = shorten_all((self._name(sketch.image) for sketch in sketches), _LONGEST_NAME)
+        return Gallery(
+            title, [case for s in sketches for case in self._cases(s, names[self._name(s.image)])]
+        )
+
+    def credits(self) -> list[Block]:
+        """For the photos that were drawn since the last call."""
+        lines = [f"Photo {name}: {source}" for name, source in self._credits.items()]
+        self._credits.clear()
+        return [Points("notes", lines)] if lines else []
+
+    def _name(self, image: int) -> str:
+        images = self._dataset.images
+        record, frame = images.records[image], images.frame(image)
+        if frame and record.get("file_name") in (None, images.id(image)):
+            return f"{frame[0]}, frame {frame[1]}"
+        return images.file_name(image) or f"Image {images.id(image)}"
+
+    def _cases(self, sketch: Sketch, name: str) -> list[Case]:
+        photo, note = None, ""
+        try:
+            photo = self._photos.picture(sketch.image)
+            if source := self._dataset.images.records[sketch.image].get("flickr_url"):
+                self._credits[name] = str(source)
+        except NoPhotoError as error:
+            if self.photographed[sketch.image]:
+                note = f" {self._short(str(error))}"
+            elif self.photographed.any():
+                note = " No photo found."
+        whole = drawing.window_around(sketch.poses, sketch.box)
+        views = [(whole, sketch.caption + note)]
+        if sketch.needs_close_up:
+            close = drawing.close_up(sketch.poses, sketch.faulty, whole)
+            views.append((close, "Close-up of the case to the left, where most of its faults are."))
+        cases = []
+        for window, caption in views:
+            pixels = round(min(max(window.side, _LEAST_PIXELS), _MOST_PIXELS))
+            svg = drawing.drawing(
+                sketch.poses,
+                self._limbs_of(sketch.category),
+                sketch.faulty,
+                sketch.colour,
+                window,
+                None if photo is None else crop(photo, *window, pixels),
+                sketch.behind,
+                sketch.category.skeleton.keypoints,
+                first_on_top=sketch.first_on_top,
+            )
+            cases.append(Case(svg, name, caption))
+        return cases
+
+    def _limbs_of(self, category: JoinedCategory) -> Pairs:
+        if category.id not in self._limbs:
+            skeleton = category.skeleton
+            limbs = skeleton.limbs or limbs_of(skeleton, mean_pose(category.truths.points))
+            self._limbs[category.id] = limbs
+        return self._limbs[category.id]
+
+
+def keypoint_list(category: JoinedCategory, names: Sequence[str]) -> str:
+    short = shorten_all(category.skeleton.keypoints, 30)
+    rest = f" and {len(names) - 2} more" if len(names) > 2 else ""
+    return ", ".join(short[name] for name in names[:2]) + rest
+
+
+def identity(dataset: Dataset, category: JoinedCategory, truth: int | None) -> list[str]:
+    """The kind of animal, the individual and the annotation, as far as the source names them."""
+    source = dataset.truth
+    unnamed = len(dataset.categories) == 1 and category.name in ("instance", str(category.id))
+    parts = [] if unnamed else [category.name]
+    if truth is None:
+        return parts
+    if source.tracks is not None and source.tracks[truth] is not None:
+        parts.append(f"Individual {source.tracks[truth]}")
+    stated = None if source.ids is None else source.ids.item(truth)
+    return [*parts, f"Annotation {truth}" if stated is None else f"Annotation id {stated}"]

@@ -1,0 +1,1 @@
+"""A module for each result: its words, tables and charts."""

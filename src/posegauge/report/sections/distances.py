@@ -1,0 +1,91 @@
+"""Errors in pixels, and the instances with the largest."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from posegauge._utils.arrays import Flags, Ints
+from posegauge._utils.text import number
+from posegauge.distances import display
+from posegauge.distances.points import LANDMARKS
+from posegauge.distances.points import Points as LabelledPoints
+from posegauge.distances.result import Distances, measured_dataset, points_of
+from posegauge.drawing import poses as drawing
+from posegauge.drawing.charts.distances import by_keypoint
+from posegauge.drawing.charts.style import COLOURS
+from posegauge.report.blocks import Block, Points, Row, Section, Table, Text
+from posegauge.report.illustrator import Illustrator, Sketch, identity, keypoint_list
+
+_MOST_ERRORS, _MOST_UNPAIRED = 8, 4
+_KEY = (
+    "The label is white and the prediction dark blue. The point with the largest error is an "
+    "orange dot, tied to where it belongs, or a ring there if it is out of sight."
+)
+
+
+def distances_section(distances: Distances, *, opens: bool) -> Section:
+    """Where the report ``opens`` with these figures, only their tables are left for here."""
+    settings = distances.settings
+    blocks: list[Block] = []
+    if not opens and distances.metrics["points"]:
+        blocks += [Points("findings", display.headline(distances)), Row(by_keypoint(distances))]
+    blocks.append(
+        Table(*display.figure_table("Keypoint", distances.per_keypoint, distances.metrics))
+    )
+    if len(distances.per_category) > 1:
+        blocks.append(Table(*display.figure_table("Category", distances.per_category)))
+    if distances.mpii:
+        blocks.append(Table(*display.mpii_table(distances.mpii)))
+    blocks.append(Points("notes", [display.legend(settings), display.method_text(settings)]))
+    if distances.cutoffs is not None:
+        blocks += [
+            Text(display.promise_text(settings)),
+            Table(*display.cutoff_table(distances.cutoffs)),
+        ]
+        blocks += map(Text, display.reason_lines(distances))
+    return Section("pixel_errors", "Pixel errors", blocks)
+
+
+def largest_errors_section(distances: Distances, illustrator: Illustrator) -> Section:
+    """The worst cases of a report that opens with the pixel errors."""
+    points = points_of(distances)
+    animals = np.array([name != LANDMARKS for name in distances.per_category])
+    points = points.take(animals[points.categories])
+    points = points.take(np.argsort(-np.nan_to_num(points.errors), kind="stable"))
+    blocks: list[Block] = [Text(_KEY)]
+    if note := illustrator.photo_note():
+        blocks.append(Text(note))
+    for title, chosen, most in (
+        ("Each instance's worst point", points.errors > 0, _MOST_ERRORS),
+        ("Labelled instances without a prediction", points.predictions < 0, _MOST_UNPAIRED),
+    ):
+        rows = _first_of_each_truth(points, chosen)[:most].tolist()
+        if sketches := [_sketch(distances, points.take(row)) for row in rows]:
+            blocks.append(illustrator.gallery(title, sketches))
+    return Section("largest_errors", "Largest errors in pixels", [*blocks, *illustrator.credits()])
+
+
+def _first_of_each_truth(points: LabelledPoints, chosen: Flags) -> Ints:
+    rows = np.flatnonzero(chosen)
+    return np.sort(rows[np.unique(points.truths[rows], return_index=True)[1]])
+
+
+def _sketch(distances: Distances, point: LabelledPoints) -> Sketch:
+    dataset, row = measured_dataset(distances), int(point.truths)
+    category = next(c for c in dataset.categories if row in c.truths.rows)
+    truth = category.truths.take(category.truths.rows == row)
+    poses = [drawing.Pose(truth.labelled_xy()[0], drawing.TRUTH, "Label")]
+    parts, faulty = identity(dataset, category, row), []
+    if point.predictions >= 0:
+        found = category.poses.found_xy(category.poses.rows == point.predictions)[0]
+        poses.append(drawing.Pose(found, drawing.PREDICTION, "Prediction"))
+        names = category.skeleton.keypoints
+        name = list(distances.per_keypoint)[int(point.keypoints)]
+        name = name if name in names else name.removeprefix(f"{category.name}: ")
+        faulty, error = [names.index(name)], number(float(point.errors), display.PIXELS)
+        confidence = "" if np.isnan(point.confidences) else f", confidence {point.confidences:.2f}"
+        parts.append(f"{keypoint_list(category, [name])}: {error} px off{confidence}")
+    box = category.boxes(truth)[0]
+    return Sketch(
+        int(point.images), category, poses, ". ".join(parts) + ".", box, faulty, COLOURS["miss"]
+    )
