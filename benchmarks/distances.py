@@ -1,10 +1,15 @@
 """``measure_distances`` against ``evaluate``, and whether its cut-offs and intervals hold."""
 
+import subprocess
+import sys
+import timeit
+
 import numpy as np
 from scipy.special import betainc, expit
 
+import posegauge
 from benchmarks import workload
-from benchmarks.harness import interleaved, show
+from benchmarks.harness import show
 from posegauge.distances.cutoffs import RISK, lowest_safe
 from posegauge.distances.resampling import Resampling, interval
 
@@ -54,19 +59,25 @@ def interval_coverage(images, wild):
 
 
 def speed():
-    gt, results = workload.files("val")
-    names = ("evaluate", "measure_distances")
-    timings = interleaved({name: (name, gt, results) for name in names}, 7)
-    rows = [
-        (
-            name,
-            f"{t.seconds:.3f}",
-            f"{t.seconds / timings['evaluate'].seconds:.2f}",
-            f"{t.megabytes:.0f}",
-        )
-        for name, t in timings.items()
-    ]
-    show("val: from the files to the JSON document", ("", "seconds", "times evaluate", "MB"), rows)
+    files = workload.files("val")
+
+    def call(function):
+        return lambda: function(*files).to_dict()
+
+    def command(name):
+        arguments = [sys.executable, "-m", "posegauge", name, *files, "--json"]
+        return lambda: subprocess.run(arguments, check=True, capture_output=True)
+
+    rivals = {
+        "in Python": (call(posegauge.evaluate), call(posegauge.measure_distances)),
+        "as a command": (command("evaluate"), command("distances")),
+    }
+    rows = []
+    for name, tasks in rivals.items():
+        rounds = [[timeit.timeit(task, number=1) for task in tasks] for _ in range(9)]
+        base, seconds = np.median(rounds, axis=0)
+        rows.append((name, f"{base:.3f}", f"{seconds:.3f}", f"{seconds / base:.2f}"))
+    show("val: seconds from the files to JSON", ("", "evaluate", "distances", "ratio"), rows)
 
 
 def main():

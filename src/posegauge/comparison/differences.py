@@ -29,7 +29,7 @@ class Differences(NamedTuple):
     @property
     def verdict(self) -> Verdict:
         row = self.rows[self.decisive]
-        if row["difference"] is None or row["low"] is None:
+        if row["difference"] is None or (row["low"] is None and self.units > 1):
             return "undefined"
         # Every draw from one unit is the same, and its interval of no width proves nothing.
         if self.units < 2 or row["low"] <= 0 <= row["high"]:

@@ -13,6 +13,7 @@ from posegauge.evaluation.display import settings_lines
 from posegauge.model.protocol import PROTOCOLS
 
 _MOST, _LONGEST = 5, 40
+_TELLING_UNITS = 20
 _IN_PIXELS = {m.name for p in PROTOCOLS.values() for m in p.metrics if m.kind == "pixels"}
 _LEADS = {
     "better": "B is better than A",
@@ -24,31 +25,45 @@ _LEADS = {
 def verdict_text(comparison: Comparison) -> str:
     row = (comparison.metrics | comparison.pixels)[comparison.verdict_on]
     if comparison.verdict == "undefined":
-        return f"No verdict: {decisive_name(comparison)} is undefined on this ground truth."
+        return f"No verdict: {_decisive_name(comparison)} is undefined on this ground truth."
     if comparison.settings["units"] < 2:
         return "No verdict: one image, or one group of images, gives no interval."
-    lead = _LEADS[comparison.verdict]
-    if not (missing := comparison.missing_images):
-        return f"{lead}: {_change_text(comparison, row)}."
+    lead, change = _LEADS[comparison.verdict], _change_text(comparison, row)
+    text = f"{lead}: {change}."
+    if missing := comparison.missing_images:
+        text = f"{lead}. {_lacking_text(missing)} On all images, {change}. "
+        if missing["shared"]:
+            images = counted(missing["shared"], "annotated image")
+            text += (
+                f"On the {images} that both have, {_change_text(comparison, missing['on_shared'])}."
+            )
+        else:
+            text += "They have no image in common."
+    if comparison.verdict != "inconclusive" and comparison.settings["units"] < _TELLING_UNITS:
+        text += f" With only {_units_text(comparison)}, that may still be chance."
+    return text
+
+
+def _lacking_text(missing: Row) -> str:
     lacks = " and ".join(
         f"{model.upper()} has no predictions for {missing[model]:,}"
         for model in "ab"
         if missing[model]
     )
-    shared = "They have no image in common."
-    if missing["on_shared"]["low"] is not None:
-        images = counted(missing["shared"], "annotated image")
-        shared = (
-            f"On the {images} that both have, {_change_text(comparison, missing['on_shared'])}."
-        )
     return (
-        f"{lead}. The models may not have been run on the same images: of the "
-        f"{missing['annotated']:,} annotated ones, {lacks} that the other has. On all images, "
-        f"{_change_text(comparison, row)}. {shared}"
+        "The models may not have been run on the same images: of the "
+        f"{missing['annotated']:,} annotated ones, {lacks} that the other has."
     )
 
 
-def decisive_name(comparison: Comparison) -> str:
+def _units_text(comparison: Comparison) -> str:
+    units, field = comparison.settings["units"], comparison.settings["group_by"]
+    if field is None:
+        return counted(units, "image")
+    return f"{counted(units, 'group')} of images by {field}"
+
+
+def _decisive_name(comparison: Comparison) -> str:
     return "AP" if comparison.verdict_on == "AP" else "the capped error"
 
 
@@ -59,26 +74,22 @@ def _change_text(comparison: Comparison, row: Row) -> str:
         else f"{number(row[key], f'+{PIXELS}')} px"
         for key in ("difference", "low", "high")
     )
-    name = decisive_name(comparison)
-    return f"{name} changes by {difference}, with a 95% interval from {low} to {high}"
+    ends = f", with a 95% interval from {low} to {high}" * (row["low"] is not None)
+    return f"{_decisive_name(comparison)} changes by {difference}{ends}"
 
 
 def method_text(comparison: Comparison) -> str:
-    settings = comparison.settings
-    units = counted(settings["units"], "image")
-    if settings["group_by"] is not None:
-        units = f"{counted(settings['units'], 'group')} of images by {settings['group_by']}"
     undefined = [
         f"{name} {row['undefined']}"
         for name, row in (comparison.metrics | comparison.pixels).items()
-        if row["undefined"] and row["difference"] is not None
+        if row["undefined"] and row["low"] is not None
     ]
     return (
-        f"{comparison.resamples:,} paired resamples of {units}, seed "
+        f"{comparison.resamples:,} paired resamples of {_units_text(comparison)}, seed "
         f"{comparison.seed}. The intervals cover the choice of test images, not of training seeds."
         + (f" Resamples left out as undefined: {', '.join(undefined)}." if undefined else "")
         + " Both models are scored on the images for which either has predictions."
-        * bool(settings["only_predicted_images"])
+        * bool(comparison.settings["only_predicted_images"])
     )
 
 

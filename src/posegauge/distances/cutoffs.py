@@ -137,7 +137,7 @@ def _reason(candidates: Candidates, labelled: Points, promise: Promise) -> Row:
     if not (right > precision * points).any():
         best = int((right / points).argmax())
         message = (
-            f"Confidently wrong: at best, {right[best]:,} of its {points[best]:,} "
+            f"Confidently wrong too often: at best, {right[best]:,} of its {points[best]:,} "
             f"most confident points are right ({right[best] / points[best]:.0%})."
         )
         return reason("confidently-wrong", message)

@@ -15,6 +15,7 @@ from posegauge.distances.result import Distances
 
 HeaderAndRows = tuple[list[str], list[list[str]]]
 PIXELS, SHARE = ".2f", ".1%"
+MPII_LEGEND = "Within 0.5 head sizes, or 0.1. The means leave out pelvis and thorax, as papers do."
 _LONGEST = 24
 _COLUMNS = {
     "points": ("labels", ","),
@@ -164,7 +165,7 @@ def summary(distances: Distances) -> str:
     if len(distances.per_category) > 1:
         blocks.append(table(*figure_table("category", distances.per_category)))
     if distances.mpii:
-        blocks.append(table(*mpii_table(distances.mpii)))
+        blocks.append(f"{table(*mpii_table(distances.mpii))}\n{MPII_LEGEND}")
     blocks.append(f"{wrapped(legend(settings))}\n{wrapped(method_text(settings))}".strip())
     if distances.cutoffs is not None:
         if any(distances.cutoffs.values()):

@@ -16,6 +16,7 @@ from posegauge.dataset.options import Options, resolve_options
 from posegauge.dataset.preparation import prepare
 from posegauge.distances.cutoffs import Promise
 from posegauge.distances.figures import Limits, error_cap
+from posegauge.distances.mpii import mpii_warnings
 from posegauge.distances.points import LANDMARKS, Measured, measure
 from posegauge.distances.resampling import RESAMPLES, Resampling
 from posegauge.distances.result import Distances
@@ -88,14 +89,17 @@ def distances_of(
     promise: Promise | None = None,
 ) -> Distances:
     normalizer = np.asarray(normalizer).tolist()
-    scopes = Scope.COMPLETENESS
-    if normalizer == "area":
-        scopes |= Scope.AREAS
-    if dataset.protocol.pixel_pairs:
-        scopes |= Scope.SCORES
+    scopes = Scope.COMPLETENESS | (Scope.AREAS if normalizer == "area" else Scope.STRUCTURE)
     warnings = dataset.checked(scopes)
+    if dataset.protocol.pixel_pairs:
+        # The tools pair by score, so they need one; the warnings about scores concern AP.
+        dataset.checked(Scope.SCORES)
     measured = measure(dataset, normalizer)
-    warnings += [*measured.problems, *_unscaled(dataset, measured, normalizer)]
+    warnings += [
+        *measured.problems,
+        *_unscaled(dataset, measured, normalizer),
+        *mpii_warnings(dataset),
+    ]
     limits = Limits(confident_from(dataset), pck_threshold, error_cap(measured.sizes))
     return Distances(dataset, measured, normalizer, limits, promise, resampling, warnings)
 

@@ -46,7 +46,10 @@ class Resampling(NamedTuple):
             yield Problem("few-resamples", message)
 
     def means(self, columns: Sequence[Floats], groups: Ints) -> Floats:
-        """(resample, column) means, without NaN, when the groups of the rows are drawn anew."""
+        """(resample, column) means, without NaN, when the groups of the rows are drawn anew.
+
+        A column that a single group fills is NaN, as its interval of no width would mislead.
+        """
         present = np.bincount(groups) > 0
         count, random = int(present.sum()), np.random.default_rng(self.seed)
         totals = np.array(
@@ -59,7 +62,8 @@ class Resampling(NamedTuple):
         sums = np.zeros((self.resamples, len(totals)))
         for row in sums if count else ():
             row[:] = totals @ np.bincount(random.integers(count, size=count), minlength=count)
-        return np.asarray(ratio(sums[:, ::2], sums[:, 1::2]))
+        varied = np.count_nonzero(totals[1::2], axis=1) > 1
+        return np.where(varied, ratio(sums[:, ::2], sums[:, 1::2]), np.nan)
 
 
 def interval(draws: Floats) -> list[float | None]:

@@ -109,11 +109,9 @@ class Distances(Document):
     def intervals(self) -> dict[str, list[float | None]]:
         """The 95% interval, low and high, of both errors, their shares and ``capped_error``.
 
-        The images are drawn anew for it. With a single image, or group, both ends are None.
+        The images are drawn anew for it. Both ends are None for a figure from a single image.
         """
         values = averaged(self._measured.labelled, self._limits)
-        if self.settings["units"] < 2:
-            return {name: [None, None] for name in values}
         draws = self._resampling.means(list(values.values()), self._groups)
         return dict(zip(values, map(interval, draws.T), strict=True))
 
