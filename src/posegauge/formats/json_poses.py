@@ -1,8 +1,10 @@
-"""What the readers of OpenPose, AlphaPose and OpenPifPaf share."""
+"""What the readers of JSON files with a list of poses per image share."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,17 +12,36 @@ import numpy as np
 from posegauge._utils.arrays import Floats
 from posegauge._utils.ragged import Ragged
 from posegauge.formats.source import Source
+from posegauge.model.ids import Ids, as_id, as_ids
 from posegauge.model.skeleton import Skeleton
 
+# The models of these tools that have this many points, none of which they name.
+PRESET_BY_COUNT = {17: "coco", 26: "halpe26", 133: "coco-wholebody", 136: "halpe136"}
+_SAMPLED_FILES = 20
 
-def files_in(source: Source, ending: str) -> list[Source]:
+
+def paths_in(folder: Path, ending: str, *, deep: bool = False) -> list[Path]:
+    paths = folder.rglob("*") if deep else folder.iterdir()
+    return sorted(p for p in paths if p.name.lower().endswith(ending) and p.name[0] != ".")
+
+
+def files_in(source: Source, ending: str, *, deep: bool = False) -> Iterator[Source]:
     """The source itself, or the files with this ending if it is a folder."""
     if not source.path.is_dir():
-        return [source]
-    paths = sorted(p for p in source.path.iterdir() if p.name.lower().endswith(ending))
-    if not (visible := [path for path in paths if not path.name.startswith(".")]):
+        return iter([source])
+    if not (paths := paths_in(source.path, ending, deep=deep)):
         raise source.refusal("no-instances", f"the folder holds no file ending in {ending}.")
-    return [Source(path) for path in visible]
+    return map(Source, paths)
+
+
+def heads(source: Source, *, deep: bool = False) -> Iterator[str]:
+    """The beginning of the file, or of some JSON files of the folder that are not just []."""
+    files: Iterator[Source] = iter([source])
+    if source.path.is_dir():
+        paths = paths_in(source.path, ".json", deep=deep)
+        files = (Source(path) for path in paths if path.is_file() and path.stat().st_size > 8)
+    texts = (file.head.lstrip() for file in islice(files, _SAMPLED_FILES))
+    return (text for text in texts if text.startswith(("[", "{")))
 
 
 def objects(content: Any, source: Source, what: str) -> Sequence[Mapping[str, Any]]:
@@ -31,8 +52,14 @@ def objects(content: Any, source: Source, what: str) -> Sequence[Mapping[str, An
     return content
 
 
+def frame_number(record: Mapping[str, Any], key: str, source: Source) -> int:
+    if not isinstance(number := as_id(record.get(key)), int):
+        raise source.refusal("structure-invalid", f"each frame needs a whole number as '{key}'.")
+    return number
+
+
 def points_of(cells: Sequence[Any], source: Source) -> Floats:
-    """(N, K, 3) from flat lists; a point of confidence 0 was not found."""
+    """(N, K, 3) from flat or nested lists; a point of confidence 0 was not found."""
     column = Ragged.of_cells(cells)
     lengths = sorted(set(column.counts.tolist())) or [51]
     if len(lengths) > 1 or lengths[0] % 3 or not lengths[0]:
@@ -46,6 +73,13 @@ def points_of(cells: Sequence[Any], source: Source) -> Floats:
     return points
 
 
+def tracks_of(cells: Sequence[Any]) -> Ids | None:
+    """These tools write -1 for an instance that they did not track."""
+    ids = [None if (track := as_id(cell)) == -1 else track for cell in cells]
+    return as_ids(ids) if any(track is not None for track in ids) else None
+
+
 def person_skeleton(count: int) -> Skeleton:
-    """These tools write 17 points in COCO's order, and name none."""
-    return Skeleton(Skeleton.preset("coco").keypoints if count == 17 else ())
+    if count not in PRESET_BY_COUNT:
+        return Skeleton(())
+    return Skeleton(Skeleton.preset(PRESET_BY_COUNT[count]).keypoints)

@@ -3,34 +3,20 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import Any
 
 from posegauge._utils.text import quoted
 from posegauge._utils.threads import default_threads
 from posegauge.formats import coco
+from posegauge.formats.readers import FORMATS as FORMATS
+from posegauge.formats.readers import FormatName as FormatName
+from posegauge.formats.readers import Request, reader
 from posegauge.formats.source import Source
-from posegauge.model.inputs import GroundTruth, Predictions
+from posegauge.model.inputs import GroundTruth, Instances, Predictions
 from posegauge.model.names import fold
 from posegauge.model.problems import refusal
-
-if TYPE_CHECKING:
-    from posegauge.formats.pose_table import PoseTable
-
-FormatName = Literal["coco", "yolo", "openpose", "alphapose", "openpifpaf", "deeplabcut", "sleap"]
-FORMATS: tuple[str, ...] = get_args(FormatName)
-_BY_SUFFIX = {
-    **dict.fromkeys((".yaml", ".yml"), "yolo"),
-    **dict.fromkeys((".csv", ".tsv", ".h5", ".hdf5", ".hdf"), "deeplabcut"),
-    ".slp": "sleap",
-}
-_BY_FILES = {
-    "*_keypoints.[jJ][sS][oO][nN]": "openpose",
-    "*.predictions.[jJ][sS][oO][nN]": "openpifpaf",
-    "**/*.txt": "yolo",
-}
 
 
 def load_ground_truth(source: Any, *, format: FormatName | None = None) -> GroundTruth:
@@ -38,8 +24,17 @@ def load_ground_truth(source: Any, *, format: FormatName | None = None) -> Groun
 
     Args:
         source: a path, a COCO dict, a pycocotools object, or ground truth already loaded.
-        format: one of coco, yolo, openpose, alphapose, openpifpaf, deeplabcut and sleap, if it
+        format: a reader's name, such as "coco", "yolo", "deeplabcut", "sleap" or "cvat", if it
             should not follow from the file's name and structure.
+
+    Raises:
+        InputError: if the source cannot be read. What it holds is checked when it is used.
+
+    Example:
+        >>> import posegauge
+        >>> truth = posegauge.load_ground_truth("gt.json")
+        >>> posegauge.evaluate(truth, "model_a.json").metrics["AP"] > 0
+        True
     """
     return read_ground_truth(source, format, default_threads())
 
@@ -52,11 +47,9 @@ def read_ground_truth(source: Any, format: str | None, threads: int) -> GroundTr
         return coco.ground_truth_from([], source.source)
     if not isinstance(source, Source):
         return coco.ground_truth_from(getattr(source, "dataset", source), "ground truth")
-    if _holds_coco(source, format := format_of(source, format)):
-        truth = coco.read_ground_truth(source, threads)
-    else:
-        truth = read_pose_table(source, format, predicted=False).ground_truth()
-    return replace(truth, format=format, path=source.path)
+    truth = _read(source, format, Request(False, threads))
+    assert isinstance(truth, GroundTruth)
+    return truth
 
 
 def load_predictions(source: Any, *, format: FormatName | None = None) -> Predictions:
@@ -66,6 +59,15 @@ def load_predictions(source: Any, *, format: FormatName | None = None) -> Predic
         source: a path, a list of COCO results, a dict of arrays under the same keys, a
             pycocotools object, or predictions already loaded.
         format: as for ``load_ground_truth``.
+
+    Raises:
+        InputError: if the source cannot be read.
+
+    Example:
+        >>> import posegauge
+        >>> predictions = posegauge.load_predictions("model_a.json")
+        >>> posegauge.evaluate("gt.json", predictions).metrics["AP"] > 0
+        True
     """
     return read_predictions(source, format, default_threads(), None)
 
@@ -88,29 +90,17 @@ def read_predictions(
         return coco.predictions_from(source.dataset.get("annotations", []), "predictions")
     if not isinstance(source, Source):
         return coco.predictions_from(source, "predictions")
-    format = format_of(source, format)
-    return replace(_predictions_in(source, format, threads, truth), format=format, path=source.path)
+    predictions = _read(source, format, Request(True, threads, truth))
+    assert isinstance(predictions, Predictions)
+    return predictions
 
 
-def _predictions_in(
-    source: Source, format: str, threads: int, truth: GroundTruth | None
-) -> Predictions:
-    if format == "yolo" and source.suffix == ".json":
-        return coco.named_by_stem(coco.read_predictions(source, threads))
-    if format == "coco":
-        return coco.read_predictions(source, threads)
-    if _holds_coco(source, format):
-        from posegauge.formats import alphapose
-
-        return alphapose.named(coco.read_predictions(source, threads))
-    counts = {len(c.skeleton.keypoints) for c in truth.categories} - {0} if truth else set()
-    return read_pose_table(
-        source, format, True, counts.pop() if len(counts) == 1 else None
-    ).predictions()
-
-
-def _holds_coco(source: Source, format: str) -> bool:
-    return format == "coco" or (format == "alphapose" and source.head.lstrip().startswith("["))
+def _read(source: Source, stated: str | None, request: Request) -> Instances:
+    format = format_of(source, stated)
+    found = reader(format).read(source, request)
+    if not isinstance(found, Instances):
+        found = found.predictions() if request.predictions else found.ground_truth()
+    return replace(found, format=format, path=source.path)
 
 
 def opened(source: Any) -> Any:
@@ -119,54 +109,25 @@ def opened(source: Any) -> Any:
 
 
 def format_of(source: Source, stated: str | None) -> str:
-    if stated is not None:
-        if fold(stated) not in FORMATS:
-            raise refusal(
-                "option-invalid", f"The format {quoted(stated)} is not one of {', '.join(FORMATS)}."
-            )
-        return fold(stated)
-    if source.path.is_dir():
-        for pattern, format in _BY_FILES.items():
-            if any(source.path.glob(pattern)):
-                return format
+    named = next((name for name in FORMATS if fold(name) == fold(stated or "")), None)
+    if stated is not None and named is None:
+        raise refusal(
+            "option-invalid", f"The format {quoted(stated)} is not one of {', '.join(FORMATS)}."
+        )
+    if reader("coco").takes(source):
+        return named or "coco"
+    from posegauge.formats.project_signs import refuse_project
+
+    refuse_project(source)
+    found = named or next((name for name in FORMATS if reader(name).takes(source)), None)
+    if found is None and source.path.is_dir():
         raise source.refusal(
             "no-instances",
-            "this folder holds no YOLO, OpenPose or OpenPifPaf files. Name the file itself, or "
-            "use evaluate-shards for folders of COCO files.",
+            "this folder holds no YOLO, LabelMe, mmpose, AlphaPose, OpenPose or OpenPifPaf files. "
+            "Name the file itself, or use evaluate-shards for folders of COCO files.",
         )
-    head = source.head.lstrip()
-    if source.suffix in _BY_SUFFIX:
-        return _BY_SUFFIX[source.suffix]
-    if not head.startswith(("[", "{")):
-        return (
-            "deeplabcut" if "bodyparts" in head else "yolo" if source.suffix == ".txt" else "coco"
-        )
-    if '"image_id"' in head or '"images"' in head:
-        return "alphapose" if head[0] == "[" and '"box"' in head and '"idx"' in head else "coco"
-    if re.search(r'"(people|bodies)"\s*:\s*\[', head):
-        return "alphapose" if re.match(r'\{\s*"[^"]*"\s*:\s*\{', head) else "openpose"
-    per_image = re.search(r"\.\w+\.predictions\.json", source.path.name.lower())
-    per_frame = re.search(r'"frame"\s*:', head) and '"predictions"' in head
-    return "openpifpaf" if per_image or per_frame else "coco"
-
-
-def read_pose_table(
-    source: Source, format: str, predicted: bool, keypoints: int | None = None
-) -> PoseTable:
-    # Imported here, as a COCO evaluation should not wait for readers that it does not use.
-    from posegauge.formats import alphapose, deeplabcut, openpifpaf, openpose, sleap, yolo
-
-    if format == "yolo":
-        return yolo.read(source, predicted, keypoints)
-    if format == "sleap":
-        return sleap.read(source, predicted)
-    readers = {
-        "openpose": openpose.read,
-        "alphapose": alphapose.read,
-        "openpifpaf": openpifpaf.read,
-        "deeplabcut": deeplabcut.read,
-    }
-    return readers[format](source)
+    # COCO's reader has the fullest account of what is wrong with a file.
+    return found or "coco"
 
 
 def is_coco_file(source: Any, stated: str | None) -> bool:

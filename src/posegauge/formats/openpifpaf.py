@@ -8,15 +8,34 @@ from pathlib import PurePath
 from typing import Any
 
 from posegauge._utils.ragged import Ragged
-from posegauge.formats.json_poses import files_in, objects, person_skeleton, points_of
+from posegauge.formats.json_poses import (
+    files_in,
+    frame_number,
+    heads,
+    objects,
+    paths_in,
+    person_skeleton,
+    points_of,
+    tracks_of,
+)
 from posegauge.formats.pose_table import Picture, PoseTable, frame, picture
+from posegauge.formats.readers import Request
 from posegauge.formats.source import Source
-from posegauge.model.ids import as_id
 
 ENDING = ".predictions.json"
 
 
-def read(source: Source) -> PoseTable:
+def takes(source: Source) -> bool:
+    if source.path.is_dir():
+        return bool(paths_in(source.path, ENDING))
+    per_image = re.search(r"\.\w+\.predictions\.json", source.path.name.lower())
+    return any(
+        per_image or (re.search(r'"frame"\s*:', head) and '"predictions"' in head)
+        for head in heads(source)
+    )
+
+
+def read(source: Source, request: Request) -> PoseTable:
     pictures: list[Picture] = []
     rows: list[int] = []
     records: list[Any] = []
@@ -36,6 +55,7 @@ def read(source: Source) -> PoseTable:
         predicted=True,
         scores=Ragged.of_cells([record.get("score") for record in records]).scalars(),
         boxes=Ragged.of_cells([record.get("bbox") for record in records]).boxes(),
+        tracks=tracks_of([record.get("id_") for record in records]),
     )
 
 
@@ -45,8 +65,6 @@ def _images(file: Source) -> Iterator[tuple[Picture, Any]]:
         yield picture(name), file.json()
         return
     for line in objects(file.json(lines=True), file, "frames"):
-        number = as_id(line.get("frame"))
-        if not isinstance(number, int):
-            raise file.refusal("structure-invalid", "each line needs a whole number as 'frame'.")
+        number = frame_number(line, "frame", file)
         # OpenPifPaf counts frames from 1; the labelling tools count from 0.
         yield frame(PurePath(name).stem, number - 1), line.get("predictions")

@@ -12,19 +12,21 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats
+from posegauge._utils.arrays import Floats, Ints
+from posegauge.formats import hdf5
 from posegauge.formats.source import Source
-from posegauge.model.problems import require
+from posegauge.model.problems import Problem
 
 
 class Frame(NamedTuple):
-    """A label per row, a tuple of header cells per column, and the numbers."""
+    """A label or a frame number per row, a tuple of header cells per column, and the numbers."""
 
-    rows: list[str]
+    rows: list[str] | Ints
     columns: list[tuple[str, ...]]
     values: Floats
     # Lightning Pose's last column, which names each row's split.
     sets: list[str] | None = None
+    warnings: tuple[Problem, ...] = ()
 
 
 class _DataOnly(pickle.Unpickler):
@@ -33,37 +35,32 @@ class _DataOnly(pickle.Unpickler):
 
 
 def read_frame(source: Source) -> Frame:
-    require("formats", "h5py")
-    import h5py
-
-    content = io.BytesIO(source.content)
-    try:
-        with h5py.File(content, "r") as store:
-            frames = [key for key in store if "pandas_type" in store[key].attrs]
-            if not frames:
-                raise ValueError("it holds no pandas table")
-            group = store["df_with_missing" if "df_with_missing" in frames else frames[0]]
-            return _table_form(group["table"]) if "table" in group else _fixed_form(group)
-    except (OSError, LookupError, ValueError, TypeError, EOFError, pickle.PickleError) as error:
-        raise source.refusal(
-            "file-unreadable", f"not a readable DeepLabCut H5 file: {error}. Use its CSV instead."
-        ) from None
-
-
-def _text(value: Any) -> str:
-    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    with hdf5.opened(source, "DeepLabCut H5 file", "Use its CSV instead.") as store:
+        frames = [key for key in store if "pandas_type" in store[key].attrs]
+        if not frames:
+            raise source.refusal(
+                "structure-invalid",
+                "this HDF5 file holds no DeepLabCut table, SLEAP tracks or NWB poses. Give the "
+                "file of labels or predictions that the tool wrote, not a model or a video.",
+            )
+        group = store["df_with_missing" if "df_with_missing" in frames else frames[0]]
+        return _table_form(group["table"]) if "table" in group else _fixed_form(group)
 
 
 def _table_form(table: Any) -> Frame:
-    rows = table[()]
-    blocks = [name for name in rows.dtype.names if name.startswith("values_block_")]
+    names = [name for name in hdf5.checked(table).dtype.names if name.startswith("values_block_")]
     columns = [
-        tuple(map(_text, column))
-        for block in blocks
-        for column in _DataOnly(io.BytesIO(table.attrs[f"{block}_kind"]), encoding="utf-8").load()
+        tuple(map(hdf5.text, column))
+        for name in names
+        for column in _DataOnly(io.BytesIO(table.attrs[f"{name}_kind"]), encoding="utf-8").load()
     ]
-    values = np.hstack([rows[block] for block in blocks]).astype(np.float64)
-    return Frame([_text(label) for label in rows["index"]], columns, values)
+    index = np.empty(len(table), table.dtype["index"])
+    values = np.empty((len(table), len(columns)))
+    for block in hdf5.blocks(table):
+        rows = table[block]
+        index[block] = rows["index"]
+        np.concatenate([rows[name] for name in names], axis=1, out=values[block])
+    return Frame(_row_labels(index), columns, values)
 
 
 def _fixed_form(group: Any) -> Frame:
@@ -72,15 +69,25 @@ def _fixed_form(group: Any) -> Frame:
     arrays = [group[f"block{block}_values"] for block in blocks]
     if any(array.ndim != 2 for array in arrays):
         raise ValueError("its numbers are stored as pickled objects, which are not loaded")
-    values = np.hstack([array[()] for array in arrays]).astype(np.float64)
-    return Frame(["/".join(label) for label in _labels(group, "axis1")], columns, values)
+    parts = [hdf5.whole(array) for array in arrays]
+    values = np.asarray(parts[0] if len(parts) == 1 else np.hstack(parts), np.float64)
+    rows = (
+        _row_labels(_plain(group["axis1"]))
+        if "axis1" in group
+        else ["/".join(label) for label in _labels(group, "axis1")]
+    )
+    return Frame(rows, columns, values.reshape(len(rows), len(columns)))
+
+
+def _row_labels(index: Any) -> list[str] | Ints:
+    return index.astype(np.int64) if index.dtype.kind in "iu" else list(map(hdf5.text, index))
 
 
 def _labels(group: Any, axis: str) -> list[tuple[str, ...]]:
     if axis in group:
-        return [(_text(label),) for label in _plain(group[axis])]
+        return [(hdf5.text(label),) for label in _plain(group[axis])]
     levels = [
-        map(_text, _plain(group[f"{axis}_level{level}"])[group[f"{axis}_label{level}"][()]])
+        map(hdf5.text, _plain(group[f"{axis}_level{level}"])[_plain(group[f"{axis}_label{level}"])])
         for level in range(int(group.attrs[f"{axis}_nlevels"]))
     ]
     return list(zip(*levels, strict=True))
@@ -89,4 +96,4 @@ def _labels(group: Any, axis: str) -> list[tuple[str, ...]]:
 def _plain(dataset: Any) -> Any:
     if dataset.dtype.kind == "O":
         raise ValueError("its labels are stored as pickled objects, which are not loaded")
-    return dataset[()]
+    return hdf5.whole(dataset)

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats, Ints
+from posegauge._utils.arrays import Flags, Floats, Ints
+from posegauge._utils.ragged import Ragged
+from posegauge.formats.video_frames import VideoFrames, frame_id
+from posegauge.model.fields import Fields
 from posegauge.model.ids import Id, Ids, as_ids
 from posegauge.model.images import Images, without_extension
 from posegauge.model.inputs import Category, GroundTruth, Predictions
@@ -29,9 +32,26 @@ def picture(file_name: str, **fields: Any) -> Picture:
 
 
 def frame(video: str, number: int, **fields: Any) -> Picture:
-    """A video frame; the ids sort by video, then by frame number."""
-    image_id = f"{video}/{number:08d}"
+    image_id = frame_id(video, number)
     return image_id, {"file_name": image_id, "video": video, "frame": number, **fields}
+
+
+@dataclass(frozen=True, eq=False)
+class FramePictures(Sequence[Picture]):
+    """Distinct frames as pictures, without a record for each."""
+
+    frames: VideoFrames
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def __getitem__(self, index: Any) -> Any:
+        found = self.frames[index]
+        return FramePictures(found) if isinstance(index, slice) else (found["file_name"], found)
+
+
+def have_position(points: Floats) -> Flags:
+    return np.asarray(~(np.isnan(points[..., 0]) | np.isnan(points[..., 1])))
 
 
 @dataclass(frozen=True)
@@ -52,37 +72,47 @@ class PoseTable:
     # Only where the format has classes: the category id of each row, and the categories.
     category_ids: Ints | None = None
     categories: tuple[Category, ...] = ()
+    # Only where categories differ in it: how many of each row's K points are its category's.
+    point_counts: Ints | None = None
     normalized: bool = False
     tracks: Ids | None = None
+    # The annotation that each row is, or that it was predicted for.
+    annotation_ids: Ids | None = None
+    head_sizes: Floats | None = None
+    fields: Fields = field(default_factory=Fields)
     picture_folders: tuple[Path, ...] = ()
     warnings: tuple[Problem, ...] = ()
     landmarks: PoseTable | None = None
 
     def ground_truth(self) -> GroundTruth:
-        found = self._found()
-        flags = np.where(self.predicted, 2.0, self.points[:, :, 2]) if self.points.size else 0.0
-        points = np.dstack([self.points[:, :, :2], np.where(found, flags, 0.0)])
-        truth = GroundTruth.from_arrays(
-            self._image_ids(), points, boxes=self.boxes, category_ids=self.category_ids
+        flags = np.where(
+            have_position(self.points), 2.0 if self.predicted else self.points[:, :, 2], 0.0
         )
-        return replace(
-            truth,
-            **self._shared(),
+        absent, kinds = self._absent(), self.category_ids
+        return GroundTruth(
+            **self._shared(np.dstack([self.points[:, :, :2], flags])),
+            category_ids=np.ones(len(absent), np.int64) if kinds is None else kinds,
+            ids=self.annotation_ids,
+            areas=absent,
+            crowd=absent,
+            stated_counts=absent,
+            ignore_flags=absent,
+            head_sizes=absent if self.head_sizes is None else self.head_sizes,
             landmarks=self.landmarks and self.landmarks.ground_truth(),
             recast=self.predicted,
             area_rule="keypoints" if self.boxes is None else "box",
         )
 
     def predictions(self) -> Predictions:
-        points = self.points.copy()
+        """They share the table's points, which in a long video are most of the memory."""
+        points = self.points
         if not self.predicted:
-            points[:, :, 2] = self._found()
-        predictions = Predictions.from_arrays(
-            self._image_ids(), points, self.scores, boxes=self.boxes, category_ids=self.category_ids
-        )
-        return replace(
-            predictions,
-            **self._shared(),
+            points = np.dstack([points[:, :, :2], have_position(points)])
+        return Predictions(
+            **self._shared(points),
+            category_ids=self.category_ids,
+            scores=self._absent() if self.scores is None else self.scores,
+            annotation_ids=self.annotation_ids,
             landmarks=self.landmarks and self.landmarks.predictions(),
             recast=not self.predicted,
             marks_missing=True,
@@ -90,25 +120,40 @@ class PoseTable:
             normalized=self.normalized,
         )
 
-    def _found(self) -> Any:
-        return ~np.isnan(self.points[:, :, :2]).any(axis=2)
-
     def picture_ids(self) -> Ids:
         """Files that would share an id, like a.jpg and a.png, go by their whole names."""
+        if isinstance(self.pictures, FramePictures):
+            return np.array(self.pictures.frames.ids(), object)
         named = [(image_id, record["file_name"]) for image_id, record in self.pictures]
         files = Counter(image_id for image_id, _ in set(named))
         return as_ids([image_id if files[image_id] == 1 else name for image_id, name in named])
 
-    def _image_ids(self) -> Any:
-        return self.picture_ids()[np.asarray(self.picture_of_row, np.int64)]
+    def _absent(self, *shape: int) -> Floats:
+        return np.broadcast_to(np.nan, (len(self.points), *shape))
 
-    def _shared(self) -> Mapping[str, Any]:
-        ids = self.picture_ids().tolist()
+    def _images(self, ids: Ids) -> Images:
+        if not isinstance(self.pictures, FramePictures):
+            return Images.of(dict(zip(ids.tolist(), (r for _, r in self.pictures), strict=True)))
+        order = np.argsort(ids, kind="stable")
+        return Images(ids[order], cast(Any, self.pictures.frames.take(order)))
+
+    def _keypoints(self, points: Floats) -> Ragged:
+        if self.point_counts is None:
+            return Ragged.of_block(np.asarray(points, np.float64))
+        kept = np.arange(points.shape[1]) < self.point_counts[:, None]
+        return Ragged(3 * self.point_counts, points[kept].reshape(-1))
+
+    def _shared(self, points: Floats) -> Mapping[str, Any]:
+        ids = self.picture_ids()
         return {
             "source": self.source,
-            "images": Images.of(dict(zip(ids, (r for _, r in self.pictures), strict=True))),
+            "images": self._images(ids),
+            "image_ids": ids[np.asarray(self.picture_of_row, np.int64)],
+            "keypoints": self._keypoints(points),
+            "boxes": self._absent(4) if self.boxes is None else self.boxes,
             "categories": self.categories or (Category(1, "instance", self.skeleton),),
             "warnings": self.warnings,
             "tracks": self.tracks,
+            "fields": self.fields,
             "picture_folders": self.picture_folders,
         }

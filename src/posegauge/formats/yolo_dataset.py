@@ -1,4 +1,4 @@
-"""Where a YOLO data set keeps its images and labels, and what its data.yaml says."""
+"""What a YOLO data set's data.yaml says of its classes and keypoints."""
 
 from __future__ import annotations
 
@@ -14,12 +14,9 @@ from posegauge.formats.yaml_file import read_yaml
 from posegauge.model.ids import as_id
 from posegauge.model.inputs import Category
 from posegauge.model.names import numbered
-from posegauge.model.problems import require
 from posegauge.model.skeleton import Skeleton
 
 YAML = (".yaml", ".yml")
-_IMAGES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".mpo"}
-_ORIENTATION = 274
 
 
 def settings_of(source: Source) -> Mapping[str, Any]:
@@ -27,7 +24,11 @@ def settings_of(source: Source) -> Mapping[str, Any]:
     settings = read_yaml(source)
     shape = numbers(settings, "kpt_shape") if isinstance(settings, dict) else []
     if len(shape) != 2 or shape[1] not in (2, 3) or not 1 <= shape[0] < 2**31:
-        raise source.refusal("structure-invalid", "a pose data.yaml needs kpt_shape: [K, 2 or 3].")
+        raise source.refusal(
+            "structure-invalid",
+            "of YAML files only the data.yaml of a YOLO pose data set is read, which "
+            " needs kpt_shape: [K, 2 or 3].",
+        )
     return dict(settings)
 
 
@@ -75,51 +76,3 @@ def _by_class(entries: Any) -> dict[int, Any]:
         return dict(enumerate(entries))
     keyed = {as_id(k): v for k, v in entries.items()} if isinstance(entries, dict) else {}
     return {kind: value for kind, value in keyed.items() if isinstance(kind, int)}
-
-
-def validation_images(source: Source, settings: Mapping[str, Any]) -> list[Path]:
-    entries = settings.get("val") or settings.get("test")
-    if not entries:
-        raise source.refusal("structure-invalid", "no 'val' entry says where the images are.")
-    here, root = source.path.parent, str(settings.get("path") or ".").replace("\\", "/")
-    images = []
-    for entry in entries if isinstance(entries, list) else [entries]:
-        entry = str(entry).replace("\\", "/")
-        # 'path' is often that of another machine, and Roboflow writes one "../" too many.
-        places = (here / root / entry, here / entry, here / entry.removeprefix("../"))
-        if (place := next((p for p in places if p.exists()), None)) is None:
-            raise source.refusal("file-unreadable", f"the images are not at {places[0]}.")
-        if place.is_dir():
-            images += images_in(place)
-        else:
-            lines = filter(None, (line.strip() for line in Source(place).lines()))
-            images += [place.parent / line.replace("\\", "/") for line in lines]
-    return images
-
-
-def images_in(folder: Path) -> list[Path]:
-    paths = folder.rglob("*")
-    return sorted(p for p in paths if p.suffix.lower() in _IMAGES and not p.name.startswith("."))
-
-
-def beside(path: Path, old: str, new: str) -> Path:
-    """The path with its last folder called ``old`` renamed."""
-    parts = list(path.absolute().parts)
-    if old in parts:
-        parts[len(parts) - 1 - parts[::-1].index(old)] = new
-    return Path(*parts)
-
-
-def image_size(path: Path) -> tuple[int, int]:
-    """Width and height as displayed, which is what the labels are fractions of."""
-    require("formats", "PIL")
-    from PIL import Image
-
-    try:
-        with Image.open(path) as image:
-            turned = image.format != "PNG" and image.getexif().get(_ORIENTATION) in (5, 6, 7, 8)
-            return (image.height, image.width) if turned else image.size
-    except (OSError, Image.DecompressionBombError) as error:
-        raise Source(path).refusal(
-            "file-unreadable", f"YOLO labels need this image's size, but it is unreadable: {error}"
-        ) from None

@@ -3,55 +3,153 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from posegauge._utils.arrays import Ints
 from posegauge._utils.text import listed, quoted
-from posegauge.dataset.joining.names import AMBIGUOUS, UNKNOWN, by_name, frame_of
+from posegauge.dataset.joining.names import AMBIGUOUS, UNKNOWN, by_name, frame_of, is_made_up
+from posegauge.formats.video_frames import VideoFrames, frames_of
 from posegauge.model.images import Images
 from posegauge.model.names import fold
 from posegauge.model.problems import Problem
 
+Joined = tuple[Ints, list[Problem]]
 
-def by_frame(
-    records: Sequence[Mapping[str, Any]], images: Images, source: str
-) -> tuple[list[int], list[Problem]]:
-    """The image for each record's video and frame."""
-    frames: dict[str, dict[int, int]] = {}
-    labelled = {}
-    for image in range(len(images)):
-        if (found := frame_of(images, image)) is not None:
-            video, number = found
-            numbers = frames.setdefault(video, {})
-            numbers[number] = AMBIGUOUS if number in numbers else image
-            labelled[video] = images.records[image].get("video_file")
-    predicted = {record["video"]: record.get("video_file") for record in records}
-    partners, problems = _partners(predicted, labelled), []
-    if not partners and len(predicted) == len(labelled) == 1:
-        (only,), (other,) = predicted, labelled
-        partners = {only: other}
+
+class _Video(NamedTuple):
+    """A video of the ground truth: the image of each frame number, and the fields of one frame."""
+
+    images: dict[int, int]
+    stated: Mapping[str, Any]
+
+
+def as_video(predicted: Images, images: Images, source: str) -> Joined | None:
+    """The ground truth's image for each predicted one, if they are frames of videos.
+
+    Of a video only the labelled frames are scored, so there an unknown frame is no mistake.
+    """
+    records = predicted.records
+    if isinstance(records, VideoFrames):
+        return _by_frame(records, images, source)
+    if not any("frame" in record or "frame_id" in record for record in records):
+        return None
+    frames = frames_of(predicted)
+    numbered = np.array(["frame" in record for record in records]) & (frames.video >= 0)
+    made_up = np.array([is_made_up(record) for record in records])
+    names = [None if made_up[i] else predicted.file_name(i) for i in range(len(records))]
+    found = np.array(by_name(names, images), np.int64)
+    if not numbered.any():
+        return found, []
+    # Names like clip_5 and 5.jpg may be those of frames or of images. The ground truth decides.
+    in_doubt = any(record.get("frame_in_doubt") for record in records)
+    labelled_video = any(map(is_made_up, images.records))
+    if made_up.any() or labelled_video or (found[numbered] < 0).all():
+        assume = labelled_video or not in_doubt or frames.videos == ("",)
+        by_number, problems = _by_frame(frames.take(numbered), images, source, assume)
+        if in_doubt and (by_number < 0).all():
+            return None
+        found[numbered] = by_number
+        return found, problems
+    return (found, []) if not in_doubt and _are_consecutive(frames) else None
+
+
+def _are_consecutive(frames: VideoFrames) -> bool:
+    """Images may be numbered like frames, but only a video has every number."""
+    numbers = set(zip(frames.video.tolist(), frames.numbers.tolist(), strict=True))
+    starts = [video for video, number in numbers if (video, number - 1) not in numbers]
+    return len(set(starts)) == len(starts)
+
+
+def _by_frame(frames: VideoFrames, images: Images, source: str, assume: bool = True) -> Joined:
+    labelled, packed = _labelled_videos(images)
+    predicted = {frames.videos[v]: frames.stated[v] for v in np.unique(frames.video).tolist()}
+    partners = _by_package(predicted, packed)
+    partners |= _partners({v: s for v, s in predicted.items() if v not in partners}, labelled)
+    problems = []
+    if not partners and assume and len(predicted) == len(labelled) == 1:
+        ((only, stated),), ((other, video),) = predicted.items(), labelled.items()
+        partners = {only: video} if _same_dataset(stated, video.stated) else {}
         message = (
             f"{source}: the video {quoted(only)} is taken to be the ground truth's "
             f"{quoted(other)}, as each file has only one. Name both alike."
         )
-        problems = [Problem("video-assumed", message)] if only else []
-    elif partners and (lacking := sorted(labelled.keys() - partners.values())):
+        problems = [Problem("video-assumed", message)] if only and other and partners else []
+    elif partners and (lacking := _without_partner(labelled, partners)):
         message = (
             f"{source} has no predictions for the labelled video {listed(lacking)}, only for "
             f"{listed(predicted)}. Its instances count as missed. Name the videos alike, or cut "
             "the ground truth to those that the model ran on."
         )
         problems = [Problem("video-without-predictions", message, count=len(lacking))]
-    return [
-        frames[partners[r["video"]]].get(r["frame"], UNKNOWN) if r["video"] in partners else UNKNOWN
-        for r in records
-    ], problems
+    known = [partners[name].images if name in partners else {} for name in frames.videos]
+    pairs = zip(frames.video.tolist(), frames.numbers.tolist(), strict=True)
+    return np.array([known[video].get(n, UNKNOWN) for video, n in pairs], np.int64), problems
 
 
-def _partners(predicted: Mapping[str, Any], labelled: Mapping[str, Any]) -> dict[str, str]:
+def _labelled_videos(images: Images) -> tuple[dict[str, _Video], dict[str, _Video]]:
+    """The videos by name, and again by their place in a SLEAP package that holds their frames."""
+    named: dict[str, _Video] = {}
+    packed: dict[str, _Video] = {}
+    for image, record in enumerate(images.records):
+        places = [(named, frame_of(images, image))]
+        if "embedded_dataset" in record:
+            places.append((packed, (record["embedded_dataset"], record.get("embedded_frame", -1))))
+        for videos, place in places:
+            if place is not None:
+                numbers = videos.setdefault(place[0], _Video({}, record)).images
+                numbers[place[1]] = AMBIGUOUS if place[1] in numbers else image
+    return named, packed
+
+
+def _without_partner(labelled: Mapping[str, _Video], partners: Mapping[str, _Video]) -> list[str]:
+    reached = {image for video in partners.values() for image in video.images.values()}
+    return sorted(name for name, v in labelled.items() if reached.isdisjoint(v.images.values()))
+
+
+def _same_dataset(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """One HDF5 file may hold several videos."""
+    datasets = {str(s["video_dataset"]).strip("/") for s in (one, other) if s.get("video_dataset")}
+    return len(datasets) < 2
+
+
+def _fitting(files: Sequence[str | None], among: Sequence[str]) -> list[str | None]:
+    """The one of ``among`` that each file is, whatever folder it was moved to."""
+    among = list(dict.fromkeys(among))
+    known = Images.of({place: {"file_name": file} for place, file in enumerate(among)})
+    return [among[place] if place >= 0 else None for place in by_name(files, known)]
+
+
+def _by_package(
+    predicted: Mapping[str, Mapping[str, Any]], packed: Mapping[str, _Video]
+) -> dict[str, _Video]:
+    """Predictions made on a package may name it, and not the videos that it was made from."""
+    return {
+        name: video
+        for name, stated in predicted.items()
+        if (video := packed.get(stated.get("video_dataset", ""))) is not None
+        and any(_fitting([stated.get("video_file")], [str(video.stated.get("embedded_in"))]))
+    }
+
+
+def _partners(
+    predicted: Mapping[str, Mapping[str, Any]], labelled: Mapping[str, _Video]
+) -> dict[str, _Video]:
     """Videos by their names, or else by the files they were read from, where those are known."""
     folded = {fold(video): video for video in labelled}
-    partners = {v: v if v in labelled else folded[fold(v)] for v in predicted if fold(v) in folded}
-    free = [video for video, file in labelled.items() if file and video not in partners.values()]
-    files = Images.of({place: {"file_name": labelled[video]} for place, video in enumerate(free)})
-    found = zip(predicted, by_name(list(predicted.values()), files), strict=True)
-    return {**{video: free[place] for video, place in found if place >= 0}, **partners}
+    names = {v: v if v in labelled else folded[fold(v)] for v in predicted if fold(v) in folded}
+    taken = set(names.values())
+    free = [v for name, v in labelled.items() if v.stated.get("video_file") and name not in taken]
+    files = _fitting(
+        [stated.get("video_file") for stated in predicted.values()],
+        [video.stated["video_file"] for video in free],
+    )
+    partners = {}
+    for (name, stated), file in zip(predicted.items(), files, strict=True):
+        fits = [
+            v for v in free if v.stated["video_file"] == file and _same_dataset(stated, v.stated)
+        ]
+        if name in names or len(fits) == 1:
+            partners[name] = labelled[names[name]] if name in names else fits[0]
+    return partners

@@ -5,10 +5,13 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
+from posegauge.formats.video_frames import frame_id
 from posegauge.model.ids import as_id
 from posegauge.model.images import Images, without_extension
+from posegauge.model.names import fold
 
 UNKNOWN, AMBIGUOUS = -1, -2
 _ROBOFLOW = re.compile(r"_(jpe?g|png|bmp|webp)\.rf\.[0-9A-Za-z]+")
@@ -43,7 +46,9 @@ def by_name(names: Sequence[str | None], images: Images) -> list[int]:
     """The image whose path shares the longest ending with each name, or else whose stem does."""
     paths = [_parts(images.file_name(i) or str(images.id(i))) for i in range(len(images))]
     wanted = [None if name is None else _parts(name) for name in names]
-    fits = _best_fits({path for path in wanted if path}, paths)
+    distinct = {path for path in wanted if path}
+    fits = _best_fits(distinct, paths)
+    fits |= _frames_named(distinct - fits.keys(), images)
     # Different files are not one image: the closer fit has it, and equal fits are in doubt.
     rivals = defaultdict(list)
     for image, distance in fits.values():
@@ -84,6 +89,25 @@ def _best_fits(wanted: set[Parts], paths: list[Parts]) -> dict[Parts, tuple[int,
     return fits
 
 
+def _frames_named(wanted: set[Parts], images: Images) -> dict[Parts, tuple[int, Distance]]:
+    """Frames of a labelled video, for pictures cut from it as ``video/img005.png``."""
+    frames = _index(
+        ((fold(record["video"].rpartition("/")[2]), str(record["frame"])), image)
+        for image, record in enumerate(images.records if wanted else ())
+        if is_made_up(record)
+    )
+    found = {path: _numbered(path) for path in wanted} if frames else {}
+    keys = {path: (fold(place[0]), str(place[1])) for path, place in found.items() if place}
+    return {path: (frames[k], (len(_SPELLINGS), 0)) for path, k in keys.items() if k in frames}
+
+
+def is_made_up(record: Mapping[str, Any]) -> bool:
+    """Whether this is a video's frame with no file of its own, and only a name for messages."""
+    video, number = record.get("video"), record.get("frame")
+    stated = isinstance(video, str) and isinstance(number, int)
+    return stated and record.get("file_name") == frame_id(record["video"], record["frame"])
+
+
 def _index(entries: Iterable[tuple[Parts, int]]) -> dict[Parts, int]:
     index: dict[Parts, int] = {}
     for key, image in entries:
@@ -96,7 +120,10 @@ def frame_of(images: Images, image: int) -> tuple[str, int] | None:
     record = images.records[image]
     if "video" in record and isinstance(number := as_id(record.get("frame")), int):
         return str(record["video"]), number
-    path = _parts(images.file_name(image) or "")
+    return _numbered(_parts(images.file_name(image) or "")) or images.frame(image)
+
+
+def _numbered(path: Parts) -> tuple[str, int] | None:
     stem = without_extension(path[-1])
     if not (found := _LAST_NUMBER.search(stem)):
         return None

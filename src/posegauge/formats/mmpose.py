@@ -1,0 +1,86 @@
+"""mmpose's inferencer: a file of instances per image, or one of frames per video."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from posegauge._utils.arrays import Floats
+from posegauge._utils.ragged import Ragged
+from posegauge.formats.json_poses import (
+    files_in,
+    frame_number,
+    heads,
+    objects,
+    person_skeleton,
+    points_of,
+    tracks_of,
+)
+from posegauge.formats.pose_table import Picture, PoseTable, frame, picture
+from posegauge.formats.readers import Request
+from posegauge.formats.source import Source
+from posegauge.model.skeleton import Skeleton
+
+_KEYS = re.compile(r'"keypoint_scores"\s*:|"instances"\s*:\s*\[')
+
+
+def takes(source: Source) -> bool:
+    return any(head[0] == "[" and _KEYS.search(head) for head in heads(source))
+
+
+def read(source: Source, request: Request) -> PoseTable:
+    pictures: list[Picture] = []
+    rows: list[int] = []
+    records: list[Mapping[str, Any]] = []
+    for file in files_in(source, ".json"):
+        for entry, poses in _images(file):
+            rows += [len(pictures)] * len(poses)
+            records += poses
+            pictures.append(entry)
+    points = _points(records, source)
+    corners = Ragged.of_cells([record.get("bbox") for record in records]).boxes()
+    scores = Ragged.of_cells([record.get("bbox_score") for record in records]).scalars()
+    # Models of 17 points may be for people or for animals, so points are taken in order, unless
+    # only their names can fit them to the ground truth.
+    in_order = len(request.keypoints()) in (0, points.shape[1])
+    return PoseTable(
+        source.name,
+        pictures,
+        rows,
+        points,
+        Skeleton(()) if in_order else person_skeleton(points.shape[1]),
+        predicted=True,
+        scores=None if np.isnan(scores).all() else scores,
+        boxes=np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]),
+        tracks=tracks_of([record.get("track_id") for record in records]),
+    )
+
+
+def _images(file: Source) -> Iterator[tuple[Picture, Sequence[Mapping[str, Any]]]]:
+    name = re.sub(r"(?i)\.json(\.gz)?$", "", file.path.name)
+    entries = objects(file.json(), file, "instances")
+    if not entries or "instances" not in entries[0]:
+        yield picture(name), entries
+        return
+    for entry in entries:
+        poses = objects(entry.get("instances"), file, "instances")
+        yield frame(name, frame_number(entry, "frame_id", file)), poses
+
+
+def _points(records: Sequence[Mapping[str, Any]], source: Source) -> Floats:
+    points = points_of([record.get("keypoints") for record in records], source)
+    confidences = Ragged.of_cells([record.get("keypoint_scores") for record in records])
+    if not np.isnan(points[:, :, 2]).all():
+        raise source.refusal(
+            "structure-invalid",
+            "its points are not pairs of x and y. Give the output of a 2D model, in pixels.",
+        )
+    if (confidences.counts != points.shape[1]).any():
+        raise source.refusal(
+            "keypoint-count", "every instance needs one of keypoint_scores for each keypoint."
+        )
+    points[:, :, 2] = confidences.values.reshape(points.shape[:2])
+    return points

@@ -1,0 +1,117 @@
+"""SLEAP's analysis file: one video's tracks, as an array over all frames."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+import numpy as np
+
+from posegauge._utils.arrays import Flags, Floats
+from posegauge._utils.text import counted
+from posegauge.formats import hdf5, sleap_videos
+from posegauge.formats.pose_table import PoseTable, have_position
+from posegauge.formats.readers import Request
+from posegauge.formats.source import Source
+from posegauge.model.problems import Problem
+from posegauge.model.skeleton import Skeleton
+
+_WANTED = ("frame", "track", "node", "xy")
+_USUAL = ("track", "xy", "node", "frame")
+_UNTRANSPOSED = ("frame", "node", "xy", "track")
+
+
+def takes(source: Source) -> bool:
+    return hdf5.holds(source, "tracks", "node_names")
+
+
+def read(source: Source, request: Request) -> PoseTable:
+    with hdf5.opened(source, "SLEAP analysis file") as store:
+        return _pose_table(store, request.predictions, source)
+
+
+def _pose_table(store: Any, predicted: bool, source: Source) -> PoseTable:
+    names, axes = hdf5.texts(store, "node_names"), _axes(store, "tracks", _WANTED)
+    sizes = dict(zip(axes, store["tracks"].shape, strict=True))
+    if (sizes["xy"], sizes["node"]) != (2, len(names)):
+        raise ValueError(f"its tracks do not have an x and a y for each of its {len(names)} nodes")
+    frames, slots, points, scores = _instances(store, axes)
+    if not len(points):
+        raise source.refusal("no-instances", "has no instances.")
+    # A hand-labelled instance has no scores. In the oldest files nothing has.
+    by_model = ~(np.isnan(scores) & np.isnan(points[:, :, 2]).all(axis=1))
+    if "point_scores" not in store:
+        by_model[:], points[:, :, 2] = True, 1.0
+    predicted = predicted if (by_model == predicted).any() else not predicted
+    if not (chosen := by_model == predicted).all():
+        frames, slots, points, scores = (c[chosen] for c in (frames, slots, points, scores))
+    if not predicted:
+        points[:, :, 2] = 2
+    numbers = np.arange(sizes["frame"], dtype=np.int64) if predicted else np.unique(frames)
+    tracks = hdf5.texts(store, "track_names")
+    return PoseTable(
+        source.name,
+        sleap_videos.pictures_of([_video(store, source)], 0 * numbers, numbers, None, source),
+        np.searchsorted(numbers, frames),
+        points,
+        Skeleton(tuple(names), limbs=_limbs(store, len(names))),
+        predicted,
+        scores=None if np.isnan(scores).all() else scores,
+        tracks=np.array(tracks, object)[slots] if tracks else None,
+        picture_folders=(source.path.absolute().parent,),
+        warnings=_labels_left_out(by_model, source) if predicted else (),
+    )
+
+
+def _axes(store: Any, name: str, wanted: tuple[str, ...]) -> list[str]:
+    if "dims" in store[name].attrs:
+        return list(json.loads(hdf5.text(store[name].attrs["dims"])))
+    usual = _USUAL if store.attrs.get("transpose", True) else _UNTRANSPOSED
+    return [axis for axis in usual if axis in wanted]
+
+
+def _block(store: Any, name: str, wanted: tuple[str, ...], frames: slice) -> Floats:
+    axes = _axes(store, name, wanted)
+    block = store[name][tuple(frames if axis == "frame" else slice(None) for axis in axes)]
+    return np.asarray(block, np.float64).transpose([axes.index(axis) for axis in wanted])
+
+
+def _instances(store: Any, axes: list[str]) -> list[Any]:
+    """The frame, track, points and score of each. A file with many short tracks is mostly empty."""
+    found = []
+    for block in hdf5.blocks(store["tracks"], axes.index("frame")):
+        xy = _block(store, "tracks", _WANTED, block)
+        present = have_position(xy).any(axis=2)
+        frames, slots = np.nonzero(present)
+        points = np.full((len(frames), xy.shape[2], 3), np.nan)
+        points[:, :, :2] = xy[present]
+        scores = np.full(len(frames), np.nan)
+        if "point_scores" in store:
+            points[:, :, 2] = _block(store, "point_scores", _WANTED[:3], block)[present]
+        if "instance_scores" in store:
+            scores = _block(store, "instance_scores", _WANTED[:2], block)[present]
+        found.append((frames + block.start, slots, points, scores))
+    return [np.concatenate(column) for column in zip(*found, strict=True)] or [()] * 4
+
+
+def _video(store: Any, source: Source) -> sleap_videos.Video:
+    files = hdf5.texts(store, "video_path")
+    if len(files) > 1:
+        return sleap_videos.Video(files[0], images=files)
+    return sleap_videos.Video("".join(files) or source.name.replace(".analysis", ""))
+
+
+def _limbs(store: Any, count: int) -> tuple[tuple[int, int], ...]:
+    ends = hdf5.whole(store["edge_inds"]).reshape(-1, 2).tolist() if "edge_inds" in store else []
+    return tuple((a, b) for a, b in ends if max(a, b) < count)
+
+
+def _labels_left_out(by_model: Flags, source: Source) -> tuple[Problem, ...]:
+    if not (count := int((~by_model).sum())):
+        return ()
+    message = (
+        f"{source.name}: {counted(count, 'instance')} without scores, which SLEAP writes for "
+        "those labelled by hand, are left out. They have replaced the model's predictions, which "
+        "now count as missed. Give the .slp file, which keeps both."
+    )
+    return (Problem("labels-among-predictions", message, count=count),)
