@@ -63,8 +63,8 @@ def _named(results: Predictions, source: Source) -> Predictions:
     ids = list(dict.fromkeys(results.image_ids.tolist()))
     names = [name for name in ids if isinstance(name, str)]
     if results.images is None and len(names) == len(ids) and any(frames := _frames(names)):
-        records = {n: {"file_name": n, **frame} for n, frame in zip(names, frames, strict=True)}
-        results = replace(results, images=Images.of(records))
+        named = zip(names, frames, strict=True)
+        results = replace(results, images=Images.of({n: {"file_name": n, **f} for n, f in named}))
     # Without its tracker it writes 0 for everybody.
     if re.search(r'"idx"\s*:\s*[1-9]', source.head):
         return replace(results, tracks=tracks_of(results.fields.column("idx") or ()))

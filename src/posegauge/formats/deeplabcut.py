@@ -75,7 +75,7 @@ def _columns(table: Frame, source: Source) -> Columns:
     if any(cells[-1] == "z" for cells in table.columns):
         raise source.refusal(
             "structure-invalid",
-            "its points have a z, so they are three-dimensional. Give one camera's file, in pixels.",
+            "its points are three-dimensional. Give one camera's file, in pixels.",
         )
     _refuse_repeats(["/".join(filter(None, c)) for c in columns.values()], "column", source)
     present = set(columns.values())

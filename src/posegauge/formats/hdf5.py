@@ -48,7 +48,7 @@ def opened(source: Source, what: str, remedy: str = "Copy or save it again.") ->
 
 def holds(source: Source, *names: str) -> bool:
     """Whether this is an HDF5 file with all these members."""
-    if source.path.is_dir() or source.read(0, 4) != b"\x89HDF":
+    if source.path.is_dir() or bytes(source.read(0, 4)) != b"\x89HDF":
         return False
     with opened(source, "HDF5 file") as store:
         return all(name in store for name in names)

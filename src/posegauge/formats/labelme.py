@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from os.path import commonpath, normpath
@@ -18,17 +19,13 @@ from posegauge.formats.readers import Request
 from posegauge.formats.source import Source
 from posegauge.model.ids import as_id
 
+# With sorted keys the picture's own bytes come first, and hide the rest.
+_KEYS = re.compile(r'"(shapes|imageData)"\s*:')
 _REMEDY = "Give the shapes of each instance a group id of their own."
 
 
 def takes(source: Source) -> bool:
-    # With sorted keys the picture's own bytes come first, and hide the rest.
-    return any(
-        head[0] == "{"
-        and ('"imageData"' in head or ('"shapes"' in head and '"flags"' in head))
-        or '"shape_type"' in head
-        for head in heads(source, deep=True)
-    )
+    return any(head[0] == "{" and _KEYS.search(head) for head in heads(source, deep=True))
 
 
 def read(source: Source, request: Request) -> PoseTable:

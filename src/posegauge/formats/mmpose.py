@@ -15,7 +15,6 @@ from posegauge.formats.json_poses import (
     frame_number,
     heads,
     objects,
-    person_skeleton,
     points_of,
     tracks_of,
 )
@@ -42,18 +41,17 @@ def read(source: Source, request: Request) -> PoseTable:
             pictures.append(entry)
     points = _points(records, source)
     corners = Ragged.of_cells([record.get("bbox") for record in records]).boxes()
-    scores = Ragged.of_cells([record.get("bbox_score") for record in records]).scalars()
-    # Models of 17 points may be for people or for animals, so points are taken in order, unless
-    # only their names can fit them to the ground truth.
-    in_order = len(request.keypoints()) in (0, points.shape[1])
+    stated = Ragged.of_cells([record.get("bbox_score") for record in records]).scalars()
+    scores = None if np.isnan(stated).all() else stated
     return PoseTable(
         source.name,
         pictures,
         rows,
         points,
-        Skeleton(()) if in_order else person_skeleton(points.shape[1]),
+        Skeleton(()),
         predicted=True,
-        scores=None if np.isnan(scores).all() else scores,
+        scores=scores,
+        box_scores=scores,
         boxes=np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]),
         tracks=tracks_of([record.get("track_id") for record in records]),
     )

@@ -125,7 +125,8 @@ def _predictions(animals: Sequence[_Animal], source: Source) -> PoseTable:
     if not by_video:
         raise source.refusal("no-instances", lost if untimed else "has no instances.")
     skeleton = _one_skeleton([a.skeleton for group in by_video.values() for a in group], source)
-    pictures, instances, guessed, listed_before = [], [], [], 0
+    instances: list[tuple[Any, ...]] = []
+    pictures, guessed, listed_before = [], [], 0
     for index, (video, group) in enumerate(by_video.items()):
         times, numbers, certain = nwb_times.frame_numbers(
             [times for animal in group for _, times in animal.series.values()],

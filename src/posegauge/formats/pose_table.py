@@ -68,6 +68,7 @@ class PoseTable:
     skeleton: Skeleton
     predicted: bool
     scores: Floats | None = None
+    box_scores: Floats | None = None
     boxes: Floats | None = None
     # Only where the format has classes: the category id of each row, and the categories.
     category_ids: Ints | None = None
@@ -98,7 +99,7 @@ class PoseTable:
             stated_counts=absent,
             ignore_flags=absent,
             head_sizes=absent if self.head_sizes is None else self.head_sizes,
-            landmarks=self.landmarks and self.landmarks.ground_truth(),
+            landmarks=self.landmarks.ground_truth() if self.landmarks else None,
             recast=self.predicted,
             area_rule="keypoints" if self.boxes is None else "box",
         )
@@ -112,8 +113,9 @@ class PoseTable:
             **self._shared(points),
             category_ids=self.category_ids,
             scores=self._absent() if self.scores is None else self.scores,
+            box_scores=self.box_scores,
             annotation_ids=self.annotation_ids,
-            landmarks=self.landmarks and self.landmarks.predictions(),
+            landmarks=self.landmarks.predictions() if self.landmarks else None,
             recast=not self.predicted,
             marks_missing=True,
             scoreless=self.scores is None,

@@ -119,7 +119,7 @@ def _points(store: Any, instances: Mapping[str, Any], count: int, predicted: boo
         points[:, :2] -= 0.5
     if np.array_equal(first, np.arange(0, len(table), count)):
         return points.reshape(-1, count, 3)
-    return points[first[:, None] + np.arange(count)]
+    return np.asarray(points[first[:, None] + np.arange(count)])
 
 
 def _category(store: Any, used: Any, source: Source) -> Category:

@@ -21,7 +21,7 @@ def read_yaml(source: Source) -> Any:
     class Loader(yaml.SafeLoader):
         pass
 
-    Loader.add_multi_constructor("", untagged)  # type: ignore[no-untyped-call]
+    Loader.add_multi_constructor("", untagged)
     try:
         loader = Loader(source.text())
         if (root := loader.get_single_node()) is None:

@@ -112,7 +112,7 @@ def _at_origin(
 def _frames(files: list[Path]) -> list[dict[str, Any]]:
     """A video's files are clip_1.txt, clip_2.txt and so on, from 1. So may those of images be."""
     names = [found for file in files if (found := _FRAME.fullmatch(file.stem))]
-    if len(names) < len(files):
+    if len({name[0] for name in names}) < len(files):
         return [{}] * len(files)
     return [{"video": name[1], "frame": int(name[2]) - 1, "frame_in_doubt": True} for name in names]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import json
 import os
 from collections.abc import Iterator, Mapping
@@ -114,9 +115,7 @@ def image_size(path: Path) -> tuple[int, int]:
 
     if path.suffix.lower() in (".heic", ".heif"):
         require("heif", "pi_heif")
-        import pi_heif
-
-        pi_heif.register_heif_opener()
+        importlib.import_module("pi_heif").register_heif_opener()
     try:
         with Image.open(path) as image:
             # To find a tag behind a PNG's pixels Pillow decodes them, which is rarely needed.

@@ -45,7 +45,7 @@ def as_video(predicted: Images, images: Images, source: str) -> Joined | None:
     # Names like clip_5 and 5.jpg may be those of frames or of images. The ground truth decides.
     in_doubt = any(record.get("frame_in_doubt") for record in records)
     labelled_video = any(map(is_made_up, images.records))
-    if made_up.any() or labelled_video or (found[numbered] < 0).all():
+    if made_up.any() or labelled_video or (found[numbered] == UNKNOWN).all():
         assume = labelled_video or not in_doubt or frames.videos == ("",)
         by_number, problems = _by_frame(frames.take(numbered), images, source, assume)
         if in_doubt and (by_number < 0).all():
@@ -153,3 +153,11 @@ def _partners(
         if name in names or len(fits) == 1:
             partners[name] = labelled[names[name]] if name in names else fits[0]
     return partners
+
+
+def by_frame(
+    records: Sequence[Mapping[str, Any]], images: Images, source: str
+) -> tuple[list[int], list[Problem]]:
+    """The image for each record's video and frame."""
+    found, problems = _by_frame(frames_of(Images.of(dict(enumerate(records)))), images, source)
+    return found.tolist(), problems

@@ -6,7 +6,9 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from posegauge.formats.video_frames import frame_id
 from posegauge.model.ids import as_id
@@ -42,13 +44,46 @@ def _endings(parts: Parts, spelling: Callable[[str], str]) -> list[Parts]:
     return [(*parts[start:-1], last) for start in range(len(parts))]
 
 
+class _Catalogue:
+    """The images by their names. It is kept, as a trainer asks for a few at a time."""
+
+    def __init__(self, images: Images) -> None:
+        self.paths = [_parts(images.file_name(i) or str(images.id(i))) for i in range(len(images))]
+        self.folders = {path[-2:-1] for path in self.paths}
+        self.whole = _index((path, image) for image, path in enumerate(self.paths))
+        self._records = images.records
+        self._by_spelling: dict[Callable[[str], str], dict[Parts, int]] = {}
+
+    def endings(self, spelling: Callable[[str], str]) -> dict[Parts, int]:
+        if spelling not in self._by_spelling:
+            self._by_spelling[spelling] = _index(
+                (ending, i)
+                for i, path in enumerate(self.paths)
+                for ending in _endings(path, spelling)
+            )
+        return self._by_spelling[spelling]
+
+    @cached_property
+    def frames(self) -> dict[Parts, int]:
+        """Those that are frames of a video, by its name and their number."""
+        return _index(
+            ((fold(record["video"].rpartition("/")[2]), str(record["frame"])), image)
+            for image, record in enumerate(self._records)
+            if is_made_up(record)
+        )
+
+
+_CATALOGUES: WeakKeyDictionary[Images, _Catalogue] = WeakKeyDictionary()
+
+
 def by_name(names: Sequence[str | None], images: Images) -> list[int]:
     """The image whose path shares the longest ending with each name, or else whose stem does."""
-    paths = [_parts(images.file_name(i) or str(images.id(i))) for i in range(len(images))]
+    if images not in _CATALOGUES:
+        _CATALOGUES[images] = _Catalogue(images)
     wanted = [None if name is None else _parts(name) for name in names]
     distinct = {path for path in wanted if path}
-    fits = _best_fits(distinct, paths)
-    fits |= _frames_named(distinct - fits.keys(), images)
+    fits = _best_fits(distinct, _CATALOGUES[images])
+    fits |= _frames_named(distinct - fits.keys(), _CATALOGUES[images])
     # Different files are not one image: the closer fit has it, and equal fits are in doubt.
     rivals = defaultdict(list)
     for image, distance in fits.values():
@@ -65,8 +100,8 @@ def by_name(names: Sequence[str | None], images: Images) -> list[int]:
     return [settled(*fits[path]) if path in fits else UNKNOWN for path in wanted]
 
 
-def _best_fits(wanted: set[Parts], paths: list[Parts]) -> dict[Parts, tuple[int, Distance]]:
-    folders = {path[-2:-1] for path in paths}
+def _best_fits(wanted: set[Parts], known: _Catalogue) -> dict[Parts, tuple[int, Distance]]:
+    paths, folders, whole = known.paths, known.folders, known.whole
     wanted_folders = {path[-2:-1] for path in wanted}
 
     def elsewhere(one: Parts, other: Parts) -> bool:
@@ -76,12 +111,11 @@ def _best_fits(wanted: set[Parts], paths: list[Parts]) -> dict[Parts, tuple[int,
         siblings = len(one) > 2 and one[-3:-2] == other[-3:-2]
         return siblings or one[-2:-1] in folders or other[-2:-1] in wanted_folders
 
-    whole = _index((path, image) for image, path in enumerate(paths))
     fits = {path: (whole[path], (-1, 0)) for path in wanted if path in whole}
     for looseness, spelling in enumerate(_SPELLINGS):
         if not (left := wanted - fits.keys()):
             break
-        index = _index((e, i) for i, path in enumerate(paths) for e in _endings(path, spelling))
+        index = known.endings(spelling)
         for path in left:
             ending = next((e for e in _endings(path, spelling) if e in index), None)
             if ending and (index[ending] < 0 or not elsewhere(path, paths[index[ending]])):
@@ -89,13 +123,9 @@ def _best_fits(wanted: set[Parts], paths: list[Parts]) -> dict[Parts, tuple[int,
     return fits
 
 
-def _frames_named(wanted: set[Parts], images: Images) -> dict[Parts, tuple[int, Distance]]:
+def _frames_named(wanted: set[Parts], known: _Catalogue) -> dict[Parts, tuple[int, Distance]]:
     """Frames of a labelled video, for pictures cut from it as ``video/img005.png``."""
-    frames = _index(
-        ((fold(record["video"].rpartition("/")[2]), str(record["frame"])), image)
-        for image, record in enumerate(images.records if wanted else ())
-        if is_made_up(record)
-    )
+    frames = known.frames if wanted else {}
     found = {path: _numbered(path) for path in wanted} if frames else {}
     keys = {path: (fold(place[0]), str(place[1])) for path, place in found.items() if place}
     return {path: (frames[k], (len(_SPELLINGS), 0)) for path, k in keys.items() if k in frames}
