@@ -15,13 +15,12 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from posegauge._utils.text import printable
 from posegauge.drawing.photos import NoPhotoError
 from posegauge.model.problems import InputError, MissingExtraError
-from posegauge.viewer import pictures
+from posegauge.viewer import pictures, timelines
 from posegauge.viewer.contents import Contents
 from posegauge.viewer.findings import Findings
 from posegauge.viewer.gallery import Gallery
 from posegauge.viewer.marks import Blamed
 from posegauge.viewer.selection import Filter
-from posegauge.viewer.timelines import Timelines
 
 _STATIC = Path(__file__).with_name("static")
 _HEADERS = {
@@ -122,36 +121,25 @@ def _finding_routes(findings: Callable[[], Findings]) -> APIRouter:
     return router
 
 
-def _timeline_routes(timelines: Callable[[str, str | None], Timelines]) -> APIRouter:
+def _timeline_routes(source: Callable[[str, str], timelines.Source]) -> APIRouter:
     router = APIRouter()
 
-    def chosen(tab: str, model: str | None = None) -> Timelines:
-        return timelines(tab, model)
-
-    @router.get("/api/timelines/{tab}")
+    @router.get("/api/timelines/{tab}/{model}")
     def timeline(
-        source: Annotated[Timelines, Depends(chosen)],
-        video: int | None = None,
-        start: int | None = None,
-        stop: int | None = None,
+        tab: str, model: str, video: int = 0, start: int | None = None, stop: int | None = None
     ) -> Response:
-        return _json(source.timeline(video, start, stop))
+        return _json(timelines.overview_of(source(tab, model), video, start, stop))
 
-    @router.get("/api/timelines/{tab}/{video}/{frame}")
-    def frames(
-        request: Request, source: Annotated[Timelines, Depends(chosen)], video: int, frame: int
-    ) -> Response:
-        model = request.query_params.get("model", "last")
-        return _json(source.around(video, frame, f"frames/{request.path_params['tab']}/{model}"))
+    @router.get("/api/timelines/{tab}/{model}/{video}/{frame}")
+    def frames(tab: str, model: str, video: int, frame: int) -> Response:
+        address = f"frames/{tab}/{model}"
+        return _json(timelines.frames_around(source(tab, model), video, frame, address))
 
     @router.get("/frames/{tab}/{model}/{video}/{frame}")
     def picture(
-        source: Annotated[Timelines, Depends(chosen)],
-        video: int,
-        frame: int,
-        packed: Annotated[Packer, Depends(_packer)],
+        tab: str, model: str, video: int, frame: int, packed: Annotated[Packer, Depends(_packer)]
     ) -> Response:
-        return packed(source.picture(video, frame))
+        return packed(timelines.picture_of(source(tab, model), video, frame))
 
     return router
 

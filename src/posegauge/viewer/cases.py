@@ -5,12 +5,14 @@ A case is a label with the prediction that belongs to it, or either of them alon
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints, offsets_of, ratio
+from posegauge._utils.text import printable
 from posegauge.dataset.dataset import Dataset
 from posegauge.viewer.pairing import INSTANCE_ERRORS, Pairs, picked
 
@@ -39,16 +41,20 @@ class Cases:
             kind: _joined(p.errors.get(kind, np.zeros(len(p.truths), bool)) for p in pairs)
             for kind in INSTANCE_ERRORS
         }
-        names = (name for p in pairs for name in p.category.skeleton.keypoints)
+        names = (printable(name) for p in pairs for name in p.category.skeleton.keypoints)
         self.keypoints = {name: place for place, name in enumerate(dict.fromkeys(names))}
         points = [self._points(p, start) for p, start in zip(pairs, self.starts, strict=False)]
         self.point_cases, self.point_keypoints, self.point_codes, self.point_distances = map(
             _joined, zip(*points, strict=True)
         )
         self.pixel_errors = self.mean_distances(slice(None))
-        first = np.flatnonzero(self.truth_rows >= 0)[::-1]
-        self.case_of_truth = np.full(len(dataset.truth), -1)
-        self.case_of_truth[self.truth_rows[first]] = first
+        self.case_of_truth = _first_with(self.truth_rows, len(dataset.truth))
+        self._case_of_pose = _first_with(self.pose_rows, len(dataset.predictions or ()))
+
+    @property
+    def diagnosed(self) -> bool:
+        """Whether they have OKS and kinds of error."""
+        return any(pairs.diagnosed for pairs in self.pairs)
 
     def __len__(self) -> int:
         return len(self.images)
@@ -73,10 +79,11 @@ class Cases:
 
     def find(self, name: str) -> int | None:
         """The case of this name, or the one that the prediction of this name is in."""
-        rows = {"t": self.truth_rows, self.letter: self.pose_rows}.get(name[:1])
-        if rows is None or not name[1:].isdecimal() or len(name) > 18:
+        cases = {"t": self.case_of_truth, self.letter: self._case_of_pose}.get(name[:1])
+        if cases is None or not re.fullmatch("[0-9]{1,18}", name[1:]):
             return None
-        return next(iter(np.flatnonzero(rows == int(name[1:])).tolist()), None)
+        row = int(name[1:])
+        return int(cases[row]) if row < len(cases) and cases[row] >= 0 else None
 
     def counterparts(self, other: Cases) -> Ints:
         """For each case the other model's case of the same label, or -1."""
@@ -89,13 +96,21 @@ class Cases:
         found[poses >= 0] = category.poses.found_xy(poses[poses >= 0])
         rows, keypoints = np.nonzero(category.truths.labelled[truths])
         shifts = found[rows, keypoints] - category.truths.points[truths[rows], keypoints, :2]
-        places = np.array([self.keypoints[name] for name in category.skeleton.keypoints], np.int64)
+        names = map(printable, category.skeleton.keypoints)
+        places = np.array([self.keypoints[name] for name in names], np.int64)
         codes = pairs.codes[labelled[rows], keypoints]
         return start + labelled[rows], places[keypoints], codes, np.hypot(*shifts.T)
 
 
 def _joined(columns: Iterable[Any]) -> Any:
     return np.concatenate(list(columns))
+
+
+def _first_with(rows: Ints, count: int) -> Ints:
+    """For each record of a source the first case that has it, or -1."""
+    cases, having = np.full(count, -1), np.flatnonzero(rows >= 0)[::-1]
+    cases[rows[having]] = having
+    return cases
 
 
 def _of_either_side(pairs: Pairs, column: str) -> Any:

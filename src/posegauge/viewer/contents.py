@@ -19,7 +19,7 @@ from posegauge.model.problems import Problem
 from posegauge.viewer.findings import Findings
 from posegauge.viewer.gallery import Gallery
 from posegauge.viewer.pairing import OUTCOMES
-from posegauge.viewer.timelines import Timelines
+from posegauge.viewer.timelines import Source
 
 Result = TypeVar("Result")
 
@@ -42,25 +42,29 @@ class Contents:
     title: str
     gallery: Gallery | None
     warnings: Sequence[Problem]
-    sources: Mapping[str, Mapping[str, Callable[[], Timelines]]] = field(default_factory=dict)
+    sources: Mapping[str, Mapping[str, Callable[[], Source]]] = field(default_factory=dict)
     first_tab: str = "instances"
 
     def __post_init__(self) -> None:
         self.findings = once(self._findings)
 
-    def timelines(self, tab: str, model: str | None) -> Timelines:
-        if not (models := self.sources.get(tab)):
-            raise invalid("The tab", tab, "one that these files have")
-        return models.get(model or "", models[max(models)])()
+    def timelines(self, tab: str, model: str) -> Source:
+        if model not in self.sources.get(tab, {}):
+            raise invalid("The timeline", f"{tab}/{model}", "one that these files have")
+        return self.sources[tab][model]()
 
     def overview(self) -> Row:
         """What never changes while the page is open."""
         models = list(self.gallery.models.values()) if self.gallery else []
         tabs = [*(["instances", "findings"] if models else []), *self.sources]
         occurring = {place for model in models for place in np.unique(model.cases.outcomes)}
-        diagnosed = any(model.diagnosed for model in models)
+        diagnosed = any(model.cases.diagnosed for model in models)
+        notes = [note for model in models for note in model.notes]
+        if self.gallery and self.gallery.dataset.truth.landmarks is not None:
+            notes.append("Unique bodyparts, which belong to no animal, are not shown.")
         return {
             "truth": printable(self.title),
+            "split": self.gallery and self.gallery.split,
             "tabs": tabs,
             "first_tab": self.first_tab,
             "models": [
@@ -86,7 +90,7 @@ class Contents:
                 for category in (self.gallery.dataset.categories if self.gallery else ())
             ],
             "warnings": [printable(warning.message) for warning in self.warnings],
-            "notes": list(dict.fromkeys(printable(note) for m in models for note in m.notes)),
+            "notes": list(dict.fromkeys(map(printable, notes))),
             "settings": list(dict.fromkeys(printable(line) for m in models for line in m.settings)),
         }
 

@@ -45,9 +45,8 @@ class Findings:
         place = neighbours(self._listed(kind, everything), rank - 1, lambda at: str(at + 1))
         finding, cases = self._finding(rank - 1), self._cases
         case = finding["case"] and cases.find(finding["case"])
-        others = records.others_of(cases, self._images[rank - 1], case)
-        finding["sides"][0]["others"] = {**others, "predictions": []}
-        return {**finding, **place}
+        labels = records.others_of(cases, self._images[rank - 1], case)["labels"]
+        return {**finding, **place, "others": {"labels": labels, "predictions": []}}
 
     def _listed(self, kind: str | None, everything: bool) -> Ints:
         kinds = self._kinds if everything else self._kinds[: len(self.audit.suspects)]
@@ -59,16 +58,16 @@ class Findings:
         names = self._gallery.dataset.categories[skeleton].skeleton.keypoints
         case = None if row is None else self._cases.find(f"t{row}")
         label = None if case is None else records.label_of(self._cases, case)
-        suggested = finding["suggested"] and {"skeleton": skeleton, "points": finding["suggested"]}
         concerned = set(finding["keypoints"]) if finding["kind"] != "duplicate" and label else ()
-        kinds = ["suspect" if name in concerned else None for name in names]
         return {
             "name": str(at + 1),
             "case": label and label["case"],
             "skeleton": skeleton,
             "image": self._gallery.image(int(self._images[at])),
             "label": label,
-            "sides": [{"correction": suggested, "kinds": kinds}],
+            "correction": finding["suggested"]
+            and {"skeleton": skeleton, "points": finding["suggested"]},
+            "keypoints": [at for at, name in enumerate(names) if name in concerned],
             "kind": finding["kind"],
             "score": finding["score"],
             "suspect": at < len(self.audit.suspects),

@@ -34,10 +34,11 @@ class Gallery:
         self.dataset, self.photos = models[0].cases.dataset, photos
         predictions = [model.cases.dataset.predictions for model in models]
         self.marks = Marks([self.dataset.truth, *(p for p in predictions if p is not None)])
+        self.split = None if predictions[0] is None else predictions[0].origin.get("split")
         has = {
             "labels": True,
             "model": predictions[0] is not None,
-            "oks": all(model.diagnosed for model in models),
+            "oks": all(model.cases.diagnosed for model in models),
             "two models": len(models) == 2,
         }
         self.sorts = {name: sort for name, sort in SORTS.items() if has[sort.needs]}

@@ -8,7 +8,7 @@ import numpy as np
 
 from posegauge._utils.text import ap_text, counted
 from posegauge.dataset.dataset import Dataset
-from posegauge.distances.pairing import RULES, pair
+from posegauge.distances.pairing import RULES, pair_all
 from posegauge.evaluation.display import departure_note, settings_lines
 from posegauge.evaluation.result import Evaluation, matchings_of
 from posegauge.model.problems import Problem, Scope
@@ -18,13 +18,12 @@ from posegauge.viewer.pairing import OUTCOMES, Pairs, diagnosed_pairs, plain_pai
 
 @dataclass(frozen=True)
 class Model:
-    """``diagnosed`` cases have OKS and kinds of error. ``notes`` say what is left out, and why."""
+    """``notes`` say what is left out and why, and ``settings`` how the cases were made."""
 
     name: str
     cases: Cases
     warnings: list[Problem]
     figure: str = ""
-    diagnosed: bool = False
     notes: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()
 
@@ -40,13 +39,13 @@ def labels_alone(dataset: Dataset) -> Model:
     return Model("", cases, warnings, notes=(note,))
 
 
-def model_of(dataset: Dataset, name: str, letter: str, evaluation: Evaluation | None) -> Model:
+def model_of(dataset: Dataset, name: str, letter: str) -> Model:
     warnings = dataset.checked(Scope.COMPLETENESS)
     if obstacle := next((p for p in dataset.problems if p.severity == "error"), None):
         note = f"OKS and the kinds of error are left out. {obstacle.message}"
         pairs, rules = _paired_by_distance(dataset, warnings)
         return Model(name, Cases(dataset, pairs, letter), warnings, notes=(note,), settings=rules)
-    evaluation = evaluation or Evaluation(dataset)
+    evaluation = Evaluation(dataset)
     warnings, figure = list(evaluation.warnings), f"AP {ap_text(evaluation.metrics['AP'])}"
     notes, settings = [departure_note(evaluation.settings)], settings_lines(evaluation.settings)
     if dataset.protocol.diagnosable:
@@ -67,7 +66,7 @@ def model_of(dataset: Dataset, name: str, letter: str, evaluation: Evaluation | 
             "none."
         )
     cases, said = Cases(dataset, pairs, letter), tuple(filter(None, notes))
-    return Model(name, cases, warnings, figure, dataset.protocol.diagnosable, said, tuple(settings))
+    return Model(name, cases, warnings, figure, said, tuple(settings))
 
 
 def _paired_by_distance(
@@ -75,8 +74,7 @@ def _paired_by_distance(
 ) -> tuple[list[Pairs], tuple[str, ...]]:
     """As ``distances`` pairs them, and its rules in words."""
     pairs, rules = [], []
-    for category in dataset.categories:
-        pairing = pair(dataset, category)
+    for category, pairing in zip(dataset.categories, pair_all(dataset), strict=True):
         owners, paired = np.full(len(category.poses), -1), pairing.partners >= 0
         truths = np.searchsorted(category.truths.rows, pairing.truths.rows)
         owners[pairing.partners[paired]] = truths[paired]

@@ -58,6 +58,7 @@ class Pairs:
     costs: Floats
     codes: Bytes
     errors: Mapping[str, Flags] = field(default_factory=dict)
+    diagnosed: bool = False
 
 
 def picked(values: Any, indices: Ints, absent: Any) -> Any:
@@ -118,7 +119,7 @@ def diagnosed_pairs(dataset: Dataset, matching: Matching) -> Pairs:
         "false_negative": picked(missed, truth, False),
     }
     # The diagnosis leaves out a category in which no truth counts.
-    diagnosed = bool(matching.matches.counted[0].any())
+    counts = bool(matching.matches.counted[0].any())
     return Pairs(
         category,
         truths,
@@ -131,8 +132,9 @@ def diagnosed_pairs(dataset: Dataset, matching: Matching) -> Pairs:
         ),
         oks=oks,
         costs=picked(pose_costs, pose, 0) + picked(truth_costs, truth, 0),
-        codes=picked(codes, pose, 0) * np.uint8(diagnosed),
-        errors=errors if diagnosed else {},
+        codes=picked(codes, pose, 0) * np.uint8(counts),
+        errors=errors if counts else {},
+        diagnosed=True,
     )
 
 

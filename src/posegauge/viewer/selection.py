@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from posegauge._utils.arrays import Flags, Floats, Ints, Row, plain, ratio
+from posegauge._utils.text import printable
 from posegauge.diagnosis.errors import KEYPOINT_ERRORS, LABELS, STEPS, code_of
 from posegauge.model.arguments import invalid
 from posegauge.viewer.cases import Cases
@@ -58,7 +59,7 @@ class Selection:
         self.pixel_errors = (
             cases.pixel_errors if self._keypoint is None else cases.mean_distances(self._points)
         )
-        categories = [pairs.category.name for pairs in cases.pairs]
+        categories = [printable(pairs.category.name) for pairs in cases.pairs]
         self._kept = (
             _equal(cases.categories, _place("category", wanted.category, categories))
             & _between(cases.oks, wanted.oks_min, wanted.oks_max)
@@ -72,10 +73,13 @@ class Selection:
         self._ending_so = _equal(cases.outcomes, self._outcome)
 
     def ordered(self, sort: Sort) -> Ints:
-        """The cases that pass. Those without the figure to sort by come last either way."""
+        """The cases that pass. Those without the figure to sort by come last either way.
+
+        Among equals, the costliest come first.
+        """
         chosen = np.flatnonzero(self._kept & self._ending_so & self._faulty)
         keys = sort.key(self)[chosen] * (-1 if self.wanted.reverse else 1)
-        return chosen[np.argsort(keys, kind="stable")]
+        return chosen[np.lexsort((-self.cases.costs[chosen], keys))]
 
     def counts(self) -> Row:
         """Each list is counted under all filters but its own."""
@@ -113,8 +117,9 @@ class Selection:
         """How much better model B has each label than model A; NaN for a lone prediction."""
         assert self.other is not None
         counterparts = self.cases.counterparts(self.other)
-        here = _merits(self.cases, self._keypoint)
-        there = picked(_merits(self.other, self._keypoint), counterparts, np.nan)
+        by_oks = self._keypoint is None and self.cases.diagnosed and self.other.diagnosed
+        here, there = (_merits(c, by_oks, self._keypoint) for c in (self.cases, self.other))
+        there = picked(there, counterparts, np.nan)
         with np.errstate(invalid="ignore"):
             return np.asarray(here - there if self.cases.letter == "b" else there - here)
 
@@ -171,9 +176,9 @@ SORTS = {
 }
 
 
-def _merits(cases: Cases, keypoint: int | None) -> Floats:
+def _merits(cases: Cases, by_oks: bool, keypoint: int | None) -> Floats:
     """Higher is better: the OKS, else minus the pixel error. Not to be found at all is worst."""
-    if keypoint is None and not np.isnan(cases.oks).all():
+    if by_oks:
         merits = np.nan_to_num(cases.oks)
     else:
         errors = cases.mean_distances(_equal(cases.point_keypoints, keypoint))

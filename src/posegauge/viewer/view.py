@@ -34,10 +34,10 @@ def view(
 
     Args:
         gt: the ground truth, in any form that ``evaluate`` takes. Or a video's predictions alone,
-            to screen them. Or a result of ``evaluate``, ``diagnose``, ``evaluate_tracks`` or
-            ``screen``, which brings its own predictions and options.
+            to screen them. Or a result of ``evaluate``, ``diagnose``, ``measure_distances``,
+            ``evaluate_tracks`` or ``screen``, which brings its own predictions and options.
         predictions: those of no model, of one, or of two to see side by side. After a result of
-            ``evaluate`` or ``diagnose``, a second one on the same ground truth.
+            one of the first three, a second one on the same ground truth.
         image_dir: the folder of the images or videos, or one video. By default they are looked
             for where the ground truth says, and beside it.
         port: 0 takes a free one.

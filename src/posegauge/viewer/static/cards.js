@@ -17,16 +17,16 @@ export function thumbnail(image, frame, draw) {
     svg("svg", { viewBox: `0 0 ${SIDE} ${SIDE}`, "aria-hidden": "true" }, draw(view)));
 }
 
-export const scenesOf = (item) => item.sides.map((side) => ({ label: item.label, ...side }));
-
-export const frameOf = (item) =>
-  framing([item.label, ...item.sides.flatMap((side) => [side.prediction, side.correction])]);
+export const posesIn = (scene) => [scene.label, scene.prediction, scene.correction].filter(Boolean);
+export const frameOf = (scenes) => framing(scenes.flatMap(posesIn));
 
 export const tag = (kind, text) => html("span", { class: `tag kind-${kind}` }, text);
 
 /** A side's kinds of error: those of its keypoints with their numbers, then those of the whole. */
 export function errorTags(side) {
   const number = (kind) => side.kinds?.filter((found) => found === kind).length;
+  const absent = side.prediction && side.label?.points.filter(([x], at) => x != null && side.prediction.points[at][0] == null).length;
+  if (side.oks == null && absent) return tag("miss", `${absent} not found`);
   return Object.entries(overview.kinds).map(([kind, { title, meaning }]) => {
     const text = number(kind) ? `${number(kind)} ${title.toLowerCase()}` : title.toLowerCase();
     const has = (isFaulty(kind) && number(kind)) || side.errors.includes(kind);
@@ -38,11 +38,12 @@ export function headline(side, label) {
   if (!side.outcome) return "";
   const title = label?.crowd ? "Crowd" : overview.outcomes[side.outcome].title;
   if (!["matched", "poor"].includes(side.outcome)) return title;
+  if (side.oks == null && side.pixel_error == null) return "No keypoint found";
   return side.oks == null ? `${fixed(side.pixel_error, 1)} px off` : `OKS ${oksText(side.oks)}`;
 }
 
-function caption(side, label) {
-  const score = side.prediction?.score;
+export function caption(side) {
+  const [label, score] = [side.label, side.prediction?.score];
   const labelled = label?.points.filter(([x]) => x != null).length;
   return html("div", { class: "caption" },
     html("div", { class: "line" },
@@ -52,14 +53,15 @@ function caption(side, label) {
     html("div", { class: "tags" }, errorTags(side)));
 }
 
-/** `below` takes the place of the captions, for an item that is not a case. */
-export function card(item, chosen, below = null) {
-  const frame = frameOf(item);
+/** The scenes side by side, each with its `caption`, and what stands `below` them all. */
+export function card(item, scenes, { chosen, caption, below }) {
+  const frame = frameOf(scenes);
   const individual = item.label?.individual;
   return link(address({ item: item.name }), { class: "card", "data-key": `item=${item.name}` },
-    html("div", { class: "sides" }, scenesOf(item).map((scene) => html("div", {},
+    html("div", { class: "sides" }, scenes.map((scene) => html("div", {},
       thumbnail(item.image, frame, (view) => drawn(scene, view, { chosen })),
-      below ?? caption(scene, item.label)))),
+      caption(scene)))),
+    below,
     html("div", { class: "line source" }, fileName(item.image.name), individual && fileName(individual)),
     item.case && markFlags(item.case));
 }
@@ -83,4 +85,4 @@ export function missingPictures(images) {
 }
 
 export const legend = (...roles) =>
-  html("span", { class: "legend" }, roles.map((role) => html("span", { class: role }, role)));
+  html("span", { class: "legend" }, roles.map((role) => html("span", { class: role.replace(" ", "-") }, role)));

@@ -1,13 +1,25 @@
 // One case or finding in its whole image, over the grid.
 
-import { frameOf, scenesOf } from "./cards.js";
+import { frameOf, posesIn } from "./cards.js";
 import { fileName, fill, html, isTyping, whole } from "./dom.js";
 import { flip, markButtons } from "./marks.js";
-import { anchor, bounds, distance, drawn, framing, placed } from "./poses.js";
+import { anchor, bounds, distance, drawn, framing, placed, whereLabelled } from "./poses.js";
 import { Stage, actionButtons, runAction } from "./stage.js";
 import { go, overview } from "./state.js";
 
 const NEAR_PIXELS = 14;
+const LAYERS = {
+  photo: "The picture",
+  label: "The label; a hollow point is marked as hidden",
+  prediction: "The prediction",
+  unlabelled: "Predicted keypoints that the label leaves out, which count for nothing",
+  errors: "Wrong keypoints, tied to their right place",
+  names: "As many names as fit; zoom in for more",
+  tolerance: "A keypoint is good within the inner circle, and a miss beyond the outer one",
+  boxes: "The labels' boxes",
+  others: "All else in the image; click a point to open its instance",
+  correction: "The suspected correction",
+};
 const dialog = document.getElementById("detail");
 const hidden = new Set(["tolerance", "boxes"]);
 let actions = [];
@@ -28,22 +40,24 @@ function layers(scenes, image) {
     label: true,
     prediction: has("prediction") || scenes.some((scene) => scene.others?.predictions.length),
     correction: has("correction"),
-    errors: scenes.some((scene) => scene.kinds?.some(Boolean)),
+    unlabelled: scenes.some((scene) => whereLabelled(scene) !== scene.prediction),
+    errors: scenes.some((scene) => (scene.label && scene.prediction) || scene.kinds?.some(Boolean)),
     names: true,
-    tolerance: has("label") && has("prediction") && Object.keys(overview.kinds).length,
+    tolerance: !has("named") && has("label") && Object.keys(overview.kinds).length,
     boxes: scenes[0].label?.box,
     others: true,
   };
   const apply = () => (dialog.dataset.hidden = [...hidden].join(" "));
   apply();
-  return Object.keys(offered).filter((name) => offered[name]).map((name, at) => {
+  return Object.keys(offered).filter((name) => offered[name]).map((name) => {
+    const key = `${(Object.keys(LAYERS).indexOf(name) + 1) % 10}`;
     const onchange = ({ target }) => {
       hidden[target.checked ? "delete" : "add"](name);
       apply();
     };
     const box = html("input", { type: "checkbox", checked: !hidden.has(name), onchange });
-    const element = html("label", { class: `layer ${name}`, title: `Key ${at + 1}` }, box, name);
-    return { key: `${at + 1}`, run: () => box.click(), element };
+    const element = html("label", { class: `layer ${name}`, title: `${LAYERS[name]} (${key})` }, box, name);
+    return { key, run: () => box.click(), element };
   });
 }
 
@@ -54,10 +68,9 @@ function nearest(points, mouse, view) {
   return distances.indexOf(least);
 }
 
-export function showDetail({ item, chosen, facts, columns, titles, verdicts }) {
-  const [scenes, frame, names] = [scenesOf(item), frameOf(item), overview.skeletons[item.skeleton].keypoints];
+export function showDetail({ item, scenes, chosen, facts, columns, titles, verdicts }) {
+  const [frame, names] = [frameOf(scenes), overview.skeletons[item.skeleton].keypoints];
   const othersIn = (scene) => [...(scene.others?.labels ?? []), ...(scene.others?.predictions ?? [])];
-  const posesIn = (scene) => [scene.label, scene.prediction, scene.correction].filter(Boolean);
   let pointed = -1;
 
   function point(keypoint, { scroll = false } = {}) {
@@ -119,11 +132,10 @@ export function showDetail({ item, chosen, facts, columns, titles, verdicts }) {
       button("→", "Next (right arrow)", step(item.next), item.next == null),
       html("span", { class: "aside" }, item.position ? `${whole(item.position)} of ${whole(item.total)}` : "Not among those filtered"),
       html("h2", {}, fileName(item.image.name)),
+      html("span", { class: "zooming" }, actionButtons(stage.actions())),
       button("Close", "Close (Esc)", () => close())),
-    html("div", { class: "viewing" }, stage.element,
-      html("div", { class: "bar-bottom" }, switches.map(({ element }) => element),
-        html("span", { class: "zooming" }, actionButtons(stage.actions())))),
-    html("div", { class: scenes.length > 1 ? "facts wide" : "facts" },
+    html("div", { class: "viewing" }, stage.element, html("div", { class: "bar-bottom" }, switches.map(({ element }) => element))),
+    html("div", { class: columns.length > 4 ? "facts wide" : "facts" },
       markButtons(item.case, verdicts), html("dl", {}, facts),
       html("div", { class: "keypoints" }, html("table", {},
         html("thead", {}, html("tr", {}, html("th", {}, "Keypoint"),

@@ -30,7 +30,7 @@ function sideFacts(side, label) {
   return outcome && fact(overview.models.length > 1 ? `Model ${side.model.toUpperCase()}` : "Model",
     html("b", { title: overview.outcomes[outcome].meaning }, overview.outcomes[outcome].title),
     prediction && html("div", {}, joined(oks, score, pixels)), record && html("div", {}, record),
-    html("div", { class: "tags" }, errorTags(side)));
+    html("div", { class: "tags" }, errorTags({ ...side, label })));
 }
 
 function offBy(label, prediction, keypoint) {

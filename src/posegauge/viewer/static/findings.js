@@ -1,6 +1,6 @@
 // The suspect labels tab: the findings of the audit, each with its suspected correction.
 
-import { card, legend, missingPictures, pager } from "./cards.js";
+import { card, missingPictures, pager } from "./cards.js";
 import { counted, fill, fixed, html, whole } from "./dom.js";
 import { fact, labelFacts, position } from "./facts.js";
 import { VERDICTS } from "./marks.js";
@@ -9,7 +9,21 @@ import { load, toggle } from "./state.js";
 
 const capital = (word) => word[0].toUpperCase() + word.slice(1);
 
-const caption = ({ name, kind, score, reason }) =>
+/** The label, and the suspected correction beside it. A card names the two keypoints that move most. */
+function scenesOf({ label, correction, keypoints, others, kind }) {
+  const moved = (at) => distance(label.points[at], correction?.points[at]) ?? 0;
+  const named = keypoints.toSorted((a, b) => moved(b) - moved(a)).slice(0, 2);
+  const kinds = (label ?? correction).points.map((_, at) => (keypoints.includes(at) ? "suspect" : null));
+  const titles = { duplicate: "The other label", missing: "What the models see" };
+  return [
+    { title: label ? "As labelled" : "No label", label, kinds, named, others },
+    { title: correction ? titles[kind] ?? "Suspected correction" : "No correction known", correction, kinds, named, others },
+  ];
+}
+
+const caption = ({ title }) => html("div", { class: "caption aside" }, title);
+
+const reasons = ({ name, kind, score, reason }) =>
   html("div", { class: "caption" },
     html("div", { class: "line" }, html("b", {}, `${name}. ${capital(kind)}`), html("span", { class: "aside" }, `score ${fixed(score, 2)}`)),
     html("p", { class: "reason", title: reason }, reason));
@@ -21,7 +35,7 @@ const kindList = (kinds) => [
       html("span", { class: "title" }, capital(kind)), html("span", { class: "count" }, whole(count)))),
 ];
 
-function columns({ label, sides: [{ correction }] }) {
+function columns({ label, correction }) {
   return [
     label && { title: "Label", cell: (at) => position(label.points[at]) },
     correction && { title: "Correction", cell: (at) => position(correction.points[at]) },
@@ -30,27 +44,29 @@ function columns({ label, sides: [{ correction }] }) {
 }
 
 export function findingsTab() {
-  const [side, results] = [html("aside"), html("section", {}, html("p", { class: "empty" }, "Examining the labels…"))];
+  const [side, results] = [html("aside"), html("section", {}, html("p", { class: "empty waiting" }, "Examining the labels…"))];
   return {
     element: html("div", { class: "with-side" }, side, results),
     async show(filters, signal) {
       const page = await load("findings", filters, signal);
-      fill(side, kindList(page.kinds), page.notes.map((note) => html("p", {}, note)));
+      fill(side, kindList(page.kinds), [page.summary, ...page.notes].map((note) => html("p", {}, note)));
       fill(results,
         html("div", { class: "status" },
-          html("span", { class: "summary" }, html("b", { id: "total" }, counted(page.total, "finding")), `. ${page.summary}`),
+          html("span", { class: "summary" }, html("b", { id: "total" }, counted(page.total, "finding"))),
           toggle("everything", "true", { class: "chip" }, "Also those under score 0.5"),
-          html("a", { class: "button", href: "suspects.csv", download: "suspects.csv" }, "Download suspects"),
-          legend("label", "correction")),
+          html("a", { class: "button", href: "suspects.csv", download: "suspects.csv" }, "Download suspects")),
         missingPictures(page.items.map((item) => item.image)),
-        html("div", { class: "grid" }, page.items.map((item) => card(item, null, caption(item)))),
+        html("div", { class: "grid pairs" }, page.items.map((item) => card(item, scenesOf(item), { caption, below: reasons(item) }))),
         pager(page));
     },
     async detail(rank, filters, signal) {
       const item = await load(`findings/${encodeURIComponent(rank)}`, filters, signal);
+      const scenes = scenesOf(item);
       const weak = item.suspect ? "" : ", too low for a suspect";
       return {
         item,
+        scenes,
+        titles: scenes.map(({ title }) => title),
         facts: [fact("Finding", html("b", {}, capital(item.kind)), `, score ${fixed(item.score, 2)}${weak}`, html("div", {}, item.reason)), labelFacts(item)],
         columns: columns(item),
         verdicts: item.case ? VERDICTS.slice(0, 1) : [],

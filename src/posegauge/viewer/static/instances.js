@@ -1,6 +1,6 @@
 // The instances tab: filters with their counts, and the grid.
 
-import { card, legend, missingPictures, pager, tag } from "./cards.js";
+import { caption, card, legend, missingPictures, pager, tag } from "./cards.js";
 import { caseDetail } from "./facts.js";
 import { counted, fill, fixed, html, whole } from "./dom.js";
 import { go, link, load, overview, query, search, toggle } from "./state.js";
@@ -71,7 +71,8 @@ function keypointList(table) {
   const parts = (at) =>
     hasKinds ? kinds.map((name) => [name, table[name][at]])
       : [["plain", (hasModel ? table.pixel_error : table.labelled)[at] ?? 0]];
-  const sum = (at) => parts(at).reduce((total, [, value]) => total + value, 0);
+  const sum = (at) => parts(at).reduce((soFar, [, value]) => soFar + value, 0);
+  const total = (numbers) => whole(numbers.reduce((a, b) => a + b, 0));
   const most = Math.max(...overview.keypoints.map((_, at) => sum(at))) || 1;
   const unit = hasKinds ? (kinds.length > 1 ? "errors" : overview.kinds[kind].title.toLowerCase()) : hasModel ? "mean px off" : "labelled";
   return [heading("Keypoint", unit), overview.keypoints.map((name, at) => {
@@ -81,7 +82,8 @@ function keypointList(table) {
       toggle("keypoint", name, { class: "row", title: `${name}: ${whole(table.labelled[at])} labelled${found}` },
         html("span", { class: "title" }, name), html("span", { class: "bar" }, bar),
         hasModel && !hasKinds ? html("span", { class: "count" }, fixed(table.pixel_error[at], 1)) : count(sum(at)));
-  })];
+  }), hasModel && !hasKinds &&
+    html("p", {}, `The means are over the ${total(table.found)} of ${total(table.labelled)} labelled points that the model found.`)];
 }
 
 const outcomeChips = (counts) =>
@@ -99,6 +101,8 @@ function summary({ total, counts }) {
       link(search({ tab, model, sort, reverse }), { class: "clear" }, "Clear filters"),
   ];
 }
+
+const scenesOf = (item) => item.sides.map((side) => ({ label: item.label, ...side }));
 
 function chosenIn(item) {
   const at = overview.skeletons[item.skeleton].keypoints.indexOf(query().keypoint);
@@ -119,16 +123,16 @@ export function instancesTab() {
       fill(side, overview.models.length > 1 && modelList(), hasKinds && kindList(page.counts.kinds), keypointList(page.counts.keypoints));
       fill(results,
         html("div", { class: "status" }, html("div", { class: "chips" }, outcomeChips(page.counts.outcomes)),
-          html("span", { class: "summary" }, summary(page)), legend("label", ...(hasModel ? ["prediction"] : []))),
+          html("span", { class: "summary" }, summary(page)), legend("label", ...(hasModel ? ["prediction", "not found"] : []))),
         overview.notes.map((note) => html("p", { class: "notice" }, note)),
         missingPictures(page.items.map((item) => item.image)),
-        html("div", { class: overview.models.length > 1 ? "grid pairs" : "grid" }, page.items.map((item) => card(item, chosenIn(item)))),
+        html("div", { class: overview.models.length > 1 ? "grid pairs" : "grid" }, page.items.map((item) => card(item, scenesOf(item), { chosen: chosenIn(item), caption }))),
         !page.total && html("p", { class: "empty" }, "No instance passes these filters."),
         pager(page));
     },
     async detail(name, filters, signal) {
       const item = await load(`cases/${encodeURIComponent(name)}`, filters, signal);
-      return { item, chosen: chosenIn(item), ...caseDetail(item) };
+      return { item, scenes: scenesOf(item), chosen: chosenIn(item), ...caseDetail(item) };
     },
   };
 }

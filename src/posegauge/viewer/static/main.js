@@ -28,14 +28,15 @@ function header() {
   fill(document.querySelector("header"),
     html("h1", {}, "posegauge"),
     html("nav", { "aria-label": "Tabs" }, tabLinks),
-    html("span", { class: "files" }, fileName(overview.truth), models.map(model)),
+    html("span", { class: "files" }, fileName(overview.truth),
+      overview.split && html("b", { class: "split" }, `${overview.split} frames`), models.map(model)),
     about.length > 0 && [
       html("button", { popovertarget: "about", class: warnings.length > 0 && "warned" },
         warnings.length ? counted(warnings.length, "warning") : "Settings"),
       html("div", { id: "about", popover: true }, about),
     ],
     overview.tabs.includes("instances") && markDownload());
-  document.title = `${(models.at(-1)?.name ?? overview.truth)} – posegauge`;
+  document.title = [models.at(-1)?.name ?? overview.truth, "posegauge"].filter(Boolean).join(" – ");
 }
 
 async function showTab(tab, filters, signal) {
@@ -65,6 +66,7 @@ async function route() {
     if (item && tab.detail) showDetail(await tab.detail(item, filters, signal));
   } catch (error) {
     if (!signal.aborted) showTrouble(error.message);
+    if (!signal.aborted) main.querySelector(".waiting")?.replaceChildren("Nothing to show.");
   }
   if (!signal.aborted) document.body.setAttribute("aria-busy", "false");
 }

@@ -1,5 +1,5 @@
-// Drawing poses. A view is { left, top, scale }: from the image's pixels to the screen's.
-// A scene is { label, prediction, correction, kinds, others }, any of which may be absent.
+// Drawing poses. A view is { left, top, scale, width }: from the image's pixels to the screen's.
+// A scene is { label, prediction, correction, kinds, others, named }, any of which may be absent.
 
 import { svg } from "./dom.js";
 import { overview } from "./state.js";
@@ -43,7 +43,7 @@ export function framing(poses) {
 
 export function fitted([left, top, right, bottom], width, height, margin = 1.2) {
   const scale = Math.min(width / Math.max(right - left, 24), height / Math.max(bottom - top, 24)) / margin;
-  return { left: (left + right - width / scale) / 2, top: (top + bottom - height / scale) / 2, scale };
+  return { left: (left + right - width / scale) / 2, top: (top + bottom - height / scale) / 2, scale, width };
 }
 
 export function placed(view, point) {
@@ -59,11 +59,12 @@ const ring = (name, [cx, cy], r) => svg("circle", { class: name, cx, cy, r });
 export function figure(pose, role, view) {
   if (!pose) return null;
   const points = pose.points.map((point) => placed(view, point));
-  const limbs = overview.skeletons[pose.skeleton].limbs.map(([a, b]) => line(points[a], points[b])).join("");
+  const limbs = (pose.limbs ?? overview.skeletons[pose.skeleton].limbs).map(([a, b]) => line(points[a], points[b])).join("");
   const [start, stop] = corners(pose.box).map((corner) => placed(view, corner));
   const extent = bounds(points);
-  const room = extent && Math.max(extent[2] - extent[0], extent[3] - extent[1]) / points.length;
-  return svg("g", { class: `pose ${role}${room < 5 && points.length > 30 ? " dense" : ""}`, "data-case": pose.case },
+  const count = points.filter(Boolean).length;
+  const dense = count > 30 && Math.max(extent[2] - extent[0], extent[3] - extent[1]) < 5 * count;
+  return svg("g", { class: `pose ${role}${dense ? " dense" : ""}` },
     start && path(extent ? "box" : "box alone", `M${spot(start)}H${stop[0]}V${stop[1]}H${start[0]}Z`),
     path("limbs edge", limbs), path("limbs", limbs), path("dots edge", dots(points)), path("dots", dots(points)),
     path("hollow", dots((pose.occluded ?? []).map((keypoint) => points[keypoint]))));
@@ -71,11 +72,16 @@ export function figure(pose, role, view) {
 
 /** Each wrong keypoint, tied to its right place; one that was not found is a ring there. */
 function faults({ label, prediction, correction, kinds = [] }, view, chosen) {
-  const [rightPose, wrongPose] = correction ? [correction, label] : [label, prediction];
-  const dense = kinds.length > 30 && view.scale * Math.sqrt(label?.area ?? 0) < 400;
+  // A finding has one pose in each scene, on which the keypoints concerned are marked.
+  const poses = prediction ? [label, prediction] : [null, label ?? correction];
+  const dense = kinds.filter(Boolean).length > 30 && view.scale * Math.sqrt(label?.area ?? 0) < 400;
   return svg("g", { class: dense ? "faults dense" : "faults" }, kinds.map((kind, keypoint) => {
+    const [right, wrong] = poses.map((pose) => placed(view, pose?.points[keypoint]));
+    // Without kinds of error, there are still the distance and the points that were not found.
+    if (kind == null && right) {
+      return svg("g", { class: "kind-miss" }, wrong ? path("tie", line(right, wrong)) : ring("absent", right, 5));
+    }
     if (!isFaulty(kind)) return null;
-    const [right, wrong] = [rightPose, wrongPose].map((pose) => placed(view, pose?.points[keypoint]));
     const faint = chosen && !chosen.includes(keypoint);
     return svg("g", { class: `kind-${kind}${faint ? " faint" : ""}` },
       path("tie", line(right, wrong)), path("dot edge", dots([wrong])), path("dot", dots([wrong])),
@@ -96,37 +102,49 @@ export function anchor({ label, prediction, correction }, keypoint) {
 }
 
 /** As many names as fit without covering each other: the chosen first, then the wrong ones. */
-function names(scene, view, chosen, skeleton) {
+export function names(scene, view, chosen, skeleton, wanted, taken = []) {
   const urgency = (keypoint) => 2 * (chosen?.includes(keypoint) ?? 0) + isFaulty(scene.kinds?.[keypoint]);
-  const taken = [];
-  return [...skeleton.keypoints.keys()].sort((a, b) => urgency(b) - urgency(a)).map((keypoint) => {
+  const scored = (keypoint) => !scene.label || isThere(scene.label.points[keypoint]) || chosen?.includes(keypoint);
+  const extent = bounds(skeleton.keypoints.map((_, keypoint) => placed(view, anchor(scene, keypoint))));
+  return [...(wanted ?? skeleton.keypoints.keys())].filter(scored).sort((a, b) => urgency(b) - urgency(a)).map((keypoint) => {
     const point = placed(view, anchor(scene, keypoint));
     if (!point) return null;
     const [name, y] = [skeleton.keypoints[keypoint], point[1] + 4];
-    const width = 6.4 * name.length;
-    const free = (x) => taken.every((box) => Math.abs(box.y - y) > 13 || box.x > x + width || box.stop < x);
-    const x = [point[0] + 9, point[0] - 9 - width].find(free);
+    const length = 6.4 * name.length;
+    const free = (x) => x >= 0 && x + length <= view.width &&
+      taken.every((box) => Math.abs(box.y - y) > 13 || box.x > x + length || box.stop < x);
+    // Away from the middle of the pose, where its limbs are.
+    const places = [point[0] + 9, point[0] - 9 - length];
+    const x = (2 * point[0] < extent[0] + extent[2] ? places.reverse() : places).find(free);
     if (x === undefined) return null;
-    taken.push({ x: x - 4, y, stop: x + width + 4 });
-    const place = x > point[0] ? { x } : { x: x + width, "text-anchor": "end" };
+    taken.push({ x: x - 4, y, stop: x + length + 4 });
+    const place = x > point[0] ? { x } : { x: x + length, "text-anchor": "end" };
     return svg("text", { class: urgency(keypoint) > 1 ? "keypoint chosen" : "keypoint", y, ...place }, name);
   });
 }
 
-/** `chosen` keypoints stand out. Names and tolerances are drawn only in `detail`. */
+/** The prediction's points that the label has too. The others are neither right nor wrong. */
+export function whereLabelled({ label, prediction }) {
+  if (!label || !prediction || label.points.every(isThere)) return prediction;
+  return { ...prediction, points: prediction.points.map((point, at) => (isThere(label.points[at]) ? point : null)) };
+}
+
+/** `chosen` keypoints stand out. Tolerances, and names beyond the scene's `named`, are drawn only in `detail`. */
 export function drawn(scene, view, { chosen = null, detail = false } = {}) {
   const main = scene.label ?? scene.prediction ?? scene.correction;
+  const scored = whereLabelled(scene);
   const rings = (chosen ?? []).flatMap((keypoint) =>
     [scene.label, scene.prediction].map((pose) => placed(view, pose?.points[keypoint])).filter(Boolean));
   return [
     scene.others?.labels.map((pose) => figure(pose, "label other", view)),
     scene.others?.predictions.map((pose) => figure(pose, "prediction other", view)),
     detail && toleranceRings(scene, view, chosen),
+    scored !== scene.prediction && figure(scene.prediction, "prediction unlabelled", view),
     figure(scene.label, "label", view),
-    figure(scene.prediction, "prediction", view),
+    figure(scored, "prediction", view),
     figure(scene.correction, "correction", view),
     faults(scene, view, chosen),
     rings.map((point) => [ring("halo edge", point, 10), ring("halo", point, 10)]),
-    detail && main && names(scene, view, chosen, overview.skeletons[main.skeleton]),
+    main && names(scene, view, chosen, overview.skeletons[main.skeleton], detail ? null : scene.named ?? []),
   ];
 }

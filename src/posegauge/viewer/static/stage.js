@@ -13,7 +13,7 @@ export class Stage {
    */
   constructor({ image, panels, frame, everything, onpoint = () => {}, onclick = () => {} }) {
     Object.assign(this, { image, panels, frame, everything, onpoint, onclick });
-    this.note = html("p", { class: "stage-note" }, image.missing);
+    this.note = html("p", { class: "stage-note" }, image.missing && `${image.missing} Name the folder with --image-dir.`);
     this.parts = panels.map((panel, index) => this.#panel(panel, index));
     this.element = html("div", { class: "stage" }, this.parts.map((part) => part.element), this.note);
     // Until the user moves it, the view follows the size of the window.
@@ -48,12 +48,13 @@ export class Stage {
     if (!this.view) return;
     const { left, top, scale } = this.view;
     const transform = `scale(${scale}) translate(${-left}px, ${-top}px)`;
+    const view = { ...this.view, width: this.size[0] };
     this.parts.forEach(({ photo, drawing }, index) => {
       if (photo) photo.style.transform = transform;
       const { width, height } = this.image;
       const outline = !photo && width && height &&
         svg("rect", { class: "outline", x: -left * scale, y: -top * scale, width: width * scale, height: height * scale });
-      fill(drawing, outline, this.panels[index].draw(this.view));
+      fill(drawing, outline, this.panels[index].draw(view));
     });
   }
 
@@ -114,7 +115,7 @@ export class Stage {
 
 export const actionButtons = (actions) =>
   actions.map(({ key, text, title, run }) =>
-    html("button", { title: `${title} (${key.toUpperCase()})`, "aria-label": title, onclick: run }, text));
+    html("button", { title: `${title} (${key.replace("arrow", "").toUpperCase()})`, "aria-label": title, onclick: run }, text));
 
 export function runAction(actions, event) {
   const key = event.key === "=" ? "+" : event.key.toLowerCase();
