@@ -1,5 +1,6 @@
 import os
 import pickle
+import shutil
 import socket
 import subprocess
 import sys
@@ -207,3 +208,75 @@ def test_a_batch_of_other_categories_is_left_out_as_in_one_file():
     add(evaluator, [{**results[0], "category_id": 7}])
     add(evaluator, results)
     assert stats(evaluator.compute()) == exactly(reference_stats(gt, results))
+
+
+def truths_in(gt, images):
+    rows = [a for a in gt["annotations"] if a["image_id"] in images]
+    return {
+        k: [a[k] for a in rows]
+        for k in ("image_id", "category_id", "keypoints", "area", "bbox", "iscrowd")
+    }
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_truths_may_come_with_each_batch(seed):
+    gt, results = awkward(seed)
+    ids = [image["id"] for image in gt["images"]]
+    ranks = [posegauge.Evaluator(skeleton="coco") for _ in range(2)]
+    # The last batch repeats the first image, as a sampler does.
+    for number, images in enumerate([*([image] for image in ids[:4]), ids[4:], ids[:1]]):
+        rows = [r for r in results if r["image_id"] in images]
+        add(ranks[number % 2], rows, truths=truths_in(gt, images))
+    first, second = pickle.loads(pickle.dumps(ranks))
+    assert stats(first.merge(second).compute()) == exactly(reference_stats(gt, results))
+    assert refusal(add, first, results[:1]).code == "array-shape"
+
+
+def test_the_truths_of_crops_add_up():
+    gt, results, expected = control()
+    evaluator = posegauge.Evaluator(skeleton="coco")
+    for number, annotation in [*enumerate(gt["annotations"])] * 2:
+        truths = truths_in({"annotations": [annotation]}, [annotation["image_id"]])
+        rows = results[number :: len(gt["annotations"])]
+        add(
+            evaluator,
+            rows,
+            truths=truths,
+            instance_ids=[100 * number + n for n in range(len(rows))],
+        )
+    assert stats(evaluator.compute()) == exactly(expected)
+
+
+def test_the_ground_truth_does_not_travel_and_is_found_again(sample, tmp_path):
+    path, results = shutil.copy(sample / "gt.json", tmp_path), read(sample / "model_a.json")[:3]
+    add(evaluator := posegauge.Evaluator(path), results)
+    assert len(packed := pickle.dumps(evaluator)) < 8000
+    script = "import pickle, sys; print(pickle.load(sys.stdin.buffer).compute().metrics['AR'])"
+
+    def elsewhere(packed):
+        return subprocess.run([sys.executable, "-c", script], input=packed, capture_output=True)
+
+    gt = read(path)
+    expected = reference_stats(gt, results)[5]
+    assert float(elsewhere(packed).stdout) == exactly(expected)
+    write(tmp_path / "gt.json", {**gt, "annotations": gt["annotations"][1:]})
+    assert b"without its ground truth" in elsewhere(packed).stderr
+    assert float(elsewhere(pickle.dumps(evaluator)).stdout) == exactly(expected)
+
+
+def test_wholebody_part_scores(shared):
+    gt, path = sorted(
+        (shared / "data" / "wholebody").glob("*.json"), key=lambda p: "gt" not in p.name
+    )
+    results, parts = read(path), ("foot", "face", "lefthand", "righthand")
+    scores = np.random.default_rng(0).random((len(results), 5)).tolist()
+    evaluator = posegauge.Evaluator(gt, protocol="wholebody")
+    for result, row in zip(results, scores, strict=True):
+        by_part = dict(zip((*parts, "wholebody"), row, strict=True))
+        result |= {f"{part}_score": score for part, score in by_part.items()}
+        points = np.concatenate([result["keypoints"], *(result[f"{part}_kpts"] for part in parts)])
+        given = {part: [score] for part, score in by_part.items()}
+        evaluator.update([result["image_id"]], [points], [result["score"]], part_scores=given)
+    found, expected = evaluator.compute(), posegauge.evaluate(gt, results, protocol="wholebody")
+    assert found.scalars() == exactly(expected.scalars())
+    assert expected.scalars() != posegauge.evaluate(gt, path, protocol="wholebody").scalars()

@@ -6,7 +6,7 @@ import click
 
 import posegauge
 from posegauge._utils.text import printable
-from posegauge.cli import options
+from posegauge.cli import inputs, options
 from posegauge.cli.output import say, show
 from posegauge.formats.destination import protect_inputs
 
@@ -33,7 +33,7 @@ def command(
     """
     for path in filter(None, (output, report)):
         protect_inputs(path, [*annotations, settings["skeleton"]])
-    calibration = posegauge.calibrate(annotations, **settings)
+    calibration = posegauge.calibrate(inputs.annotation_sets(annotations), **settings)
     for path in filter(None, (report, output)):
         if path == report or path.lower().endswith((".html", ".pdf")):
             posegauge.write_report(calibration, path=path)

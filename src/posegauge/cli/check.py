@@ -16,7 +16,7 @@ from posegauge.model.problems import Problem
 
 
 @click.command("check")
-@inputs.sides("GT [PRED]", 0, 1)
+@inputs.sides("GT [PRED]", 0, 1, split="all")
 @options.as_json
 @options.shared()
 def command(gt: Any, predictions: tuple[Any, ...], as_json: bool, **settings: Any) -> None:

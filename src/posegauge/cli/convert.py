@@ -6,12 +6,12 @@ import click
 
 import posegauge
 from posegauge._utils.text import printable
-from posegauge.cli import options
+from posegauge.cli import inputs, options
 from posegauge.cli.output import print_problems, say
 
 
 @click.command("convert")
-@click.argument("source", metavar="INPUT")
+@inputs.convertible
 @click.option("-o", "--output", required=True, metavar="FILE", help="The COCO JSON file to write.")
 @click.option(
     "--predictions", is_flag=True, help="Write the predictions of a file that has labels too."
@@ -34,7 +34,7 @@ from posegauge.cli.output import print_problems, say
     "pred-format",
     "threads",
 )
-def command(source: str, output: str, **settings: Any) -> None:
+def command(source: Any, output: str, **settings: Any) -> None:
     """Write a file of any supported format as COCO ground truth or results."""
     print_problems(posegauge.convert(source, output, **settings))
     say(f"Wrote {printable(output)}", err=True)

@@ -29,7 +29,8 @@ def command(folder: Path) -> None:
     gt, second, a, b = (
         folder / f"{n}.json" for n in ("gt", "second_annotation", "model_a", "model_b")
     )
-    comparison, calibration = posegauge.compare(gt, a, b), posegauge.calibrate([gt, second])
+    diagnosis, calibration = posegauge.diagnose(gt, b), posegauge.calibrate([gt, second])
+    comparison = posegauge.compare(posegauge.diagnose(gt, a), diagnosis)
     calibration.save(folder / "skeleton.json")
     ending = f"The report is {folder / 'report.html'}"
     try:
@@ -45,8 +46,7 @@ def command(folder: Path) -> None:
         ending = f"No report was written. {error}"
     say("All data here is synthetic: generated stick figures, models and annotators.")
     for words, result in (
-        (("evaluate", gt, b), comparison.b.evaluation),
-        (("diagnose", gt, b), comparison.b),
+        (("evaluate", gt, b), diagnosis.evaluation), (("diagnose", gt, b), diagnosis),
         (("compare", gt, a, b), comparison),
         (("calibrate", gt, second, "-o", folder / "skeleton.json"), calibration),
     ):

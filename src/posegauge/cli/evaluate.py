@@ -11,10 +11,12 @@ from posegauge.cli import inputs, options
 from posegauge.cli.output import print_json, print_problems, say
 from posegauge.evaluation.display import grid
 from posegauge.evaluation.keypoint_display import keypoint_text
+from posegauge.evaluation.result import dataset_of
+from posegauge.evaluation.tool_notes import tool_hint
 
 
 @click.command("evaluate")
-@inputs.sides("GT PRED", 1, 1)
+@inputs.sides("GT PRED", 1, 1, overview=True)
 @options.as_json
 @options.fail_under
 @click.option(
@@ -89,6 +91,7 @@ def command(
                 "sigmas times", {f"{r['scale']:g}": {m: r[m] for m in result.metrics} for r in rows}
             )
         )
+    blocks += filter(None, [tool_hint(dataset_of(result))])
     if as_json:
         print_json(document | {"warnings": [warning.to_dict() for warning in warnings]})
     else:

@@ -55,7 +55,10 @@ def _choice(names: Any) -> click.Choice[str]:
 
 
 _SHARED: dict[str, dict[str, Any]] = {
-    "protocol": {"type": _choice(PROTOCOLS), "help": "The benchmark's rules.  [default: coco]"},
+    "protocol": {
+        "type": _choice(PROTOCOLS),
+        "help": "Whose rules: a benchmark's, or another tool's.  [default: coco]",
+    },
     "skeleton": {
         "metavar": "PRESET_OR_FILE",
         "help": f"Sigmas and left/right pairs: a skeleton file, or one of {', '.join(presets())}.",
@@ -168,6 +171,14 @@ def gate_values(gates: Gates, metrics: Metrics) -> list[tuple[str, float | None,
             raise click.BadParameter(
                 f"{name!r} is not one of {', '.join(metrics)}.", param_hint="--fail-under"
             )
+    in_pixels = {
+        m.name.lower() for p in PROTOCOLS.values() for m in p.metrics if m.kind == "pixels"
+    }
+    if lower_is_better := [name for name, _ in gates if name.lower() in in_pixels]:
+        raise click.BadParameter(
+            f"{lower_is_better[0]} is an error in pixels, where lower is better.",
+            param_hint="--fail-under",
+        )
     return [(names[name.lower()], metrics[names[name.lower()]], least) for name, least in gates]
 
 

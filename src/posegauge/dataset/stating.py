@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from posegauge._utils.text import counted
 from posegauge.dataset.dataset import Dataset, JoinedCategory, shared
-from posegauge.dataset.skeletons import FROM_THE_CATEGORY
+from posegauge.dataset.skeletons import FROM_THE_CATEGORY, tool_sigmas
 from posegauge.model.protocol import PROTOCOLS
 from posegauge.model.skeleton import arranged, preset_for, presets
 
@@ -51,6 +52,8 @@ def _departures(dataset: Dataset) -> Iterator[str]:
     usual_area = usual.area or dataset.truth.area_rule or "annotation"
     if any(c.area_chosen and c.area_rule != usual_area for c in scored):
         yield "another area rule"
+    if protocol.score and dataset.score_rule != protocol.score:
+        yield "another score rule"
     if any(category.left_out for category in dataset.categories):
         yield "only some of the keypoints"
     if settings.only_predicted_images:
@@ -59,6 +62,11 @@ def _departures(dataset: Dataset) -> Iterator[str]:
 
 def _has_other_sigmas(category: JoinedCategory, dataset: Dataset) -> bool:
     skeleton, settings = category.skeleton, dataset.settings
+    if (rule := dataset.protocol.sigmas) is not None:
+        stated = next(c.skeleton for c in dataset.truth.categories if c.id == category.id)
+        usual = tool_sigmas(replace(skeleton, sigmas=stated.sigmas), rule)[0]
+        given = bool(settings.sigmas or settings.skeletons)
+        return given and not _alike(usual * (len(skeleton.sigmas) // len(usual)), skeleton.sigmas)
     named = preset_for(skeleton.keypoints)
     if not (settings.sigmas or settings.skeletons):
         # The files' own sigmas are their standard, unless they overrule a published set.

@@ -31,6 +31,8 @@ class Category:
     id: Id
     name: str
     skeleton: Skeleton
+    # The labels have x and y alone, without a visibility flag.
+    flagless: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -129,9 +131,9 @@ class GroundTruth(Instances):
             image_ids=ids,
             category_ids=kinds,
             keypoints=Ragged.of_block(points),
-            areas=_column("areas", areas, (len(ids),)),
-            boxes=_column("boxes", boxes, (len(ids), 4)),
-            crowd=_column("crowd", crowd, (len(ids),)),
+            areas=number_column("areas", areas, (len(ids),)),
+            boxes=number_column("boxes", boxes, (len(ids), 4)),
+            crowd=number_column("crowd", crowd, (len(ids),)),
             stated_counts=absent,
             ignore_flags=absent,
             head_sizes=absent,
@@ -186,8 +188,8 @@ class Predictions(Instances):
             image_ids=ids,
             category_ids=kinds,
             keypoints=Ragged.of_block(points),
-            scores=_column("scores", scores, (len(ids),)),
-            boxes=_column("boxes", boxes, (len(ids), 4)),
+            scores=number_column("scores", scores, (len(ids),)),
+            boxes=number_column("boxes", boxes, (len(ids), 4)),
         )
 
 
@@ -213,7 +215,7 @@ def float_array(name: str, values: Any) -> Floats:
         raise refusal("array-shape", f"{name} is not an array of numbers: {error}") from None
 
 
-def _column(name: str, values: Any, shape: tuple[int, ...]) -> Floats:
+def number_column(name: str, values: Any, shape: tuple[int, ...]) -> Floats:
     if values is None:
         return np.broadcast_to(np.nan, shape)
     column = float_array(name, values)

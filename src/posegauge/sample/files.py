@@ -12,6 +12,7 @@ from posegauge._utils.arrays import Floats, Row
 from posegauge._utils.output import write_whole
 from posegauge.model.problems import refusal
 from posegauge.sample.figures import HEIGHT, SKELETON, WIDTH, figure, predicted, relabelled
+from posegauge.sample.project import write_project
 
 _IMAGES = 300
 _SERVER = """\
@@ -76,6 +77,7 @@ def write_sample(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in {**files, "server.toml": _SERVER.encode()}.items():
         write_whole(folder / name, content)
+    write_project(folder / "project")
 
 
 def _annotation(number: int, image: int, points: Floats, flags: Any, area: float) -> Row:

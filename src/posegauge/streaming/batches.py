@@ -13,7 +13,7 @@ from posegauge._utils.ragged import Ragged
 from posegauge._utils.text import counted, quoted
 from posegauge.model.faults import Fault
 from posegauge.model.ids import Id, Ids, as_ids
-from posegauge.model.inputs import Predictions
+from posegauge.model.inputs import GroundTruth, Predictions
 from posegauge.model.problems import Problem
 
 # Pixels. A GPU gives slightly other numbers for one sample in another batch.
@@ -39,6 +39,7 @@ class Batch:
     rows: Predictions
     instance_ids: Ids | None
     completes: frozenset[Id]
+    truths: GroundTruth | None = None
 
 
 def joined(batches: Sequence[Batch]) -> tuple[Predictions, list[Problem]]:
@@ -59,9 +60,24 @@ def joined(batches: Sequence[Batch]) -> tuple[Predictions, list[Problem]]:
         ),
         scores=np.concatenate([rows.scores[keep] for rows, keep in filled]),
         boxes=np.concatenate([rows.boxes[keep] for rows, keep in filled]),
+        part_fields={
+            name: scores_column(
+                np.concatenate([_part_scores(rows, name)[keep] for rows, keep in filled])
+            )
+            for name in {name for rows, _ in filled for name in rows.part_fields}
+        },
     )
     calls = np.repeat(np.arange(len(points)), [len(block) for block in points])
     return predictions, problems + _identical_rows(predictions, points, calls)
+
+
+def scores_column(scores: Floats) -> Ragged:
+    """NaN stands for a row without this score."""
+    return Ragged((~np.isnan(scores)).astype(np.int64), scores[~np.isnan(scores)])
+
+
+def _part_scores(rows: Predictions, name: str) -> Floats:
+    return rows.part_fields.get(name, Ragged.absent(len(rows))).scalars()
 
 
 def _joined_ids(columns: list[Ids]) -> Ids:

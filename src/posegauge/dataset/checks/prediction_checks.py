@@ -112,7 +112,10 @@ def _score_missing(dataset: Dataset) -> str | None:
     if dataset.score_rule == "box-keypoint-mean":
         return "this score rule needs a score or bbox_score, and the keypoints' confidences."
     if dataset.score_rule == "keypoint-mean":
-        return "the keypoints have no confidences to make a score of. Give each prediction a score."
+        return (
+            "the keypoints have no confidences to make a score of. Give each prediction a score, "
+            "and use --score instance."
+        )
     return (
         "no prediction has a score, and AP needs one to rank them. Add it, or use the mean "
         "keypoint confidence with --score keypoint-mean."
@@ -178,12 +181,14 @@ def _not_found(category: JoinedCategory, dataset: Dataset) -> Any:
 
 @_checks.records(
     "prediction-all-zero",
-    Scope.STRUCTURE,
+    Scope.MATCHING,
     "warning",
     "all keypoints at (0, 0)",
     "They count as false positives. Remove them; copies of unlabelled annotations look like this.",
 )
-def _all_zero(category: JoinedCategory, _: Dataset) -> Any:
+def _all_zero(category: JoinedCategory, dataset: Dataset) -> Any:
+    if dataset.protocol.missing_points == "absent":
+        return False
     bounds = category.pose_extents.bounds
     return (bounds[:, 2] == 0).any() and (bounds == 0).all(axis=1)
 
@@ -209,13 +214,14 @@ def _unseen(category: JoinedCategory, dataset: Dataset) -> Any:
 )
 def _boxes_mixed(category: JoinedCategory, dataset: Dataset) -> Any:
     boxless = np.isnan(_predictions(dataset).boxes[:, 2])
-    return 0 < boxless.sum() < len(boxless) and boxless[category.poses.rows] != boxless[0]
+    sized = dataset.protocol.ignores
+    return sized and 0 < boxless.sum() < len(boxless) and boxless[category.poses.rows] != boxless[0]
 
 
 @_checks.file("box-corners", Scope.MATCHING)
 def _box_corners(dataset: Dataset) -> str | None:
     predictions = _predictions(dataset)
-    if not sized_by_boxes(predictions) or predictions.normalized:
+    if not sized_by_boxes(predictions) or predictions.normalized or not dataset.protocol.ignores:
         return None
     boxes = np.vstack([predictions.boxes[c.poses.rows[:_FEW]] for c in dataset.categories])
     bounds = np.vstack([c.pose_extents.bounds[:_FEW] for c in dataset.categories])
@@ -248,10 +254,11 @@ def _tied(dataset: Dataset) -> str | None:
     # Rounding ties many scores too, but rarely the same two.
     if counts[counts > 1].sum() <= total / 2 or (counts * (counts - 1)).sum() < 0.08 * total**2:
         return None
+    other_rule = "keypoint-mean" if dataset.score_rule == "instance" else "instance"
     return (
         f"most scores are tied: {counts.max() / total:.0%} are "
         f"{quoted(values[counts.argmax()].item())}. AP then depends on the order of images and "
-        "records. Write the model's own confidence, or use --score keypoint-mean."
+        f"records. Write the model's own confidence, or try --score {other_rule}."
     )
 
 
@@ -264,7 +271,9 @@ def _empty(dataset: Dataset) -> str | None:
 
 @_checks.file("images-without-predictions", Scope.COMPLETENESS)
 def _few_images(dataset: Dataset) -> str | None:
-    if dataset.settings.only_predicted_images or not len(_predictions(dataset)):
+    predictions = _predictions(dataset)
+    skipped = dataset.protocol.skips_unlisted_frames and predictions.format == "sleap"
+    if dataset.settings.only_predicted_images or skipped or not len(predictions):
         return None
     return few_images_predicted(dataset.images.ids, dataset.annotated(), dataset.seen)
 

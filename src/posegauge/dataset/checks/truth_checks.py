@@ -13,7 +13,7 @@ from posegauge.dataset.skeletons import SIGMA_REMEDY
 from posegauge.model.inputs import describe
 from posegauge.model.limits import MAX_INSTANCES_PER_IMAGE
 from posegauge.model.problems import Scope
-from posegauge.model.protocol import CROWDPOSE, WHOLEBODY
+from posegauge.model.protocol import CROWDPOSE, WHOLEBODY, tool_protocol_for
 from posegauge.model.skeleton import preset_for
 
 _checks = Checks(lambda dataset: dataset.truth, lambda category: category.truths.rows)
@@ -51,16 +51,29 @@ def _sigmas_missing(dataset: Dataset) -> str | None:
     ]
     if not lacking:
         return None
+    by_tool = ""
+    if (protocol := tool_protocol_for(dataset.truth.format)) and protocol.tool:
+        by_tool = (
+            f" --protocol {protocol.name} scores as {protocol.tool.title} does, with its sigmas."
+        )
     return (
         f"no sigmas for the {len(lacking[0].skeleton.keypoints)} keypoints of category "
-        f"{listed(s.name for s in lacking)}. {SIGMA_REMEDY}"
+        f"{listed(s.name for s in lacking)}. {SIGMA_REMEDY} Pixel errors need none: use "
+        f"'posegauge distances'.{by_tool}"
     )
 
 
 @_checks.file("sigmas-large", Scope.SIGMAS)
 def _sigmas_large(dataset: Dataset) -> str | None:
     for category in _annotated(dataset):
-        if category.skeleton.sigmas and (mean := np.mean(category.skeleton.sigmas)) > 0.22:
+        by_tool = (
+            dataset.protocol.sigmas and category.sigma_origin == dataset.protocol.sigmas.origin
+        )
+        if (
+            category.skeleton.sigmas
+            and not by_tool
+            and (mean := np.mean(category.skeleton.sigmas)) > 0.22
+        ):
             return (
                 f"the sigmas of {quoted(category.name)} average {mean:.2f}, and look ten times too "
                 "large, which flatters AP. COCO's run from 0.025 to 0.107: divide yours by 10."
@@ -157,11 +170,15 @@ def _area_rule_differs(dataset: Dataset) -> str | None:
     Scope.MATCHING | Scope.SIGMAS,
     "warning",
     "an area of 0",
-    "Only an exact hit can match them, which lowers AP. Store the area in square pixels, or "
+    "OKS has no scale for them, so they hardly ever match. Store the area in square pixels, or "
     "choose another rule with --area.",
 )
-def _area_zero(category: JoinedCategory, _: Dataset) -> Any:
-    return (category.truths.areas == 0) & ~category.truths.ignored
+def _area_zero(category: JoinedCategory, dataset: Dataset) -> Any:
+    # DeepLabCut and SLEAP have rules of their own for these.
+    return (
+        dataset.protocol.flat_truths == "exact"
+        and (category.truths.areas == 0) & ~category.truths.ignored
+    )
 
 
 @_checks.records(
@@ -184,8 +201,9 @@ def _area_small(category: JoinedCategory, _: Dataset) -> Any:
     "neither labelled keypoints nor a bbox",
     "Predictions on them count as false positives. Add the bbox to have those ignored.",
 )
-def _box_missing(category: JoinedCategory, _: Dataset) -> Any:
-    return (category.truth_extents.counts == 0) & np.isnan(category.truths.boxes[:, 2])
+def _box_missing(category: JoinedCategory, dataset: Dataset) -> Any:
+    bare = (category.truth_extents.counts == 0) & np.isnan(category.truths.boxes[:, 2])
+    return dataset.protocol.ignores and bare
 
 
 @_checks.records(
@@ -227,7 +245,7 @@ def _stale_count(category: JoinedCategory, dataset: Dataset) -> Any:
 )
 def _ignore_field(category: JoinedCategory, dataset: Dataset) -> Any:
     flags = dataset.truth.ignore_flags[category.truths.rows]
-    return (np.abs(flags) > 0) & ~category.truths.ignored
+    return dataset.protocol.ignores and (np.abs(flags) > 0) & ~category.truths.ignored
 
 
 @_checks.file("annotation-ids-repeat", Scope.PARITY | Scope.LABELS)

@@ -66,7 +66,7 @@ def poses_of(
         )
     scores = predictions.scores[chosen]
     if score_rule == "keypoint-mean":
-        scores = _keypoint_means(points)
+        scores = _keypoint_means(points, zeros_count=protocol.score == "keypoint-mean")
     elif score_rule == "box-keypoint-mean":
         stated = predictions.box_scores
         scores = (
@@ -100,10 +100,10 @@ def _triples(column: Ragged, rows: Ints, count: int) -> Floats:
     return points
 
 
-def _keypoint_means(points: Floats) -> Floats:
+def _keypoint_means(points: Floats, zeros_count: bool) -> Floats:
     """The mean confidence of the found points: 0 if there are none, NaN if none has one."""
     confidence = points[:, :, 2]
-    found = are_found(points) & (confidence != 0)
+    found = are_found(points) & ((confidence != 0) | zeros_count)
     rated = found & ~np.isnan(confidence)
     with np.errstate(invalid="ignore"):
         means = np.where(rated, confidence, 0).sum(axis=1) / rated.sum(axis=1)

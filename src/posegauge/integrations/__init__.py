@@ -1,0 +1,1 @@
+"""posegauge inside trainers: see ``torchmetrics`` and ``ultralytics``."""
