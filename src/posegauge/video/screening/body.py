@@ -56,13 +56,7 @@ def body_of(poses: Points, starts: Flags, template: Points) -> Body:
     centres = poses.mean(axis=1, keepdims=True)
     around = poses - centres
     moves = np.diff(centres, axis=0, prepend=centres[:1])
-    turns = np.angle((around * np.roll(around, 1, axis=0).conj()).sum(axis=1, keepdims=True))
-    motion = np.hstack([as_pairs(moves), turns])
-    # A run's first frame has no motion of its own, and borrows that of the second.
-    firsts = np.flatnonzero(starts)
-    motion[firsts] = motion[np.minimum(firsts + 1, len(motion) - 1)]
-    # Honest motion lasts, while a mistake begins and ends within a frame.
-    travel = running_median(motion, starts, _TRAVEL_WINDOW)
+    travel = _travel(around, moves, starts)
     unturned = np.exp(-1j * np.cumsum(travel[:, 2:], axis=0, dtype=np.float64)).astype(np.complex64)
     leaps = np.where(starts[:, None], 0, moves - as_points(travel[:, :2])) * unturned
     still = around * unturned + np.cumsum(leaps, axis=0)
@@ -71,6 +65,26 @@ def body_of(poses: Points, starts: Flags, template: Points) -> Body:
     steps = np.abs(np.diff(still, axis=0, prepend=still[:1])) * ~starts[:, None]
     places = (still - smooth_centres) * headings.conj()
     return Body(places, (still - smooth) * headings.conj(), steps)
+
+
+def _travel(around: Points, moves: Points, starts: Flags) -> Amounts:
+    """(N, 3) the honest step in x and y of the whole animal, and its turn, into each frame."""
+
+    def squares(points: Points) -> Amounts:
+        return np.asarray((as_pairs(points) ** 2).sum(axis=1, keepdims=True))
+
+    last = np.roll(around, 1, axis=0)
+    turns = direction((around * last.conj()).sum(axis=1, keepdims=True))
+    # Limbs that swing shift the centre and the heading too, but change the shape as they do.
+    reshaping = squares(around - last * turns)
+    moved = reshaping < 0.5 * squares(moves) * around.shape[1]
+    turned = reshaping < 0.1 * squares(around - last)
+    motion = np.hstack([as_pairs(moves * moved), np.angle(turns) * turned])
+    # A run's first frame has no motion of its own, and borrows that of the second.
+    firsts = np.flatnonzero(starts)
+    motion[firsts] = motion[np.minimum(firsts + 1, len(motion) - 1)]
+    # Honest motion lasts, while a mistake begins and ends within a frame.
+    return running_median(motion, starts, _TRAVEL_WINDOW)
 
 
 def _fit(poses: Points, template: Points) -> tuple[Points, Points]:

@@ -77,11 +77,14 @@ def running_median(values: Amounts, starts: Flags, window: int) -> Amounts:
 
     reach, firsts = window // 2, np.flatnonzero(starts)
     lengths = np.diff(firsts, append=len(values))
-    # Each run is mirrored at its ends, and all columns are filtered as one long row.
+    # Each run is continued at both ends by the median of its last three values, so that neither
+    # steady movement nor one wrong frame bends it. All columns are filtered as one long row.
     run = np.repeat(np.arange(len(firsts)), lengths + 2 * reach)
     offset = np.arange(len(run)) - firsts[run] - reach * (2 * run + 1)
-    period = np.maximum(2 * lengths - 2, 1)[run]
-    mirrored = np.minimum(offset % period, period - offset % period)
-    padded = np.ascontiguousarray(values[firsts[run] + mirrored].T)
+    inward = np.minimum(np.arange(3)[:, None], lengths - 1)
+    ends = np.median(values[np.hstack([firsts + inward, firsts + lengths - 1 - inward])], axis=0)
+    before, behind = offset < 0, offset >= lengths[run]
+    rows = np.where(before | behind, len(values) + run + behind * len(firsts), firsts[run] + offset)
+    padded = np.ascontiguousarray(np.vstack([values, ends])[rows].T)
     medians: Amounts = median_filter(padded.ravel(), window).reshape(padded.shape)
-    return medians.T[(offset >= 0) & (offset < lengths[run])]
+    return medians.T[~(before | behind)]

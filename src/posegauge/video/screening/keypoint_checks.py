@@ -106,7 +106,7 @@ def _doubted(evidence: Evidence) -> Findings:
     def measure(part: slice) -> tuple[Amounts, Amounts]:
         confidences = evidence.instances.confidences(rows[part])
         doubts = 2 * (limits - np.maximum(confidences, 0)) / np.maximum(limits, 1e-9)
-        return np.fmax(doubts, 0) * evidence.found[part], confidences
+        return np.sqrt(np.fmax(doubts, 0)) * evidence.found[part], confidences
 
     return at_worst_keypoints(evidence, measure)
 
@@ -123,7 +123,7 @@ def _missing(evidence: Evidence) -> Findings:
         if not missing.any():
             return missing[inner], missing[inner]
         nearby = 1 - uniform_filter1d(missing, _PRESENCE_WINDOW, axis=0)[inner]
-        return missing[inner] * (0.8 * overall + 0.6 * nearby), nearby
+        return missing[inner] * 0.6 * (overall + nearby), nearby
 
     return at_worst_keypoints(evidence, measure)
 
