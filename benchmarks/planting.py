@@ -14,7 +14,7 @@ def span_of(xy):
 
 def with_twin(points, shift):
     """(frames, 2, K, 3): one animal, and the same played backwards and shifted."""
-    return np.stack([points, points[::-1] + (*shift, 0)], axis=1)
+    return np.stack([points, points[::-1] + np.append(shift, 0)], axis=1)
 
 
 def _heading(random):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from posegauge._utils.arrays import Row
 from posegauge._utils.text import counted, number, shorten, shorten_all, table, wrapped
+from posegauge.video.screening.findings import SUSPECT
 from posegauge.video.screening.result import Screening
 
 MOST_FRAMES = 20
@@ -13,16 +14,32 @@ _SHARES = ("suspect", "missing", "doubted", "jitter")
 
 
 def screening_text(result: Screening, top: int = MOST_FRAMES) -> str:
-    frames = result.frame_rows(top=top)
+    return _text(result, result.frame_rows(top=top))
+
+
+def picks_text(result: Screening, picks: Sequence[Row], wanted: int) -> str:
+    lines = [f"{counted(len(picks), 'frame')} to label next, the most useful first."]
+    if len(picks) < wanted:
+        lines.append(f"There are not {wanted:,} frames that show different moments.")
+    if sound := sum(pick["score"] < SUSPECT for pick in picks):
+        lines.append(f"The suspect moments ran out, so {sound:,} of them look sound.")
+    lines.append(
+        "For SLEAP, -o FILE.slp writes a project that suggests them. For DeepLabCut, -o FILE.json "
+        'writes each video\'s frames2use for extract_outlier_frames(outlieralgorithm="list").'
+    )
+    return f"{wrapped(' '.join(lines))}\n\n{_text(result, picks)}"
+
+
+def _text(result: Screening, frames: Sequence[Row]) -> str:
     sections = (
-        frames_table(frames, len(result.per_video) > 1) if frames else "",
+        _frames(frames, len(result.per_video) > 1) if frames else "",
         _videos(result),
         "\n".join(wrapped(line, "  ") for line in _notes(result)),
     )
     return "\n\n".join(filter(None, sections))
 
 
-def frames_table(frames: Sequence[Row], with_videos: bool) -> str:
+def _frames(frames: Sequence[Row], with_videos: bool) -> str:
     names = shorten_all((row["video"] for row in frames), 22)
     rows = [(names[row["video"]], row["frame"], f"{row['score']:.2f}") for row in frames]
     first = 0 if with_videos else 1

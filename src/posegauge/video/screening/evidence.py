@@ -15,7 +15,7 @@ from posegauge.video.screening.body import PATH_WINDOW, body_of, template_of
 from posegauge.video.screening.following import Paths, follow
 from posegauge.video.screening.geometry import body_size, pieces, sample_of
 from posegauge.video.screening.novelty import Repertoire, in_spreads
-from posegauge.video.screening.recording import Amounts, Instances, Points, Recording
+from posegauge.video.screening.recording import Amounts, CategoryPoses, Points, Recording
 
 # An animal that is seen in fewer frames has no habits to speak of, and shares those of the rest.
 _FRAMES_FOR_HABITS = 100
@@ -35,7 +35,7 @@ class Evidence(Value):
     """
 
     recording: Recording
-    instances: Instances
+    instances: CategoryPoses
     paths: Paths
     size: float
     cutoff: float
@@ -62,7 +62,7 @@ def with_margin(part: slice, margin: int, count: int) -> tuple[slice, slice]:
 
 
 def evidence_of(
-    recording: Recording, instances: Instances, cutoff: float, threads: int
+    recording: Recording, instances: CategoryPoses, cutoff: float, threads: int
 ) -> Evidence:
     size = body_size(instances)
     paths = follow(recording, instances, size)

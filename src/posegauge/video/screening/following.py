@@ -10,7 +10,7 @@ import numpy as np
 from posegauge._utils.arrays import Flags, Floats, Ints, Value
 from posegauge.video.identities import UNTRACKED, predecessors
 from posegauge.video.screening.geometry import mean_found, pieces
-from posegauge.video.screening.recording import Amounts, Instances, Points, Recording
+from posegauge.video.screening.recording import Amounts, CategoryPoses, Points, Recording
 
 # A file with longer steps than this holds single pictures, and no movement to follow.
 LONGEST_STRIDE = 10
@@ -34,7 +34,7 @@ class Paths(Value):
     centres: Points
 
 
-def follow(recording: Recording, instances: Instances, size: float) -> Paths:
+def follow(recording: Recording, instances: CategoryPoses, size: float) -> Paths:
     from scipy.sparse import csr_matrix
     from scipy.sparse.csgraph import connected_components
 
@@ -84,7 +84,7 @@ def nearest_in_frame(frames: Ints, centres: Points, shift: int) -> tuple[Ints, A
 
 
 def _undo_exchanges(
-    instances: Instances, centres: Points, before: Ints, doubtful: Ints, size: float
+    instances: CategoryPoses, centres: Points, before: Ints, doubtful: Ints, size: float
 ) -> None:
     """Change ``before`` where the animals fit the frame before much better when exchanged."""
     after = np.full(len(before), -1)
@@ -107,7 +107,9 @@ def _undo_exchanges(
                 heapq.heappush(waiting, int(instances.frames[robbed]))
 
 
-def _costs(instances: Instances, centres: Points, before: Ints, rows: Ints, ends: Ints) -> Floats:
+def _costs(
+    instances: CategoryPoses, centres: Points, before: Ints, rows: Ints, ends: Ints
+) -> Floats:
     """How far each pose is from each last pose, or from where that was heading if nearer."""
     shifts = instances.points(rows)[:, None] - instances.points(ends)
     heading = np.where(before[ends] >= 0, centres[ends] - centres[before[ends]], 0)[:, None]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from posegauge._utils.arrays import Flags, Ints
-from posegauge.video.screening.recording import Amounts, Instances, Points
+from posegauge.video.screening.recording import Amounts, CategoryPoses, Points
 
 _SAMPLE = 5000
 _AT_ONCE = 200_000
@@ -56,7 +56,7 @@ def direction(vectors: Points) -> Points:
     return np.divide(vectors, lengths, out=np.ones_like(vectors), where=lengths > 0)
 
 
-def body_size(instances: Instances) -> float:
+def body_size(instances: CategoryPoses) -> float:
     """The median diagonal of the box around a pose: the unit of every length here."""
     chosen = sample_of(len(instances))
     points = instances.points(chosen)

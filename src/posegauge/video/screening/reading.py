@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -26,12 +27,16 @@ from posegauge.model.skeleton import Skeleton
 from posegauge.scoring.similarity import extents
 from posegauge.video.frames import UNNAMED, frames_of
 from posegauge.video.identities import track_codes
-from posegauge.video.screening.recording import Instances, Recording
+from posegauge.video.screening.recording import CategoryPoses, Recording
 
 MOST_IN_A_FRAME = 1000
 # In order of preference, where a tool has saved the same predictions in several forms.
 _SUFFIXES = (".slp", ".h5", ".hdf5", ".hdf", ".nwb", ".csv", ".tsv", ".json", ".jsonl")
 _FILE_PER_FRAME = ("*_keypoints.json", "*.*.predictions.json")
+# Where Lightning Pose and DeepLabCut keep a project's predictions for videos.
+_OF_A_PROJECT = ("video_preds", "videos")
+# Hidden files, and the measures that those tools save beside their predictions.
+_NO_POSES = re.compile(r"^\.|_(temporal_norm|pca_\w+_error|pixel_error|skeleton)\.\w+$")
 _FARTHEST = 1e9
 _NOT_FINITE = Fault(
     "coordinate-not-finite",
@@ -53,11 +58,19 @@ def files_in(source: Any) -> list[Path]:
         return []
     if any(any(folder.glob(pattern)) for pattern in _FILE_PER_FRAME):
         return []
+    if (folder / "config.yaml").is_file():
+        folder = next((folder / name for name in _OF_A_PROJECT if (folder / name).is_dir()), folder)
     files = [
         file
         for file in map(Source, sorted(folder.rglob("*")))
-        if file.suffix in _SUFFIXES and file.path.is_file() and not file.path.name.startswith(".")
+        if file.suffix in _SUFFIXES and file.path.is_file() and not _NO_POSES.search(file.path.name)
     ]
+    if not files and not any(folder.rglob("*.txt")):
+        raise refusal(
+            "no-instances",
+            f"{folder} holds no predictions for videos ({', '.join(_SUFFIXES)}). Run the model on "
+            "a video, and name the file that it writes, or that file's folder.",
+        )
     by_stem: dict[str, Path] = {}
     for file in sorted(files, key=lambda file: _SUFFIXES.index(file.suffix)):
         by_stem.setdefault(file.name.removesuffix(".gz")[: -len(file.suffix)], file.path)
@@ -77,7 +90,7 @@ def recordings_of(source: Any, settings: Settings) -> tuple[list[Recording], lis
     raise_errors(
         _OVERFULL.at(predictions, np.flatnonzero(np.bincount(places)[places] > MOST_IN_A_FRAME))
     )
-    categories: list[list[Instances]] = [[] for _ in frames.names]
+    categories: list[list[CategoryPoses]] = [[] for _ in frames.names]
     for skeleton, rows, points in _categories(predictions, settings):
         slots = np.flatnonzero(_has_points(predictions, rows, points))
         slots = slots[np.argsort(places[rows[slots]], kind="stable")]
@@ -88,7 +101,7 @@ def recordings_of(source: Any, settings: Settings) -> tuple[list[Recording], lis
             if len(chosen := slots[part]):
                 tracks, names = track_codes(predictions.tracks, rows[chosen])
                 within = ordered[part] - span.start
-                found.append(Instances(skeleton, within, tracks, tuple(names), chosen, points))
+                found.append(CategoryPoses(skeleton, within, tracks, tuple(names), chosen, points))
     stem = predictions.path.name.partition(".")[0] if predictions.path else UNNAMED
     recordings = [
         Recording(

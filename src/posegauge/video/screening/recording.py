@@ -11,6 +11,7 @@ from posegauge._utils.arrays import Floats, Ints, Value
 from posegauge.model.inputs import Predictions
 from posegauge.model.poses import are_found
 from posegauge.model.skeleton import Skeleton
+from posegauge.video.identities import UNTRACKED
 
 # Points as x + iy, so that turning one is a multiplication.
 Points = NDArray[np.complex64]
@@ -18,7 +19,7 @@ Amounts = NDArray[np.float32]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Instances(Value):
+class CategoryPoses(Value):
     """One category's instances in order of frame. Their points stay at ``pool[slots]``.
 
     ``frames`` are places among the video's frames, and ``tracks`` among the ``track_names``.
@@ -46,6 +47,15 @@ class Instances(Value):
     def confidences(self, chosen: Ints | slice) -> Amounts:
         return self.pool[:, :, 2][self.slots[chosen]].astype(np.float32)
 
+    def stated(self, chosen: slice) -> Floats:
+        """(N, K, 3) at full precision, with NaN for the x and y of a point that was not found."""
+        stated = self.pool[self.slots[chosen]]
+        stated[~are_found(stated), :2] = np.nan
+        return stated
+
+    def track_names_of(self, chosen: slice) -> list[str | None]:
+        return [None if t == UNTRACKED else self.track_names[t] for t in self.tracks[chosen]]
+
     def in_frame(self, place: int) -> slice:
         return slice(*np.searchsorted(self.frames, [place, place + 1]).tolist())
 
@@ -59,7 +69,7 @@ class Recording(Value):
     numbers: Ints
     # The frames' places among the images of the predictions.
     images: Ints
-    categories: tuple[Instances, ...]
+    categories: tuple[CategoryPoses, ...]
     predictions: Predictions
 
     @property

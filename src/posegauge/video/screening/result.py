@@ -14,7 +14,6 @@ from posegauge.model.document import Document
 from posegauge.model.inputs import Predictions
 from posegauge.model.problems import Problem
 from posegauge.model.skeleton import Skeleton
-from posegauge.video.identities import UNTRACKED
 from posegauge.video.screening import picking
 from posegauge.video.screening.findings import SUSPECT
 from posegauge.video.screening.recording import Recording
@@ -23,7 +22,7 @@ from posegauge.video.screening.verdict import Verdict
 
 _ROWS_AT_ONCE = 20_000
 # A video stands out where it has thrice the median of the videos, and at least this much more.
-_NOTABLE = {"suspect": 0.02, "missing": 0.05, "doubted": 0.05, "jitter": 0.005}
+_NOTABLE = {"suspect": 0.02, "missing": 0.05, "doubted": 0.05, "jitter": 0.01}
 
 
 class Screening(Document):
@@ -101,11 +100,8 @@ class Screening(Document):
         poses = []
         for instances in recording_of(self, video).categories:
             rows = instances.in_frame(place)
-            stated = instances.pool[instances.slots[rows]]
-            stated[np.isnan(instances.points(rows)), :2] = np.nan
-            for track, keypoints in zip(instances.tracks[rows], plain(stated), strict=True):
-                name = None if track == UNTRACKED else instances.track_names[track]
-                poses.append({"side": "prediction", "track": name, "keypoints": keypoints})
+            stated = zip(instances.track_names_of(rows), plain(instances.stated(rows)), strict=True)
+            poses += [{"side": "prediction", "track": t, "keypoints": k} for t, k in stated]
         return poses
 
     def skeleton(self, video: str) -> Skeleton:

@@ -120,6 +120,9 @@ def _with_progress(count: int) -> Iterator[int]:
 
 def _limits(recording: Recording) -> list[Problem]:
     where = f"{recording.predictions.source}: {listed([recording.name])}"
+    if recording.predictions.recast:
+        message = f"{where} holds labels and no predictions, so the labels were screened."
+        return [Problem("labels-screened", message)]
     if recording.stride > LONGEST_STRIDE:
         message = (
             f"{where} has predictions only about every {recording.stride:,} frames, so jumps and "

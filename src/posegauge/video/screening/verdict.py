@@ -33,17 +33,28 @@ class Topic(NamedTuple):
     track_names: tuple[str, ...]
 
     def reason(self, track: int, keypoint: int, other: int, amount: float) -> Row:
-        names = self.skeleton.keypoints
-        animal = None if track == NONE else self.track_names[track]
+        names, tracks = self.skeleton.keypoints, self.track_names
+        animal = None if track == NONE else tracks[track]
         point = None if keypoint == NONE else names[keypoint]
-        second = None if other == NONE else (names if point else self.track_names)[other]
+        second = (
+            None
+            if other == NONE
+            else _called(names[other], "keypoint")
+            if point
+            else _called(tracks[other])
+        )
+        part = point and _called(point, "keypoint")
         text = self.check.sentence.format(
-            point=point if animal is None else f"{point} of {animal}",
-            track=animal or "an animal",
+            point=part if animal is None else f"{part} of {_called(animal)}",
+            track="an animal" if animal is None else _called(animal),
             other=second or "another",
             amount=amount,
         )
         return {"kind": self.check.kind, "track": animal, "keypoint": point, "text": text}
+
+
+def _called(name: str, noun: str = "track") -> str:
+    return f"{noun} {name}" if name.isdigit() else name
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -29,7 +29,7 @@ _LEFT_OUT = {
 def tracks_text(result: TrackEvaluation, top: int = MOST_SWITCHES) -> str:
     rows = [(name, _MEANINGS[name], _figure(value)) for name, value in result.metrics.items()]
     # The first line of the settings is about the cap, which plays no part here.
-    settings = settings_lines({**result.settings, "max_detections": 0, "score": None})[1:]
+    settings = settings_lines({**result.settings, "max_detections": None, "score": None})[1:]
     sections = (
         table(("metric", "what it measures", "value"), rows, left=2),
         _videos(result) if len(result.per_video) > 1 else "",
@@ -70,13 +70,15 @@ def _switches(result: TrackEvaluation, top: int) -> str:
 
 def _counts(result: TrackEvaluation) -> list[str]:
     counts = result.counts
+    truths, predictions = (
+        f"{counted(counts[f'{noun}s'], noun)} in {counted(counts[tracks], 'track')}"
+        for noun, tracks in (("truth", "truth_tracks"), ("prediction", "predicted_tracks"))
+    )
+    frames, false = counted(counts["frames"], "labelled frame"), counts["false_positives"]
     lines = [
-        f"{counted(counts['frames'], 'labelled frame')} of {counted(len(result.per_video), 'video')}"
-        f": {counted(counts['truths'], 'truth')} in {counted(counts['truth_tracks'], 'track')}, "
-        f"and {counted(counts['predictions'], 'prediction')} in "
-        f"{counted(counts['predicted_tracks'], 'track')}.",
+        f"{frames} of {counted(len(result.per_video), 'video')}: {truths}, and {predictions}.",
         f"At OKS 0.5: {counts['matches']:,} matched, {counts['missed']:,} missed and "
-        f"{counted(counts['false_positives'], 'false positive')}. Only a matched animal can switch.",
+        f"{counted(false, 'false positive')}. Only a matched animal can switch.",
     ]
     left_out = [f"{counted(counts[k], n)} {why}" for k, (n, why) in _LEFT_OUT.items() if counts[k]]
     return [*lines, f"Left out: {'; '.join(left_out)}."] if left_out else lines

@@ -22,7 +22,7 @@ from posegauge.video.tracking.totals import Totals
 
 _SETTINGS_IN_USE = (
     *("protocol", "keypoints", "sigmas", "sigmas_from", "area", "only_predicted_images"),
-    *("ignore_unknown_images", "departures", "per_category"),
+    *("ignore_unknown_images", "project", "departures", "per_category"),
 )
 
 
@@ -53,7 +53,7 @@ class TrackEvaluation(Document):
         warnings: Iterable[Problem],
     ) -> None:
         stated = stated_settings(dataset)
-        settings = {name: stated[name] for name in _SETTINGS_IN_USE}
+        settings = {name: stated[name] for name in _SETTINGS_IN_USE if name in stated}
         super().__init__({**settings, "threshold": THRESHOLD}, warnings)
         assert dataset.predictions is not None
         self._dataset, self._frames, self._matches = dataset, frames, matches
