@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,19 +12,21 @@ from posegauge._utils.arrays import Row
 from posegauge._utils.hints import Unpack
 from posegauge._utils.text import quoted
 from posegauge.auditing.bound import ap_bound
-from posegauge.auditing.findings import SUSPECT, Finding
+from posegauge.auditing.findings import SUSPECT, Finding, shared_keypoints
 from posegauge.auditing.misfits import misfits
 from posegauge.auditing.missing import missing
 from posegauge.auditing.result import Audit
-from posegauge.auditing.rules import duplicates, impossible
-from posegauge.auditing.witnesses import Witness
+from posegauge.auditing.rules import by_rule
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.dataset.options import Options, resolve_options
 from posegauge.dataset.preparation import prepare_truth, with_source
 from posegauge.dataset.stating import stated_settings
 from posegauge.evaluation.evaluate import evaluation_of
+from posegauge.evaluation.other_rules import coco_beside, under
 from posegauge.evaluation.result import Evaluation, dataset_of
+from posegauge.model.inputs import GroundTruth
 from posegauge.model.problems import InputError, Problem, Scope, refusal
+from posegauge.scoring.similarity import extents
 
 
 def audit(gt: Any, *predictions: Any, **options: Unpack[Options]) -> Audit:
@@ -60,6 +63,8 @@ def audit(gt: Any, *predictions: Any, **options: Unpack[Options]) -> Audit:
         if category.truth_extents.counts.any()
         for finding in _examined(category, labels, [m.categories[index] for m in models], notes)
     ]
+    if labels.truth.landmarks is not None:
+        notes.append("The unique bodyparts, which belong to no animal, were not examined.")
     findings.sort(key=lambda finding: -finding.score)
     suspects = [finding for finding in findings if finding.score >= SUSPECT]
     bounds = _bounds(models, suspects, notes, warnings)
@@ -77,56 +82,55 @@ def audit(gt: Any, *predictions: Any, **options: Unpack[Options]) -> Audit:
 def _datasets(
     gt: Any, predictions: Sequence[Any], options: Options
 ) -> tuple[Dataset, list[Dataset]]:
-    """The labels, and the same joined with each model's predictions."""
+    """The labels alone, and joined with each model's predictions."""
     first, *others = (dataset_of(s) if isinstance(s, Evaluation) else s for s in (gt, *predictions))
     if not isinstance(first, Dataset):
-        first = prepare_truth(first, resolve_options(options))
+        labels = prepare_truth(first, resolve_options(options))
     elif any(value is not None for value in options.values()):
         raise TypeError("a result brings its own options")
-    models = [] if first.predictions is None else [first]
-    # Each model is joined with all the labels, even if an evaluation was cut to some images.
-    bare = first
-    if models and (others or not first.included.all()):
-        bare = prepare_truth(first.truth, first.settings)
-    for other in others:
-        if not isinstance(other, Dataset):
-            other = with_source(bare, other)
-        elif other.truth is not first.truth and not _same_labels(other, bare):
-            raise refusal(
-                "ground-truth-differs",
-                "The evaluations are of different ground truths. Audit one at a time.",
-            )
-        models.append(other)
-    return bare, [m if m.included.all() else with_source(bare, m.predictions) for m in models]
+    elif first.predictions is None:
+        labels = first
+    else:
+        # An evaluation may have been cut to some images or keypoints.
+        labels, others = prepare_truth(first.truth, first.settings), [first, *others]
+    models = [side if isinstance(side, Dataset) else with_source(labels, side) for side in others]
+    if not all(_same_labels(model.truth, labels.truth) for model in models):
+        raise refusal(
+            "evaluations-differ",
+            "The evaluations are of different ground truths. Audit one at a time.",
+        )
+    return labels, [model for model in models if model.predictions is not None]
 
 
-def _same_labels(other: Dataset, bare: Dataset) -> bool:
-    return prepare_truth(other.truth, bare.settings).truth_hash() == bare.truth_hash()
+def _same_labels(one: GroundTruth, other: GroundTruth) -> bool:
+    return one is other or (
+        np.array_equal(one.images.ids, other.images.ids)
+        and np.array_equal(one.image_ids, other.image_ids)
+        and np.array_equal(one.keypoints.values, other.keypoints.values, equal_nan=True)
+    )
 
 
 def _examined(
     category: JoinedCategory, labels: Dataset, models: list[JoinedCategory], notes: list[str]
 ) -> list[Finding]:
     """At most one finding for each annotation, and those for instances without one."""
-    ruled: dict[int | None, Finding] = {}
-    for finding in impossible(category, labels, notes) + duplicates(category, labels):
-        earlier = ruled.setdefault(finding.truth, finding)
-        if earlier is not finding and (
-            finding.twin is not None or (finding.keypoints > earlier.keypoints).any()
-        ):
-            ruled[finding.truth] = earlier._replace(
-                keypoints=earlier.keypoints | (finding.keypoints & (finding.twin is None)),
-                reason=f"{earlier.reason} {finding.reason}",
-            )
-    settled = np.isin(np.arange(len(category.truths)), np.array(list(ruled), np.int64))
-    models = [model for model in models if len(model.poses)]
-    ranked = misfits(category, settled, [Witness.of(model) for model in models], notes)
+    ruled = by_rule(category, labels, notes)
+    settled = np.isin(np.arange(len(category.truths)), [finding.truth for finding in ruled])
+    models = [_beside(category, model) for model in models if len(model.poses)]
+    ranked = misfits(category, settled, models, notes)
     if ranked and not category.skeleton.flip_pairs:
         notes.append(
             f"No left/right pairs are known for {quoted(category.name)}, so mirrored poses were "
             "not looked for. If it has such pairs, name them in a file for --skeleton."
         )
-    return [*ruled.values(), *ranked, *(missing(models) if models else ())]
+    return [*ruled, *ranked, *(missing(models) if models else ())]
+
+
+def _beside(category: JoinedCategory, model: JoinedCategory) -> JoinedCategory:
+    """All the category's labels with the model's poses, NaN at keypoints that it does not have."""
+    points = np.full((len(model.poses), len(category.skeleton.keypoints), 2), np.nan)
+    points[:, shared_keypoints(category, model)] = model.poses.found_xy()
+    return replace(category, poses=model.poses.with_points(points), pose_extents=extents(points))
 
 
 def _bounds(
@@ -134,11 +138,16 @@ def _bounds(
 ) -> list[Row]:
     bounds = []
     for model in models:
+        if (tool := model.protocol.tool) is not None:
+            model = under(model, coco_beside(model.protocol))
+            notes.append(
+                f"AP is by COCO's rules here, as those of {tool.title} cannot ignore an annotation."
+            )
         try:
             evaluation = evaluation_of(model)
         except InputError as error:
             notes.append(f"What the suspects do to AP is not known. {error.problems[0].message}")
         else:
             warnings += evaluation.warnings
-            bounds.append(ap_bound(dataset_of(evaluation), evaluation.metrics["AP"], suspects))
+            bounds.append(ap_bound(evaluation, suspects))
     return bounds

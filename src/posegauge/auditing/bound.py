@@ -8,18 +8,19 @@ from dataclasses import replace
 import numpy as np
 
 from posegauge._utils.arrays import Row
-from posegauge.auditing.findings import Finding
+from posegauge.auditing.findings import Finding, shared_keypoints
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.dataset.shaping.truths import BOX_TO_AREA
-from posegauge.evaluation.result import Evaluation
+from posegauge.evaluation.result import Evaluation, dataset_of
 from posegauge.model.poses import Truths
 from posegauge.scoring.similarity import extents
 
 
-def ap_bound(dataset: Dataset, ap: float | None, suspects: Sequence[Finding]) -> Row:
+def ap_bound(evaluation: Evaluation, suspects: Sequence[Finding]) -> Row:
     """AP as it is, and with the suspects neither right nor wrong."""
+    dataset = dataset_of(evaluation)
     assert dataset.predictions is not None
-    lenient = ap
+    ap = lenient = evaluation.metrics["AP"]
     if suspects:
         categories = tuple(_excused(c, dataset, suspects) for c in dataset.categories)
         lenient = Evaluation(replace(dataset, categories=categories)).metrics["AP"]
@@ -41,6 +42,7 @@ def _excused(
     truths = replace(truths, ignored=truths.ignored | np.isin(truths.rows, rows))
     if drawn := [s for s in suspects if s.suggested is not None and s.twin is None]:
         xy = np.array([suspect.suggested for suspect in drawn])
+        xy = xy[:, shared_keypoints(drawn[0].category, category)]
         points = np.dstack([np.nan_to_num(xy), 2.0 * ~np.isnan(xy[..., 0])])
         spans = extents(points, labelled_only=True)
         areas = [

@@ -62,6 +62,11 @@ def names_of(category: JoinedCategory, keypoints: Flags) -> list[str]:
     return [category.skeleton.keypoints[index] for index in np.flatnonzero(keypoints)]
 
 
+def shared_keypoints(category: JoinedCategory, model: JoinedCategory) -> Flags:
+    """The category's keypoints that the model predicts."""
+    return np.array([name not in model.left_out for name in category.skeleton.keypoints], bool)
+
+
 def score_of(evidence: Floats) -> Floats:
     """From log odds to 0..1, slowly enough that strong findings still differ."""
     return np.asarray(0.5 + np.arctan(evidence / 4) / np.pi)

@@ -12,17 +12,26 @@ from posegauge._utils.progress import track
 from posegauge._utils.text import counted, quoted
 from posegauge.auditing.findings import Finding, names_of, score_of
 from posegauge.auditing.shapes import Points, Shapes, as_complex, as_xy
-from posegauge.auditing.slips import SLIPS
-from posegauge.auditing.witnesses import Witness
+from posegauge.auditing.slips import SLIPS, Batch
+from posegauge.auditing.witnesses import Witness, box_evidence
 from posegauge.dataset.checks.label_checks import spans_of
 from posegauge.dataset.dataset import JoinedCategory
 from posegauge.model.skeleton import mirror_of
 
 FEWEST_POSES, MOST_KEYPOINTS = 20, 150
 _MOST_REFERENCES = 1000
-# The log odds of a slip of one kind, before the pose is looked at.
-_PRIOR = -5.0
+# The log odds of a slip of one kind, before the pose is looked at; those not worth a second fit.
+_PRIOR, _HOPELESS = -5.0, -9.0
 _NUMBERS_AT_ONCE = 2**19
+
+
+class Case(NamedTuple):
+    """All that is known of a category's truths, beside the usual shapes."""
+
+    poses: Points
+    mirror: Ints
+    witnesses: Sequence[Witness]
+    box_evidence: Floats
 
 
 class Verdicts(NamedTuple):
@@ -34,82 +43,92 @@ class Verdicts(NamedTuple):
 
 
 def misfits(
-    category: JoinedCategory, settled: Flags, witnesses: Sequence[Witness], notes: list[str]
+    category: JoinedCategory, settled: Flags, models: Sequence[JoinedCategory], notes: list[str]
 ) -> list[Finding]:
     """A finding for each pose that has a shape, except those ``settled`` by a rule."""
     size, counts = len(category.skeleton.keypoints), category.truth_extents.counts
     shaped = (counts >= min(3, size)) & (spans_of(category) > 0) & ~category.truths.crowd
     chosen = np.flatnonzero(shaped & ~settled)
-    if size > MOST_KEYPOINTS or len(chosen) < FEWEST_POSES:
-        notes.append(
-            f"Only the rules were applied to {quoted(category.name)}: "
-            + (
-                f"its {size:,} keypoints are past the limit of {MOST_KEYPOINTS} for learning shapes."
-                if size > MOST_KEYPOINTS
-                else f"it has {counted(len(chosen), 'pose')} to learn from, and {FEWEST_POSES} are needed."
-            )
-        )
+    if hindrance := _hindrance(size, len(chosen)):
+        notes.append(f"Only the rules were applied to {quoted(category.name)}: {hindrance}.")
         return []
-    poses, mirror = as_complex(category.truths.labelled_xy()), mirror_of(category.skeleton)
+    case = Case(
+        as_complex(category.truths.labelled_xy()),
+        mirror_of(category.skeleton),
+        [Witness.of(model) for model in models],
+        box_evidence(category),
+    )
     references = _references(chosen, counts[chosen], size)
-    shapes = Shapes.learn(poses[references], references, mirror)
-    # Faulty references would vouch for faults like their own.
-    evidence = _judge(poses, references, shapes, mirror, witnesses).evidence
+    # Faulty references would vouch for faults like their own, so a first round weeds them out.
+    evidence = _judge(case, references, references).evidence
     trusted = references[evidence <= max(-1, np.percentile(evidence, 80))]
-    shapes = Shapes.learn(poses[trusted], trusted, mirror)
-    verdicts = _judge(poses, chosen, shapes, mirror, witnesses)
-    moves = np.abs(verdicts.corrected - poses[chosen])
-    changed = (moves > 0) | (np.isnan(verdicts.corrected) != np.isnan(poses[chosen]))
-    distances, scores = np.nan_to_num(moves).max(axis=1), score_of(verdicts.evidence)
-    suggested = as_xy(verdicts.corrected)
-    suggested[np.isnan(verdicts.corrected)] = np.nan
-    return [
-        Finding(
-            category,
-            truth,
-            int(category.truths.images[truth]),
-            SLIPS[slip].kind,
-            changed[at],
-            float(scores[at]),
-            SLIPS[slip].reason(names_of(category, changed[at]) or ["?"], distances[at]),
-            suggested[at],
-        )
-        for at, (truth, slip) in enumerate(zip(chosen.tolist(), verdicts.slips, strict=True))
-    ]
+    return _findings(category, case.poses[chosen], chosen, _judge(case, chosen, trusted))
+
+
+def _hindrance(keypoints: int, poses: int) -> str | None:
+    if keypoints > MOST_KEYPOINTS:
+        return f"its {keypoints:,} keypoints are past the limit of {MOST_KEYPOINTS} for shapes"
+    if poses < FEWEST_POSES:
+        return f"with {counted(poses, 'pose')} it has too few to learn from, as that takes {FEWEST_POSES}"
+    return None
 
 
 def _references(chosen: Ints, counts: Ints, size: int) -> Ints:
-    """Well-labelled poses, spread evenly over the file."""
-    good = chosen[counts >= min(0.5 * counts.max(), np.sort(counts)[-FEWEST_POSES])]
+    """Well-labelled poses, spread evenly over the file; fewer of a large skeleton."""
+    good = chosen[counts >= min(counts.max() / 2, np.sort(counts)[-FEWEST_POSES])]
     most = min(_MOST_REFERENCES, 4 * _NUMBERS_AT_ONCE // size**2 + 100, len(good))
     return good[np.linspace(0, len(good) - 1, most).astype(np.int64)]
 
 
-def _judge(
-    poses: Points, chosen: Ints, shapes: Shapes, mirror: Ints, witnesses: Sequence[Witness]
-) -> Verdicts:
-    step = _NUMBERS_AT_ONCE // max(4 * len(mirror) ** 2, 2 * len(shapes.poses))
+def _judge(case: Case, chosen: Ints, references: Ints) -> Verdicts:
+    shapes = Shapes.learn(case.poses[references], references, case.mirror)
+    step = _NUMBERS_AT_ONCE // max(4 * len(case.mirror) ** 2, 2 * len(shapes.poses), 2000)
     batches = [chosen[start : start + step] for start in range(0, len(chosen), step)]
     verdicts = [
-        _judge_batch(poses[batch], batch, shapes, mirror, witnesses)
+        _judge_batch(case, batch, shapes)
         for batch in track(batches, "Comparing shapes", len(batches))
     ]
     return Verdicts(*map(np.concatenate, zip(*verdicts, strict=True)))
 
 
-def _judge_batch(
-    poses: Points, truths: Ints, shapes: Shapes, mirror: Ints, witnesses: Sequence[Witness]
-) -> Verdicts:
+def _judge_batch(case: Case, truths: Ints, shapes: Shapes) -> Verdicts:
+    poses, witnesses = case.poses[truths], [witness.take(truths) for witness in case.witnesses]
     fit = shapes.fit(poses, truths)
-    corrections = [slip.correct(poses, fit, mirror) for slip in SLIPS]
-    evidence = np.empty((len(SLIPS), len(poses)))
-    for odds, (corrected, log_chance, relief, blur) in zip(evidence, corrections, strict=True):
-        refit = shapes.fit(corrected, truths).log_density()
-        density = refit if relief is None else (fit.log_density(relief) + refit) / 2
-        odds[:] = _PRIOR + log_chance + density - fit.log_density()
+    batch = Batch(poses, fit, case.mirror, witnesses, case.box_evidence[truths])
+    best = Verdicts(np.full(len(poses), -np.inf), np.zeros(len(poses), np.int64), poses.copy())
+    for index, slip in enumerate(SLIPS):
+        if slip.needs_model and not witnesses:
+            continue
+        corrected, log_chance, relief, blur = slip.correct(batch)
+        odds = _PRIOR + log_chance - fit.log_density()
         for witness in witnesses:
-            odds += witness.support(truths, poses, corrected, blur) / len(witnesses)
-    best, rows = evidence.argmax(axis=0), np.arange(len(poses))
-    return Verdicts(
-        evidence[best, rows], best, np.stack([c.poses for c in corrections])[best, rows]
-    )
+            odds += witness.support(poses, corrected, blur) / len(witnesses)
+        # These neighbours were chosen for the labelled pose. A correction that has a chance gets
+        # its own.
+        density = fit.log_density(0.0 if relief is None else relief)
+        anew = np.flatnonzero(odds + density > (-np.inf if relief is None else _HOPELESS))
+        density[anew] = shapes.fit(corrected[anew], truths[anew]).log_density()
+        odds += density
+        won = odds > best.evidence
+        best.evidence[won], best.slips[won], best.corrected[won] = odds[won], index, corrected[won]
+    return best
+
+
+def _findings(
+    category: JoinedCategory, poses: Points, truths: Ints, verdicts: Verdicts
+) -> list[Finding]:
+    moves, scores = np.abs(verdicts.corrected - poses), score_of(verdicts.evidence).tolist()
+    changed = (moves > 0) | (np.isnan(verdicts.corrected) != np.isnan(poses))
+    pixels, suggested = np.nan_to_num(moves).max(axis=1), as_xy(verdicts.corrected)
+    findings = []
+    for at, truth in enumerate(truths.tolist()):
+        slip, names = SLIPS[verdicts.slips[at]], names_of(category, changed[at])
+        distance = f"{pixels[at]:,.0f}" if pixels[at] >= 10 else f"{pixels[at]:.2g}"
+        reason = slip.reason.format(names=" and ".join(names), pixels=distance)
+        image = int(category.truths.images[truth])
+        findings.append(
+            Finding(
+                category, truth, image, slip.kind, changed[at], scores[at], reason, suggested[at]
+            )
+        )
+    return findings

@@ -16,7 +16,7 @@ from posegauge.model.skeleton import mirror_of
 # Agreement under which two poses have nothing in common, and from which they are the same.
 _UNRELATED, _SAME = 0.15, 0.6
 # A score is high if this share of the model's right predictions have a lower one.
-_CONFIDENT = 0.25
+_CONFIDENT = 0.1
 _FEWEST_RIGHT = 5
 
 
@@ -24,14 +24,14 @@ def missing(models: Sequence[JoinedCategory]) -> list[Finding]:
     """``models`` is one category, joined with each model's predictions."""
     first, mirror = models[0], mirror_of(models[0].skeleton)
     (chosen, poses, ranks), *others = (_unexplained(model) for model in models)
-    images, spans = first.poses.images[chosen], _spans(poses)
+    images, spans = first.poses.images[chosen], _spans(first)[chosen]
     for model, (rows, found, more) in zip(models[1:], others, strict=True):
         if not len(rows):
             return []
         best, agreements = closest(poses, images, spans, found, model.poses.images[rows], mirror)
         ranks = np.where(agreements >= _SAME, np.minimum(ranks, more[best]), np.nan)
-    # One model alone is never enough for a suspect: it may be the one that is wrong.
-    scores = score_of(4 * (ranks - (1.1 if len(models) == 1 else 0.4)))
+    # One model alone must be surer, as it may be the one that is wrong.
+    scores = score_of(4 * (ranks - (0.8 if len(models) == 1 else 0.4)))
     who = "The model finds" if len(models) == 1 else "All models find"
     reason = f"{who} an instance here with confidence, but it has no annotation."
     kept: dict[int, list[int]] = {}
@@ -64,13 +64,13 @@ def missing(models: Sequence[JoinedCategory]) -> list[Finding]:
 def _unexplained(model: JoinedCategory) -> tuple[Ints, Points, Floats]:
     """Its confident predictions on no annotation, their poses, and the ranks of their scores."""
     poses, truths = as_complex(model.poses.found_xy()), model.truths
-    images, spans, scores = model.poses.images, _spans(poses), model.poses.scores
+    images, spans, scores = model.poses.images, _spans(model), model.poses.scores
     labels, mirror = as_complex(truths.labelled_xy()), mirror_of(model.skeleton)
     agreements = closest(poses, images, spans, labels, truths.images, mirror)[1]
     right = np.sort(scores[(agreements >= _SAME) & ~np.isnan(scores)])
     ranks = (np.searchsorted(right, scores) + np.searchsorted(right, scores, "right")) / 2
     ranks /= max(len(right), 1)
-    whole = (2 * (~np.isnan(poses)).sum(axis=1) >= len(mirror)) & (spans > 0)
+    whole = (2 * model.pose_extents.counts >= model.pose_extents.counts.max()) & (spans > 0)
     sure = (ranks >= _CONFIDENT) & ~np.isnan(scores) & (len(right) >= _FEWEST_RIGHT)
     chosen = np.flatnonzero((agreements < _UNRELATED) & whole & sure)
     chosen = chosen[~_in_a_box(model, poses[chosen], images[chosen])]
@@ -78,9 +78,11 @@ def _unexplained(model: JoinedCategory) -> tuple[Ints, Points, Floats]:
 
 
 def _in_a_box(model: JoinedCategory, poses: Points, images: Ints) -> Flags:
-    """Crowds, and instances that were given a box alone, have not been overlooked."""
+    """Crowds, and instances with a box but few keypoints, have not been overlooked."""
     boxes, inside = model.boxes(model.truths), np.zeros(len(poses), bool)
-    order = np.argsort(model.truths.images, kind="stable")
+    counts = model.truth_extents.counts
+    sketched = np.flatnonzero(model.truths.crowd | (2 * counts < counts.max()))
+    order = sketched[np.argsort(model.truths.images[sketched], kind="stable")]
     starts, ends = (
         np.searchsorted(model.truths.images[order], images, s) for s in ("left", "right")
     )
@@ -92,9 +94,6 @@ def _in_a_box(model: JoinedCategory, poses: Points, images: Ints) -> Flags:
     return inside
 
 
-def _spans(poses: Points) -> Floats:
-    sides = (
-        np.fmax.reduce(v, axis=1) - np.fmin.reduce(v, axis=1) for v in (poses.real, poses.imag)
-    )
-    spans = np.maximum(*sides)
+def _spans(model: JoinedCategory) -> Floats:
+    spans = model.pose_extents.boxes[:, 2:].max(axis=1)
     return np.where(spans > 0, spans, np.nan)

@@ -15,7 +15,20 @@ _MOST_NAMES = 4
 _TWIN_DISTANCE, _COPY_EVIDENCE = 0.05, 20
 
 
-def impossible(category: JoinedCategory, dataset: Dataset, notes: list[str]) -> list[Finding]:
+def by_rule(category: JoinedCategory, dataset: Dataset, notes: list[str]) -> list[Finding]:
+    """One finding for each annotation, of the first rule that it breaks, with every reason."""
+    found: dict[int | None, Finding] = {}
+    for finding in _impossible(category, dataset, notes) + _duplicates(category, dataset):
+        first = found.setdefault(finding.truth, finding)
+        # A point off the image is outside its box too, and that is no news.
+        if first is not finding and (finding.keypoints & ~first.keypoints).any():
+            keypoints = first.keypoints | (finding.keypoints & (finding.twin is None))
+            reason = f"{first.reason} {finding.reason}"
+            found[finding.truth] = first._replace(keypoints=keypoints, reason=reason)
+    return list(found.values())
+
+
+def _impossible(category: JoinedCategory, dataset: Dataset, notes: list[str]) -> list[Finding]:
     findings, images = [], category.truths.images
     habit = max(_HABIT_COUNT, _HABIT_SHARE * (category.truth_extents.counts > 0).sum())
     for rule in (rule for rule in RULES if rule is not duplicate):
@@ -35,7 +48,7 @@ def impossible(category: JoinedCategory, dataset: Dataset, notes: list[str]) -> 
     return findings
 
 
-def duplicates(category: JoinedCategory, dataset: Dataset) -> list[Finding]:
+def _duplicates(category: JoinedCategory, dataset: Dataset) -> list[Finding]:
     truths, labelled = category.truths, category.truths.labelled
     later, earlier, apart = twins(category, _TWIN_DISTANCE)
     scores = score_of(_COPY_EVIDENCE * (1 - apart / _TWIN_DISTANCE))

@@ -7,7 +7,7 @@ expected, and which points move together.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,15 +17,15 @@ from posegauge._utils.arrays import Flags, Floats, Ints
 
 Points = NDArray[np.complex128]
 
-_NEIGHBOURS = 60
+_NEIGHBOURS = 50
 # The weight of all references' covariance beside the neighbours', and a floor under both.
-_POOLED, _FLOOR = 0.15, 0.01**2
+_POOLED, _FLOOR = 0.07, 0.015**2
 # Degrees of freedom of Student's t: real poses are odd more often than a Gaussian allows.
-_TAILS = 5
+_TAILS = 8
 # Sizes that spread less than this, in logarithms, come from a fixed camera and are evidence.
-_STEADY_SIZE = 0.2
+_STEADY_SIZE = 0.25
 # What another heading, and other unlabelled points, add to the distance between two shapes.
-_TURN_COST, _GAP_COST = 0.2, 0.2
+_TURN_COST, _GAP_COST = 0.4, 0.5
 # How fast the weight of a neighbour falls with that distance.
 _SHARPNESS = 2.0
 # A variance under which any value is as good as another; poses have a radius near 1.
@@ -63,6 +63,11 @@ class Fit(NamedTuple):
     freedom: Floats
     log_volume: Floats
 
+    @property
+    def stiffness(self) -> Floats:
+        """(N, K, 2, 2): the precision of each point, given all the others."""
+        return np.asarray(np.einsum("nkikj->nkij", self.precision))
+
     def log_density(self, relief: Any = 0.0) -> Floats:
         """Per square pixel of each point; with the misfit lowered by ``relief``, if given."""
         misfit = np.maximum(self.misfit - relief, 0)
@@ -87,7 +92,6 @@ class Shapes:
     doubts: Floats
     radii: Floats
     sources: Ints
-    usual: Points
     pooled: Points
     steady_size: bool
     uprightness: float
@@ -101,23 +105,16 @@ class Shapes:
         variances, modes = np.linalg.eigh(moments)
         usual = modes[:, -1]
         turns = np.exp(1j * np.angle(filled @ usual.conj()))
-        quartiles = np.percentile(np.log(radii), [16, 84])
         return Shapes(
             poses=filled,
             labelled=~np.isnan(poses),
             doubts=doubts,
             radii=radii,
             sources=sources,
-            usual=usual,
             pooled=moments - variances[-1] * np.outer(usual, usual.conj()),
-            steady_size=bool(np.ptp(quartiles) / 2 < _STEADY_SIZE),
+            steady_size=_size_spread(filled, radii) < _STEADY_SIZE,
             uprightness=float(np.abs(turns.mean())),
         )
-
-    def without(self, sources: Ints) -> Shapes:
-        kept = ~np.isin(self.sources, sources)
-        columns = ("poses", "labelled", "doubts", "radii", "sources")
-        return replace(self, **{name: getattr(self, name)[kept] for name in columns})
 
     def fit(self, poses: Points, sources: Ints) -> Fit:
         poses, labelled, radius = centred(poses)
@@ -209,6 +206,14 @@ def _filled(poses: Points) -> tuple[Points, Floats, Floats, Points]:
         unexplained = np.tensordot(np.bincount(pattern_of), left, 1)
         moments = (filled.T @ filled.conj() + centring @ unexplained @ centring) / len(poses)
     return filled, np.einsum("nkk->nk", left).real[pattern_of].clip(0), radii * sizes, moments
+
+
+def _size_spread(shapes: Points, radii: Floats) -> float:
+    """The standard deviation of the log of the steadiest length: a radius, or that of a limb."""
+    first, second = np.triu_indices(shapes.shape[1], 1)
+    lengths = np.abs(shapes[:, first] - shapes[:, second])
+    lengths = np.c_[lengths, np.ones(len(shapes))].clip(1e-3) * radii[:, None]
+    return float(np.ptp(np.percentile(np.log(lengths), [16, 84], axis=0), axis=0).min() / 2)
 
 
 def _as_real(covariance: Points) -> Floats:

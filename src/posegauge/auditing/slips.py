@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +10,20 @@ import numpy as np
 from posegauge._utils.arrays import Floats, Ints
 from posegauge.auditing.findings import Kind
 from posegauge.auditing.shapes import Fit, Points, as_complex, as_xy
+from posegauge.auditing.witnesses import Witness
 
 # The area in which a stray point may land, in squared radii of the pose.
-_STRAY_AREA = 20.0
+_STRAY_AREA = 10.0
+
+
+class Batch(NamedTuple):
+    """Some poses, with all that is known of them."""
+
+    poses: Points
+    fit: Fit
+    mirror: Ints
+    witnesses: Sequence[Witness]
+    box_evidence: Floats
 
 
 class Correction(NamedTuple):
@@ -30,62 +41,82 @@ class Correction(NamedTuple):
 
 
 class Slip(NamedTuple):
+    """``reason`` is filled with the ``names`` of the keypoints that move, and by what ``pixels``."""
+
     kind: Kind
-    correct: Callable[[Points, Fit, Ints], Correction]
-    reason: Callable[[list[str], float], str]
+    correct: Callable[[Batch], Correction]
+    reason: str
+    needs_model: bool = False
 
 
-def _mirror(poses: Points, _: Fit, mirror: Ints) -> Correction:
-    sided = (~np.isnan(poses) & (mirror != np.arange(len(mirror)))).any(axis=1)
-    return Correction(poses[:, mirror], np.where(sided, 0, -np.inf), None, np.zeros(len(poses)))
+def _mirror(batch: Batch) -> Correction:
+    corrected = batch.poses[:, batch.mirror]
+    changed = (~np.isnan(batch.poses) & (corrected != batch.poses)).any(axis=1)
+    return Correction(corrected, np.where(changed, 0, -np.inf), None, np.zeros(len(corrected)))
 
 
-def _exchange(poses: Points, fit: Fit, _: Ints) -> Correction:
-    count, size = poses.shape
-    rows, (first, second) = np.arange(count), np.triu_indices(size, 1)
+def _exchange(batch: Batch) -> Correction:
+    poses, fit = batch.poses, batch.fit
+    rows, (first, second) = np.arange(len(poses)), np.triu_indices(poses.shape[1], 1)
     shifts = as_xy(poses[:, second] - poses[:, first]) / fit.radius[:, None, None]
     blocks = fit.precision.transpose(0, 1, 3, 2, 4)
     stiffness = blocks[:, first, first] + blocks[:, second, second] - 2 * blocks[:, first, second]
-    reliefs = -2 * (shifts * (fit.pull[:, first] - fit.pull[:, second])).sum(axis=2)
-    reliefs -= np.einsum("npi,npij,npj->np", shifts, stiffness, shifts)
+    reliefs = _reliefs(shifts, fit.pull[:, first] - fit.pull[:, second], stiffness)
     possible = np.abs(shifts).sum(axis=2) > 0
     best = np.where(possible, reliefs, -np.inf).argmax(axis=1)
     one, other, corrected = first[best], second[best], poses.copy()
     corrected[rows, one], corrected[rows, other] = poses[rows, other], poses[rows, one]
-    return Correction(
-        corrected, -np.log(possible.sum(axis=1)), reliefs[rows, best], np.zeros(count)
+    log_chance = -np.log(possible.sum(axis=1))
+    return Correction(corrected, log_chance, reliefs[rows, best], np.zeros(len(poses)))
+
+
+def _follow_shape(batch: Batch) -> Correction:
+    spreads = np.linalg.inv(batch.fit.stiffness)
+    offsets = as_complex((spreads @ batch.fit.pull[..., None])[..., 0])
+    reliefs = (as_xy(offsets) * batch.fit.pull).sum(axis=2)
+    variances = np.sqrt(np.linalg.det(spreads)) * batch.fit.looseness(reliefs.T).T
+    radius = batch.fit.radius[:, None]
+    return _best_move(batch, batch.poses - offsets * radius, np.sqrt(variances) * radius)
+
+
+def _follow_models(batch: Batch) -> Correction:
+    points = np.stack([witness.poses for witness in batch.witnesses])
+    errors = np.stack([witness.spans[:, None] * witness.errors for witness in batch.witnesses])
+    best = np.where(np.isnan(points), np.inf, errors).argmin(axis=0)[None]
+    return _best_move(batch, *(np.take_along_axis(a, best, 0)[0] for a in (points, errors)))
+
+
+def _best_move(batch: Batch, targets: Points, blur: Floats) -> Correction:
+    """The one point of each pose that most likely belongs at its target."""
+    poses, fit, rows = batch.poses, batch.fit, np.arange(len(batch.poses))
+    radius, possible = fit.radius[:, None], np.abs(targets - poses) > 0
+    reliefs = _reliefs(
+        as_xy(np.where(possible, targets - poses, 0) / radius), fit.pull, fit.stiffness
+    )
+    places = 2 * np.pi * (blur / radius) ** 2 / _STRAY_AREA
+    chances = np.log(places / (~np.isnan(poses)).sum(axis=1, keepdims=True)) + batch.box_evidence
+    chances[~possible] = -np.inf
+    merits = fit.log_density(reliefs.T).T + chances
+    for witness in batch.witnesses:
+        merits += witness.gains(poses, targets, blur) / len(batch.witnesses)
+    chosen = rows, merits.argmax(axis=1)
+    corrected = poses.copy()
+    corrected[chosen] = np.where(possible, targets, poses)[chosen]
+    return Correction(corrected, chances[chosen], reliefs[chosen], np.nan_to_num(blur[chosen]))
+
+
+def _reliefs(shifts: Floats, pulls: Floats, stiffness: Floats) -> Floats:
+    """The misfit that each shift would take away."""
+    return np.asarray(
+        -(shifts * (2 * pulls + (stiffness * shifts[..., None, :]).sum(axis=3))).sum(axis=2)
     )
 
 
-def _put_back(poses: Points, fit: Fit, _: Ints) -> Correction:
-    rows, labelled = np.arange(len(poses)), ~np.isnan(poses)
-    spreads = np.linalg.inv(np.einsum("nkikj->nkij", fit.precision))
-    offsets = (spreads @ fit.pull[..., None])[..., 0]
-    reliefs = (offsets * fit.pull).sum(axis=2)
-    best = np.where(labelled, reliefs, -np.inf).argmax(axis=1)
-    corrected, relief = poses.copy(), reliefs[rows, best]
-    corrected[rows, best] -= as_complex(offsets[rows, best]) * fit.radius
-    variance = np.sqrt(np.linalg.det(spreads[rows, best])) * fit.looseness(relief)
-    chance = 2 * np.pi * variance / _STRAY_AREA / labelled.sum(axis=1)
-    return Correction(corrected, np.log(chance), relief, np.sqrt(variance) * fit.radius)
-
-
 SLIPS = (
+    Slip("mirrored", _mirror, "The pose fits better with left and right exchanged."),
+    Slip("exchanged", _exchange, "The pose fits better with {names} exchanged."),
     Slip(
-        "mirrored",
-        _mirror,
-        lambda *_: "The pose fits better with left and right exchanged.",
+        "displaced", _follow_shape, "{names} lies {pixels} px from where the other points put it."
     ),
-    Slip(
-        "exchanged",
-        _exchange,
-        lambda names, _: f"The pose fits better with {' and '.join(names)} exchanged.",
-    ),
-    Slip(
-        "displaced",
-        _put_back,
-        lambda names, pixels: (
-            f"{names[0]} lies {pixels:,.0f} px from where the other points put it."
-        ),
-    ),
+    Slip("displaced", _follow_models, "{names} lies {pixels} px from where a model puts it.", True),
 )

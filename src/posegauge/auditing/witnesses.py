@@ -1,4 +1,7 @@
-"""What a model's predictions say about the labels, trusted as far as they usually agree."""
+"""Evidence beside a pose's shape: a model's predictions, and the annotation's box.
+
+Each is trusted as far as it agrees with the labels of this data set.
+"""
 
 from __future__ import annotations
 
@@ -15,9 +18,9 @@ from posegauge.model.skeleton import mirror_of
 # Points further apart than this share of the span do not agree at all.
 _REACH = 0.15
 # The agreement from which a prediction is of the same instance.
-_SAME = 0.25
-# A model's point is anywhere within the pose this often, and its error is never known better.
-_LOST, _LEAST_ERROR = 0.05, 0.005
+_SAME = 0.2
+# No model's error is taken to be less than this share of the span.
+_LEAST_ERROR = 0.005
 _POINTS_AT_ONCE = 2**20
 
 
@@ -49,11 +52,16 @@ def closest(
 
 @dataclass(frozen=True)
 class Witness:
-    """One model's pose for each truth, NaN where it has none, and its usual errors in spans."""
+    """One model's pose for each truth, NaN where it has none.
+
+    For each keypoint, ``errors`` is its median error in spans, and ``lost`` the share of its
+    points that are far off.
+    """
 
     poses: Points
     spans: Floats
     errors: Floats
+    lost: Floats
 
     @staticmethod
     def of(category: JoinedCategory) -> Witness:
@@ -65,24 +73,44 @@ class Witness:
         )
         poses = np.full_like(truths, np.nan)
         poses[agreements >= _SAME] = found[best[agreements >= _SAME]]
-        # A few errors at the limit of agreement keep a rare keypoint from being trusted by luck.
-        errors = np.vstack(
-            [np.abs(poses - truths) / spans[:, None], np.full((3, len(mirror)), _REACH)]
-        )
-        return Witness(poses, spans, np.maximum(np.nanmedian(errors, axis=0), _LEAST_ERROR))
+        # One bad point more keeps a rare keypoint from being trusted by luck.
+        errors = np.vstack([np.abs(poses - truths) / spans[:, None], np.ones(len(mirror))])
+        medians = np.maximum(np.nanmedian(errors, axis=0), _LEAST_ERROR)
+        lost = (errors > _REACH).sum(axis=0) / (~np.isnan(errors)).sum(axis=0)
+        return Witness(poses, spans, medians, lost)
 
-    def support(self, truths: Ints, labelled: Points, corrected: Points, blur: Floats) -> Floats:
-        """The log of how much likelier its poses are if the corrections are right."""
-        moved = np.where(corrected != labelled, blur[:, None], 0)
-        gains = self._log_density(truths, corrected, moved) - self._log_density(
-            truths, labelled, 0 * moved
-        )
-        # A model that is wrong on one point is often wrong on the next: they count for less.
-        changed = (np.abs(gains) > 0).sum(axis=1)
-        return np.asarray(np.nan_to_num(ratio(np.nansum(gains, axis=1), np.sqrt(changed))))
+    def take(self, chosen: Ints) -> Witness:
+        return Witness(self.poses[chosen], self.spans[chosen], self.errors, self.lost)
 
-    def _log_density(self, truths: Ints, poses: Points, blur: Floats) -> Floats:
-        spans = self.spans[truths, None]
-        squares = (np.abs(self.poses[truths] - poses) / spans) ** 2
+    def gains(self, labelled: Points, corrected: Points, blur: Floats) -> Floats:
+        """For each point, the log of how much likelier the model's is after the correction."""
+        after = self._log_density(corrected, np.where(corrected != labelled, blur, 0))
+        return np.asarray(np.nan_to_num(after - self._log_density(labelled, np.zeros(1))))
+
+    def support(self, labelled: Points, corrected: Points, blur: Floats) -> Floats:
+        """The same for each pose. A model that errs on one point often does so on the next."""
+        gains = self.gains(labelled, corrected, blur[:, None])
+        return np.asarray(gains.sum(axis=1) / np.sqrt(np.count_nonzero(gains, axis=1).clip(1)))
+
+    def _log_density(self, poses: Points, blur: Floats) -> Floats:
+        spans = self.spans[:, None]
+        squares = (np.abs(self.poses - poses) / spans) ** 2
         widths = self.errors**2 + 2 * (blur / spans) ** 2
-        return np.asarray(np.log(widths / (np.pi * (widths + squares) ** 2) + _LOST))
+        return np.asarray(np.log(widths / (np.pi * (widths + squares) ** 2) + self.lost))
+
+
+def box_evidence(category: JoinedCategory) -> Floats:
+    """For each point, the log of how much likelier a stray one lies so far outside its box."""
+    x, y, flags = np.moveaxis(category.truths.points, 2, 0)
+    left, top, width, height = category.truths.boxes.T[..., None]
+    beyond = np.maximum(
+        np.abs(x - left - width / 2) - width / 2, np.abs(y - top - height / 2) - height / 2
+    )
+    beyond = ratio(beyond, np.maximum(width, height))
+    evidence = np.zeros(flags.shape)
+    # Hidden points lie outside the box far more often than visible ones.
+    for alike in (flags == 1, flags > 1):
+        outside = alike & (beyond > 0.02)
+        further = outside.sum() - np.searchsorted(np.sort(beyond[outside]), beyond[outside])
+        evidence[outside] = np.log(0.2 * alike.sum() / further).clip(0)
+    return evidence

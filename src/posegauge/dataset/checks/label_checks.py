@@ -24,7 +24,9 @@ _IMAGE_SLACK, _BOX_SLACK = (0.02, 0.25), (0.5, 1.0)
 _COPY_DISTANCE = 0.016
 # Twins are neighbours from left to right. Looking no further keeps a huge crowd linear.
 _TWIN_REACH = 32
-_PAIRS_AT_ONCE = 2**20
+_POINTS_AT_ONCE = 2**20
+# Enough poses to tell flags from depths.
+_SAMPLE = 100
 _NONE = np.empty(0, np.int64)
 
 
@@ -98,20 +100,14 @@ def _outside(category: JoinedCategory, frames: Any, slack: tuple[float, float]) 
     return _among(category, chosen, (wrong & ((x != 0) | (y != 0))).T)
 
 
-def _odd_third_values(category: JoinedCategory, as_depth: bool) -> Breaches:
-    """A wrong flag is rare, or one of a few; depths are on most points, and differ."""
-    values = np.ascontiguousarray(category.truths.points[:, :, 2])
-    odd = (values != 0) & (values != 1) & (values != 2)
-    if not odd.any():
-        return Breaches(_NONE, odd[:0])
-    found = values[odd]
-    depth = (
-        2 * len(found) > category.truth_extents.counts.sum()
-        and found.max() > 2
-        and (np.median(found) > 10 or len(np.unique(found)) > 5)
-    )
-    chosen = np.flatnonzero(odd.any(axis=1) & (depth == as_depth))
-    return _among(category, chosen, odd[chosen])
+def _holds_depths(category: JoinedCategory) -> bool:
+    """A wrong flag is rare, or one of a few; depths are on most points, and large or varied."""
+    labelled = np.flatnonzero(category.truth_extents.counts)
+    values = category.truths.points[labelled[:: len(labelled) // _SAMPLE + 1], :, 2]
+    high = values[(values > 2) & (values < np.inf)]
+    # 255 is how some tools write "true".
+    varied = len(set(high.tolist())) > 5 or high.max(initial=0) > 255
+    return bool(3 * len(high) > np.count_nonzero(values) and varied)
 
 
 @_rule(
@@ -125,7 +121,7 @@ def _odd_third_values(category: JoinedCategory, as_depth: bool) -> Breaches:
     "The third values look like depths, where visibility flags belong.",
 )
 def three_dimensional(category: JoinedCategory, _: Dataset) -> Breaches:
-    return _odd_third_values(category, True)
+    return _among(category, np.arange(len(category.truths) * _holds_depths(category)), True)
 
 
 @_rule(
@@ -192,7 +188,10 @@ def outside_box(category: JoinedCategory, _: Dataset) -> Breaches:
     "A visibility flag other than 0, 1 or 2: {}.",
 )
 def flag_invalid(category: JoinedCategory, _: Dataset) -> Breaches:
-    return _odd_third_values(category, False)
+    flags = np.ascontiguousarray(category.truths.points[:, :, 2])
+    odd = (flags != 0) & (flags != 1) & (flags != 2)
+    chosen = np.flatnonzero(odd.any(axis=1)) if odd.any() and not _holds_depths(category) else _NONE
+    return _among(category, chosen, odd[chosen])
 
 
 @_rule(
@@ -242,7 +241,7 @@ def twins(category: JoinedCategory, limit: float) -> tuple[Ints, Ints, Floats]:
     spans, fewest = spans_of(category), min(3, points.shape[1])
     first, second = _overlapping(category, spans)
     apart = np.empty(len(first))
-    step = _PAIRS_AT_ONCE // max(points.shape[1], 1)
+    step = _POINTS_AT_ONCE // max(points.shape[1], 1)
     for start in range(0, len(first), step):
         a, b = first[start : start + step], second[start : start + step]
         one, other = points[a], points[b]
