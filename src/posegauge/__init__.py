@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from posegauge.calibration.result import Calibration
     from posegauge.comparison.compare import compare
     from posegauge.comparison.result import Comparison
+    from posegauge.comparison.tables.result import ResultsTable
+    from posegauge.comparison.tables.table import table
     from posegauge.conversion.convert import convert
     from posegauge.diagnosis.result import Diagnosis, diagnose
     from posegauge.distances.measure import measure_distances
@@ -57,6 +59,7 @@ __all__ = [
     "Predictions",
     "Problem",
     "ProjectEvaluation",
+    "ResultsTable",
     "Run",
     "Screening",
     "Skeleton",
@@ -82,6 +85,7 @@ __all__ = [
     "measure_distances",
     "oks",
     "screen",
+    "table",
     "view",
     "write_report",
 ]
@@ -103,6 +107,7 @@ _MODULES = {
     "Predictions": "model.inputs",
     "Problem": "model.problems",
     "ProjectEvaluation": "projects.result",
+    "ResultsTable": "comparison.tables.result",
     "Run": "projects.loading",
     "Screening": "video.screening.result",
     "Skeleton": "model.skeleton",
@@ -127,6 +132,7 @@ _MODULES = {
     "measure_distances": "distances.measure",
     "oks": "evaluation.oks",
     "screen": "video.screening.screen",
+    "table": "comparison.tables.table",
     "view": "viewer.view",
     "write_report": "report.api",
 }

@@ -48,6 +48,7 @@ from posegauge.evaluation.tool_notes import tool_hint
 @click.option(
     "--sigma-sweep", is_flag=True, help="Add the metrics with sigmas scaled from 1/4 to 4."
 )
+@options.slices
 @options.shared()
 def command(
     gt: Any,

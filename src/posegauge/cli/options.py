@@ -147,6 +147,16 @@ fail_under = click.option(
 )
 
 
+slices = click.option(
+    "--slice",
+    "slices",
+    multiple=True,
+    metavar="FIELD",
+    help="Also score by this field of the images or annotations, or by 'video', 'folder' or "
+    "'individual'. Bin numbers as in area=1024,9216. Repeatable.",
+)
+
+
 def resampling(command: Command) -> Command:
     options = (
         click.option(

@@ -97,7 +97,7 @@ def resolve_options(options: Options) -> Settings:
     )
 
 
-def files_among(options: Options) -> list[object]:
+def files_among(options: Mapping[str, object]) -> list[object]:
     """The options that may name a file, which no output may replace."""
     return [options.get("skeleton"), options.get("keypoint_map")]
 

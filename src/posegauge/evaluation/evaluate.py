@@ -10,24 +10,33 @@ from posegauge._utils.hints import Unpack
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.options import Options, Settings, resolve_options
 from posegauge.dataset.preparation import prepare, prepare_truth, with_predictions
+from posegauge.dataset.slicing import Slices
 from posegauge.evaluation.result import Evaluation
 from posegauge.formats.loading import read_predictions
 from posegauge.model.faults import noting
 from posegauge.model.problems import Problem, Scope, within
 
 
-def evaluate(gt: Any, predictions: Any, **options: Unpack[Options]) -> Evaluation:
+def evaluate(
+    gt: Any, predictions: Any, *, slices: Slices | None = None, **options: Unpack[Options]
+) -> Evaluation:
     """Score predictions against ground truth.
 
     Args:
         gt: a path, a COCO dict, a pycocotools object or a ``GroundTruth``.
         predictions: a path, a list of COCO results, a dict of arrays under the same keys, a
             pycocotools object or ``Predictions``.
-        protocol: "coco" (the default), "crowdpose" or "wholebody".
+        slices: fields of the images or annotations to score by as well, such as "video" or
+            ["camera", "area=1024,9216"]; or a dict from such names to the edges of their bins.
+        protocol: "coco" (the default), "crowdpose" or "wholebody"; or "ultralytics",
+            "deeplabcut" or "sleap" for that tool's own figures.
         skeleton: a preset's name, a skeleton file, a ``Skeleton``, or one per category name.
         sigmas: σ (not 2σ): one for all keypoints or one for each; or these per category name.
         area: "annotation", "box" (0.53 of it) or "keypoints" (their extent).
-        score: "instance" or "keypoint-mean".
+        score: "instance", "keypoint-mean", or "box-keypoint-mean" as mmpose rescores.
+        oks_nms: first remove each pose whose OKS with a better scored one is above this.
+        keypoint_map: a file or dict that pairs predicted with labelled keypoint names.
+        cutoff: the confidence from which a point counts as confident; 0.6 by default.
         max_detections: the cap on predictions per image and category; 20 by default.
         thresholds: OKS thresholds; 0.5 to 0.95 in steps of 0.05 by default.
         area_ranges: name -> (low, high) in square pixels, in place of medium and large.
@@ -46,7 +55,12 @@ def evaluate(gt: Any, predictions: Any, **options: Unpack[Options]) -> Evaluatio
         >>> round(posegauge.evaluate(gt, found, sigmas=0.05).metrics["AP"], 3)
         0.6
     """
-    return evaluation_of(prepare(gt, predictions, resolve_options(options)))
+    evaluation = evaluation_of(prepare(gt, predictions, resolve_options(options)))
+    if slices:
+        from posegauge.evaluation.slices import add_slices
+
+        add_slices(evaluation, slices)
+    return evaluation
 
 
 def evaluation_of(dataset: Dataset) -> Evaluation:
@@ -81,7 +95,17 @@ def as_evaluation(gt: Any, predictions: Any, options: Options) -> Evaluation:
 
 
 def check(gt: Any, predictions: Any = None, **options: Unpack[Options]) -> list[Problem]:
-    """Every problem in the files, errors first. Takes what ``evaluate`` takes."""
+    """Every problem in the files, errors first. Takes what ``evaluate`` takes.
+
+    Nothing is raised for bad input. Without predictions, the labels need no sigmas.
+
+    Example:
+        >>> import posegauge
+        >>> posegauge.check("gt.json", "model_a.json")
+        []
+        >>> posegauge.check("gt.json", [{"image_id": 999, "keypoints": [0] * 51}])[0].code
+        'image-unknown'
+    """
     return checked(gt, predictions, resolve_options(options))[1]
 
 

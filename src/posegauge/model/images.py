@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,7 +32,7 @@ class Images(Value):
     """Images in ascending order of id; an image's index is its place in that order."""
 
     ids: Ids
-    records: tuple[Mapping[str, Any], ...]
+    records: Sequence[Mapping[str, Any]]
 
     @staticmethod
     def of(records: Mapping[Id, Mapping[str, Any]]) -> Images:

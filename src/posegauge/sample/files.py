@@ -13,6 +13,7 @@ from posegauge._utils.output import write_whole
 from posegauge.model.problems import refusal
 from posegauge.sample.figures import HEIGHT, SKELETON, WIDTH, figure, predicted, relabelled
 from posegauge.sample.project import write_project
+from posegauge.sample.video import video_sample
 
 _IMAGES = 300
 _SERVER = """\
@@ -67,7 +68,9 @@ def sample(seed: int = 0) -> dict[str, Any]:
 
 def write_sample(folder: Path) -> None:
     """Files of the same names that are not the sample's own are never overwritten."""
-    files = {name: json.dumps(content).encode() for name, content in sample().items()}
+    files = {
+        name: json.dumps(content).encode() for name, content in (sample() | video_sample()).items()
+    }
     marker = folder / "gt.json"
     ours = marker.is_file() and b"Synthetic sample of posegauge" in marker.read_bytes()[:100]
     if not ours and folder.is_dir() and any(folder.iterdir()):

@@ -9,7 +9,7 @@ import numpy as np
 from posegauge._utils.arrays import Ints
 from posegauge._utils.text import quoted
 from posegauge.dataset.joining.evidence import typical_gap
-from posegauge.dataset.joining.frames import by_frame
+from posegauge.dataset.joining.frames import as_video
 from posegauge.dataset.joining.names import AMBIGUOUS, UNKNOWN, by_name
 from posegauge.model.faults import Fault
 from posegauge.model.ids import Ids, as_ids, find_ids
@@ -125,20 +125,10 @@ def _by_ids_or_stems(predictions: Predictions, truth: GroundTruth) -> Join:
 def _by_records(
     named_images: Images, images: Images, source: str
 ) -> tuple[Ints, bool, list[Problem]]:
+    if (frames := as_video(named_images, images, source)) is not None:
+        return frames[0], True, frames[1]
     names = [named_images.file_name(index) for index in range(len(named_images))]
-    frames = [i for i, record in enumerate(named_images.records) if "frame" in record]
     found = np.array(by_name(names, images), np.int64)
-    if frames:
-        records = [named_images.records[i] for i in frames]
-        # A frame's made-up name could fit a frame of another video; a real file's name is trusted.
-        if any("/" in r["file_name"] for r in records) or (found[frames] < 0).all():
-            found[frames], problems = by_frame(records, images, source)
-            return found, True, problems
-        # Images may be numbered like frames, but only a video has every number.
-        numbers = {(r["video"], r["frame"]) for r in records}
-        starts = [video for video, number in numbers if (video, number - 1) not in numbers]
-        if len(set(starts)) == len(starts):
-            return found, True, []
     stated = [i for i, record in enumerate(named_images.records) if record.get("id") is not None]
     by_id = np.full(len(named_images), UNKNOWN)
     by_id[stated] = images_by_id(as_ids([named_images.records[i]["id"] for i in stated]), images)

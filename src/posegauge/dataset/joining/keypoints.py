@@ -64,6 +64,22 @@ def join_keypoints(
     return KeypointJoin(places, len(given), problems)
 
 
+def in_unknown_order(
+    join: KeypointJoin, wanted: Sequence[str], stated: list[int] | None, source: str
+) -> KeypointJoin:
+    """For unnamed predictions against labels whose format keeps no order of keypoints."""
+    if stated is not None:
+        return join._replace(places=list(stated))
+    if are_numbers(wanted) or preset_for(wanted):
+        return join
+    message = (
+        f"{source} stores no order of keypoints and the predictions name none, so they are taken "
+        f"in this order: {listed(wanted, _MOST_LISTED)}. If the model's is another, give a "
+        "--skeleton file in its order, or a --keypoint-map with lines such as '0, nose'."
+    )
+    return join._replace(problems=[*join.problems, Problem("keypoint-order-unknown", message)])
+
+
 def left_out(
     source: str, shared: int, lacking: Sequence[str], extra: Sequence[str]
 ) -> list[Problem]:

@@ -10,15 +10,18 @@ import numpy as np
 from posegauge._utils.arrays import Ints
 from posegauge._utils.text import listed
 from posegauge.dataset.dataset import Dataset, JoinedCategory
-from posegauge.dataset.joining.keypoints import KeypointJoin, join_keypoints
+from posegauge.dataset.joining.keypoints import KeypointJoin, in_unknown_order, join_keypoints
 from posegauge.dataset.shaping.poses import poses_of, predicted_points
 from posegauge.dataset.shaping.suppression import survivors
 from posegauge.dataset.shaping.truths import truths_of
 from posegauge.model.ids import find_ids
 from posegauge.model.inputs import Predictions
+from posegauge.model.names import positions
 from posegauge.model.problems import Problem, refusal
 from posegauge.model.skeleton import selected
 from posegauge.scoring.similarity import extents
+
+_WITHOUT_ORDER = ("label-studio", "labelme")
 
 
 def with_poses(
@@ -100,6 +103,10 @@ def _join(
     if not given and category.left_out and count == len(wanted) + len(category.left_out):
         given = stated
     join = join_keypoints(given, count, wanted, settings.keypoint_map, predictions.source)
+    if not given and not settings.keypoint_map and dataset.truth.format in _WITHOUT_ORDER:
+        join = in_unknown_order(
+            join, wanted, _skeleton_order(dataset, wanted), dataset.truth.source
+        )
     if settings.every_keypoint and None in join.places:
         lacking = (name for name, place in zip(wanted, join.places, strict=True) if place is None)
         raise refusal(
@@ -108,6 +115,14 @@ def _join(
             "To pair keypoints whose names differ, use --keypoint-map.",
         )
     return join
+
+
+def _skeleton_order(dataset: Dataset, names: Sequence[str]) -> list[int] | None:
+    """Where each keypoint stands in a skeleton that was given for just these."""
+    fitting = (
+        s.keypoints for s in dataset.settings.skeletons.values() if len(s.keypoints) == len(names)
+    )
+    return next(filter(None, (positions(names, keypoints) for keypoints in fitting)), None)
 
 
 def _predicted_names(predictions: Predictions, row: int) -> tuple[str, ...]:

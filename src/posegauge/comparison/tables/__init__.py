@@ -1,0 +1,1 @@
+"""Many models side by side, as a paper's table."""

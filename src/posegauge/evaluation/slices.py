@@ -1,0 +1,64 @@
+"""The metrics of each slice, with counts and intervals."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from posegauge._utils.arrays import Row, defined_mean
+from posegauge.dataset.dataset import Dataset
+from posegauge.dataset.slicing import Slices, slices_of
+from posegauge.evaluation.matching import match_categories
+from posegauge.evaluation.metrics import named_metrics, subset_weights, tally_of
+from posegauge.evaluation.resampling import RESAMPLES, Resampling, image_groups, interval, resample
+from posegauge.evaluation.result import Evaluation, dataset_of
+from posegauge.model.problems import Problem
+
+# By field, then by value.
+SliceRows = dict[str, dict[str, Row]]
+_ENOUGH_IMAGES = 50
+
+
+def add_slices(evaluation: Evaluation, wanted: Slices) -> None:
+    evaluation.slices = scored_slices(
+        dataset_of(evaluation), wanted, Resampling.of(RESAMPLES, 0, None)
+    )
+    evaluation.warnings += tuple(small_slices(evaluation.slices))
+
+
+def scored_slices(dataset: Dataset, wanted: Slices, resampling: Resampling) -> SliceRows:
+    return {
+        field: {value: _scored(part.of(dataset), resampling) for value, part in parts.items()}
+        for field, parts in slices_of(dataset, wanted).items()
+    }
+
+
+def counts_of(dataset: Dataset) -> Row:
+    instances = sum(int((~category.truths.ignored).sum()) for category in dataset.categories)
+    return {"images": int(dataset.included.sum()), "instances": instances}
+
+
+def small_slices(rows: SliceRows) -> list[Problem]:
+    every = [row for parts in rows.values() for row in parts.values() if row["instances"]]
+    if not (small := sum(row["images"] < _ENOUGH_IMAGES for row in every)):
+        return []
+    message = (
+        f"{small:,} of the {len(every):,} slices have under {_ENOUGH_IMAGES} images, so their "
+        "intervals are too narrow. Read little into how they differ."
+    )
+    return [Problem("few-images", message, count=small)]
+
+
+def _scored(dataset: Dataset, resampling: Resampling) -> Row:
+    protocol, matchings = dataset.protocol, match_categories(dataset)
+    subsets, groups = (
+        subset_weights(protocol, dataset.images),
+        image_groups(dataset, resampling.group_by),
+    )
+    metrics = named_metrics(protocol, [tally_of(protocol, m.record, subsets) for m in matchings])
+    # Every draw from one image is the same, and its interval of no width would mislead.
+    draws = np.empty((0, len(metrics)))
+    if groups.max() > 0:
+        drawn = resample(dataset, [matchings], groups, resampling.resamples, resampling.seed)
+        draws = defined_mean(drawn[:, 0], axis=1)
+    intervals = dict(zip(metrics, map(interval, draws.T), strict=True))
+    return {**counts_of(dataset), "metrics": metrics, "intervals": intervals}
