@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import PurePath
+
 from posegauge._utils.arrays import Row
 from posegauge._utils.text import ap_text, counted, wrapped
 from posegauge.auditing.findings import SUSPECT
@@ -39,7 +41,7 @@ def summary_line(audit: Audit) -> str:
         else f"No suspects {among}."
     )
     if unscored := counts["annotations"] - counts["scored"]:
-        line += f" The shape of {unscored:,} could not be judged, so only the rules were applied to them."
+        line += f" {unscored:,} of the annotations could be held against the rules only."
     return line + " Look at the image before you change a label." * bool(kinds)
 
 
@@ -47,10 +49,13 @@ def bound_lines(audit: Audit) -> list[str]:
     """Sentences on what the suspects do to each model's AP; none without models or suspects."""
     if not audit.ap_bounds or not audit.suspects:
         return []
+    names = [str(bound["name"]) for bound in audit.ap_bounds]
+    if len(set(files := [PurePath(name).name for name in names])) == len(files):
+        names = files
     lines = [
-        f"{bound['name']}: AP is {ap_text(bound['AP'])}, and changes by "
+        f"{name}: AP is {ap_text(bound['AP'])}, and changes by "
         f"{ap_text(bound['change'], signed=True)} when the suspects are ignored."
-        for bound in audit.ap_bounds
+        for name, bound in zip(names, audit.ap_bounds, strict=True)
     ]
     lines.append(
         "That is a bound on what these labels cost, and no better score: some suspects are hard "

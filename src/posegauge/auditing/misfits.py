@@ -9,9 +9,10 @@ import numpy as np
 
 from posegauge._utils.arrays import Flags, Floats, Ints
 from posegauge._utils.progress import track
-from posegauge._utils.text import counted, quoted
+from posegauge._utils.text import quoted
 from posegauge.auditing.findings import Finding, names_of, score_of
-from posegauge.auditing.shapes import Points, Shapes, as_complex, as_xy
+from posegauge.auditing.points import Points, as_complex, as_xy
+from posegauge.auditing.shapes import Shapes
 from posegauge.auditing.slips import SLIPS, Batch
 from posegauge.auditing.witnesses import Witness, box_evidence
 from posegauge.dataset.checks.label_checks import spans_of
@@ -47,7 +48,8 @@ def misfits(
 ) -> list[Finding]:
     """A finding for each pose that has a shape, except those ``settled`` by a rule."""
     size, counts = len(category.skeleton.keypoints), category.truth_extents.counts
-    shaped = (counts >= min(3, size)) & (spans_of(category) > 0) & ~category.truths.crowd
+    spans = spans_of(category)
+    shaped = (counts >= min(3, size)) & (spans > 1e-9) & (spans < 1e12) & ~category.truths.crowd
     chosen = np.flatnonzero(shaped & ~settled)
     if hindrance := _hindrance(size, len(chosen)):
         notes.append(f"Only the rules were applied to {quoted(category.name)}: {hindrance}.")
@@ -69,7 +71,7 @@ def _hindrance(keypoints: int, poses: int) -> str | None:
     if keypoints > MOST_KEYPOINTS:
         return f"its {keypoints:,} keypoints are past the limit of {MOST_KEYPOINTS} for shapes"
     if poses < FEWEST_POSES:
-        return f"with {counted(poses, 'pose')} it has too few to learn from, as that takes {FEWEST_POSES}"
+        return f"too few poses to learn shapes from ({poses}, and {FEWEST_POSES} are needed)"
     return None
 
 

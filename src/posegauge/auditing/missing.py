@@ -8,7 +8,7 @@ import numpy as np
 
 from posegauge._utils.arrays import Flags, Floats, Ints
 from posegauge.auditing.findings import Finding, score_of
-from posegauge.auditing.shapes import Points, as_complex
+from posegauge.auditing.points import Points, as_complex
 from posegauge.auditing.witnesses import closest
 from posegauge.dataset.dataset import JoinedCategory
 from posegauge.model.skeleton import mirror_of

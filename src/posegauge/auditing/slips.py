@@ -9,7 +9,8 @@ import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints
 from posegauge.auditing.findings import Kind
-from posegauge.auditing.shapes import Fit, Points, as_complex, as_xy
+from posegauge.auditing.points import Points, as_complex, as_xy
+from posegauge.auditing.shapes import Fit
 from posegauge.auditing.witnesses import Witness
 
 # The area in which a stray point may land, in squared radii of the pose.
@@ -41,7 +42,7 @@ class Correction(NamedTuple):
 
 
 class Slip(NamedTuple):
-    """``reason`` is filled with the ``names`` of the keypoints that move, and by what ``pixels``."""
+    """``reason`` takes the ``names`` of the keypoints that move, and by how many ``pixels``."""
 
     kind: Kind
     correct: Callable[[Batch], Correction]
@@ -107,9 +108,10 @@ def _best_move(batch: Batch, targets: Points, blur: Floats) -> Correction:
 
 def _reliefs(shifts: Floats, pulls: Floats, stiffness: Floats) -> Floats:
     """The misfit that each shift would take away."""
-    return np.asarray(
-        -(shifts * (2 * pulls + (stiffness * shifts[..., None, :]).sum(axis=3))).sum(axis=2)
-    )
+    x, y = shifts[..., 0], shifts[..., 1]
+    along_x = 2 * pulls[..., 0] + stiffness[..., 0, 0] * x + stiffness[..., 0, 1] * y
+    along_y = 2 * pulls[..., 1] + stiffness[..., 1, 0] * x + stiffness[..., 1, 1] * y
+    return np.asarray(-x * along_x - y * along_y)
 
 
 SLIPS = (

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints, pairs_by_image, ratio
-from posegauge.auditing.shapes import Points, as_complex
+from posegauge.auditing.points import Points, as_complex
 from posegauge.dataset.checks.label_checks import spans_of
 from posegauge.dataset.dataset import JoinedCategory
 from posegauge.model.skeleton import mirror_of

@@ -13,7 +13,7 @@ from posegauge.formats.destination import protect_inputs
 
 
 @click.command("audit")
-@inputs.sides("GT [PRED ...]", 0, None)
+@inputs.sides("GT [PRED ...]", 0, None, split="all", several="all")
 @click.option("-o", "--output", metavar="FILE.csv", help="Write the list, for a spreadsheet.")
 @click.option(
     "--top",
@@ -22,10 +22,7 @@ from posegauge.formats.destination import protect_inputs
     help="List only the first N.  [default: 20 in the terminal, else all]",
 )
 @options.as_json
-@options.shared(
-    *("skeleton", "protocol", "sigmas", "area", "score", "max-detections", "thresholds"),
-    *("only-predicted-images", "ignore-unknown-images", "gt-format", "pred-format", "threads"),
-)
+@options.shared()
 def command(
     gt: Any,
     predictions: tuple[Any, ...],
@@ -37,7 +34,7 @@ def command(
     """Find the labels that are probably wrong, likeliest first.
 
     It needs no sigmas, images or model, and changes no file. Predictions sharpen the ranking, and
-    show how much AP hangs on the suspects.
+    show how much AP hangs on the suspects. 'posegauge view' draws the findings.
     """
     if output is not None:
         protect_inputs(output, [gt, *predictions, settings["skeleton"]])

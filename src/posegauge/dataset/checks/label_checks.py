@@ -6,12 +6,13 @@ Every evaluation runs these rules, so each first picks its candidates from the p
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from posegauge._utils.arrays import Flags, Floats, Ints, ranges, ratio
-from posegauge._utils.ragged import Ragged
+from posegauge._utils.ragged import as_number
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.model.faults import Fault
 from posegauge.model.problems import Problem, Scope, scoped
@@ -156,8 +157,12 @@ def off_image(category: JoinedCategory, dataset: Dataset) -> Breaches:
     labelled = [records[image] for image in shown.tolist()]
     sizes = np.full((2, len(records)), np.nan)
     for size, field in zip(sizes, ("width", "height"), strict=True):
-        stated = Ragged.of_cells([record.get(field, 0) for record in labelled] or [0]).scalars()
-        size[shown] = np.where(stated > 0, stated, np.nan)
+        stated = [record.get(field) for record in labelled]
+        try:
+            size[shown] = np.fromiter(stated, np.float64, len(stated))
+        except (ValueError, TypeError, OverflowError):
+            size[shown] = list(map(as_number, stated))
+    sizes[sizes <= 0] = np.nan
     corner = np.zeros(len(images))
     return _outside(category, (corner, corner, sizes[0][images], sizes[1][images]), _IMAGE_SLACK)
 
@@ -239,7 +244,7 @@ def twins(category: JoinedCategory, limit: float) -> tuple[Ints, Ints, Floats]:
     """
     points, counts = category.truths.points, category.truth_extents.counts
     spans, fewest = spans_of(category), min(3, points.shape[1])
-    first, second = _overlapping(category, spans)
+    first, second = _nested(category, spans, 4 * limit)
     apart = np.empty(len(first))
     step = _POINTS_AT_ONCE // max(points.shape[1], 1)
     for start in range(0, len(first), step):
@@ -258,24 +263,23 @@ def twins(category: JoinedCategory, limit: float) -> tuple[Ints, Ints, Floats]:
     return later, np.minimum(first, second)[alike[nearest]], apart[alike[nearest]]
 
 
-def _overlapping(category: JoinedCategory, spans: Floats) -> tuple[Ints, Ints]:
-    """Pairs of truths in one image whose extents share most of the smaller one's span."""
+def _nested(category: JoinedCategory, spans: Floats, slack: float) -> tuple[Ints, Ints]:
+    """Pairs of truths in an image where one's extent holds the other's, within ``slack`` spans."""
     truths, bounds = category.truths, category.truth_extents.bounds
     usable = np.flatnonzero((spans > 0) & (spans < np.inf) & ~truths.crowd)
     if len(usable) < 2:
         return _NONE, _NONE
     # All images side by side on one axis, so that one sort brings the overlapping together.
-    left, right = bounds[usable, 0], bounds[usable, 2] + 0.1 * spans[usable]
+    left, right = bounds[usable, 0], bounds[usable, 2] + slack * spans[usable]
     shift = truths.images[usable] * (2 * (right.max() - left.min()))
     order = np.argsort(left + shift)
     ends = np.searchsorted((left + shift)[order], (right + shift)[order], side="right")
     nexts = np.arange(1, len(order) + 1, dtype=np.int64)
     counts, usable = np.clip(ends - nexts, 0, _TWIN_REACH), usable[order]
     first, second = usable.repeat(counts), usable[ranges(nexts, counts)]
-    one, other = bounds.take(first, axis=0).T, bounds.take(second, axis=0).T
-    width = np.minimum(one[2], other[2]) - other[0]
-    height = np.minimum(one[3], other[3]) - np.maximum(one[1], other[1])
-    span = np.minimum(spans[first], spans[second])
-    close = (np.maximum(width, height) > 0.6 * span) & (np.minimum(width, height) > -0.1 * span)
+    # By how much each side of the first lies beyond that of the second.
+    beyond = (bounds.take(first, axis=0) - bounds.take(second, axis=0)) * (-1, -1, 1, 1)
+    sticking_out = np.minimum(reduce(np.maximum, beyond.T), -reduce(np.minimum, beyond.T))
+    close = sticking_out <= slack * np.minimum(spans[first], spans[second])
     close &= truths.images[first] == truths.images[second]
     return first[close], second[close]

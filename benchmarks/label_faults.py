@@ -1,0 +1,100 @@
+"""Planted faults, the share of them that an audit finds, and synthetic animals to plant them in."""
+
+import copy
+
+import numpy as np
+
+from posegauge.model.names import mirror_pairs
+
+KINDS = ("displaced", "exchanged", "mirrored", "duplicate")
+
+
+def planted(gt, seed, fewest=8):
+    """A COCO dict with a fault in one of twenty well-labelled instances, and the kinds by row."""
+    random, gt = np.random.default_rng(seed), copy.deepcopy(gt)
+    annotations, images = gt["annotations"], {image["id"]: image for image in gt["images"]}
+    mirror = np.arange(len(gt["categories"][0]["keypoints"]))
+    for left, right in mirror_pairs(gt["categories"][0]["keypoints"]):
+        mirror[[left, right]] = right, left
+    eligible = [r for r, a in enumerate(annotations) if np.count_nonzero(a["keypoints"][2::3]) >= fewest]
+    faults = {}
+    for turn, row in enumerate(random.permutation(eligible)[: len(eligible) // 20].tolist()):
+        kind, annotation = KINDS[(turn + seed) % 4], annotations[row]
+        points = np.array(annotation["keypoints"], float).reshape(-1, 3)
+        labelled, image = np.flatnonzero(points[:, 2]), images[annotation["image_id"]]
+        xy = points[labelled, :2]
+        span = np.ptp(xy, axis=0).max()
+        if kind == "displaced":
+            size, moved = (image.get("width", np.inf), image.get("height", np.inf)), -np.ones(2)
+            while not ((moved >= 0) & (moved <= size)).all():
+                keypoint, angle = random.choice(labelled), random.uniform(0, 2 * np.pi)
+                step = random.uniform(0.3, 0.6) * span * np.array([np.cos(angle), np.sin(angle)])
+                moved = points[keypoint, :2] + step
+            points[keypoint, :2] = moved
+        elif kind == "exchanged":
+            apart = np.linalg.norm(xy[:, None] - xy, axis=2) >= span / 4
+            pair = labelled[random.choice(np.argwhere(apart))]
+            points[pair] = points[pair[::-1]]
+        elif kind == "mirrored":
+            points = points[mirror]
+        else:
+            points[labelled, :2] += random.normal(0, 0.01 * span, xy.shape)
+            row, annotation = len(annotations), {**annotation, "id": 10**12 + turn}
+            annotations.append(annotation)
+        annotation["keypoints"], faults[row] = points.ravel().tolist(), kind
+    return gt, faults
+
+
+def found(findings, faults):
+    """For each fault its kind, and whether it is among the first 2N annotations ranked."""
+    ranked = [finding["truth"] for finding in findings if finding["truth"] is not None]
+    first = set(ranked[: 2 * len(faults)])
+    return [(kind, row in first) for row, kind in faults.items()]
+
+
+# A four-legged animal of length 1: the place along its spine, to its left and upwards, and how
+# far the point swings back and forth.
+_SPINE = {
+    "snout": (0.5, 0, 0.25, 0.02),
+    "neck": (0.25, 0, 0.33, 0.01),
+    "back": (-0.1, 0, 0.35, 0.02),
+    "tail_base": (-0.5, 0, 0.3, 0.01),
+}
+_SIDE = {
+    "ear": (0.34, 0.07, 0.4, 0.015),
+    "shoulder": (0.15, 0.11, 0.22, 0.02),
+    "forepaw": (0.18, 0.1, 0, 0.08),
+    "hindpaw": (-0.35, 0.12, 0, 0.09),
+}
+_BODY = _SPINE | {
+    f"{side}_{name}": (along, sign * across, up, swing)
+    for name, (along, across, up, swing) in _SIDE.items()
+    for side, sign in (("left", 1), ("right", -1))
+}
+
+
+def animals(count, view, seed=0):
+    """Synthetic animals that bend, rear and walk, seen from "above" or from the "side"."""
+    random = np.random.default_rng(seed)
+    along, across, up, swing = np.array(list(_BODY.values())).T
+    annotations = []
+    for row in range(count):
+        forward = along * random.normal(1, 0.1) + random.normal(0, swing)
+        bend, nod = random.normal(0, 0.9), random.normal(0, 0.5) * (along > 0.3)
+        ground = (np.exp(1j * bend * forward) - 1) / (1j * bend)
+        ground += (1j * across + 1j * nod * (along - 0.25)) * np.exp(1j * bend * forward)
+        height = up + forward.clip(0) * random.exponential(0.25)
+        ground *= np.exp(2j * np.pi * random.random())
+        tilt = random.normal(1.4, 0.1) if view == "above" else random.uniform(0.2, 0.8)
+        xy = np.c_[ground.real, -ground.imag * np.sin(tilt) - height * np.cos(tilt)]
+        xy += 0.012 * random.standard_t(4, xy.shape)
+        size = 150 * random.lognormal(0, 0.08 if view == "above" else 0.35)
+        xy = xy * size + random.uniform(700, 1300, 2)
+        flags = 2 * (random.random(len(xy)) > 0.1)
+        keypoints = np.c_[xy * (flags > 0)[:, None], flags].round(1).ravel().tolist()
+        annotations.append({"id": row, "image_id": row // 2, "category_id": 1, "keypoints": keypoints})
+    return {
+        "images": [{"id": n, "width": 2000, "height": 2000} for n in range((count + 1) // 2)],
+        "categories": [{"id": 1, "name": "animal", "keypoints": list(_BODY)}],
+        "annotations": annotations,
+    }
