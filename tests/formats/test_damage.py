@@ -75,7 +75,7 @@ def test_long_files_are_scanned_to_the_very_same_numbers(monkeypatch, saved):
     values = random.normal(size=(300, 6)) * 10.0 ** random.integers(-9, 4, (300, 6))
     values[100:][random.random((200, 6)) < 0.4] = np.nan
     columns = pd.MultiIndex.from_product(
-        [["s"], "ab", ["x", "y", "likelihood"]], names=["scorer", "bodyparts", "coords"]
+        [["s"], ["a", "b"], ["x", "y", "likelihood"]], names=["scorer", "bodyparts", "coords"]
     )
     source = Source("a.csv", pd.DataFrame(values, columns=columns).to_csv(**saved).encode())
     monkeypatch.setattr(frame_rows, "_BLOCK", 1000)

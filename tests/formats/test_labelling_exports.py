@@ -23,7 +23,8 @@ def cvat(body, skeletons=None, meta=""):
         + "".join(f"<label><name>{n}</name><parent>{kind}</parent></label>" for n in names)
         for kind, names in (skeletons or {"person": PERSON.keypoints}).items()
     )
-    return f"<annotations><meta><task><labels>{labels}</labels>{meta}</task></meta>{body}</annotations>"
+    task = f"<task><labels>{labels}</labels>{meta}</task>"
+    return f"<annotations><meta>{task}</meta>{body}</annotations>"
 
 
 def cvat_points(record):
@@ -69,10 +70,10 @@ def test_cvat_classes_have_skeletons_of_their_own(tmp_path):
         '<points label="2" points="3,4" occluded="1"/><points label="1" points="1,2"/></skeleton>'
         '<skeleton label="egg"><points label="1" points="5,6"/></skeleton></image>'
     )
-    (tmp_path / "a.xml").write_text(cvat(body, {"egg": ["1"], "fish": ["1", "2"]}))
+    (tmp_path / "a.xml").write_text(cvat(body, {"fish": ["1", "2"]}))
     truth = posegauge.load_ground_truth(tmp_path / "a.xml")
     assert truth.keypoints.values.tolist() == [1, 2, 2, 3, 4, 1, 5, 6, 2]
-    assert (truth.category_ids.tolist(), truth.fields.column("sex")) == ([2, 1], ["f", None])
+    assert (truth.category_ids.tolist(), truth.fields.column("sex")) == ([1, 2], ["f", None])
 
 
 @pytest.mark.parametrize(
@@ -82,7 +83,10 @@ def test_cvat_classes_have_skeletons_of_their_own(tmp_path):
         ("<annotations><image name='a'><skeleton>", "truncated"),
         ("<annotation><object/></annotation>", "no CVAT skeletons"),
         (cvat('<image><skeleton label="person"><points label="nose"/></skeleton></image>'), "nose"),
-        (cvat('<image><skeleton label="cat"><points points="1,2"/></skeleton></image>'), "cat"),
+        (
+            cvat('<image><skeleton label="person"><points points="1,2"/></skeleton></image>'),
+            "not in",
+        ),
     ],
 )
 def test_broken_xml_is_refused_with_its_cause(tmp_path, text, said):

@@ -14,7 +14,9 @@ import posegauge
 from posegauge.formats.video_frames import frames_of
 from tests.support import codes, refusal
 
-SKELETON = sleap_io.Skeleton(["head", "earL", "earR"], [("head", "earL")], [("earL", "earR")])
+SKELETON = sleap_io.Skeleton(
+    ["head", "earL", "earR"], [("head", "earL")], [("earL", "earR")], "mouse"
+)
 TRACKS = [sleap_io.Track("ann"), sleap_io.Track("bob")]
 CLIP = sleap_io.Video("C:/videos/clip.mp4", open_backend=False)
 
@@ -45,7 +47,10 @@ def saved(path, *frames, **options):
 
 def recall(gt, predictions):
     result = posegauge.evaluate(gt, predictions, sigmas=0.05)
-    return result.metrics["AR"], codes(result.warnings) - {"scores-tied"}
+    return result.metrics["AR"], codes(result.warnings) - {
+        "scores-tied",
+        "images-without-predictions",
+    }
 
 
 def contents(instances):

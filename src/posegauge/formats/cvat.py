@@ -67,7 +67,19 @@ def _declared(root: Any) -> dict[str, Skeleton]:
             kind = label.findtext("name")
             names = [part.findtext("name") for part in labels if part.findtext("parent") == kind]
             skeletons[kind] = Skeleton(tuple(names), limbs=_limbs(label.findtext("svg", ""), names))
-    return {kind: skeleton for kind, skeleton in skeletons.items() if skeleton.keypoints}
+    skeletons = {kind: skeleton for kind, skeleton in skeletons.items() if skeleton.keypoints}
+    # Files that scripts write for CVAT to import have no labels under 'meta'.
+    found: dict[str, dict[str, None]] = defaultdict(dict)
+    for holder in root:
+        for shape in holder.findall("skeleton"):
+            if (kind := _kind(shape, holder)) not in skeletons:
+                found[kind] |= dict.fromkeys(p.get("label", "") for p in shape.findall("points"))
+    return skeletons | {kind: Skeleton(tuple(names)) for kind, names in found.items() if names}
+
+
+def _kind(shape: Any, holder: Any) -> str:
+    """In a video the track has the label."""
+    return str(shape.get("label") or holder.get("label") or "instance")
 
 
 def _limbs(svg: str, names: list[str]) -> tuple[tuple[int, int], ...]:
@@ -108,7 +120,7 @@ def _images(root: Any, source: Source) -> Iterator[Labelled]:
         boxes = {box.get("group_id"): box for box in element.findall("box")}
         instances = []
         for shape in element.findall("skeleton"):
-            instance = _instance(shape, shape.get("label"), name, source)
+            instance = _instance(shape, _kind(shape, element), name, source)
             if shape.get("group_id", "0") != "0" and shape.get("group_id") in boxes:
                 instance.box = _box(boxes[shape.get("group_id")], name, source)
             instances += [instance] if instance.points or instance.box else []
@@ -128,7 +140,7 @@ def _frames(root: Any, source: Source) -> Iterator[Labelled]:
     for track in tracks:
         for shape in track.findall("skeleton"):
             number = int(labelling.number(shape.get("frame"), "a skeleton's frame", source))
-            instance = _instance(shape, track.get("label"), f"frame {number}", source)
+            instance = _instance(shape, _kind(shape, track), f"frame {number}", source)
             instance.track = as_id(track.get("id"))
             # A track ends with a skeleton that is outside, on a frame that it says nothing about.
             if instance.points:
@@ -139,7 +151,7 @@ def _frames(root: Any, source: Source) -> Iterator[Labelled]:
         yield Labelled(frame(video, number, **size), by_number[number])
 
 
-def _instance(shape: Any, kind: str | None, image: str, source: Source) -> Instance:
+def _instance(shape: Any, kind: str, image: str, source: Source) -> Instance:
     points = []
     for point in shape.findall("points") if not _is_set(shape, "outside") else ():
         if not _is_set(point, "outside"):

@@ -19,10 +19,7 @@ _BLOCK = 2**22
 
 def scan(source: Source, start: int, width: int, separator: bytes) -> tuple[Ints, Floats] | None:
     """The frame numbers, and the ``width`` numbers behind each, from the byte ``start`` on."""
-    most = sum(block.count(b"\n") for block in _lines(source, start))
-    if most * width > source.size:
-        return None
-    numbers, values = np.empty(most, np.int64), np.empty((most, width))
+    numbers, values = np.empty(0, np.int64), np.empty((0, width))
     scanner, done, marks = Scanner(["row"], []), 0, set[bytes]()
     blocks = track(_lines(source, start), "Reading", -((start - source.size) // _BLOCK))
     for block in blocks:
@@ -36,6 +33,11 @@ def scan(source: Source, start: int, width: int, separator: bytes) -> tuple[Ints
             rows = _rows(scanner, _blanks_spelled(block), width + 1)
         if rows is None or len(marks) > 1 or not _are_frame_numbers(rows[:, 0]):
             return None
+        if done + len(rows) > len(numbers):
+            # Growing in place spares a pass over the file to count its lines.
+            room = (done + len(rows)) * 9 // 8
+            numbers.resize(room, refcheck=False)
+            values.resize((room, width), refcheck=False)
         numbers[done : done + len(rows)] = rows[:, 0]
         values[done : done + len(rows)] = rows[:, 1:]
         done += len(rows)

@@ -90,7 +90,7 @@ def adopt(
         if len(owners) != 1:
             raise source.refusal(
                 "points-ungrouped",
-                f"in {quoted(image)} it is unknown whose the point {quoted(point.name)} is: it is "
+                f"in {quoted(image)} the point {quoted(point.name)} has no clear owner: it is "
                 f"tied to no instance, and lies in {len(owners)} boxes that lack one. {remedy}",
             )
         owners[0].points.append(point)

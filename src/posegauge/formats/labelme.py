@@ -18,6 +18,7 @@ from posegauge.formats.pose_table import PoseTable, picture
 from posegauge.formats.readers import Request
 from posegauge.formats.source import Source
 from posegauge.model.ids import as_id
+from posegauge.model.names import fold
 
 # With sorted keys the picture's own bytes come first, and hide the rest.
 _KEYS = re.compile(r'"(shapes|imageData)"\s*:')
@@ -77,8 +78,8 @@ def _instances(document: Mapping[str, Any], image: str, file: Source) -> list[In
         free = [box for box in free if box is not instance]
         instances.append(instance)
     # Shapes without a group id are a group too, if they make up one instance.
-    names = {point.name for point in loose}
-    clashing = all(names & {point.name for point in i.points} for i in instances)
+    names = {fold(point.name) for point in loose}
+    clashing = all(names & {fold(point.name) for point in i.points} for i in instances)
     if loose and len(names) == len(loose) and (len(free) == 1 or (not free and clashing)):
         free = free or [Instance()]
         free[0].points, loose = loose, []

@@ -69,11 +69,11 @@ def _video_frame(source: Source) -> Frame | None:
     table = _table(header, source)
     if table.used != list(range(1, table.width)):
         return None
-    ending = bytes(source.read(max(source.size - _LONGEST_HEADER, found.end()), _LONGEST_HEADER))
-    if not ending.endswith(b"\n"):
+    offset = max(source.size - _LONGEST_HEADER, found.end())
+    if not (ending := bytes(source.read(offset, _LONGEST_HEADER))).endswith(b"\n"):
         # Refused here, as the general reader would need minutes to come to the same end.
-        lines = ending.decode(errors="replace").splitlines()[-20:]
-        _cut_short(_table(header + "\n".join(lines[len(lines) > 1 :]), source), False, source)
+        lines = ending.decode(errors="replace").splitlines()[offset > found.end() :][-20:]
+        _cut_short(_table(header + "\n".join(lines), source), False, source)
     rows = frame_rows.scan(source, found.end(), len(table.used), table.separator.encode())
     return None if rows is None else Frame(rows[0], table.columns, rows[1])
 

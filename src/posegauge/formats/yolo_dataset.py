@@ -60,6 +60,7 @@ def declared_categories(
         if index < other < len(flip) == count and flip[int(other)] == index
     )
     sigmas = tuple(numbers(settings, "kpt_oks_sigmas"))
+    flagless = numbers(settings, "kpt_shape")[1:] == [2]
     categories = []
     for kind in sorted(set(names) or classes or {0}):
         stated = point_names.get(kind)
@@ -67,7 +68,9 @@ def declared_categories(
             tuple(stated) if isinstance(stated, list) and len(stated) == count else numbered(count)
         )
         skeleton = Skeleton(keypoints, sigmas, pairs)
-        categories.append(Category(kind + 1, str(names.get(kind, kind)), skeleton))
+        categories.append(
+            Category(kind + 1, str(names.get(kind, kind)), skeleton, flagless=flagless)
+        )
     return categories
 
 
