@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -137,7 +137,7 @@ class PoseTable:
         if not isinstance(self.pictures, FramePictures):
             return Images.of(dict(zip(ids.tolist(), (r for _, r in self.pictures), strict=True)))
         order = np.argsort(ids, kind="stable")
-        return Images(ids[order], cast(Any, self.pictures.frames.take(order)))
+        return Images(ids[order], self.pictures.frames.take(order))
 
     def _keypoints(self, points: Floats) -> Ragged:
         if self.point_counts is None:

@@ -153,11 +153,3 @@ def _partners(
         if name in names or len(fits) == 1:
             partners[name] = labelled[names[name]] if name in names else fits[0]
     return partners
-
-
-def by_frame(
-    records: Sequence[Mapping[str, Any]], images: Images, source: str
-) -> tuple[list[int], list[Problem]]:
-    """The image for each record's video and frame."""
-    found, problems = _by_frame(frames_of(Images.of(dict(enumerate(records)))), images, source)
-    return found.tolist(), problems
