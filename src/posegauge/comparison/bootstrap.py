@@ -1,4 +1,4 @@
-"""The paired bootstrap: both models and all categories share each draw of images."""
+"""The paired bootstrap: any number of models and all categories share each draw of images."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from posegauge._utils.text import listed, quoted
 from posegauge._utils.threads import in_threads
 from posegauge.dataset.dataset import Dataset
 from posegauge.evaluation.matching import Matching
-from posegauge.evaluation.metrics import metric_table, subset_weights, tally_of
+from posegauge.evaluation.reweighting import Reweighting
 from posegauge.model.ids import as_id
 from posegauge.model.problems import refusal
 
@@ -45,18 +45,14 @@ def resample(
     dataset: Dataset, models: Sequence[Sequence[Matching]], groups: Ints, resamples: int, seed: int
 ) -> Floats:
     """(resample, model, category, metric) values; NaN where a draw leaves a metric undefined."""
-    protocol, units = dataset.protocol, int(groups.max()) + 1
-    subsets = subset_weights(protocol, dataset.images)
-    records = [[matching.record for matching in model] for model in models]
+    units = int(groups.max()) + 1
+    scorers = [Reweighting(dataset, [matching.record for matching in model]) for model in models]
 
     def draw(index: int) -> list[Floats]:
         # A stream of its own for each draw, so that the threads cannot change the answer.
         drawn = np.random.default_rng([seed, index]).integers(max(units, 1), size=units)
         weights = np.bincount(drawn, minlength=units + 1)[groups]
-        return [
-            metric_table(protocol, [tally_of(protocol, r, subsets, weights) for r in model])
-            for model in records
-        ]
+        return [scorer.table(weights) for scorer in scorers]
 
     draws = in_threads(draw, range(resamples), dataset.settings.threads)
     return np.array(list(track(draws, "Resampling", resamples)))

@@ -3,19 +3,12 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
-from functools import partial
-from itertools import groupby
-from typing import Any
-
-import numpy as np
+from collections.abc import Sequence
 
 from posegauge._utils.arrays import Flags
-from posegauge._utils.progress import track
 from posegauge._utils.text import counted
-from posegauge._utils.threads import in_threads
 from posegauge.dataset.dataset import Dataset, JoinedCategory
-from posegauge.diagnosis.analysis import CUMULATIVE, EVERY_SET, ISOLATED, Analysis, keypoint_steps
+from posegauge.diagnosis.analysis import Analysis
 from posegauge.evaluation.matching import Matching
 from posegauge.model.problems import Problem
 from posegauge.model.protocol import AREA_RANGES
@@ -38,26 +31,21 @@ def diagnosed_ranges(dataset: Dataset, category: JoinedCategory) -> dict[str, tu
 
 
 class CategoryDiagnosis:
+    """What the curves and breakdowns of one category are made from, when they are asked for."""
+
     def __init__(self, dataset: Dataset, matching: Matching) -> None:
-        protocol, self.threads = dataset.protocol, dataset.settings.threads
+        self.thresholds, self.threads = dataset.protocol.thresholds, dataset.settings.threads
         self.dataset, self.category, self.scenes = dataset, matching.category, matching.scenes
-        self.case_images = dataset.included
+        self.case_images, self.mirror = dataset.included, mirror_of(self.category.skeleton)
         self.area_ranges = diagnosed_ranges(dataset, self.category)
-        masks = [outside(self.scenes, *bounds) for bounds in self.area_ranges.values()]
-        analyses = in_threads(
-            partial(self.under, thresholds=protocol.thresholds), masks, self.threads
-        )
-        self.analyses = dict(zip(self.area_ranges, analyses, strict=True))
+        self.analyses = {
+            area: self.under(outside(self.scenes, *ends), self.thresholds)
+            for area, ends in self.area_ranges.items()
+        }
         self.overall = self.analyses["all"]
-        self.overall.precision(())
-        self._run(self._curve_jobs(), "Diagnosing")
-        self.ap_lost = self.overall.ap_lost()
-        keypoints = range(len(self.scenes.sigmas))
-        gains = [partial(self.overall.keypoint_gain, keypoint) for keypoint in keypoints]
-        self.keypoint_gain = np.array(self._run(gains, "Weighing keypoints"))
 
     def under(self, ignore: Ignore, thresholds: Sequence[float]) -> Analysis:
-        return Analysis(self.scenes, ignore, mirror_of(self.category.skeleton), thresholds)
+        return Analysis(self.scenes, ignore, self.mirror, thresholds)
 
     def with_cases_in(self, images: Flags) -> CategoryDiagnosis:
         """The same diagnosis, whose breakdowns take their worst cases from these images only."""
@@ -76,19 +64,3 @@ class CategoryDiagnosis:
             "that of evaluate."
         )
         return [Problem("diagnosis-floor", message, count=small)]
-
-    def _curve_jobs(self) -> list[Callable[[], None]]:
-        """A job for each set of corrected keypoints in each range."""
-        jobs: list[Callable[[], None]] = []
-        for analysis in self.analyses.values():
-            wanted = (
-                EVERY_SET
-                if analysis is self.overall
-                else [*CUMULATIVE.values(), *ISOLATED.values()]
-            )
-            for _, sets in groupby(sorted(wanted, key=keypoint_steps), keypoint_steps):
-                jobs.append(partial(analysis.compute, list(sets)))
-        return jobs
-
-    def _run(self, jobs: Sequence[Callable[[], Any]], stage: str) -> list[Any]:
-        return list(track(in_threads(lambda job: job(), jobs, self.threads), stage, len(jobs)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,14 @@ from posegauge._utils.arrays import Flags, Floats, Row, defined_mean, plain, row
 from posegauge._utils.hints import Unpack
 from posegauge.dataset.dataset import shared
 from posegauge.dataset.options import Options
+from posegauge.diagnosis.account import Account, accounts_of
 from posegauge.diagnosis.analysis import CUMULATIVE, ISOLATED, Steps
 from posegauge.diagnosis.breakdowns import cells, localization, scoring, unmatched
 from posegauge.diagnosis.category import CategoryDiagnosis
 from posegauge.diagnosis.errors import LABELS, LOSSES, STEPS
 from posegauge.evaluation.evaluate import as_evaluation
 from posegauge.evaluation.instances import image_columns, truth_columns
+from posegauge.evaluation.other_rules import diagnosable
 from posegauge.evaluation.result import Evaluation, dataset_of, matchings_of
 from posegauge.model.arguments import invalid
 from posegauge.model.document import Document
@@ -37,13 +39,16 @@ BREAKDOWNS = {
 def diagnose(gt: Any, predictions: Any = None, **options: Unpack[Options]) -> Diagnosis:
     """Say where the missing AP went. Takes what ``evaluate`` takes, or its result alone."""
     evaluation = as_evaluation(gt, predictions, options)
+    if dataset_of(evaluation).truth.origin:
+        # A project brings its tool's protocol unasked.
+        evaluation = diagnosable(evaluation)
     dataset = dataset_of(evaluation)
     require_diagnosable(dataset.protocol)
     matchings = matchings_of(evaluation)
     counting = [
         matching for matching in matchings if matching.matches.counted[0].any()
     ] or matchings[:1]
-    return Diagnosis(evaluation, [CategoryDiagnosis(dataset, matching) for matching in counting])
+    return Diagnosis(evaluation, accounts_of([CategoryDiagnosis(dataset, m) for m in counting]))
 
 
 def require_diagnosable(protocol: Protocol) -> None:
@@ -72,7 +77,10 @@ class Diagnosis(Document):
         evaluation: the plain evaluation of the same input.
     """
 
-    def __init__(self, evaluation: Evaluation, categories: Sequence[CategoryDiagnosis]) -> None:
+    def __init__(
+        self, evaluation: Evaluation, accounts: Mapping[CategoryDiagnosis, Account]
+    ) -> None:
+        categories = list(accounts)
         floors = [warning for diagnosed in categories for warning in diagnosed.warnings()]
         super().__init__(evaluation.settings, (*evaluation.warnings, *floors))
         self.evaluation, self._categories = evaluation, categories
@@ -83,9 +91,11 @@ class Diagnosis(Document):
             area: plain(np.min([diagnosed.area_ranges[area] for diagnosed in categories], axis=0))
             for area in categories[0].area_ranges
         }
-        self.cumulative, self.isolated = self._aps(CUMULATIVE), self._aps(ISOLATED)
-        self.ap: float | None = plain(precision_of(self, "all", ()).mean())
-        lost = plain(defined_mean([diagnosed.ap_lost for diagnosed in categories], axis=0))
+        aps = defined_mean([account.aps for account in accounts.values()], axis=0)
+        self.cumulative = self._by_area(CUMULATIVE, aps[:, : len(CUMULATIVE)])
+        self.isolated = self._by_area(ISOLATED, aps[:, len(CUMULATIVE) :])
+        self.ap: float | None = plain(aps[list(self.area_ranges).index("all"), 0].mean())
+        lost = plain(defined_mean([account.lost for account in accounts.values()], axis=0))
         self.ap_lost: dict[str, float | None] = dict(zip(LOSSES, lost, strict=True))
         self.keypoints: list[str] | None = shared(
             [list(c.category.skeleton.keypoints) for c in categories]
@@ -93,11 +103,12 @@ class Diagnosis(Document):
         self.counts: dict[str, list[int]] | None = None
         self.keypoint_gain: list[float | None] | None = None
         if self.keypoints is not None:
-            counts = np.sum([diagnosed.overall.labels.counts() for diagnosed in categories], axis=0)
+            counts = np.sum([account.counts for account in accounts.values()], axis=0)
             self.counts = dict(zip(LABELS, counts.tolist(), strict=True))
-            self.keypoint_gain = plain(defined_mean([c.keypoint_gain for c in categories], axis=0))
+            gains = [account.keypoint_gain for account in accounts.values()]
+            self.keypoint_gain = plain(defined_mean(gains, axis=0))
         self.per_category: dict[str, Diagnosis] = {
-            diagnosed.category.name: Diagnosis(evaluation, [diagnosed])
+            diagnosed.category.name: Diagnosis(evaluation, {diagnosed: accounts[diagnosed]})
             if len(categories) > 1
             else self
             for diagnosed in categories
@@ -172,13 +183,12 @@ class Diagnosis(Document):
         figures = {n: getattr(self, n) for n in (*names, "isolated", "counts", "keypoint_gain")}
         return figures | ({"breakdowns": self.breakdowns()} if breakdowns else {})
 
-    def _aps(self, sets: Mapping[str, Steps]) -> dict[str, dict[str, list[float | None]]]:
+    def _by_area(
+        self, steps: Iterable[str], aps: Floats
+    ) -> dict[str, dict[str, list[float | None]]]:
         return {
-            area: {
-                step: plain(precision_of(self, area, steps).mean(axis=1))
-                for step, steps in sets.items()
-            }
-            for area in self.area_ranges
+            area: dict(zip(steps, rows, strict=True))
+            for area, rows in zip(self.area_ranges, plain(aps), strict=True)
         }
 
 

@@ -13,6 +13,7 @@ from posegauge.evaluation.pair_errors import PairErrors
 from posegauge.model.images import Images
 from posegauge.model.protocol import Metric, Protocol
 from posegauge.scoring.accumulation import Curves, RankedOutcomes, accumulate, area_under
+from posegauge.scoring.stacking import Averages
 
 Metrics = dict[str, float | None]
 _AT_BEST_F1 = ("precision", "recall")
@@ -25,12 +26,18 @@ class Record(NamedTuple):
     errors: PairErrors | None = None
 
 
+class ToolFigures(NamedTuple):
+    """What a tool reports beside AP and AR: figures over its pairs, or (2, score) curves."""
+
+    of_pairs: Mapping[str, float]
+    by_score: Floats | None
+
+
 class Tally(NamedTuple):
     """One category's record, summed up. ``curves`` are by image subset; None is all images."""
 
     curves: Mapping[str | None, Curves]
-    figures: Mapping[str, float]
-    by_score: Floats | None
+    figures: ToolFigures
 
 
 def subset_weights(protocol: Protocol, images: Images) -> dict[str, Ints]:
@@ -49,20 +56,22 @@ def tally_of(
     threads: int = 1,
 ) -> Tally:
     """An image counts ``weights`` times."""
-    ranked, errors = record
     within = {
         name: member_weights if weights is None else member_weights * weights
         for name, member_weights in subsets.items()
     }
     curves = {
-        name: accumulate(ranked, chosen, integration=protocol.integration, threads=threads)
+        name: accumulate(record.ranked, chosen, integration=protocol.integration, threads=threads)
         for name, chosen in ((None, weights), *within.items())
     }
+    return Tally(curves, tool_figures(protocol, record, weights))
+
+
+def tool_figures(protocol: Protocol, record: Record, weights: Ints | None) -> ToolFigures:
     scanned = next((metric for metric in protocol.metrics if metric.name in _AT_BEST_F1), None)
-    return Tally(
-        curves,
-        {} if errors is None else errors.figures(weights),
-        None if scanned is None else by_score(ranked, _level(protocol, scanned), weights),
+    return ToolFigures(
+        {} if record.errors is None else record.errors.figures(weights),
+        None if scanned is None else by_score(record.ranked, _level(protocol, scanned), weights),
     )
 
 
@@ -70,21 +79,30 @@ def metric_table(protocol: Protocol, tallies: Sequence[Tally]) -> Floats:
     """(category, metric) in the protocol's order; NaN where undefined."""
     if not tallies:
         return np.empty((0, len(protocol.metrics)))
-    figures = {name: np.array([t.figures[name] for t in tallies]) for name in tallies[0].figures}
-    if tallies[0].by_score is not None:
-        best = at_best_f1(np.array([tally.by_score for tally in tallies]))
-        figures |= zip(_AT_BEST_F1, best.T, strict=True)
-    by_kind = {
-        subset: {
-            "AP": np.array(
-                [area_under(t.curves[subset].precision, protocol.integration) for t in tallies]
-            ),
-            "AR": np.array([tally.curves[subset].recall for tally in tallies]),
-        }
-        for subset in tallies[0].curves
+    by_subset = {
+        name: Averages(
+            np.array([area_under(t.curves[name].precision, protocol.integration) for t in tallies]),
+            np.array([tally.curves[name].recall for tally in tallies]),
+        )
+        for name in tallies[0].curves
     }
+    return table_of(protocol, by_subset, [tally.figures for tally in tallies])
+
+
+def table_of(
+    protocol: Protocol, by_subset: Mapping[str | None, Averages], figures: Sequence[ToolFigures]
+) -> Floats:
+    """As ``metric_table``. Only a tool's protocol needs the ``figures`` of each category."""
+    known = {}
+    if protocol.tool:
+        known = {
+            name: np.array([f.of_pairs[name] for f in figures]) for name in figures[0].of_pairs
+        }
+    if protocol.tool and figures[0].by_score is not None:
+        best = at_best_f1(np.array([category.by_score for category in figures]))
+        known |= zip(_AT_BEST_F1, best.T, strict=True)
     columns = [
-        figures[m.name] if m.name in figures else _picked(protocol, m, by_kind[m.subset][m.kind])
+        known[m.name] if m.name in known else _picked(protocol, m, by_subset[m.subset])
         for m in protocol.metrics
     ]
     return np.stack(columns, axis=-1)
@@ -100,13 +118,13 @@ def per_category_metrics(protocol: Protocol, tallies: Mapping[str, Tally]) -> di
     return {name: _named(protocol, row) for name, row in zip(tallies, table, strict=True)}
 
 
-def _picked(protocol: Protocol, metric: Metric, values: Floats) -> Floats:
-    """From (..., area range, threshold) values."""
-    by_threshold = values[..., list(protocol.area_ranges).index(metric.area), :]
+def _picked(protocol: Protocol, metric: Metric, found: Averages) -> Floats:
+    values = found.ap if metric.kind == "AP" else found.recall
+    by_threshold = values[:, list(protocol.area_ranges).index(metric.area)]
     if metric.threshold is None:
         return np.asarray(by_threshold.mean(axis=-1))
     level = _level(protocol, metric)
-    return np.full(by_threshold.shape[:-1], np.nan) if level is None else by_threshold[..., level]
+    return np.full(len(values), np.nan) if level is None else by_threshold[:, level]
 
 
 def _level(protocol: Protocol, metric: Metric) -> int | None:

@@ -11,3 +11,13 @@ def fill_curves(
     score_out: Floats,
     recall_out: Floats,
 ) -> None: ...
+def fill_averages(
+    outcomes: Bytes,
+    ranking: Ints,
+    starts: Ints,
+    truths: Ints,
+    recalls: Floats,
+    sloped: bool,
+    ap_out: Floats,
+    recall_out: Floats,
+) -> None: ...
