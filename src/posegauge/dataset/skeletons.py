@@ -59,7 +59,7 @@ def resolve_skeleton(category: Category, settings: Settings, source: str) -> Res
     if sigmas is not None:
         origin = "the sigmas option"
     elif tool and not (given and given.sigmas) and (overruling or not base.sigmas + stated.sigmas):
-        sigmas, origin = tool_sigmas(stated, tool)
+        sigmas, origin = tool_sigmas(stated, tool, category.flagless)
     elif stated.sigmas and not (given and given.sigmas):
         sigmas, origin = stated.sigmas, FROM_THE_CATEGORY
     else:
@@ -74,14 +74,16 @@ def resolve_skeleton(category: Category, settings: Settings, source: str) -> Res
     return ResolvedSkeleton(skeleton, origin, problems)
 
 
-def tool_sigmas(stated: Skeleton, tool: ToolSigmas) -> tuple[tuple[float, ...], str]:
+def tool_sigmas(
+    stated: Skeleton, tool: ToolSigmas, flagless: bool = False
+) -> tuple[tuple[float, ...], str]:
     """What a tool takes for this skeleton, one for each keypoint or one for all, and from where."""
     count, coco = len(stated.keypoints), presets()["coco"].sigmas
     if tool.value != "by-count":
         return (tool.value,), tool.origin
     if stated.sigmas:
         return stated.sigmas, FROM_THE_CATEGORY
-    return coco if count == len(coco) else (1 / max(count, 1),), tool.origin
+    return coco if count == len(coco) and not flagless else (1 / max(count, 1),), tool.origin
 
 
 def valid_sigmas(sigmas: tuple[float, ...], count: int, where: str) -> tuple[float, ...]:

@@ -10,7 +10,7 @@ import numpy as np
 from posegauge._utils.progress import track
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.dataset.shaping.parts import part_of
-from posegauge.evaluation.metrics import Record, Tally, subset_weights, tally_of
+from posegauge.evaluation.metrics import Evidence, Tally, subset_weights, tally_of
 from posegauge.evaluation.pair_errors import (
     PairErrors,
     lenient_errors,
@@ -35,8 +35,8 @@ class Matching:
     errors: PairErrors | None = None
 
     @property
-    def record(self) -> Record:
-        return Record(RankedOutcomes.of(self.scenes, self.matches), self.errors)
+    def evidence(self) -> Evidence:
+        return Evidence(RankedOutcomes.of(self.scenes, self.matches), self.errors)
 
 
 def match_categories(dataset: Dataset) -> list[Matching]:
@@ -44,18 +44,18 @@ def match_categories(dataset: Dataset) -> list[Matching]:
     return list(_matchings(dataset, dataset.protocol.whole, 1.0, in_full=True))
 
 
-def records_of(dataset: Dataset, part: Part, sigma_scale: float = 1.0) -> dict[str, Record]:
+def evidence_of(dataset: Dataset, part: Part, sigma_scale: float = 1.0) -> dict[str, Evidence]:
     """By category name; the same as ``match_categories`` gives, in less time and memory."""
     matchings = _matchings(dataset, part, sigma_scale, in_full=False)
-    return {matching.category.name: matching.record for matching in matchings}
+    return {matching.category.name: matching.evidence for matching in matchings}
 
 
 def curves_by_category(dataset: Dataset, part: Part, sigma_scale: float = 1.0) -> dict[str, Tally]:
     protocol, threads = dataset.protocol, dataset.settings.threads
     subsets = subset_weights(protocol, dataset.images)
     return {
-        name: tally_of(protocol, record, subsets, threads=threads)
-        for name, record in records_of(dataset, part, sigma_scale).items()
+        name: tally_of(protocol, evidence, subsets, threads=threads)
+        for name, evidence in evidence_of(dataset, part, sigma_scale).items()
     }
 
 

@@ -1,4 +1,4 @@
-"""From each category's records to the protocol's named metrics."""
+"""From each category's matches to the protocol's named metrics."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ Metrics = dict[str, float | None]
 _AT_BEST_F1 = ("precision", "recall")
 
 
-class Record(NamedTuple):
+class Evidence(NamedTuple):
     """All that one category's metrics are made from, for any weighting of the images."""
 
     ranked: RankedOutcomes
@@ -34,7 +34,7 @@ class ToolFigures(NamedTuple):
 
 
 class Tally(NamedTuple):
-    """One category's record, summed up. ``curves`` are by image subset; None is all images."""
+    """One category's evidence, summed up. ``curves`` are by image subset; None is all images."""
 
     curves: Mapping[str | None, Curves]
     figures: ToolFigures
@@ -50,7 +50,7 @@ def subset_weights(protocol: Protocol, images: Images) -> dict[str, Ints]:
 
 def tally_of(
     protocol: Protocol,
-    record: Record,
+    evidence: Evidence,
     subsets: Mapping[str, Ints],
     weights: Ints | None = None,
     threads: int = 1,
@@ -61,17 +61,17 @@ def tally_of(
         for name, member_weights in subsets.items()
     }
     curves = {
-        name: accumulate(record.ranked, chosen, integration=protocol.integration, threads=threads)
+        name: accumulate(evidence.ranked, chosen, integration=protocol.integration, threads=threads)
         for name, chosen in ((None, weights), *within.items())
     }
-    return Tally(curves, tool_figures(protocol, record, weights))
+    return Tally(curves, tool_figures(protocol, evidence, weights))
 
 
-def tool_figures(protocol: Protocol, record: Record, weights: Ints | None) -> ToolFigures:
+def tool_figures(protocol: Protocol, evidence: Evidence, weights: Ints | None) -> ToolFigures:
     scanned = next((metric for metric in protocol.metrics if metric.name in _AT_BEST_F1), None)
     return ToolFigures(
-        {} if record.errors is None else record.errors.figures(weights),
-        None if scanned is None else by_score(record.ranked, _level(protocol, scanned), weights),
+        {} if evidence.errors is None else evidence.errors.figures(weights),
+        None if scanned is None else by_score(evidence.ranked, _level(protocol, scanned), weights),
     )
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Any
 
 from posegauge._utils.arrays import Row
 from posegauge._utils.progress import track
@@ -33,11 +35,15 @@ class Evaluation(Summary):
 
     Rows are lists of dicts, which ``pandas.DataFrame`` takes. A ``threshold`` is one of the
     protocol's OKS thresholds, by default the lowest.
+
+    Attributes:
+        slices: field -> value -> the figures of that slice, if ``evaluate`` was asked for some.
     """
 
     def __init__(self, dataset: Dataset) -> None:
         raise_errors(dataset.problems)
         self._dataset = dataset
+        self.slices: dict[str, dict[str, Row]] = {}
         warnings = (*dataset.problems, *tool_warnings(dataset))
         super().__init__(
             dataset.protocol, curves_by_part(dataset), scoring_settings(dataset), warnings
@@ -105,6 +111,17 @@ class Evaluation(Summary):
             curves = curves_by_category(self._dataset, protocol.whole, scale)
             rows.append({"scale": scale, **named_metrics(protocol, list(curves.values()))})
         return rows
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document that ``--json`` prints."""
+        return super().to_dict() | ({"slices": copy.deepcopy(self.slices)} if self.slices else {})
+
+    def __str__(self) -> str:
+        if not self.slices:
+            return super().__str__()
+        from posegauge.evaluation.slice_display import slices_text
+
+        return f"{super().__str__()}\n\n{slices_text(self.slices)}"
 
     @cached_property
     def _matchings(self) -> list[Matching]:

@@ -70,7 +70,7 @@ class Subset(NamedTuple):
 
 
 class ToolSigmas(NamedTuple):
-    """A ``value`` of "by-count" is the data set's own, else COCO's for any 17 points, else 1/K."""
+    """A ``value`` of "by-count" is the data set's own, else COCO's for 17 × 3 values, else 1/K."""
 
     value: float | Literal["by-count"]
     origin: str

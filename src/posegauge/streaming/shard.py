@@ -16,8 +16,8 @@ from posegauge.dataset.joining.images import images_by_id
 from posegauge.dataset.options import Settings
 from posegauge.dataset.preparation import prepare
 from posegauge.dataset.shaping.poses import sized_by_boxes
-from posegauge.evaluation.matching import records_of
-from posegauge.evaluation.metrics import Record, named_metrics, subset_weights, tally_of
+from posegauge.evaluation.matching import evidence_of
+from posegauge.evaluation.metrics import Evidence, named_metrics, subset_weights, tally_of
 from posegauge.evaluation.pair_errors import PairErrors, lenient_errors
 from posegauge.evaluation.sides import tie_places
 from posegauge.evaluation.tool_notes import scoring_settings, tool_warnings
@@ -41,8 +41,8 @@ class Packed(NamedTuple):
     errors: PairErrors | None
 
     @staticmethod
-    def of(record: Record) -> Packed:
-        ranked = record.ranked
+    def of(evidence: Evidence) -> Packed:
+        ranked = evidence.ranked
         variants, thresholds, count = ranked.outcomes.shape
         cells = variants * thresholds
         rows = np.pad(ranked.outcomes.reshape(cells, count), ((0, -cells % 4), (0, 0)))
@@ -51,7 +51,7 @@ class Packed(NamedTuple):
             ranked.images.astype(np.int32),
             ranked.truth_images.astype(np.int32),
         )
-        return Packed(ranked.scores, images, packed, truth_images, ranked.counted, record.errors)
+        return Packed(ranked.scores, images, packed, truth_images, ranked.counted, evidence.errors)
 
     def unpacked_outcomes(self, cells: int) -> Bytes:
         rows = (self.outcomes[:, None] >> _SHIFTS) & 3
@@ -86,7 +86,7 @@ def match_shard(name: str, gt: str, predictions: str, settings: Settings) -> Sha
     if settings.only_predicted_images:
         dataset = dataset.within(dataset.seen)
     protocol, subsets = dataset.protocol, subset_weights(dataset.protocol, dataset.images)
-    ranked = {part.name: records_of(dataset, part) for part in (protocol.whole, *protocol.parts)}
+    ranked = {part.name: evidence_of(dataset, part) for part in (protocol.whole, *protocol.parts)}
     tallies = [tally_of(protocol, r, subsets) for r in ranked[protocol.whole.name].values()]
     problems += tool_warnings(dataset)
     problems += low_ap_cause(dataset, named_metrics(protocol, tallies)["AP"])

@@ -17,7 +17,7 @@ from posegauge._utils.text import quoted
 from posegauge.dataset.checks.prediction_checks import few_images_predicted
 from posegauge.dataset.options import Options, Settings, resolve_options
 from posegauge.evaluation.evaluate import only_predicted
-from posegauge.evaluation.metrics import Record, Tally, tally_of
+from posegauge.evaluation.metrics import Evidence, Tally, tally_of
 from posegauge.evaluation.pair_errors import PairErrors
 from posegauge.evaluation.summary import Summary
 from posegauge.model.ids import Ids, as_ids, find_ids, id_order
@@ -59,11 +59,11 @@ def evaluate_shards(
     def tally(part: str, category: str) -> Tally:
         pieces = [shard.ranked[part][category] for shard in shards]
         spares = [shard.errors_among_others.get(category) for shard in shards]
-        record = Record(
+        evidence = Evidence(
             _joined(pieces, shard_places, ties, protocol),
             _joined_errors(pieces, spares, shard_places),
         )
-        return tally_of(protocol, record, subsets, threads=settings.threads)
+        return tally_of(protocol, evidence, subsets, threads=settings.threads)
 
     curves = {
         part: {category: tally(part, category) for category in categories}

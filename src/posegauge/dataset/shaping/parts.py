@@ -20,7 +20,7 @@ def part_of(
     if protocol.parts:
         points = truths.points[:, part.start : part.stop]
         unlabelled = ~(points[:, :, 2] > 0).any(axis=1)
-        truths = replace(truths, points=points, ignored=truths.crowd | unlabelled)
+        truths = replace(truths, points=points, ignored=truths.ignored | unlabelled)
         poses = replace(poses, pool=poses.pool[:, part.start : part.stop])
         if scores is not None:
             part_scores = scores.scalars()[poses.rows]
