@@ -50,7 +50,7 @@ def accounts_of(categories: Sequence[CategoryDiagnosis]) -> dict[CategoryDiagnos
     for diagnosed in categories:
         skeleton = diagnosed.category.skeleton
         alike[skeleton.sigmas, skeleton.flip_pairs, diagnosed.area_ranges["all"]].append(diagnosed)
-    accounts = {}
+    accounts: dict[CategoryDiagnosis, Account] = {}
     for members in alike.values():
         accounts.update(zip(members, _accounts(members), strict=True))
     return {diagnosed: accounts[diagnosed] for diagnosed in categories}
@@ -83,8 +83,8 @@ def _accounts(members: Sequence[CategoryDiagnosis]) -> list[Account]:
         )
     ]
     run(jobs, "Diagnosing")
-    jobs = [partial(keypoint_ap, keypoint) for keypoint in range(len(first.mirror))]
-    gains = np.array(run(jobs, "Weighing keypoints")) - aps["all"][()].mean(axis=1)
+    weighings = [partial(keypoint_ap, keypoint) for keypoint in range(len(first.mirror))]
+    gains = np.array(run(weighings, "Weighing keypoints")) - aps["all"][()].mean(axis=1)
     reported = np.array([[_with(found, steps) for steps in REPORTED] for found in aps.values()])
     lost = _lost(aps["all"], _ap(overall.among_detected(), layers).mean(axis=1))
     columns = np.moveaxis(reported, 2, 0), lost.T, gains.T, _counts(overall, layers)

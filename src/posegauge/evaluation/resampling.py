@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats, Ints, ratio
+from posegauge._utils.arrays import Floats, Ints
 from posegauge._utils.progress import track
 from posegauge._utils.text import counted, listed, quoted
 from posegauge._utils.threads import in_threads
@@ -48,26 +48,6 @@ class Resampling(NamedTuple):
                 f"{_ENOUGH_RESAMPLES}."
             )
             yield Problem("few-resamples", message)
-
-    def means(self, columns: Sequence[Floats], groups: Ints) -> Floats:
-        """(resample, column) means, without NaN, when the groups of the rows are drawn anew.
-
-        A column that a single group fills is NaN, as its interval of no width would mislead.
-        """
-        present = np.bincount(groups) > 0
-        count, random = int(present.sum()), np.random.default_rng(self.seed)
-        totals = np.array(
-            [
-                np.bincount(groups, weights)[present]
-                for column in columns
-                for weights in (np.where(np.isnan(column), 0, column), ~np.isnan(column))
-            ]
-        )
-        sums = np.zeros((self.resamples, len(totals)))
-        for row in sums if count else ():
-            row[:] = totals @ np.bincount(random.integers(count, size=count), minlength=count)
-        varied = np.count_nonzero(totals[1::2], axis=1) > 1
-        return np.where(varied, ratio(sums[:, ::2], sums[:, 1::2]), np.nan)
 
 
 def interval(draws: Floats) -> list[float | None]:

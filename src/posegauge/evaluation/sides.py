@@ -26,7 +26,7 @@ def unlisted_frames(dataset: Dataset) -> Flags:
 def bare_boxes(dataset: Dataset, category: JoinedCategory) -> Flags:
     """The truths that count as missed although none of their points is labelled."""
     counting = dataset.protocol.counts_bare_boxes and dataset.truth.format == "yolo"
-    return (category.truth_extents.counts == 0) & ~category.truths.crowd & counting
+    return np.asarray((category.truth_extents.counts == 0) & ~category.truths.crowd & counting)
 
 
 def admitted(dataset: Dataset) -> list[tuple[Truths, Poses]]:

@@ -54,7 +54,7 @@ def _scored(dataset: Dataset, resampling: Resampling) -> Row:
         subset_weights(protocol, dataset.images),
         image_groups(dataset, resampling.group_by),
     )
-    metrics = named_metrics(protocol, [tally_of(protocol, m.record, subsets) for m in matchings])
+    metrics = named_metrics(protocol, [tally_of(protocol, m.evidence, subsets) for m in matchings])
     # Every draw from one image is the same, and its interval of no width would mislead.
     draws = np.empty((0, len(metrics)))
     if groups.max() > 0:
