@@ -7,7 +7,7 @@ import numpy as np
 from posegauge._utils.arrays import Row, defined_mean
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.slicing import Slices, slices_of
-from posegauge.evaluation.matching import match_categories
+from posegauge.evaluation.matching import evidence_of
 from posegauge.evaluation.metrics import named_metrics, subset_weights, tally_of
 from posegauge.evaluation.resampling import RESAMPLES, Resampling, image_groups, interval, resample
 from posegauge.evaluation.result import Evaluation, dataset_of
@@ -49,16 +49,17 @@ def small_slices(rows: SliceRows) -> list[Problem]:
 
 
 def _scored(dataset: Dataset, resampling: Resampling) -> Row:
-    protocol, matchings = dataset.protocol, match_categories(dataset)
+    protocol = dataset.protocol
+    evidence = list(evidence_of(dataset, protocol.whole).values())
     subsets, groups = (
         subset_weights(protocol, dataset.images),
         image_groups(dataset, resampling.group_by),
     )
-    metrics = named_metrics(protocol, [tally_of(protocol, m.evidence, subsets) for m in matchings])
+    metrics = named_metrics(protocol, [tally_of(protocol, e, subsets) for e in evidence])
     # Every draw from one image is the same, and its interval of no width would mislead.
     draws = np.empty((0, len(metrics)))
     if groups.max() > 0:
-        drawn = resample(dataset, [matchings], groups, resampling.resamples, resampling.seed)
+        drawn = resample(dataset, [evidence], groups, resampling.resamples, resampling.seed)
         draws = defined_mean(drawn[:, 0], axis=1)
     intervals = dict(zip(metrics, map(interval, draws.T), strict=True))
     return {**counts_of(dataset), "metrics": metrics, "intervals": intervals}
