@@ -23,12 +23,12 @@ CONFIG = (
 def table(
     rows=range(6), scale=None, parts=PARTS, names=None, spelling=lambda n: tuple(n.split("/"))
 ):
-    """Labels, or with a ``scale`` for the errors, predictions. The nose has confidence 0.4."""
+    """Labels, or with a ``scale`` for the errors, predictions. The nose is not confident."""
     values = np.array([POSE + 3 * row for row in rows])[:, : len(parts)]
     axes = ["x", "y"]
     if scale is not None:
         values[..., 0] += scale * (np.array(rows)[:, None] + 1)
-        confidences = np.broadcast_to([0.4, 0.9, 0.9][: len(parts)], values.shape[:2])
+        confidences = [0.4, 0.9, 0.9][: len(parts)] - np.array(rows)[:, None] / 100
         values, axes = np.dstack([values, confidences]), [*axes, "likelihood"]
     columns = pd.MultiIndex.from_product(
         [["me"], parts, axes], names=["scorer", "bodyparts", "coords"]
@@ -99,7 +99,7 @@ def save_slp(path, rows, scale=None):
             return sleap_io.Instance.from_numpy(POSE, skeleton=skeleton)
         moved = POSE + np.array([scale * (row + 1), 0])
         return sleap_io.PredictedInstance.from_numpy(
-            moved, skeleton=skeleton, point_scores=np.ones(3), score=1 / (row + 1)
+            moved, skeleton=skeleton, point_scores=np.ones(3), score=1 / (row + 1 + scale / 3)
         )
 
     frames = [sleap_io.LabeledFrame(video, row, [instance(row)]) for row in rows]

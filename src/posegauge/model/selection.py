@@ -39,7 +39,7 @@ def with_images(side: Side, images: Mapping[Id, tuple[Id, Record]]) -> Side:
     return replace(
         _taken(side, rows),
         image_ids=as_ids([images[old[row]][0] for row in rows]),
-        images=Images.of(dict(images.values())),
+        images=None if side.images is None else Images.of(dict(images.values())),
         landmarks=None if landmarks is None else with_images(landmarks, images),
     )
 
@@ -83,7 +83,7 @@ def joined(sides: Sequence[Side]) -> Side:
     return replace(
         parts[0],
         **columns,
-        images=Images.of(records),
+        images=None if parts[0].images is None else Images.of(records),
         fields=Fields(lambda: [r for p in parts for r in p.fields.records or [{}] * len(p)]),
         landmarks=joined(landmarks) if landmarks else None,
         warnings=tuple(dict.fromkeys(warning for part in parts for warning in part.warnings)),
