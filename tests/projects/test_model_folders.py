@@ -80,6 +80,12 @@ def test_lightning_pose_leaves_out_unused_frames(tmp_path, file):
     assert load_run(tmp_path, split="validation").split == "val"
 
 
+def test_an_unknown_set_is_not_dropped_silently(tmp_path):
+    path = lightning_model(tmp_path) / "predictions.csv"
+    path.write_text(path.read_text().replace("validation", "dev"))
+    assert "says 'dev' for 1 frame" in message(evaluate_project(tmp_path), "split-incomplete")
+
+
 def test_each_camera_is_a_run_and_no_rival(tmp_path):
     lightning_model(tmp_path, "top.csv", "predictions_top.csv")
     lightning_model(tmp_path, "side.csv", "predictions_side.csv", scale=2)

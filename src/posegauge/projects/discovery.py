@@ -16,8 +16,8 @@ _SLEAP_CONFIGS = ("training_config.json", "training_config.yaml")
 _CONFIGS = (*_SLEAP_CONFIGS, "config.yaml", "config.yml", ".hydra/config.yaml")
 # Ultralytics' data files are often called config.yaml too.
 _KEYS: dict[Tool, str] = {
-    "DeepLabCut": r"(?m)^(Task|bodyparts|multianimalbodyparts) *:",
-    "Lightning Pose": r"(?m)^ +csv_file *:",
+    "DeepLabCut": r"(?m)(^|\r)(Task|bodyparts|multianimalbodyparts) *:",
+    "Lightning Pose": r"\scsv_file *:",
 }
 # Where the tools put their model folders: models/NAME, or outputs/DATE/TIME.
 _MODEL_FOLDERS = ("*/", "models/*/", "outputs/*/", "outputs/*/*/", "[0-9]*-*/*/")

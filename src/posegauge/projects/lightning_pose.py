@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from posegauge._utils.text import counted, listed
 from posegauge.dataset.options import Options
 from posegauge.formats.pose_table import PoseTable
 from posegauge.model.ids import Id
@@ -17,7 +18,7 @@ from posegauge.model.inputs import GroundTruth
 from posegauge.model.problems import Problem, refusal
 from posegauge.model.selection import image_records
 from posegauge.projects.discovery import Config
-from posegauge.projects.project import Contents, Listing, Project, Split, Stored, split_lost
+from posegauge.projects.project import SPLITS, Contents, Listing, Project, Split, Stored, split_lost
 from posegauge.projects.sides import Sides, aligned, partners, unpredicted
 from posegauge.projects.tables import (
     cell_number,
@@ -136,16 +137,28 @@ def _contents(name: str, path: Path, view: View, places: tuple[Path, ...]) -> Co
     if view.ending:
         return Contents({"test": sides})
     warnings = (*_borrowed(Path(labels.source), places[0]), *unpredicted(name, truth, sides))
-    frames: dict[Split, set[Id]] = defaultdict(set)
-    for image, record in image_records(predictions).items():
-        if image in images and record.get("set") in _SETS:
-            frames[_SETS[record["set"]]].add(images[image])
-    if not frames:
-        return Contents(
-            {"all": sides}, (*warnings, split_lost(name, f"{path} has no column 'set'"))
-        )
-    splits = {split: sides.on(frames[split]) for split in _SETS.values() if split in frames}
-    return Contents(splits, warnings, partial(_stored, path.with_stem(f"{path.stem}_pixel_error")))
+    records = image_records(predictions)
+    sets = {image: records[old].get("set") for old, image in images.items()}
+    frames = {
+        split: {image for image, word in sets.items() if _SETS.get(word or "") == split}
+        for split in SPLITS
+    }
+    splits = {split: sides.on(found) for split, found in frames.items() if found}
+    if not splits:
+        lost = split_lost(name, f"{path} has no column 'set' that says train, validation or test")
+        return Contents({"all": sides}, (*warnings, lost))
+    stored = partial(_stored, path.with_stem(f"{path.stem}_pixel_error"))
+    return Contents(splits, (*warnings, *_unknown_sets(path, sets)), stored)
+
+
+def _unknown_sets(path: Path, sets: Mapping[Id, Any]) -> list[Problem]:
+    unknown = [word for word in sets.values() if word not in (*_SETS, "unused")]
+    message = (
+        f"{path}: the column 'set' says {listed(dict.fromkeys(unknown))} for "
+        f"{counted(len(unknown), 'frame')}, which are not scored. Write train, validation, test "
+        "or unused."
+    )
+    return [Problem("split-incomplete", message, count=len(unknown))] if unknown else []
 
 
 def _by_position(table: PoseTable, labels: PoseTable) -> dict[Id, Id]:

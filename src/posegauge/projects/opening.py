@@ -53,6 +53,13 @@ def _configs(path: PathLike) -> list[Config]:
 def _no_project(path: Path) -> InputError:
     if not path.exists():
         return refusal("file-unreadable", f"{path}: No such file or directory. Check the path.")
+    config = path / "config.yaml" if path.is_dir() else path
+    if config.suffix == ".yaml" and config.is_file():
+        return refusal(
+            "project-unknown",
+            f"{config} has neither DeepLabCut's 'Task' and 'bodyparts' nor Lightning Pose's "
+            "'csv_file', so it marks no project. Restore it from a copy.",
+        )
     near = [*Path(os.path.abspath(path)).parents[:4], *sorted(path.glob("*/"))]
     found = next(filter(None, map(config_of, near)), None)
     return refusal(

@@ -17,7 +17,7 @@ _ALLOWED = re.compile(
     r"|numpy\._?core\.(multiarray\.(_reconstruct|scalar)|numeric\._frombuffer)"
     r"|ruamel[._]yaml\.(scalarfloat|scalarint|scalarstring|comments|anchor)\.\w+"
     r"|sleap\.instance\.(Predicted)?PointArray|pathlib\.(_local\.)?\w*Path"
-    r"|_codecs\.encode|copy_?reg\._reconstructor|(builtins|__builtin__)\.(float|bytes|range)"
+    r"|_codecs\.encode|copy_?reg\._reconstructor|(builtins|__builtin__)\.(float|bytes)"
 )
 _NUMBERS = re.compile(r"[iuf][1248]")
 

@@ -54,7 +54,7 @@ def read_cells(path: Path) -> list[list[str]]:
     """The rows of a CSV file that a tool wrote, without empty ones."""
     source = Source(path)
     lines = source.lines()
-    separator = max(",;\t", key=lines[0].count)
+    separator = next((mark for mark in "\t;" if mark in source.head), ",")
     try:
         rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=separator)]
     except csv.Error as error:

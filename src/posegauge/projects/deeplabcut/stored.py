@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from itertools import dropwhile
 from pathlib import Path
 
 from posegauge.model.names import fold
@@ -25,7 +26,8 @@ def read_stored(
 ) -> Stored | None:
     """From the last row with the ``wanted`` values, as evaluating again appends one."""
     for file in filter(Path.is_file, files):
-        header, *body = read_cells(file) or [[]]
+        cells = dropwhile(lambda row: "shufflenumber" not in map(fold, row), read_cells(file))
+        header, *body = list(cells) or [[]]
         rows = [dict(zip(map(fold, header), map(cell_number, r), strict=False)) for r in body]
         for row in reversed(rows):
             if all(row.get(fold(heading), value) == value for heading, value in wanted.items()):
