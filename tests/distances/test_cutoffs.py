@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.special import betainc
 
 import posegauge
 from posegauge.distances.cutoffs import lowest_safe
@@ -67,10 +68,12 @@ def test_reasons(confidences, errors, reason):
 
 
 def test_luck_among_many_tries_is_no_cutoff():
-    # Any cut-off breaks the promise here. Taking any that passes alone does so in about 30%.
+    # Any cut-off breaks the promise here.
     random, points = np.random.default_rng(0), np.arange(1, 1001)
-    trials = [lowest_safe(points, np.cumsum(random.random(1000) < 0.899), 0.9) for _ in range(1000)]
-    assert sum(chosen is not None for chosen in trials) <= 50
+    trials = np.cumsum(random.random((500, 1000)) < 0.899, axis=1)
+    assert np.mean([lowest_safe(points, right, 0.9) is not None for right in trials]) <= 0.05
+    some_bound_passes = (betainc(trials, points - trials + 1, 0.9) <= 0.05) & (trials > 0)
+    assert some_bound_passes.any(axis=1).mean() > 0.15
 
 
 def test_the_promise_holds_on_fresh_data_and_keeps_most_of_what_it_could():

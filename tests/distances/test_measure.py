@@ -58,7 +58,8 @@ def test_every_figure_by_hand():
 def test_a_lone_truth_takes_the_best_score_however_far():
     pose = np.array([[10, 10], [20, 10]])
     predictions = [(1, pose, 0.5), (1, np.add(pose, (0, 900)), 0.8), (1, pose * 0, 0.9)]
-    assert errors(measured([(1, pose)], predictions)) == [900, 900]
+    distances = measured([(1, pose)], predictions)
+    assert errors(distances) == [900, 900] and "errors-large" in codes(distances.warnings)
 
 
 def direct_errors(gt, results):

@@ -2,9 +2,10 @@ import json
 
 import numpy as np
 import pytest
+from scipy.io import savemat
 
 import posegauge
-from tests.support import read, run
+from tests.support import codes, read, run, write
 
 
 def test_projects_give_the_errors_that_their_tools_stored(shared):
@@ -46,3 +47,18 @@ def test_the_row_of_mpii_by_hand():
         }
     )
     assert "92.59" in str(distances)
+
+
+def test_the_files_of_mpii_pair_row_by_row(tmp_path):
+    joints = np.random.default_rng(0).uniform(50, 250, (2, 16, 2)).round()
+    person = {"image": "a.jpg", "joints_vis": [1] * 16, "center": [150, 150], "scale": 1}
+    gt = write(tmp_path / "valid.json", [{**person, "joints": pose.tolist()} for pose in joints])
+    savemat(tmp_path / "pred.mat", {"preds": joints + np.array([[[14, 0]], [[500, 0]]])})
+    distances = posegauge.measure_distances(gt, tmp_path / "pred.mat")
+    assert distances.mpii is None and "head-sizes-missing" in codes(distances.warnings)
+    # A diagonal of 50 makes a head size of 30.
+    heads = np.dstack([[[0, 0], [30, 40]]] * 2)
+    labels = {"pos_gt_src": joints.transpose(1, 2, 0), "jnt_missing": np.zeros((16, 2))}
+    savemat(tmp_path / "gt_valid.mat", {**labels, "headboxes_src": heads})
+    distances = posegauge.measure_distances(gt, tmp_path / "pred.mat")
+    assert (distances.pixel_error, distances.mpii["mean"]) == (257, 0.5)

@@ -8,6 +8,7 @@ from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.preparation import restricted_to, with_predictions
 from posegauge.diagnosis.result import Diagnosis, diagnose
 from posegauge.distances.measure import distances_of
+from posegauge.distances.notes import about_pairs
 from posegauge.distances.resampling import Resampling
 from posegauge.distances.result import Distances, measured_dataset, measured_of
 from posegauge.evaluation.evaluate import narrowed
@@ -28,7 +29,7 @@ class Model(NamedTuple):
     def warnings(self) -> list[Problem]:
         scored = self.diagnosis or self.evaluation
         about_input = scored.warnings if scored else self.dataset.checked(Scope.COMPLETENESS)
-        return [*about_input, *measured_of(self.distances).problems]
+        return [*about_input, *about_pairs(self.dataset, measured_of(self.distances))]
 
 
 def has_sigmas(dataset: Dataset) -> bool:

@@ -1,7 +1,7 @@
 """The confidence from which a keypoint keeps a promise: a share of its points is within reach.
 
-Trying every confidence against a 95% bound breaks the promise far more often than 5% of the time,
-as one of so many tries succeeds by luck. So the 5% is shared among a few starting points. From
+Trying every confidence against a 95% bound can break the promise more than 5% of the time, as
+one of so many tries succeeds by luck. So the 5% is shared among a few starting points. From
 each, the cut-off is lowered until the bound first fails, and a descent that reaches the next start
 hands its share on. All tries together then err at most 5% of the time.
 """

@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from posegauge._utils.hints import Unpack
 from posegauge._utils.ragged import as_number
-from posegauge._utils.text import counted, quoted
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.normalizers import Normalizer
 from posegauge.dataset.options import Options, resolve_options
 from posegauge.dataset.preparation import prepare
 from posegauge.distances.cutoffs import Promise
 from posegauge.distances.figures import Limits, error_cap
-from posegauge.distances.mpii import mpii_warnings
-from posegauge.distances.points import LANDMARKS, Measured, measure
+from posegauge.distances.notes import about_pairs, about_scales
+from posegauge.distances.points import measure
 from posegauge.distances.resampling import RESAMPLES, Resampling
 from posegauge.distances.result import Distances
 from posegauge.evaluation.evaluate import as_evaluation, narrowed
 from posegauge.evaluation.pair_errors import cutoff_of
 from posegauge.evaluation.result import Evaluation, dataset_of
 from posegauge.model.arguments import invalid
-from posegauge.model.problems import Problem, Scope, require
+from posegauge.model.problems import Scope, require
 
 _CUTOFF, _PCK_THRESHOLD, _PRECISION = 0.6, 0.2, 0.95
 
@@ -95,11 +93,7 @@ def distances_of(
         # The tools pair by score, so they need one; the warnings about scores concern AP.
         dataset.checked(Scope.SCORES)
     measured = measure(dataset, normalizer)
-    warnings += [
-        *measured.problems,
-        *_unscaled(dataset, measured, normalizer),
-        *mpii_warnings(dataset),
-    ]
+    warnings += [*about_pairs(dataset, measured), *about_scales(dataset, measured, normalizer)]
     limits = Limits(confident_from(dataset), pck_threshold, error_cap(measured.sizes))
     return Distances(dataset, measured, normalizer, limits, promise, resampling, warnings)
 
@@ -124,16 +118,3 @@ def _positive(name: str, value: object) -> float:
     if not 0 < (number := as_number(value)) < np.inf:
         raise invalid(name, value, "a positive number")
     return number
-
-
-def _unscaled(dataset: Dataset, measured: Measured, normalizer: Normalizer) -> Iterator[Problem]:
-    points = measured.labelled
-    animals = np.array([name != LANDMARKS for name in measured.categories])[points.categories]
-    if unscaled := len(np.unique(points.truths[np.isnan(points.scales) & animals])):
-        yield Problem(
-            "normalizer-missing",
-            f"{dataset.truth.source}: the normalizer {quoted(normalizer)} has no length in "
-            f"{counted(unscaled, 'instance')} of {measured.instances['labelled']:,}, "
-            "which PCK and NME leave out. A --normalizer in pixels counts them all.",
-            count=unscaled,
-        )

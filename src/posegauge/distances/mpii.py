@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from posegauge._utils.arrays import Row, defined_mean, plain, ratio
 from posegauge.dataset.dataset import Dataset
 from posegauge.distances.points import Measured
 from posegauge.model.names import positions
-from posegauge.model.problems import Problem
 
 _PAIRED = ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 _COLUMNS = {
@@ -19,15 +16,6 @@ _COLUMNS = {
 }
 _IN_THE_MEAN = ["upper_neck", *(name for names in _COLUMNS.values() for name in names)]
 _JOINTS = [*_IN_THE_MEAN, "pelvis", "thorax"]
-
-
-def mpii_warnings(dataset: Dataset) -> Iterator[Problem]:
-    if dataset.truth.format == "mpii" and not (dataset.truth.head_sizes > 0).any():
-        yield Problem(
-            "head-sizes-missing",
-            f"{dataset.truth.source} has no head boxes, so MPII's usual row of PCKh is left out. "
-            "Put the benchmark's mpii_gt_val.mat or gt_valid.mat in the same folder.",
-        )
 
 
 def mpii_row(dataset: Dataset, measured: Measured) -> Row | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -100,8 +100,6 @@ def measure(dataset: Dataset, normalizer: Normalizer) -> Measured:
         scales = np.full(len(images), as_number(normalizer))
         parts.append(_points(category, pairing, len(parts), numbered(category), images, scales))
     paired = sum(int((pairing.partners >= 0).sum()) for pairing in pairings)
-    truths = sum(len(pairing.truths) for pairing in pairings)
-    problems += _left_out(dataset, truths, paired)
     sizes = [
         scales_of(dataset, c, p.truths, "box") for c, p in zip(categories, pairings, strict=True)
     ]
@@ -112,7 +110,7 @@ def measure(dataset: Dataset, normalizer: Normalizer) -> Measured:
         keypoints=list(names),
         categories=[category.name for category in categories] + [LANDMARKS] * bool(landmarks),
         instances={
-            "labelled": truths,
+            "labelled": sum(len(pairing.truths) for pairing in pairings),
             "paired": paired,
             "unpaired_predictions": sum(len(c.poses) for c in dataset.categories) - paired,
         },
@@ -155,21 +153,3 @@ def _points(
         )
 
     return chosen(labelled), chosen(~labelled & ~absent)
-
-
-def _left_out(dataset: Dataset, truths: int, paired: int) -> Iterator[Problem]:
-    predictions = dataset.predictions
-    if 2 * paired < truths and predictions:
-        yield Problem(
-            "instances-unpaired",
-            f"{predictions.source}: only {paired:,} of the {truths:,} labelled instances have a "
-            "prediction near them, and the pixel errors are of those alone. If the model should "
-            "do better, check that both files have the same image scale and keypoint order.",
-            count=truths - paired,
-        )
-    if dataset.truth.landmarks and predictions is not None and predictions.landmarks is None:
-        yield Problem(
-            "unique-bodyparts-unpredicted",
-            f"{dataset.truth.source} labels unique bodyparts, but {predictions.source} has none, "
-            "so they are in none of these figures. Give predictions that hold them too.",
-        )

@@ -16,6 +16,7 @@ from posegauge.model.problems import Problem, refusal
 
 RESAMPLES, MOST_RESAMPLES = 1000, 100_000
 _ENOUGH_UNITS, _ENOUGH_RESAMPLES = 50, 200
+_DRAWN_AT_ONCE = 50_000
 
 
 class Resampling(NamedTuple):
@@ -60,8 +61,13 @@ class Resampling(NamedTuple):
             ]
         )
         sums = np.zeros((self.resamples, len(totals)))
-        for row in sums if count else ():
-            row[:] = totals @ np.bincount(random.integers(count, size=count), minlength=count)
+        batches = 1 + self.resamples * count // _DRAWN_AT_ONCE
+        for batch in np.array_split(sums, min(batches, self.resamples)) if count else ():
+            drawn = random.integers(count, size=(len(batch), count))
+            drawn += count * np.arange(len(batch), dtype=np.int64)[:, None]
+            batch[:] = (
+                np.bincount(drawn.ravel(), minlength=drawn.size).reshape(-1, count) @ totals.T
+            )
         varied = np.count_nonzero(totals[1::2], axis=1) > 1
         return np.where(varied, ratio(sums[:, ::2], sums[:, 1::2]), np.nan)
 
