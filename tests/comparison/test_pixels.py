@@ -145,3 +145,23 @@ def test_long_names_stay_apart():
     ):
         rows = [line.split("  ")[0] for line in str(result).splitlines() if line.startswith("...")]
         assert len(set(rows)) == len(rows) >= 5
+
+
+@pytest.mark.parametrize("make", [beetles, without_sigmas])
+def test_slices_have_their_own_verdicts(make):
+    gt, found = make(24)
+    gt["images"] = [{**image, "cage": (image["id"] - 1) // 8} for image in gt["images"]]
+    gt["annotations"] = [{**a, "sex": "fm"[a["id"] % 2]} for a in gt["annotations"]]
+    a = as_results(shifted(found, np.repeat([12, 1, 1], 16)[:, None]))[:32]
+    b = shifted(found, np.repeat([1, 12, 1], 16)[:, None] + np.tile([0, 0.5], 24)[:, None])
+    comparison = posegauge.compare(gt, a, b, slices=["cage", "sex"], resamples=50)
+    cages, sexes = comparison.to_dict()["slices"].values()
+    assert [row["verdict"] for row in cages.values()] == ["better", "worse", "inconclusive"]
+    assert [row["pixels"]["pixel_error"]["a"] for row in cages.values()] == pytest.approx(
+        [12, 1, None]
+    )
+    assert [row["pixels"]["pixel_error"]["b"] for row in sexes.values()] == pytest.approx(
+        [14 / 3 + 0.5, 14 / 3]
+    )
+    assert (sexes["f"]["images"], sexes["f"]["instances"]) == (24, 24)
+    assert "inconclusive, images lacking" in str(comparison)

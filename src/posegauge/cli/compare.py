@@ -18,6 +18,7 @@ from posegauge.cli.output import GATE_FAILED, say, show
     help="Exit with 1 if the verdict is that B is worse, or there is none to give.",
 )
 @options.resampling
+@options.slices
 @options.shared()
 def command(
     gt: Any, predictions: tuple[Any, Any], as_json: bool, fail_if_worse: bool, **settings: Any

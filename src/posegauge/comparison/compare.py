@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from posegauge._utils.arrays import Row
 from posegauge._utils.hints import Unpack
-from posegauge.comparison.differences import in_metrics, in_pixels
+from posegauge.comparison.judging import judge
 from posegauge.comparison.models import (
     Finished,
     Model,
@@ -17,15 +18,17 @@ from posegauge.comparison.models import (
     on_common_ground,
 )
 from posegauge.comparison.result import Comparison
-from posegauge.comparison.sides import check_alike, missing_images
+from posegauge.comparison.sides import check_alike
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.options import Options, resolve_options
 from posegauge.dataset.preparation import prepare_truth, with_source
 from posegauge.dataset.skeletons import SIGMA_REMEDY
+from posegauge.dataset.slicing import Slice, Slices, slices_of
 from posegauge.diagnosis.result import diagnose
 from posegauge.distances.resampling import RESAMPLES, Resampling
 from posegauge.distances.result import Distances
 from posegauge.evaluation.result import Evaluation
+from posegauge.evaluation.slices import counts_of, small_slices
 from posegauge.model.problems import Problem
 
 
@@ -37,6 +40,7 @@ def compare(
     resamples: int = RESAMPLES,
     seed: int = 0,
     group_by: str | None = None,
+    slices: Slices | None = None,
     **options: Unpack[Options],
 ) -> Comparison:
     """Model B minus model A in every metric and in pixels, with 95% intervals.
@@ -52,6 +56,7 @@ def compare(
         seed: of those draws.
         group_by: a field of the images, such as a video's id, whose groups are drawn whole.
             "folder" stands for the folder in each image's file name.
+        slices: fields of the images or annotations to compare by as well, as for ``evaluate``.
 
     Raises:
         InputError: if the input cannot be scored, or the results are on different labels, images
@@ -69,16 +74,18 @@ def compare(
     if b is not None and not any(finished):
         truth = prepare_truth(gt, resolve_options(options))
         sides = on_common_ground(truth, with_source(truth, a), with_source(truth, b))
-        return _compared(*sides, resampling)
+        return _compared(sides, resampling, slices)
     if b is not None or not all(finished[:2]):
         raise TypeError("give ground truth and two sets of predictions, or two results alone")
     if any(value is not None for value in options.values()):
         raise TypeError("results bring their own options")
     check_alike(dataset_behind(gt), dataset_behind(a))
-    return _compared(gt, a, resampling)
+    return _compared((gt, a), resampling, slices)
 
 
-def compare_with(baseline: Any, result: Finished, resampling: Resampling) -> Comparison:
+def compare_with(
+    baseline: Any, result: Finished, resampling: Resampling, slices: Slices | None = None
+) -> Comparison:
     """A finished result as B against predictions that are still to be read as A.
 
     B is scored again only where the two need common ground, in their images or their keypoints.
@@ -87,43 +94,43 @@ def compare_with(baseline: Any, result: Finished, resampling: Resampling) -> Com
     truth = prepare_truth(dataset.truth, dataset.settings)
     first = with_source(truth, baseline)
     if not dataset.settings.only_predicted_images and keypoints_of(first) == keypoints_of(dataset):
-        return _compared(first, result, resampling)
+        return _compared((first, result), resampling, slices)
     sides = on_common_ground(truth, first, with_source(truth, dataset.predictions))
-    return _compared(*sides, resampling)
+    return _compared(sides, resampling, slices)
 
 
 def _compared(
-    first: Dataset | Finished, second: Dataset | Finished, resampling: Resampling
+    sides: Sequence[Dataset | Finished], resampling: Resampling, slices: Slices | None = None
 ) -> Comparison:
-    dataset, sides = dataset_behind(first), (first, second)
+    dataset = dataset_behind(sides[0])
     with_ap = has_sigmas(dataset) and not any(isinstance(side, Distances) for side in sides)
     a, b = (model_of(side, resampling, with_ap=with_ap) for side in sides)
-    pixels = in_pixels(a.distances, b.distances, resampling, dataset.included)
-    scored = None
-    if a.evaluation and b.evaluation:
-        scored = in_metrics(a.evaluation, b.evaluation, resampling)
-    problems = list(resampling.warnings((scored or pixels).units))
+    parts = slices_of(dataset, slices)
+    judgement = judge(a, b, resampling)
+    rows = {
+        field: {value: _slice_row(a, b, resampling, part) for value, part in by_value.items()}
+        for field, by_value in parts.items()
+    }
+    units = (judgement.scored or judgement.pixels).units
+    problems = [*resampling.warnings(units), *small_slices(rows), *judgement.warnings]
     if not has_sigmas(dataset):
         message = (
             f"{dataset.truth.source} has no sigmas, so AP and the kinds of error are left out, and "
             f"the verdict rests on the errors in pixels. To get them too: {SIGMA_REMEDY}"
         )
         problems.append(Problem("compared-in-pixels", message))
-    missing = None
-    if found := missing_images(a.dataset, b.dataset):
-        missing = found[0] | _on_shared_images(a, b, resampling)
-        problems.append(found[1])
-    return Comparison(a, b, scored, pixels, missing, resampling, problems)
+    return Comparison(a, b, judgement, rows, resampling, problems)
 
 
-def _on_shared_images(a: Model, b: Model, resampling: Resampling) -> Row:
-    shared = a.dataset.included & a.dataset.seen & b.dataset.seen
-    if a.evaluation is None:
-        found = in_pixels(a.distances, b.distances, resampling, shared)
-    else:
-        first, second = (Evaluation(model.dataset.within(shared)) for model in (a, b))
-        found = in_metrics(first, second, resampling)
-    return {"on_shared": found.rows[found.decisive], "verdict_on_shared": found.verdict}
+def _slice_row(a: Model, b: Model, resampling: Resampling, part: Slice) -> Row:
+    judgement = judge(a, b, resampling, part)
+    return {
+        **counts_of(part.of(a.dataset)),
+        "metrics": judgement.scored.rows if judgement.scored else {},
+        "pixels": judgement.pixels.rows,
+        "verdict": judgement.verdict,
+        "missing_images": judgement.missing_images,
+    }
 
 
 def diagnose_both(truth: Dataset, a: Any, b: Any) -> tuple[Any, Any]:
@@ -132,4 +139,4 @@ def diagnose_both(truth: Dataset, a: Any, b: Any) -> tuple[Any, Any]:
 
 
 def comparison_of(a: Any, b: Any, resamples: int, seed: int, group_by: str | None) -> Comparison:
-    return _compared(a, b, Resampling.of(resamples, seed, group_by))
+    return _compared((a, b), Resampling.of(resamples, seed, group_by))

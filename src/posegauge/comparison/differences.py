@@ -7,12 +7,19 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from posegauge._utils.arrays import Flags, Floats, Row, defined_mean, plain
+from posegauge._utils.arrays import Floats, Row, defined_mean, plain
 from posegauge.comparison.bootstrap import resample
 from posegauge.comparison.changes import change
+from posegauge.dataset.slicing import Slice
 from posegauge.distances.figures import averaged
 from posegauge.distances.resampling import Resampling, image_groups, interval
-from posegauge.distances.result import Distances, limits_of, measured_dataset, points_of
+from posegauge.distances.result import (
+    Distances,
+    limits_of,
+    measured_dataset,
+    measured_of,
+    points_of,
+)
 from posegauge.evaluation.result import Evaluation, dataset_of, matchings_of
 
 Verdict = Literal["better", "worse", "inconclusive", "undefined"]
@@ -49,9 +56,17 @@ def in_metrics(a: Evaluation, b: Evaluation, resampling: Resampling) -> Differen
     return Differences(rows, per_category, "AP", int(groups.max()) + 1)
 
 
-def in_pixels(a: Distances, b: Distances, resampling: Resampling, images: Flags) -> Differences:
-    """On these images. The two tables have the same labelled points in the same order."""
-    first, second = (points.take(images[points.images]) for points in map(points_of, (a, b)))
+def in_pixels(
+    a: Distances, b: Distances, resampling: Resampling, part: Slice | None
+) -> Differences:
+    """The two tables have the same labelled points in the same order."""
+    first, second = points_of(a), points_of(b)
+    if part is not None:
+        chosen = part.images[first.images]
+        if part.truths is not None:
+            chosen &= measured_of(a).on_instances
+            chosen[chosen] = part.truths[first.truths[chosen]]
+        first, second = first.take(chosen), second.take(chosen)
     groups = image_groups(measured_dataset(a), resampling.group_by)[first.images]
     both, means, draws = first.covered & second.covered, [], []
     for points in (first, second):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from posegauge._utils.arrays import Row
-from posegauge._utils.text import ap_text, counted, number, shorten_all, table, wrapped
+from posegauge._utils.text import ap_text, counted, number, shorten, shorten_all, table, wrapped
 from posegauge.comparison.result import Comparison
 from posegauge.diagnosis.errors import KINDS
 from posegauge.distances.display import PIXELS, SHARE, HeaderAndRows, pairing_text
@@ -15,6 +15,7 @@ from posegauge.model.protocol import PROTOCOLS
 _MOST, _LONGEST = 5, 40
 _TELLING_UNITS = 20
 _IN_PIXELS = {m.name for p in PROTOCOLS.values() for m in p.metrics if m.kind == "pixels"}
+SLICE_NOTE = "Of many slices, about one in twenty comes out better or worse by chance."
 _LEADS = {
     "better": "B is better than A",
     "worse": "B is worse than A",
@@ -157,6 +158,23 @@ def pixel_changes(title: str, changes: Mapping[str, Row], most: int | None = Non
     return [title, "px A", "px B", "covered A", "covered B", "capped B - A"], rows
 
 
+def slice_table(comparison: Comparison, field: str) -> HeaderAndRows:
+    """The figure that the verdict rests on, for each value of a field of ``comparison.slices``."""
+    slices, figure = comparison.slices[field], comparison.verdict_on
+    short = shorten_all(slices, _LONGEST // 2)
+    rows = [
+        [
+            short[value],
+            f"{row['images']:,}",
+            *_cells((row["metrics"] | row["pixels"])[figure], None if figure == "AP" else PIXELS),
+            row["verdict"] + ", images lacking" * bool(row["missing_images"]),
+        ]
+        for value, row in slices.items()
+    ]
+    title = f"{'AP' if figure == 'AP' else 'capped px'} by {shorten(field, _LONGEST // 2)}"
+    return [title, "images", "A", "B", "B - A", "95% interval", "verdict"], rows
+
+
 def image_table(comparison: Comparison) -> HeaderAndRows:
     keys = ("matched_a", "matched_b", "false_positives_a", "false_positives_b")
     images = comparison.images[:_MOST]
@@ -208,6 +226,9 @@ def summary(comparison: Comparison) -> str:
     blocks.append(f"{table(*pixel_table(comparison))}\n{wrapped(pixel_text(comparison))}")
     if not categories and len(comparison.pixels_per_category) > 1:
         blocks.append(table(*pixel_changes("category", comparison.pixels_per_category)))
+    blocks += [table(*slice_table(comparison, field)) for field in comparison.slices]
+    if comparison.slices:
+        notes.append(SLICE_NOTE)
     if comparison.ap_lost:
         lost = {KINDS[kind].title.lower(): row for kind, row in comparison.ap_lost.items()}
         blocks.append(_loss_table("AP lost to", lost))

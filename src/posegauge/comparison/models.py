@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
+
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.preparation import restricted_to, with_predictions
 from posegauge.diagnosis.result import Diagnosis, diagnose
@@ -61,18 +63,22 @@ def keypoints_of(dataset: Dataset) -> dict[str, tuple[str, ...]]:
     return {category.name: category.skeleton.keypoints for category in dataset.categories}
 
 
-def on_common_ground(truth: Dataset, a: Dataset, b: Dataset) -> tuple[Dataset, Dataset]:
-    """Both on the keypoints that both predict; with only_predicted_images, on either's images."""
-    first, second = keypoints_of(a), keypoints_of(b)
-    if first != second and a.predictions is not None and b.predictions is not None:
-        common = {name: [k for k in first[name] if k in second[name]] for name in first}
+def on_common_ground(truth: Dataset, *sides: Dataset) -> list[Dataset]:
+    """Each on the keypoints that all predict; with only_predicted_images, on the images of any."""
+    first, *others = map(keypoints_of, sides)
+    sources = [side.predictions for side in sides if side.predictions is not None]
+    if any(other != first for other in others) and len(sources) == len(sides):
+        common = {
+            category: [name for name in names if all(name in other[category] for other in others)]
+            for category, names in first.items()
+        }
         if not all(common.values()):
             raise refusal(
                 "skeleton-mismatch",
-                f"{a.predictions.source} and {b.predictions.source} predict none of the same "
+                f"{' and '.join(source.source for source in sources)} predict none of the same "
                 "labelled keypoints, so they cannot be compared. Evaluate each on its own.",
             )
         truth = restricted_to(truth, common)
-        a, b = with_predictions(truth, a.predictions), with_predictions(truth, b.predictions)
-    seen = a.seen | b.seen
-    return narrowed(a, seen), narrowed(b, seen)
+        sides = tuple(with_predictions(truth, source) for source in sources)
+    seen = np.logical_or.reduce([side.seen for side in sides])
+    return [narrowed(side, seen) for side in sides]

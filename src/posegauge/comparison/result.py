@@ -7,7 +7,7 @@ from typing import Any
 
 from posegauge._utils.arrays import Row
 from posegauge.comparison import changes
-from posegauge.comparison.differences import Differences
+from posegauge.comparison.judging import Judgement
 from posegauge.comparison.models import Model
 from posegauge.dataset.stating import stated_settings
 from posegauge.distances.resampling import Resampling
@@ -15,7 +15,6 @@ from posegauge.model.document import Document
 from posegauge.model.problems import Problem
 
 CONFIDENCE = 0.95
-_RANKS = ("worse", "inconclusive", "better")
 
 
 class Comparison(Document):
@@ -42,6 +41,8 @@ class Comparison(Document):
         per_category: ``metrics``, ``ap_lost`` and ``per_keypoint`` for each category.
         pixels_per_keypoint, pixels_per_category: by name, the changes in ``pixel_error``,
             ``coverage`` and ``capped_error``.
+        slices: if asked for, by field and value: the numbers of ``images`` and ``instances``, and
+            ``metrics``, ``pixels``, ``verdict`` and ``missing_images`` as above.
         a, b: the ``Diagnosis`` of each model, or None.
         evaluations, distances: the ``Evaluation`` of both, or None, and the ``Distances`` of both.
 
@@ -56,12 +57,12 @@ class Comparison(Document):
         self,
         a: Model,
         b: Model,
-        scored: Differences | None,
-        pixels: Differences,
-        missing_images: Row | None,
+        judgement: Judgement,
+        slices: dict[str, dict[str, Row]],
         resampling: Resampling,
         warnings: Iterable[Problem],
     ) -> None:
+        scored, pixels = judgement.scored, judgement.pixels
         deciding, measured = scored or pixels, b.distances.settings
         settings = {
             **(b.evaluation.settings if b.evaluation else stated_settings(b.dataset)),
@@ -75,12 +76,8 @@ class Comparison(Document):
         self.evaluations = (a.evaluation, b.evaluation) if a.evaluation and b.evaluation else None
         self.distances = first, second = a.distances, b.distances
         self.confidence, self.resamples, self.seed = CONFIDENCE, *resampling[:2]
-        self.verdict: str = deciding.verdict
-        self.verdict_on: str = deciding.decisive
-        self.missing_images = missing_images
-        if missing_images and self.verdict != "undefined":
-            on_shared = missing_images["verdict_on_shared"].replace("undefined", "inconclusive")
-            self.verdict = min(self.verdict, on_shared, key=_RANKS.index)
+        self.verdict, self.verdict_on = judgement.verdict, deciding.decisive
+        self.missing_images, self.slices = judgement.missing_images, slices
         self.metrics, self.pixels = scored.rows if scored else {}, pixels.rows
         self.pixels_per_keypoint = changes.in_pixels(first.per_keypoint, second.per_keypoint)
         self.pixels_per_category = changes.in_pixels(first.per_category, second.per_category)
@@ -103,6 +100,7 @@ class Comparison(Document):
             *("metrics", "verdict", "verdict_on", "missing_images", "confidence", "resamples"),
             *("seed", "ap_lost", "per_keypoint", "images", "per_category"),
             *("pixels", "pixels_per_keypoint", "pixels_per_category"),
+            *["slices"] * bool(self.slices),
         )
         return self._document(**{name: getattr(self, name) for name in names})
 

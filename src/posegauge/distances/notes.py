@@ -10,7 +10,7 @@ from posegauge._utils.text import counted, quoted
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.normalizers import Normalizer
 from posegauge.distances.figures import error_cap
-from posegauge.distances.points import LANDMARKS, Measured
+from posegauge.distances.points import Measured
 from posegauge.model.problems import Problem
 
 _FIND_THE_CAUSE = (
@@ -50,8 +50,7 @@ def about_pairs(dataset: Dataset, measured: Measured) -> Iterator[Problem]:
 def about_scales(dataset: Dataset, measured: Measured, normalizer: Normalizer) -> Iterator[Problem]:
     """These concern PCK and NME."""
     points, truth = measured.labelled, dataset.truth
-    animals = np.array([name != LANDMARKS for name in measured.categories])[points.categories]
-    if unscaled := len(np.unique(points.truths[np.isnan(points.scales) & animals])):
+    if unscaled := len(np.unique(points.truths[np.isnan(points.scales) & measured.on_instances])):
         yield Problem(
             "normalizer-missing",
             f"{truth.source}: the normalizer {quoted(normalizer)} has no length in "

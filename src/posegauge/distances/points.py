@@ -17,6 +17,8 @@ from posegauge.distances.pairing import Pairing, pair_all, pair_without_tool
 from posegauge.model.ids import find_ids
 from posegauge.model.problems import Problem, Scope
 
+_LANDMARKS = "unique bodyparts"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Points(Value):
@@ -71,8 +73,11 @@ class Measured(NamedTuple):
     sizes: Floats
     problems: list[Problem]
 
-
-LANDMARKS = "unique bodyparts"
+    @property
+    def on_instances(self) -> Flags:
+        """The labelled points that belong to an annotation, and not to the scene."""
+        flags: Flags = np.array([name != _LANDMARKS for name in self.categories])
+        return flags[self.labelled.categories]
 
 
 def measure(dataset: Dataset, normalizer: Normalizer) -> Measured:
@@ -108,7 +113,7 @@ def measure(dataset: Dataset, normalizer: Normalizer) -> Measured:
         labelled=labelled,
         unlabelled=unlabelled,
         keypoints=list(names),
-        categories=[category.name for category in categories] + [LANDMARKS] * bool(landmarks),
+        categories=[category.name for category in categories] + [_LANDMARKS] * bool(landmarks),
         instances={
             "labelled": sum(len(pairing.truths) for pairing in pairings),
             "paired": paired,

@@ -1,0 +1,57 @@
+"""The verdict on two models, for all images or for a slice of them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from posegauge._utils.arrays import Row
+from posegauge.comparison.differences import Differences, Verdict, in_metrics, in_pixels
+from posegauge.comparison.models import Model
+from posegauge.comparison.sides import missing_images
+from posegauge.dataset.slicing import Slice
+from posegauge.distances.resampling import Resampling
+from posegauge.evaluation.result import Evaluation
+from posegauge.model.problems import Problem
+
+_RANKS = ("worse", "inconclusive", "better")
+
+
+class Judgement(NamedTuple):
+    """``scored`` is None without sigmas, and ``missing_images`` unless a model lacks images."""
+
+    scored: Differences | None
+    pixels: Differences
+    verdict: Verdict
+    missing_images: Row | None = None
+    warnings: tuple[Problem, ...] = ()
+
+
+def judge(a: Model, b: Model, resampling: Resampling, part: Slice | None = None) -> Judgement:
+    scored, pixels = _differences(a, b, resampling, part)
+    verdict = (scored or pixels).verdict
+    first, second = (part.of(model.dataset) if part else model.dataset for model in (a, b))
+    if not (lacking := missing_images(first, second)):
+        return Judgement(scored, pixels, verdict)
+    shared = Slice(first.included & first.seen & second.seen, part.truths if part else None)
+    on_shared = next(filter(None, _differences(a, b, resampling, shared)))
+    if verdict != "undefined":
+        # The one that favours B less, so that neither model's gaps get B past a gate.
+        other: Verdict = "inconclusive" if on_shared.verdict == "undefined" else on_shared.verdict
+        verdict = min(verdict, other, key=_RANKS.index)
+    missing = lacking[0] | {
+        "on_shared": on_shared.rows[on_shared.decisive],
+        "verdict_on_shared": on_shared.verdict,
+    }
+    return Judgement(scored, pixels, verdict, missing, (lacking[1],))
+
+
+def _differences(
+    a: Model, b: Model, resampling: Resampling, part: Slice | None
+) -> tuple[Differences | None, Differences]:
+    pixels = in_pixels(a.distances, b.distances, resampling, part)
+    if a.evaluation is None or b.evaluation is None:
+        return None, pixels
+    if part is None:
+        return in_metrics(a.evaluation, b.evaluation, resampling), pixels
+    first, second = (Evaluation(part.of(model.dataset)) for model in (a, b))
+    return in_metrics(first, second, resampling), pixels
