@@ -11,7 +11,8 @@ import posegauge
 from benchmarks import workload
 from benchmarks.harness import show
 from posegauge.distances.cutoffs import RISK, lowest_safe
-from posegauge.distances.resampling import Resampling, interval
+from posegauge.distances.resampling import resampled_means
+from posegauge.evaluation.resampling import Resampling, interval
 
 PRECISION, TRIALS = 0.9, 2000
 # Synthetic models: the chance that a point is right, by its confidence, which is uniform.
@@ -47,12 +48,13 @@ def interval_coverage(images, wild):
     """Eight points an image; some images are harder, and a share of the points is far off."""
     random, covered, trials = np.random.default_rng(0), 0, 500
     mean = (1 - wild) * 3 * np.sqrt(np.pi / 2) * np.exp(0.4**2 / 2) + wild * 100
+    groups = np.arange(images).repeat(8)
     for seed in range(trials):
         errors = random.rayleigh(3, (images, 8)) * random.lognormal(0, 0.4, (images, 1))
         errors = np.where(
             random.random(errors.shape) < wild, random.uniform(0, 200, errors.shape), errors
         )
-        draws = Resampling(1000, seed, None).means([errors.ravel()], np.arange(images).repeat(8))
+        draws = resampled_means([errors.ravel()], groups, Resampling(1000, seed, None))
         low, high = interval(draws[:, 0])
         covered += low <= mean <= high
     return f"{covered / trials:.0%}"

@@ -3,8 +3,7 @@ import json
 import numpy as np
 
 import posegauge
-from posegauge.comparison.bootstrap import resample
-from posegauge.distances.resampling import image_groups
+from posegauge.evaluation.resampling import image_groups, resample
 from posegauge.evaluation.result import dataset_of, matchings_of
 from tests.support import (
     as_results,
@@ -18,8 +17,8 @@ from tests.support import (
 )
 
 
-def dataset_and_matchings(evaluation):
-    return dataset_of(evaluation), matchings_of(evaluation)
+def dataset_and_evidence(evaluation):
+    return dataset_of(evaluation), [matching.evidence for matching in matchings_of(evaluation)]
 
 
 def test_a_model_against_itself_gives_exactly_zero():
@@ -50,7 +49,7 @@ def test_the_interval_covers_about_95_percent():
     for seed in range(150):
         gt, *models = noisy(random, 100, 5, 4.5)
         (dataset, first), (_, second) = (
-            dataset_and_matchings(posegauge.evaluate(gt, m, threads=1, area_ranges={}))
+            dataset_and_evidence(posegauge.evaluate(gt, m, threads=1, area_ranges={}))
             for m in models
         )
         draws = resample(dataset, (first, second), image_groups(dataset, None), 200, seed)

@@ -6,7 +6,7 @@ import pytest
 
 import posegauge
 from posegauge.comparison.compare import compare_with
-from posegauge.distances.resampling import Resampling
+from posegauge.evaluation.resampling import Resampling
 from tests.support import as_results, beetles, codes, refusal, run, write
 
 

@@ -25,8 +25,8 @@ from posegauge.dataset.preparation import prepare_truth, with_source
 from posegauge.dataset.skeletons import SIGMA_REMEDY
 from posegauge.dataset.slicing import Slice, Slices, slices_of
 from posegauge.diagnosis.result import diagnose
-from posegauge.distances.resampling import RESAMPLES, Resampling
 from posegauge.distances.result import Distances
+from posegauge.evaluation.resampling import RESAMPLES, Resampling
 from posegauge.evaluation.result import Evaluation
 from posegauge.evaluation.slices import counts_of, small_slices
 from posegauge.model.problems import Problem

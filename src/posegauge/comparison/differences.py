@@ -8,11 +8,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from posegauge._utils.arrays import Floats, Row, defined_mean, plain
-from posegauge.comparison.bootstrap import resample
 from posegauge.comparison.changes import change
 from posegauge.dataset.slicing import Slice
 from posegauge.distances.figures import averaged
-from posegauge.distances.resampling import Resampling, image_groups, interval
+from posegauge.distances.resampling import resampled_means
 from posegauge.distances.result import (
     Distances,
     limits_of,
@@ -20,6 +19,7 @@ from posegauge.distances.result import (
     measured_of,
     points_of,
 )
+from posegauge.evaluation.resampling import Resampling, image_groups, interval, resample
 from posegauge.evaluation.result import Evaluation, dataset_of, matchings_of
 
 Verdict = Literal["better", "worse", "inconclusive", "undefined"]
@@ -47,7 +47,8 @@ class Differences(NamedTuple):
 def in_metrics(a: Evaluation, b: Evaluation, resampling: Resampling) -> Differences:
     dataset, (resamples, seed, group_by) = dataset_of(a), resampling
     groups = image_groups(dataset, group_by)
-    draws = resample(dataset, (matchings_of(a), matchings_of(b)), groups, resamples, seed)
+    models = [[matching.evidence for matching in matchings_of(model)] for model in (a, b)]
+    draws = resample(dataset, models, groups, resamples, seed)
     per_category = {
         name: _rows(metrics, b.per_category[name], draws[:, :, index])
         for index, (name, metrics) in enumerate(a.per_category.items())
@@ -74,7 +75,7 @@ def in_pixels(
         values["pixel_error_shared"] = np.where(both, points.errors, np.nan)
         means.append({name: plain(defined_mean(column)) for name, column in values.items()})
         # The same seed and groups give both models the same draws.
-        draws.append(resampling.means(list(values.values()), groups))
+        draws.append(resampled_means(list(values.values()), groups, resampling))
     rows = _rows(means[0], means[1], np.stack(draws, axis=1))
     return Differences(rows, {}, "capped_error", len(np.unique(groups)))
 

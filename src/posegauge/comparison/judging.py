@@ -9,7 +9,7 @@ from posegauge.comparison.differences import Differences, Verdict, in_metrics, i
 from posegauge.comparison.models import Model
 from posegauge.comparison.sides import missing_images
 from posegauge.dataset.slicing import Slice
-from posegauge.distances.resampling import Resampling
+from posegauge.evaluation.resampling import Resampling
 from posegauge.evaluation.result import Evaluation
 from posegauge.model.problems import Problem
 

@@ -11,9 +11,9 @@ from posegauge.dataset.preparation import restricted_to, with_predictions
 from posegauge.diagnosis.result import Diagnosis, diagnose
 from posegauge.distances.measure import distances_of
 from posegauge.distances.notes import about_pairs
-from posegauge.distances.resampling import Resampling
 from posegauge.distances.result import Distances, measured_dataset, measured_of
 from posegauge.evaluation.evaluate import narrowed
+from posegauge.evaluation.resampling import Resampling
 from posegauge.evaluation.result import Evaluation, dataset_of
 from posegauge.model.problems import Problem, Scope, declared, refusal
 

@@ -10,7 +10,7 @@ from posegauge.comparison import changes
 from posegauge.comparison.judging import Judgement
 from posegauge.comparison.models import Model
 from posegauge.dataset.stating import stated_settings
-from posegauge.distances.resampling import Resampling
+from posegauge.evaluation.resampling import Resampling
 from posegauge.model.document import Document
 from posegauge.model.problems import Problem
 

@@ -16,10 +16,10 @@ from posegauge.distances.cutoffs import Promise
 from posegauge.distances.figures import Limits, error_cap
 from posegauge.distances.notes import about_pairs, about_scales
 from posegauge.distances.points import measure
-from posegauge.distances.resampling import RESAMPLES, Resampling
 from posegauge.distances.result import Distances
 from posegauge.evaluation.evaluate import as_evaluation, narrowed
 from posegauge.evaluation.pair_errors import cutoff_of
+from posegauge.evaluation.resampling import RESAMPLES, Resampling
 from posegauge.evaluation.result import Evaluation, dataset_of
 from posegauge.model.arguments import invalid
 from posegauge.model.problems import Scope, require

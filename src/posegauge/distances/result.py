@@ -16,8 +16,9 @@ from posegauge.distances.cutoffs import Promise, find_cutoff
 from posegauge.distances.figures import Limits, averaged, keypoint_figures, overall_figures
 from posegauge.distances.mpii import mpii_row
 from posegauge.distances.points import Measured, Points
-from posegauge.distances.resampling import Resampling, image_groups, interval
+from posegauge.distances.resampling import resampled_means
 from posegauge.evaluation.instances import image_columns
+from posegauge.evaluation.resampling import Resampling, image_groups, interval
 from posegauge.model.document import Document
 from posegauge.model.problems import Problem
 
@@ -112,7 +113,7 @@ class Distances(Document):
         The images are drawn anew for it. Both ends are None for a figure from a single image.
         """
         values = averaged(self._measured.labelled, self._limits)
-        draws = self._resampling.means(list(values.values()), self._groups)
+        draws = resampled_means(list(values.values()), self._groups, self._resampling)
         return dict(zip(values, map(interval, draws.T), strict=True))
 
     def point_rows(self) -> list[Row]:
