@@ -5,7 +5,17 @@ import pytest
 
 import posegauge
 from tests.formats.test_other_tools import by_image, points, with_areas
-from tests.support import PERSON, codes, control, exactly, reference_stats, refusal, stats, write
+from tests.support import (
+    PERSON,
+    codes,
+    control,
+    exactly,
+    read,
+    reference_stats,
+    refusal,
+    stats,
+    write,
+)
 
 
 def labelled(record):
@@ -215,3 +225,18 @@ def test_labelme_points_without_a_group(tmp_path, shapes, xs, warnings):
 def test_labelme_points_in_doubt_are_refused(tmp_path, shapes, code):
     file = write(tmp_path / "a.json", {"shapes": shapes})
     assert refusal(posegauge.load_ground_truth, file).code == code
+
+
+def test_an_instance_without_a_box_among_others_gets_its_extent(tmp_path):
+    ends = [shape(name, g, (x, x)) for g in (1, 2) for name, x in (("ear", g), ("tail", 5 * g))]
+    file = write(tmp_path / "a.json", {"shapes": [shape("pig", 1, (0, 0), (10, 10)), *ends]})
+    (warning,) = posegauge.convert(file, tmp_path / "coco.json")
+    assert warning.code == "area-missing"
+    assert [a["area"] for a in read(tmp_path / "coco.json")["annotations"]] == [53, 64]
+
+
+def test_a_class_typed_in_another_case_is_the_same(tmp_path):
+    shapes = [shape(kind, g, (0, 0), (9, 9)) for g, kind in enumerate(["Pig ", "pig", "pig", ""])]
+    shapes += [shape("ear", group, (1, 1)) for group in range(4)]
+    truth = posegauge.load_ground_truth(write(tmp_path / "a.json", {"shapes": shapes}))
+    assert ([category.name for category in truth.categories], len(truth)) == (["pig"], 4)

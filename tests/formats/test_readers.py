@@ -99,3 +99,11 @@ def test_openposes_further_points_are_scored_where_they_are_labelled(tmp_path):
     result = posegauge.evaluate(gt, file, sigmas=0.001)
     assert result.metrics["AR"] == 1 and "keypoints-left-out" in codes(result.warnings)
     assert posegauge.load_predictions(file).tracks.tolist() == [3]
+
+
+def test_mmposes_stand_in_for_nobody_is_named(tmp_path):
+    person = inferred({**control()[1][0], "bbox": [0, 0, 90, 90]})
+    write(tmp_path / "a.json", [{**person, "bbox": [[0, 0, 640, 480]], "bbox_score": 1.0}])
+    assert posegauge.load_predictions(tmp_path).warnings == ()
+    write(tmp_path / "b.json", [person])
+    assert codes(posegauge.load_predictions(tmp_path).warnings) == {"whole-image-poses"}

@@ -104,3 +104,13 @@ def test_a_videos_files_count_from_one(tmp_path):
     # Where the names are those of images, or of nothing, a stranger among them is still refused.
     for names in (("clip_1.jpg", "clip_2.jpg"), ("other_0.jpg", "other_5.jpg")):
         assert refusal(posegauge.evaluate, truth_on(*names), tmp_path).code == "image-unknown"
+
+
+@pytest.mark.parametrize("numbers", [(5, 9), (6, 7, 10)])
+def test_files_named_after_just_the_labelled_frames_are_those_frames(tmp_path, numbers):
+    truth = truth_on("clip/00000005", "clip/00000009")
+    for image, number in zip(truth["images"], (5, 9), strict=True):
+        image.update(video="clip", frame=number)
+    for number in numbers:
+        (tmp_path / f"clip_{number}.txt").write_text(ROW)
+    assert posegauge.evaluate(truth, tmp_path).metrics["AR"] == 1

@@ -87,7 +87,7 @@ def _limbs(svg: str, names: list[str]) -> tuple[tuple[int, int], ...]:
     nodes = {
         shape.get("node-id", ""): names.index(shape["label-name"])
         for shape in shapes
-        if shape.get("label-name") in names
+        if "label-name" in shape and shape["label-name"] in names
     }
     ends = [(shape["node-from"], shape.get("node-to")) for shape in shapes if "node-from" in shape]
     return tuple((nodes[a], nodes[b]) for a, b in ends if a in nodes and b in nodes)

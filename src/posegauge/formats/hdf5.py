@@ -7,7 +7,7 @@ import math
 import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -32,18 +32,21 @@ def opened(source: Source, what: str, remedy: str = "Copy or save it again.") ->
     require("formats", "h5py")
     import h5py
 
-    content = source.path if source.version else io.BytesIO(source.content)
     try:
-        # Without a lock, a file can be read while its tool has it open.
-        with h5py.File(content, "r", locking=False) as store:
+        # As a stream it takes no lock, so it can be read while its tool has it open.
+        with _stream(source) as stream, h5py.File(stream, "r") as store:
             yield store
     except InputError:
         raise
     except _DAMAGE as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        cause = f"a part is missing ({error})" if isinstance(error, KeyError) else error
         raise source.refusal(
             "file-unreadable", f"not a readable {what}: {cause}. {remedy}"
         ) from None
+
+
+def _stream(source: Source) -> BinaryIO:
+    return source.path.open("rb") if source.version else io.BytesIO(source.content)
 
 
 def holds(source: Source, *names: str) -> bool:

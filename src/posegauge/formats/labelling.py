@@ -115,7 +115,6 @@ def pose_table_of(
     every = [(row, instance) for row, image in enumerate(images) for instance in image.instances]
     if not any(instance.points for _, instance in every):
         raise source.refusal("no-instances", "no image has a labelled keypoint.")
-    _name_kinds([instance for _, instance in every])
     skeletons = declared or _skeletons([instance for _, instance in every])
     # Boxes of a class that never has keypoints are no poses.
     rows, instances = zip(*((row, i) for row, i in every if i.kind in skeletons), strict=True)
@@ -155,8 +154,12 @@ def pose_table_of(
 
 def _name_kinds(instances: Sequence[Instance]) -> None:
     """Points without a box are of the class that has such points, if only one does."""
+    # Labels that are typed vary in their case; the commonest spelling stands for all.
+    spellings = Counter(instance.kind for instance in instances if instance.kind)
+    usual = {fold(kind): kind for kind, _ in reversed(spellings.most_common())}
     names: dict[str, set[str]] = {}
     for instance in instances:
+        instance.kind = usual[fold(instance.kind)] if instance.kind else None
         if instance.kind is not None and instance.points:
             names.setdefault(instance.kind, set()).update(p.name for p in instance.points)
     for instance in instances:
@@ -169,6 +172,7 @@ def _name_kinds(instances: Sequence[Instance]) -> None:
 
 def _skeletons(instances: Sequence[Instance]) -> dict[str, Skeleton]:
     """Where no order is stated: a preset's, that of numbers, or that of the fullest instance."""
+    _name_kinds(instances)
     found: dict[str, dict[str, str]] = {}
     for instance in sorted(instances, key=lambda instance: -len(instance.points)):
         for point in instance.points:

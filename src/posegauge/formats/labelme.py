@@ -26,6 +26,9 @@ _REMEDY = "Give the shapes of each instance a group id of their own."
 
 
 def takes(source: Source) -> bool:
+    # A YOLO data set may still hold the files that it was made from.
+    if any("kpt_shape" in Source(path).head for path in source.path.glob("*.y*ml")):
+        return False
     return any(head[0] == "{" and _KEYS.search(head) for head in heads(source, deep=True))
 
 
@@ -57,7 +60,7 @@ def _instances(document: Mapping[str, Any], image: str, file: Source) -> list[In
     points: dict[Any, list[Point]] = defaultdict(list)
     boxes: dict[Any, list[Instance]] = defaultdict(list)
     for shape in objects(document["shapes"], file, "shapes"):
-        group, label = as_id(shape.get("group_id")), str(shape.get("label")).strip()
+        group, label = as_id(shape.get("group_id")), _label(shape)
         if shape.get("shape_type") == "point":
             xs, ys = _coordinates(shape, file)
             points[group].append(Point(label, xs[0], ys[0]))
@@ -86,6 +89,10 @@ def _instances(document: Mapping[str, Any], image: str, file: Source) -> list[In
     instances += free
     labelling.adopt(instances, loose, image, _REMEDY, file)
     return instances
+
+
+def _label(shape: Mapping[str, Any]) -> str:
+    return "" if shape.get("label") is None else str(shape["label"]).strip()
 
 
 def _coordinates(shape: Mapping[str, Any], file: Source) -> tuple[list[float], list[float]]:

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats
+from posegauge._utils.arrays import Flags, Floats
 from posegauge._utils.ragged import Ragged
+from posegauge._utils.text import counted
 from posegauge.formats.json_poses import (
     files_in,
     frame_number,
@@ -21,6 +22,7 @@ from posegauge.formats.json_poses import (
 from posegauge.formats.pose_table import Picture, PoseTable, frame, picture
 from posegauge.formats.readers import Request
 from posegauge.formats.source import Source
+from posegauge.model.problems import Problem
 from posegauge.model.skeleton import Skeleton
 
 _KEYS = re.compile(r'"keypoint_scores"\s*:|"instances"\s*:\s*\[')
@@ -40,7 +42,9 @@ def read(source: Source, request: Request) -> PoseTable:
             records += poses
             pictures.append(entry)
     points = _points(records, source)
-    corners = Ragged.of_cells([record.get("bbox") for record in records]).boxes()
+    boxes = Ragged.of_cells([record.get("bbox") for record in records]).boxes().copy()
+    # Two corners become a corner and a size. What is no number stays so, for the checks to name.
+    boxes[:, 2:] -= np.where(np.isfinite(boxes[:, :2]), boxes[:, :2], 0)
     stated = Ragged.of_cells([record.get("bbox_score") for record in records]).scalars()
     scores = None if np.isnan(stated).all() else stated
     return PoseTable(
@@ -52,9 +56,23 @@ def read(source: Source, request: Request) -> PoseTable:
         predicted=True,
         scores=scores,
         box_scores=scores,
-        boxes=np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]),
+        boxes=boxes,
         tracks=tracks_of([record.get("track_id") for record in records]),
+        warnings=_whole_images((stated == 1) & (boxes[:, :2] == 0).all(axis=1), source),
     )
+
+
+def _whole_images(whole: Flags, source: Source) -> tuple[Problem, ...]:
+    """Without a detector every pose is of the whole image, which is no surprise."""
+    if whole.all() or not (count := int(whole.sum())):
+        return ()
+    message = (
+        f"{source.name}: the box is the whole image, with a bbox_score of 1, in "
+        f"{counted(count, 'prediction')}, first prediction {whole.argmax()}. mmpose writes such a "
+        "pose where its detector found nobody. They rank first, which lowers AP: remove them, or "
+        "rank with --score keypoint-mean."
+    )
+    return (Problem("whole-image-poses", message, count=count),)
 
 
 def _images(file: Source) -> Iterator[tuple[Picture, Sequence[Mapping[str, Any]]]]:

@@ -109,6 +109,11 @@ def _listed(source: Source) -> _People:
 
     points = column("joints", 3 * JOINTS).reshape(-1, JOINTS, 3).copy()
     points[:, :, 2] = 2 * (column("joints_vis", JOINTS) > 0)
+    if len(lost := np.nonzero(np.isnan(points).any(axis=2) & (points[:, :, 2] > 0))[0]):
+        raise source.refusal(
+            "number-invalid",
+            f"person {lost[0]} has a joint without x or y. Set its joints_vis to 0.",
+        )
     places = np.hstack([column("center", 2), column("scale", 1)])
     return _People(points, [str(record["image"]) for record in records], places)
 

@@ -101,7 +101,7 @@ class PoseTable:
             head_sizes=absent if self.head_sizes is None else self.head_sizes,
             landmarks=self.landmarks.ground_truth() if self.landmarks else None,
             recast=self.predicted,
-            area_rule="keypoints" if self.boxes is None else "box",
+            area_rule=self._area_rule(),
         )
 
     def predictions(self) -> Predictions:
@@ -129,6 +129,12 @@ class PoseTable:
         named = [(image_id, record["file_name"]) for image_id, record in self.pictures]
         files = Counter(image_id for image_id, _ in set(named))
         return as_ids([image_id if files[image_id] == 1 else name for image_id, name in named])
+
+    def _area_rule(self) -> str | None:
+        """None where only some instances have a box, which leaves it to the checks to say so."""
+        if self.boxes is None:
+            return "keypoints"
+        return None if np.isnan(self.boxes).any() else "box"
 
     def _absent(self, *shape: int) -> Floats:
         return np.broadcast_to(np.nan, (len(self.points), *shape))

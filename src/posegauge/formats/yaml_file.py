@@ -7,7 +7,7 @@ from typing import Any
 from posegauge.formats.source import Source
 from posegauge.model.problems import require
 
-MAX_YAML_VALUES = 1_000_000
+MAX_CHARACTERS = 5_000_000
 
 
 def read_yaml(source: Source) -> Any:
@@ -26,11 +26,11 @@ def read_yaml(source: Source) -> Any:
         loader = Loader(source.text())
         if (root := loader.get_single_node()) is None:
             return None
-        if _unfolded_size(root, {}) > MAX_YAML_VALUES:
+        if _unfolded_size(root, {}) > MAX_CHARACTERS:
             raise source.refusal(
                 "limit-nesting",
                 f"with its aliases (*name) written out, it would hold more than the limit of "
-                f"{MAX_YAML_VALUES:,} values. Write the names and lists out in plain.",
+                f"{MAX_CHARACTERS:,} characters. Write its names and lists without them.",
             )
         return _built(loader, root, source)
     except (yaml.YAMLError, RecursionError) as error:
@@ -52,10 +52,10 @@ def _invalid(source: Source, error: Exception) -> Exception:
 def _unfolded_size(node: Any, known: dict[int, int]) -> int:
     """Each node is visited once, however often aliases repeat it."""
     if node.id == "scalar":
-        return 1
+        return 1 + len(node.value)
     if id(node) not in known:
         # A node that is met again before it has been measured holds itself.
-        known[id(node)] = MAX_YAML_VALUES
+        known[id(node)] = MAX_CHARACTERS
         inner = node.value if node.id == "sequence" else [n for pair in node.value for n in pair]
         known[id(node)] = 1 + sum(_unfolded_size(child, known) for child in inner)
     return known[id(node)]

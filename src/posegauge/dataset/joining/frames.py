@@ -48,7 +48,8 @@ def as_video(predicted: Images, images: Images, source: str) -> Joined | None:
     if made_up.any() or labelled_video or (found[numbered] == UNKNOWN).all():
         assume = labelled_video or not in_doubt or frames.videos == ("",)
         by_number, problems = _by_frame(frames.take(numbered), images, source, assume)
-        if in_doubt and (by_number < 0).all():
+        as_images = (found >= 0).all() and (by_number < 0).any()
+        if in_doubt and (as_images or (by_number < 0).all()):
             return None
         found[numbered] = by_number
         return found, problems
