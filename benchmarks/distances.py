@@ -11,8 +11,7 @@ import posegauge
 from benchmarks import workload
 from benchmarks.harness import show
 from posegauge.distances.cutoffs import RISK, lowest_safe
-from posegauge.distances.resampling import resampled_means
-from posegauge.evaluation.resampling import Resampling, interval
+from posegauge.distances.intervals import mean_interval
 
 PRECISION, TRIALS = 0.9, 2000
 # Synthetic models: the chance that a point is right, by its confidence, which is uniform.
@@ -46,18 +45,17 @@ def promise(model, labels, rule):
 
 def interval_coverage(images, wild):
     """Eight points an image; some images are harder, and a share of the points is far off."""
-    random, covered, trials = np.random.default_rng(0), 0, 500
+    random, covered = np.random.default_rng(0), 0
     mean = (1 - wild) * 3 * np.sqrt(np.pi / 2) * np.exp(0.4**2 / 2) + wild * 100
     groups = np.arange(images).repeat(8)
-    for seed in range(trials):
+    for _ in range(TRIALS):
         errors = random.rayleigh(3, (images, 8)) * random.lognormal(0, 0.4, (images, 1))
         errors = np.where(
             random.random(errors.shape) < wild, random.uniform(0, 200, errors.shape), errors
         )
-        draws = resampled_means([errors.ravel()], groups, Resampling(1000, seed, None))
-        low, high = interval(draws[:, 0])
+        low, high = mean_interval(errors.ravel(), groups)
         covered += low <= mean <= high
-    return f"{covered / trials:.0%}"
+    return f"{covered / TRIALS:.0%}"
 
 
 def speed():

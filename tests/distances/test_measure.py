@@ -186,7 +186,7 @@ def test_the_interval_is_the_textbook_one_and_copies_do_not_narrow_it():
         ]
         assert low < shifts.mean() < high
         assert high - low == pytest.approx(2 * 1.96 * shifts.std() / units**0.5, rel=0.1)
-    assert posegauge.measure_distances(*beetles(1)).intervals["pixel_error"] == [None, None]
+    assert posegauge.measure_distances(*beetles(2)).intervals["pixel_error"] is None
 
 
 def test_an_evaluation_stands_for_its_files():

@@ -42,7 +42,11 @@ _GATED = ("coverage", "kept", "pck", "auc")
     metavar="P",
     help="The share of the kept points that must be that close.  [default: 0.95]",
 )
-@options.resampling
+@click.option(
+    "--group-by",
+    metavar="FIELD",
+    help="For the intervals, take images that share this field, or their 'folder', as one.",
+)
 @options.shared(
     *("protocol", "skeleton", "sigmas", "area", "score", "cutoff", "oks-nms", "keypoint-map"),
     *("only-predicted-images", "ignore-unknown-images", "gt-format", "pred-format", "threads"),

@@ -104,7 +104,7 @@ def _compared(
 ) -> Comparison:
     dataset = dataset_behind(sides[0])
     with_ap = has_sigmas(dataset) and not any(isinstance(side, Distances) for side in sides)
-    a, b = (model_of(side, resampling, with_ap=with_ap) for side in sides)
+    a, b = (model_of(side, resampling.group_by, with_ap=with_ap) for side in sides)
     parts = slices_of(dataset, slices)
     judgement = judge(a, b, resampling)
     rows = {

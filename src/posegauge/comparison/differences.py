@@ -9,9 +9,9 @@ import numpy as np
 
 from posegauge._utils.arrays import Floats, Row, defined_mean, plain
 from posegauge.comparison.changes import change
+from posegauge.comparison.means import resampled_means
 from posegauge.dataset.slicing import Slice
 from posegauge.distances.figures import averaged
-from posegauge.distances.resampling import resampled_means
 from posegauge.distances.result import (
     Distances,
     limits_of,

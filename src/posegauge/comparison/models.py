@@ -13,7 +13,6 @@ from posegauge.distances.measure import distances_of
 from posegauge.distances.notes import about_pairs
 from posegauge.distances.result import Distances, measured_dataset, measured_of
 from posegauge.evaluation.evaluate import narrowed
-from posegauge.evaluation.resampling import Resampling
 from posegauge.evaluation.result import Evaluation, dataset_of
 from posegauge.model.problems import Problem, Scope, declared, refusal
 
@@ -47,7 +46,7 @@ def dataset_behind(side: Dataset | Finished) -> Dataset:
     return dataset_of(side) if isinstance(side, Evaluation) else side
 
 
-def model_of(side: Dataset | Finished, resampling: Resampling, *, with_ap: bool) -> Model:
+def model_of(side: Dataset | Finished, group_by: str | None, *, with_ap: bool) -> Model:
     """Whatever the side has computed already is kept."""
     dataset, evaluation, diagnosis = dataset_behind(side), None, None
     if with_ap and isinstance(side, Diagnosis):
@@ -55,7 +54,7 @@ def model_of(side: Dataset | Finished, resampling: Resampling, *, with_ap: bool)
     elif with_ap:
         evaluation = side if isinstance(side, Evaluation) else Evaluation(dataset)
         diagnosis = diagnose(evaluation) if dataset.protocol.diagnosable else None
-    distances = side if isinstance(side, Distances) else distances_of(dataset, resampling)
+    distances = side if isinstance(side, Distances) else distances_of(dataset, group_by)
     return Model(dataset, distances, evaluation, diagnosis)
 
 

@@ -65,10 +65,10 @@ def headline(distances: Distances) -> list[str]:
 
 
 def _pixels(distances: Distances, name: str) -> str:
-    mean, (low, high) = number(distances.metrics[name], PIXELS), distances.intervals[name]
-    if low is None:
-        return f"{mean} px"
-    return f"{mean} px (95% interval {number(low, PIXELS)} to {number(high, PIXELS)})"
+    mean = f"{number(distances.metrics[name], PIXELS)} px"
+    if (ends := distances.intervals[name]) is None:
+        return mean
+    return f"{mean} (95% interval {number(ends[0], PIXELS)} to {number(ends[1], PIXELS)})"
 
 
 def figure_table(title: str, rows: Mapping[str, Row], overall: Row | None = None) -> HeaderAndRows:
@@ -111,8 +111,7 @@ def method_text(settings: Mapping[str, Any]) -> str:
     units = counted(settings["units"], "labelled image")
     if settings["group_by"] is not None:
         units = f"{counted(settings['units'], 'group')} of images by {settings['group_by']}"
-    drawn = f"Intervals: {settings['resamples']:,} resamples of {units}, seed {settings['seed']}."
-    return f"{pairing_text(settings)} {drawn * (settings['units'] > 1)}".strip()
+    return f"{pairing_text(settings)} Intervals cover the choice of the {units}.".strip()
 
 
 def mpii_table(row: Row) -> HeaderAndRows:

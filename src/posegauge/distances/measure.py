@@ -19,7 +19,6 @@ from posegauge.distances.points import measure
 from posegauge.distances.result import Distances
 from posegauge.evaluation.evaluate import as_evaluation, narrowed
 from posegauge.evaluation.pair_errors import cutoff_of
-from posegauge.evaluation.resampling import RESAMPLES, Resampling
 from posegauge.evaluation.result import Evaluation, dataset_of
 from posegauge.model.arguments import invalid
 from posegauge.model.problems import Scope, require
@@ -35,8 +34,6 @@ def measure_distances(
     pck_threshold: float = _PCK_THRESHOLD,
     max_error: float | None = None,
     precision: float | None = None,
-    resamples: int = RESAMPLES,
-    seed: int = 0,
     group_by: str | None = None,
     **options: Unpack[Options],
 ) -> Distances:
@@ -56,7 +53,8 @@ def measure_distances(
         max_error: in pixels. Asks for a confidence cut-off for each keypoint, from which on
             ``precision`` of the points are that close to a label. Needs the extra "distances".
         precision: that share, over 0 and under 1; 0.95 by default.
-        resamples, seed, group_by: how the images are drawn anew for the intervals; see ``compare``.
+        group_by: a field of the images, such as a video's id, or "folder". The intervals then
+            take such groups, and not the images, to be independent.
 
     Raises:
         InputError: if the input cannot be used; it names the record and the remedy.
@@ -69,23 +67,24 @@ def measure_distances(
         >>> distances.pixel_error, distances.coverage, distances.pck
         (3.0, 0.5, 0.5)
     """
-    resampling, promise = Resampling.of(resamples, seed, group_by), _promise(max_error, precision)
+    promise = _promise(max_error, precision)
     pck_threshold = _positive("pck_threshold", pck_threshold)
     if isinstance(gt, Evaluation) or predictions is None:
         dataset = dataset_of(as_evaluation(gt, predictions, options))
     else:
         dataset = prepare(gt, predictions, resolve_options(options))
         dataset = narrowed(dataset, dataset.seen)
-    return distances_of(dataset, resampling, normalizer, pck_threshold, promise)
+    return distances_of(dataset, group_by, normalizer, pck_threshold, promise)
 
 
 def distances_of(
     dataset: Dataset,
-    resampling: Resampling,
+    group_by: str | None = None,
     normalizer: Normalizer = "box",
     pck_threshold: float = _PCK_THRESHOLD,
     promise: Promise | None = None,
 ) -> Distances:
+    group_by = getattr(group_by, "group_by", group_by)
     normalizer = np.asarray(normalizer).tolist()
     scopes = Scope.COMPLETENESS | (Scope.AREAS if normalizer == "area" else Scope.STRUCTURE)
     warnings = dataset.checked(scopes)
@@ -95,7 +94,7 @@ def distances_of(
     measured = measure(dataset, normalizer)
     warnings += [*about_pairs(dataset, measured), *about_scales(dataset, measured, normalizer)]
     limits = Limits(confident_from(dataset), pck_threshold, error_cap(measured.sizes))
-    return Distances(dataset, measured, normalizer, limits, promise, resampling, warnings)
+    return Distances(dataset, measured, normalizer, limits, promise, group_by, warnings)
 
 
 def confident_from(dataset: Dataset) -> float:

@@ -13,6 +13,7 @@ from posegauge.distances.figures import error_cap
 from posegauge.distances.points import Measured
 from posegauge.model.problems import Problem
 
+_ENOUGH_UNITS = 50
 _FIND_THE_CAUSE = (
     "If the model should do better, run 'posegauge check' with --sigmas 0.1 on the same files: it "
     "looks for another image scale, keypoint order or order of x and y."
@@ -63,4 +64,15 @@ def about_scales(dataset: Dataset, measured: Measured, normalizer: Normalizer) -
             "head-sizes-missing",
             f"{truth.source} has no head boxes, so MPII's usual row of PCKh is left out. Put the "
             "benchmark's mpii_gt_val.mat or gt_valid.mat in the same folder.",
+        )
+
+
+def about_units(units: int, group_by: str | None) -> Iterator[Problem]:
+    """These concern the intervals."""
+    if units < _ENOUGH_UNITS:
+        yield Problem(
+            "few-images",
+            f"The errors rest on only {counted(units, 'image' if group_by is None else 'group')}. "
+            f"Below {_ENOUGH_UNITS}, a rare gross error is easily absent, and no interval can "
+            "allow for it. Use a larger test set.",
         )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,13 +13,16 @@ from posegauge.dataset.normalizers import Normalizer
 from posegauge.dataset.stating import stated_settings
 from posegauge.distances.cutoffs import Promise, find_cutoff
 from posegauge.distances.figures import Limits, averaged, keypoint_figures, overall_figures
+from posegauge.distances.intervals import mean_interval
 from posegauge.distances.mpii import mpii_row
+from posegauge.distances.notes import about_units
 from posegauge.distances.points import Measured, Points
-from posegauge.distances.resampling import resampled_means
 from posegauge.evaluation.instances import image_columns
-from posegauge.evaluation.resampling import Resampling, image_groups, interval
+from posegauge.evaluation.resampling import image_groups
 from posegauge.model.document import Document
 from posegauge.model.problems import Problem
+
+_WITH_INTERVALS = ("pixel_error", "pixel_error_confident", "capped_error")
 
 
 class Distances(Document):
@@ -38,6 +40,8 @@ class Distances(Document):
         metrics: all of these by name, with the number of labelled ``points``, the ``_median``
             and ``_p90`` of both errors, and ``capped_error``: the mean over all labelled points
             when one that is further than ``settings["error_cap"]``, or not covered, counts as that.
+        intervals: the 95% interval, low and high, of those three mean errors by name; None for
+            one that rests on under three images.
         per_keypoint, per_category: the same by name. Where categories differ in their skeletons,
             a keypoint's name is "category: keypoint".
         instances: how many are ``labelled``, how many of those are ``paired``, and the number of
@@ -64,23 +68,22 @@ class Distances(Document):
         normalizer: Normalizer,
         limits: Limits,
         promise: Promise | None,
-        resampling: Resampling,
+        group_by: str | None,
         warnings: Iterable[Problem],
     ) -> None:
         points, names = measured.labelled, measured.keypoints
-        self._groups = image_groups(dataset, resampling.group_by)[points.images]
+        groups = image_groups(dataset, group_by)[points.images]
         settings = {
             **stated_settings(dataset),
             "pairing": measured.rules,
             "normalizer": normalizer,
             **limits._asdict(),
             **(promise._asdict() if promise else dict.fromkeys(Promise._fields)),
-            **resampling._asdict(),
-            "units": int(np.count_nonzero(np.bincount(self._groups))),
+            "group_by": group_by,
+            "units": int(np.count_nonzero(np.bincount(groups))),
         }
-        super().__init__(settings, (*warnings, *resampling.warnings(settings["units"])))
-        self._dataset, self._measured = dataset, measured
-        self._limits, self._resampling = limits, resampling
+        super().__init__(settings, (*warnings, *about_units(settings["units"], group_by)))
+        self._dataset, self._measured, self._limits = dataset, measured, limits
         by_keypoint = points.split(points.keypoints, len(names))
         rows = [keypoint_figures(keypoint, limits) for keypoint in by_keypoint]
         self.per_keypoint: dict[str, Row] = dict(zip(names, rows, strict=True))
@@ -92,6 +95,8 @@ class Distances(Document):
         self.pck: float | None = self.metrics["pck"]
         self.auc: float | None = self.metrics["auc"]
         self.nme: float | None = self.metrics["nme"]
+        values = averaged(points, limits)
+        self.intervals = {name: mean_interval(values[name], groups) for name in _WITH_INTERVALS}
         self.per_category: dict[str, Row] = self._per_category()
         self.instances = measured.instances
         self.mpii = mpii_row(dataset, measured)
@@ -105,16 +110,6 @@ class Distances(Document):
             }
             self.cutoffs = {name: cutoff for name, (cutoff, _) in answers.items()}
             self.cutoff_reasons = {name: why for name, (_, why) in answers.items() if why}
-
-    @cached_property
-    def intervals(self) -> dict[str, list[float | None]]:
-        """The 95% interval, low and high, of both errors, their shares and ``capped_error``.
-
-        The images are drawn anew for it. Both ends are None for a figure from a single image.
-        """
-        values = averaged(self._measured.labelled, self._limits)
-        draws = resampled_means(list(values.values()), self._groups, self._resampling)
-        return dict(zip(values, map(interval, draws.T), strict=True))
 
     def point_rows(self) -> list[Row]:
         """A row per labelled point, which ``pandas.DataFrame`` takes, by category and truth.
