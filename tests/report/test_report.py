@@ -48,7 +48,8 @@ def legend(page):
     assert all(
         PALETTE.get(name, fill) == fill for (name, _), fill in zip(entries, fills, strict=True)
     )
-    return [float(ap) for _, ap in entries]
+    order = ["Original", *PALETTE]
+    return [float(ap) for _, ap in sorted(entries, key=lambda entry: order.index(entry[0]))]
 
 
 def pdf_text(path):

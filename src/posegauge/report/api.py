@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from posegauge._utils.hints import Unpack
 from posegauge._utils.output import PathLike, write_whole
+from posegauge.calibration.result import Calibration
 from posegauge.dataset.options import Options, files_among
 from posegauge.diagnosis.errors import STEPS
 from posegauge.distances.resampling import RESAMPLES, Resampling
@@ -17,7 +18,7 @@ from posegauge.formats.destination import protect_inputs
 from posegauge.model.arguments import choice, invalid, number_within
 from posegauge.model.problems import Problem, require
 from posegauge.report.blocks import figures_in
-from posegauge.report.gathering import Results, gather, with_additions
+from posegauge.report.gathering import Results, gather, with_labels_examined
 from posegauge.report.sections.diagnosis import OPENING_THRESHOLD, level_near
 
 if TYPE_CHECKING:
@@ -51,8 +52,8 @@ def write_report(
 ) -> list[Problem]:
     """Write one HTML or PDF file that needs nothing else; returns the warnings.
 
-    Without sigmas it has the pixel errors alone, and under a tool's protocol no diagnosis; it says
-    so. Crops of the photos become part of the file.
+    Without sigmas it has the pixel errors alone, and says so. Under a tool's protocol the
+    diagnosis is by COCO's rules. Crops of the photos become part of the file.
 
     Args:
         gt, predictions, options: as for ``evaluate``. In their place may stand the result of
@@ -86,11 +87,13 @@ def write_report(
     if suffix == ".pdf":
         check_renderer(_PDF_REMEDY)
     annotators = [annotators] if isinstance(annotators, str | Path | dict) else list(annotators)
+    if isinstance(gt, Calibration) and (baseline is not None or annotators):
+        raise TypeError("a calibration takes no baseline and no further annotators")
     inputs = [gt, predictions, baseline, *annotators, *files_among(options)]
     protect_inputs(path, [getattr(given, "path", given) for given in inputs])
     resampling = Resampling.of(resamples, seed, group_by)
-    results = gather(gt, predictions, options, resampling)
-    results = with_additions(results, baseline, annotators, resampling)
+    results = gather(gt, predictions, options, resampling, baseline)
+    results = with_labels_examined(results, annotators, resampling.seed)
     protect_inputs(path, results.paths())
     illustrator, problems = None, []
     if results.dataset is not None:

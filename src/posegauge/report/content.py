@@ -15,6 +15,7 @@ from posegauge.report.sections.calibration import calibration_section
 from posegauge.report.sections.cases import cases_section
 from posegauge.report.sections.comparison import comparison_section
 from posegauge.report.sections.distances import distances_section, largest_errors_section
+from posegauge.report.sections.explanation import explanation_section
 from posegauge.report.sections.labels import labels_section
 from posegauge.report.sections.summary import subtitle, summary_section, warning_blocks
 
@@ -47,6 +48,8 @@ def report_of(
     if in_pixels:
         sections.append(pixels)
         sections += [largest_errors_section(distances, illustrator)] if illustrator else []
+    if results.explanation is not None:
+        sections.append(explanation_section(results.explanation, short))
     if diagnosis is not None and diagnosis.ap is not None:
         if in_pixels:
             sections.append(

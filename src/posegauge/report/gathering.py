@@ -10,19 +10,23 @@ from posegauge.auditing.audit import audit
 from posegauge.auditing.result import Audit
 from posegauge.calibration.calibrate import calibrate
 from posegauge.calibration.result import Calibration
-from posegauge.comparison.compare import comparison_of, diagnose_both
+from posegauge.comparison.compare import compare_with
+from posegauge.comparison.models import has_sigmas
 from posegauge.comparison.result import Comparison
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.options import Options, resolve_options
-from posegauge.dataset.preparation import prepare, prepare_truth
+from posegauge.dataset.preparation import prepare
 from posegauge.diagnosis.result import Diagnosis, diagnose
 from posegauge.distances.measure import distances_of
 from posegauge.distances.resampling import Resampling
 from posegauge.distances.result import Distances, measured_dataset
-from posegauge.evaluation.evaluate import narrowed
-from posegauge.evaluation.other_rules import diagnosable
+from posegauge.evaluation.evaluate import evaluation_of, narrowed
+from posegauge.evaluation.other_rules import under, with_choices_of
 from posegauge.evaluation.result import Evaluation, dataset_of
-from posegauge.model.problems import Problem
+from posegauge.evaluation.tool_notes import files_tool
+from posegauge.explanation.explain import explain
+from posegauge.explanation.result import Explanation
+from posegauge.model.problems import InputError, Problem
 
 Finished = Evaluation | Diagnosis | Distances | Comparison | Calibration
 
@@ -38,6 +42,9 @@ class Results:
     comparison: Comparison | None = None
     calibration: Calibration | None = None
     audit: Audit | None = None
+    explanation: Explanation | None = None
+    # Why an analysis that is not the headline could not be made.
+    left_out: tuple[str, ...] = ()
 
     @property
     def headline_diagnosis(self) -> Diagnosis | None:
@@ -46,18 +53,19 @@ class Results:
 
     def warnings(self) -> list[Problem]:
         """Those that bear on the headline. The other analyses' stand in their own sections."""
-        headline = self.headline_diagnosis or self.evaluation or self.distances
-        results = (headline, self.comparison, self.calibration)
+        headline = (
+            [self.headline_diagnosis]
+            if self.headline_diagnosis
+            else [self.evaluation, self.distances]
+        )
+        results = (*headline, self.comparison, self.calibration)
         return list(dict.fromkeys(w for result in results if result for w in result.warnings))
 
     def model_names(self) -> list[str]:
         """Of the baseline, if any, and the model."""
-        baseline = [dataset_of(self.comparison.a.evaluation)] if self.comparison else []
-        return [
-            d.predictions.source
-            for d in (*baseline, self.dataset)
-            if d and d.predictions is not None
-        ]
+        baseline = measured_dataset(self.comparison.distances[0]) if self.comparison else None
+        sides = [dataset.predictions for dataset in (baseline, self.dataset) if dataset]
+        return [predictions.source for predictions in sides if predictions is not None]
 
     def paths(self) -> list[str]:
         """Of the files that were read, as messages spell them."""
@@ -66,46 +74,73 @@ class Results:
         return [
             *(name for row in pairs for name in row["annotators"]),
             *([self.dataset.truth.source, *self.model_names()] if self.dataset else []),
+            *(settings["project"]["path"] for settings in stated if "project" in settings),
             *(c["sigmas_from"] for settings in stated for c in settings["per_category"].values()),
         ]
 
 
-def gather(gt: Any, predictions: Any, options: Options, resampling: Resampling) -> Results:
-    """The model's own results, as far as its files allow them."""
+def gather(
+    gt: Any, predictions: Any, options: Options, resampling: Resampling, baseline: Any = None
+) -> Results:
+    """All about the model that its files allow, and the comparison with a baseline."""
     results = _given(gt, predictions, options)
     if (dataset := results.dataset) is None:
         return results
-    evaluation, diagnosis = results.evaluation, results.diagnosis
-    if evaluation is None and all(c.skeleton.sigmas for c in dataset.categories if len(c.truths)):
-        evaluation = Evaluation(dataset)
-    if diagnosis is None and evaluation is not None:
-        diagnosis = diagnose(diagnosable(evaluation))
-    distances = results.distances or distances_of(dataset, resampling)
-    return replace(results, evaluation=evaluation, diagnosis=diagnosis, distances=distances)
+    if results.evaluation is None and has_sigmas(dataset):
+        results = replace(results, evaluation=Evaluation(dataset))
+    results = _diagnosed(_explained(results, dataset), dataset)
+    finished = results.headline_diagnosis or results.evaluation
+    distances = results.distances or (None if finished else distances_of(dataset, resampling))
+    comparison = results.comparison
+    if baseline is not None and (model := finished or distances):
+        comparison = compare_with(baseline, model, resampling)
+    if comparison and measured_dataset(comparison.distances[1]) is dataset:
+        distances = distances or comparison.distances[1]
+    distances = distances or distances_of(dataset, resampling)
+    return replace(results, distances=distances, comparison=comparison)
 
 
-def with_additions(
-    results: Results, baseline: Any, annotators: Sequence[Any], resampling: Resampling
-) -> Results:
+def with_labels_examined(results: Results, annotators: Sequence[Any], seed: int) -> Results:
+    """With the audit of the labels, and their agreement with those of further annotators."""
     if (dataset := results.dataset) is None:
-        if baseline is not None or annotators:
-            raise TypeError("a calibration takes no baseline and no further annotators")
         return results
-    settings = dataset.settings
-    if baseline is not None:
-        both = diagnose_both(prepare_truth(dataset.truth, settings), baseline, dataset.predictions)
-        results = replace(results, comparison=comparison_of(both[0], both[1], *resampling))
     if annotators:
+        settings = dataset.settings
         calibration = calibrate(
             [dataset.truth, *annotators],
             area=settings.area,
             skeleton={n: replace(s, sigmas=()) for n, s in settings.skeletons.items()},
             gt_format=settings.gt_format,
-            protocol=dataset.protocol.name,
-            seed=resampling.seed,
+            protocol=dataset.protocol.name if dataset.protocol.diagnosable else None,
+            seed=seed,
         )
         results = replace(results, calibration=calibration)
     return replace(results, audit=audit(results.evaluation or dataset))
+
+
+def _explained(results: Results, dataset: Dataset) -> Results:
+    """With the way from COCO's AP to the tool's, under its protocol or on its files."""
+    protocol = dataset.protocol
+    tool = files_tool(dataset) if protocol.name == "coco" else None
+    if tool is None and protocol.tool is None:
+        return results
+    try:
+        scored = results.evaluation or evaluation_of(
+            under(dataset, with_choices_of(protocol, tool or protocol))
+        )
+        return replace(results, explanation=explain(scored))
+    except InputError as error:
+        what = "The step from COCO's AP to the tool's is" if tool else "All by COCO's rules is"
+        return replace(results, left_out=(f"{what} left out. {error.problems[0].message}",))
+
+
+def _diagnosed(results: Results, dataset: Dataset) -> Results:
+    scored = results.evaluation
+    if not dataset.protocol.diagnosable:
+        scored = results.explanation and results.explanation.coco
+    if results.diagnosis is not None or scored is None:
+        return results
+    return replace(results, diagnosis=diagnose(scored))
 
 
 def _given(gt: Any, predictions: Any, options: Options) -> Results:
@@ -121,6 +156,7 @@ def _given(gt: Any, predictions: Any, options: Options) -> Results:
     if isinstance(gt, Distances):
         return Results(measured_dataset(gt), distances=gt)
     if isinstance(gt, Comparison):
-        return replace(_given(gt.b, None, {}), comparison=gt)
+        model = gt.b or (gt.evaluations or gt.distances)[1]
+        return replace(_given(model, None, {}), comparison=gt, distances=gt.distances[1])
     evaluation = gt.evaluation if isinstance(gt, Diagnosis) else gt
     return Results(dataset_of(evaluation), evaluation, gt if isinstance(gt, Diagnosis) else None)

@@ -10,6 +10,7 @@ from posegauge.calibration.result import Calibration
 from posegauge.comparison.display import keypoint_changes
 from posegauge.comparison.result import Comparison
 from posegauge.diagnosis.errors import LOSSES
+from posegauge.distances.result import measured_dataset
 from posegauge.drawing.charts.style import (
     ACCENT,
     AP_FORMAT,
@@ -82,26 +83,31 @@ def _bar(name: str, change: Row) -> Row:
     }
 
 
-def comparison(result: Comparison) -> list[Figure]:
+def differences(result: Comparison) -> Figure:
+    """A tool's figures in pixels are left to the table: they have another unit and direction."""
+    shares = {
+        m.name for m in measured_dataset(result.distances[1]).protocol.metrics if m.kind != "pixels"
+    }
     rows = [
-        {
-            "name": name,
-            "value": row["difference"],
-            "low": row["low"],
-            "high": row["high"],
-        }
+        {"name": name, "value": row["difference"], "low": row["low"], "high": row["high"]}
         for name, row in result.metrics.items()
-        if row["low"] is not None
+        if row["low"] is not None and name in shares
     ]
+    return Figure(
+        "difference",
+        "B minus A, with 95% intervals",
+        "To the right of 0, B is better. A line that crosses 0 leaves the question open.",
+        intervals(rows, "B minus A", "Metric", 22),
+    )
+
+
+def changes(result: Comparison) -> list[Figure]:
+    """By kind of error and by keypoint; none where the models were not diagnosed."""
+    if not result.ap_lost:
+        return []
     errors = [_bar(TITLES[kind], change) for kind, change in result.ap_lost.items()]
     keypoints = [_bar(*item) for item in keypoint_changes(result, _MOST_CHANGES).items()]
     return [
-        Figure(
-            "difference",
-            "B minus A, with 95% intervals",
-            "To the right of 0, B is better. A line that crosses 0 leaves the question open.",
-            intervals(rows, "B minus A", "Metric", 22),
-        ),
         Figure(
             "difference_by_error",
             "Change by kind of error",

@@ -19,7 +19,7 @@ from posegauge.report.privacy import ShortPaths
 from posegauge.report.sections.diagnosis import overview_blocks
 
 _NO_SIGMAS = (
-    "This skeleton has no sigmas (how precisely each keypoint can be labelled), so AP and the "
+    "This skeleton has no sigmas (how precisely each keypoint can be labelled), so its AP and the "
     "diagnosis of errors are left out. To add them, give --sigmas, or measure sigmas with "
     "'posegauge calibrate'."
 )
@@ -43,7 +43,9 @@ def summary_section(results: Results, short: ShortPaths) -> Section:
         a, b = map(short, results.model_names())
         names = f"This model, B, is {b}; the baseline, A, is {a}."
         blocks += _points("verdict", [f"{verdict_text(results.comparison)} {names}"])
-    blocks += _points("caveats", [] if evaluation else [_NO_SIGMAS])
+    blocks += _points(
+        "caveats", [*([] if evaluation else [_NO_SIGMAS]), *map(short, results.left_out)]
+    )
     blocks += warning_blocks(results.warnings(), short)
     if diagnosis is None:
         blocks += [
@@ -77,8 +79,11 @@ def subtitle(results: Results, short: ShortPaths) -> str:
         scored = sum(len(matching.scenes.poses) for matching in matchings_of(diagnosis.evaluation))
         cap = f" ({scored:,} within the cap of {dataset.protocol.max_detections} per image)"
         capped = cap * (scored < predictions)
+    origin, model = dataset.predictions.origin, short(dataset.predictions.source)
+    if origin:
+        model = f"Project {short(origin['path'])}, run {origin['run']}, split {origin['split']},"
     return (
-        f"{short(dataset.predictions.source)} against {short(dataset.truth.source)}: "
+        f"{model} against {short(dataset.truth.source)}: "
         f"{counted(predictions, 'prediction')}{capped} and "
         f"{counted(truths, 'labelled instance')} in "
         f"{counted(int(dataset.included.sum()), 'image')}"
