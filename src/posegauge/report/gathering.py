@@ -16,6 +16,7 @@ from posegauge.comparison.result import Comparison
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.options import Options, resolve_options
 from posegauge.dataset.preparation import prepare
+from posegauge.dataset.skeletons import SIGMA_REMEDY
 from posegauge.diagnosis.result import Diagnosis, diagnose
 from posegauge.distances.measure import distances_of
 from posegauge.distances.resampling import Resampling
@@ -29,6 +30,12 @@ from posegauge.explanation.result import Explanation
 from posegauge.model.problems import InputError, Problem
 
 Finished = Evaluation | Diagnosis | Distances | Comparison | Calibration
+_IN_PIXELS = Problem(
+    "reported-in-pixels",
+    "The skeleton has no sigmas, which say how precisely each keypoint can be labelled, so the "
+    f"report gives errors in pixels and leaves out AP and its diagnosis. "
+    f"To get them too: {SIGMA_REMEDY}",
+)
 
 
 @dataclass(frozen=True)
@@ -59,7 +66,11 @@ class Results:
             else [self.evaluation, self.distances]
         )
         results = (*headline, self.comparison, self.calibration)
-        return list(dict.fromkeys(w for result in results if result for w in result.warnings))
+        warnings = [warning for result in results if result for warning in result.warnings]
+        # A comparison says so itself.
+        if self.dataset and not (self.evaluation or self.comparison):
+            warnings.append(_IN_PIXELS)
+        return list(dict.fromkeys(warnings))
 
     def model_names(self) -> list[str]:
         """Of the baseline, if any, and the model."""
@@ -74,7 +85,6 @@ class Results:
         return [
             *(name for row in pairs for name in row["annotators"]),
             *([self.dataset.truth.source, *self.model_names()] if self.dataset else []),
-            *(settings["project"]["path"] for settings in stated if "project" in settings),
             *(c["sigmas_from"] for settings in stated for c in settings["per_category"].values()),
         ]
 
@@ -137,7 +147,7 @@ def _explained(results: Results, dataset: Dataset) -> Results:
 def _diagnosed(results: Results, dataset: Dataset) -> Results:
     scored = results.evaluation
     if not dataset.protocol.diagnosable:
-        scored = results.explanation and results.explanation.coco
+        scored = results.explanation.coco if results.explanation else None
     if results.diagnosis is not None or scored is None:
         return results
     return replace(results, diagnosis=diagnose(scored))

@@ -57,7 +57,7 @@ def overview_section(diagnosis: Diagnosis, short: ShortPaths) -> Section:
     """For a report whose headline is a tool's figure, which the diagnosis does not start from."""
     text = (
         "This section and those on errors that follow it are by COCO's rules, on which the "
-        f"diagnosis is defined. By those AP is {ap_text(diagnosis.ap)}, not the figure at the top."
+        f"diagnosis is defined. By those AP is {ap_text(diagnosis.ap)}."
     )
     blocks = [
         Points("caveats", [text]),

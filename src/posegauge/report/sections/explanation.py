@@ -21,4 +21,4 @@ def explanation_section(explanation: Explanation, short: ShortPaths) -> Section:
         Table(header, rows, left=2),
         Points("findings", display.conclusions(explanation)),
     ]
-    return Section("rules", f"Why the AP of {explanation.tool} is not COCO's", blocks)
+    return Section("rules", f"COCO's rules and those of {explanation.tool}", blocks)

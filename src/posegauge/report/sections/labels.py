@@ -17,6 +17,7 @@ from posegauge.report.illustrator import Illustrator, Sketch, identity, keypoint
 from posegauge.report.privacy import ShortPaths
 
 _DRAWN, _LISTED = 8, 20
+_ONE_SPLIT = "Only this split was examined. 'posegauge audit' on the project examines all labels."
 _KEY = (
     "The label is white. Light blue is the suspected correction, the other label of a duplicate, "
     "or the models' pose where nobody labelled one. A keypoint in doubt is tied to an orange dot "
@@ -32,6 +33,8 @@ def labels_section(
     blocks += [
         Text(short(" ".join(lines))) for lines in (display.bound_lines(audit), audit.notes) if lines
     ]
+    if dataset.truth.origin.get("split", "all") != "all":
+        blocks.append(Text(_ONE_SPLIT))
     if suspects:
         sketches = [_sketch(finding, dataset) for finding in suspects[:_DRAWN]]
         blocks += [Text(_KEY), illustrator.gallery("The likeliest faults", sketches)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from posegauge._utils.text import counted, number, shorten_all
 from posegauge.comparison.display import verdict_text
@@ -18,11 +19,6 @@ from posegauge.report.gathering import Results
 from posegauge.report.privacy import ShortPaths
 from posegauge.report.sections.diagnosis import overview_blocks
 
-_NO_SIGMAS = (
-    "This skeleton has no sigmas (how precisely each keypoint can be labelled), so its AP and the "
-    "diagnosis of errors are left out. To add them, give --sigmas, or measure sigmas with "
-    "'posegauge calibrate'."
-)
 _PIXEL_TILES = {
     "pixel_error": "Mean error",
     "pixel_error_median": "Median error",
@@ -43,9 +39,7 @@ def summary_section(results: Results, short: ShortPaths) -> Section:
         a, b = map(short, results.model_names())
         names = f"This model, B, is {b}; the baseline, A, is {a}."
         blocks += _points("verdict", [f"{verdict_text(results.comparison)} {names}"])
-    blocks += _points(
-        "caveats", [*([] if evaluation else [_NO_SIGMAS]), *map(short, results.left_out)]
-    )
+    blocks += _points("caveats", list(map(short, results.left_out)))
     blocks += warning_blocks(results.warnings(), short)
     if diagnosis is None:
         blocks += [
@@ -81,7 +75,7 @@ def subtitle(results: Results, short: ShortPaths) -> str:
         capped = cap * (scored < predictions)
     origin, model = dataset.predictions.origin, short(dataset.predictions.source)
     if origin:
-        model = f"Project {short(origin['path'])}, run {origin['run']}, split {origin['split']},"
+        model = f"Project {Path(origin['path']).resolve().name}, run {origin['run']}, split {origin['split']},"
     return (
         f"{model} against {short(dataset.truth.source)}: "
         f"{counted(predictions, 'prediction')}{capped} and "

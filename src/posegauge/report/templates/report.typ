@@ -25,7 +25,8 @@
 #let shown(item, last: false) = if item.type == "Text" {
   block(sticky: not last, item.text)
 } else if item.type == "Tiles" {
-  grid(columns: (1fr,) * calc.min(item.values.len(), 10), gutter: 3pt, ..item.values.pairs().enumerate().map(
+  let abreast = if item.values.keys().any(name => name.len() > 10) { 5 } else { 10 }
+  grid(columns: (1fr,) * calc.min(item.values.len(), abreast), gutter: 3pt, ..item.values.pairs().enumerate().map(
     ((place, (name, value))) => block(width: 100%, inset: (y: 5pt), radius: 3pt, fill: if place == 0 { accent } else { wash }, {
       set text(fill: if place == 0 { white } else { ink })
       align(center, [#text(7.5pt, name) \ #text(11.5pt, weight: "bold", value)])
@@ -63,7 +64,7 @@
 } else if item.type == "Gallery" {
   block(breakable: false, above: 12pt, {
     block(below: 5pt, strong(item.title))
-    grid(columns: (1fr,) * 4, column-gutter: 8pt, ..item.cases.map(case => {
+    grid(columns: (1fr,) * 4, column-gutter: 8pt, row-gutter: 9pt, ..item.cases.map(case => {
       block(clip: true, radius: 2pt, below: 4pt, picture(case.svg, width: 100%))
       set par(leading: 0.45em)
       text(7pt, [#breakable(case.name) \ #text(muted, case.caption)])

@@ -1,0 +1,209 @@
+import html
+import re
+import subprocess
+import typing
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import posegauge
+from posegauge.diagnosis.category import CategoryDiagnosis
+from posegauge.drawing.naming import distinct_names
+from tests.report.test_report import opened, pdf_text
+from tests.support import POSEGAUGE, as_results, beetles, codes, refusal, run, write
+
+
+@pytest.fixture(autouse=True)
+def without_vega(request, monkeypatch):
+    """Bundling it takes longer than all else, and only a browser needs it."""
+    if "page" not in request.fixturenames:
+        monkeypatch.setattr("vl_convert.javascript_bundle", lambda _: "")
+
+
+def sections(path):
+    found = re.findall(r'<section id="(\w+)">(.*?)</section>', path.read_text("utf-8"), re.S)
+    return {name: html.unescape(body) for name, body in found}
+
+
+def report(tmp_path, *sides, **options):
+    warnings = posegauge.write_report(*sides, path=tmp_path / "r.html", resamples=200, **options)
+    return sections(tmp_path / "r.html"), codes(warnings)
+
+
+def off_by(x, y, images=6, **options):
+    gt, found = beetles(images, **options)
+    found["keypoints"][:, :, :2] += (x, y)
+    return gt, found
+
+
+def test_a_baseline_is_diagnosed_once_and_judged_on_the_first_screen(tmp_path, monkeypatch):
+    diagnosed, diagnose = [], CategoryDiagnosis.__init__
+    monkeypatch.setattr(
+        CategoryDiagnosis, "__init__", lambda *given: diagnosed.append(diagnose(*given))
+    )
+    good = off_by(0, 0)[1]
+    new, old = (
+        write(tmp_path / name / "results.json", as_results(found))
+        for name, found in (("new", good), ("old", off_by(9, 9)[1]))
+    )
+    annotators = [
+        write(tmp_path / name / "gt.json", beetles(6, seed)[0]) for seed, name in enumerate("xy")
+    ]
+    shown, _ = report(tmp_path, annotators[0], new, baseline=old, annotators=annotators[1:])
+    assert len(diagnosed) == 2
+    assert "B is better than A" in shown["summary"]
+    assert "B, is new/results.json; the baseline, A, is old/results.json" in shown["summary"]
+    assert ">x/gt.json<" in shown["calibration"] and ">y/gt.json<" in shown["calibration"]
+    assert str(tmp_path) not in "".join(shown.values())
+
+
+def test_names_keep_as_many_folders_as_tell_them_apart():
+    paths = ["/a/x/eval/r.json", "C:\\y\\eval\\r.json", "r.json", "/a/gt.json", "labels/"]
+    expected = ["x/eval/r.json", "y/eval/r.json", "r.json", "gt.json", "labels"]
+    assert list(distinct_names(paths).values()) == expected
+
+
+def test_without_sigmas_there_are_pixel_errors_and_a_warning(tmp_path):
+    gt, found = off_by(3, 4)
+    del gt["categories"][0]["sigmas"]
+    found["keypoints"][0, 1, :2] += (27, 36)
+    found["keypoints"][1, :] = 0
+    for annotation in gt["annotations"]:
+        annotation["track_id"] = f"bug {annotation['id']}"
+    shown, warnings = report(tmp_path, gt, found)
+    assert list(shown) == ["summary", "pixel_errors", "largest_errors", "labels"]
+    assert "reported-in-pixels" in warnings and "leaves out AP" in shown["summary"]
+    # Of 11 beetles' 88 points, one is 50 px off and the others 5.
+    assert f"Mean error: {(87 * 5 + 50) / 88:.2f} px (95% interval" in shown["summary"]
+    first = shown["largest_errors"].partition("<figcaption>")[2]
+    assert first.startswith(
+        "<b>beetle_1.png</b>beetle. Individual bug 1. Annotation id 1. tail: 50.00"
+    )
+    assert "Annotation id 2." in shown["largest_errors"].partition("without a prediction")[2]
+    compared, _ = report(tmp_path, gt, found, baseline=off_by(30, 0)[1])
+    assert "B is better than A: the capped error" in compared["summary"]
+
+
+def test_points_that_were_not_found_are_not_drawn(tmp_path):
+    gt, found = off_by(0, 0)
+    found["keypoints"][:, 0] = 0
+    cases = report(tmp_path, gt, found)[0]["cases"]
+    assert "Prediction, head: no point" in cases and "Prediction, head: x" not in cases
+    x, y = gt["annotations"][0]["keypoints"][3:5]
+    assert f"Prediction, tail: x {x:.1f}, y {y:.1f} px" in cases
+
+
+def test_a_departure_the_cap_and_an_odd_threshold_are_stated(tmp_path):
+    shown, _ = report(tmp_path, *off_by(1, 1), thresholds=[0.5, 0.925], max_detections=1)
+    assert re.search(
+        r'</dl>\s*<ul class="caveats"><li>These figures are not comp', shown["summary"]
+    )
+    assert ">0.925<" in shown["curves"] and "0.93" not in shown["curves"]
+    assert "12 predictions (6 within the cap of 1 per" in (tmp_path / "r.html").read_text("utf-8")
+    assert "The other 6 of the 12 predictions do not count" in shown["false_positives"]
+
+
+def test_a_suspect_label_is_drawn_with_its_correction(tmp_path):
+    gt, found = off_by(0, 0, 30)
+    x, y = gt["annotations"][7]["keypoints"][3:5]
+    gt["annotations"][7]["keypoints"][3] += 90
+    first = report(tmp_path, gt, found)[0]["labels"].partition("</figcaption>")[0]
+    assert "Annotation id 8" in first and f"Label, tail: x {x + 90:.1f}" in first
+    suggested = re.search(r"Suggestion, tail: x ([\d.]+), y ([\d.]+)", first).groups()
+    assert list(map(float, suggested)) == pytest.approx([x, y], abs=20)
+
+
+def test_a_project_finds_its_photos_and_explains_its_tool(data, tmp_path):
+    assert run("report", data / "projects/reaching", "-o", tmp_path / "r.html").exit_code == 0
+    shown = sections(tmp_path / "r.html")
+    assert shown["largest_errors"].count("data:image/jpeg") == 3
+    assert 'data-chart="waterfall"' in shown["rules"] and "COCO's rules" in shown["diagnosis"]
+    assert "split test" in (tmp_path / "r.html").read_text("utf-8").partition("</header>")[0]
+
+
+def test_a_folder_without_the_photos_is_named(tmp_path):
+    (tmp_path / "empty").mkdir()
+    shown, warnings = report(tmp_path, *off_by(9, 9), image_dir=tmp_path / "empty")
+    assert "photos-missing" in warnings and "looked for beetle_1.png in empty." in shown["cases"]
+
+
+def test_the_skeleton_file_is_an_input_too(tmp_path):
+    gt, found = off_by(0, 0)
+    skeleton = write(tmp_path / "skeleton.html", gt["categories"][0])
+    before = skeleton.read_bytes()
+    error = refusal(posegauge.write_report, gt, found, path=skeleton, skeleton=skeleton)
+    assert (error.code, skeleton.read_bytes()) == ("output-is-input", before)
+
+
+def test_charts_show_ap_as_a_fraction_and_long_names_that_differ():
+    names = [f"{'a long way to begin a name ' * 2}{side} {'and to end it ' * 3}" for side in "ABC"]
+    gt, found = off_by(6, 0, names=names)
+    diagnosis = posegauge.diagnose(gt, found)
+    charts = {
+        name: chart.to_dict(validate=False) for name, chart in posegauge.charts(diagnosis).items()
+    }
+
+    def rows(name):
+        return next(iter(charts[name]["datasets"].values()))
+
+    assert sum(row["value"] for row in rows("ap_lost")) == pytest.approx(1 - diagnosis.ap, abs=1e-5)
+    for chart in ("keypoint_gain", "keypoint_labels", "pixel_error"):
+        short = {row["name"] for row in rows(chart)}
+        assert len(short) == 3 and max(map(len, short)) <= 28
+    assert not re.search(r"AP points|in points|'tooltip': True", str(charts))
+
+
+def test_type_hints_resolve():
+    assert "path" in typing.get_type_hints(posegauge.write_report)
+    assert "return" in typing.get_type_hints(posegauge.charts)
+
+
+def test_under_a_limit_on_addresses_a_pdf_is_refused_with_the_reason(sample, tmp_path):
+    resource = pytest.importorskip("resource")
+    done = subprocess.run(
+        [
+            *POSEGAUGE,
+            "report",
+            sample / "gt.json",
+            sample / "model_a.json",
+            "-o",
+            tmp_path / "r.pdf",
+        ],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (8_192_000_000,) * 2),
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 2 and "ulimit -v" in done.stderr and ".html" in done.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_case_can_be_zoomed_and_the_page_printed(tmp_path, page):
+    gt, found = off_by(0, 0)
+    found["keypoints"][:, :, :2] += np.random.default_rng(0).normal(0, 9, (12, 8, 2))
+    for image in gt["images"]:
+        Image.new("RGB", (640, 480), "olive").save(tmp_path / image["file_name"])
+    report(tmp_path, gt, found, image_dir=tmp_path)
+    opened(page, tmp_path / "r.html").locator("#cases .drawing").first.click()
+    picture, dot = page.locator("#zoom svg"), page.locator("#zoom circle").first
+
+    def view():
+        return picture.evaluate("svg => ['x', 'width'].map(key => svg.viewBox.baseVal[key])")
+
+    width = dot.bounding_box()["width"]
+    page.get_by_label("Zoom in").click()
+    assert view() == [50, 100] and dot.bounding_box()["width"] == pytest.approx(width, abs=1)
+    picture.hover()
+    page.mouse.down()
+    page.mouse.move(0, 400)
+    page.mouse.up()
+    assert view()[0] > 50 and picture.locator("image").count() == 1
+    page.keyboard.press("Escape")
+    page.select_option("[data-field=level]", label="0.75")
+    page.wait_for_selector("text=For OKS threshold 0.75 and all sizes")
+    page.pdf(path=tmp_path / "printed.pdf", format="A4")
+    assert "For OKS threshold 0.75 and all sizes" in pdf_text(tmp_path / "printed.pdf")
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 690, "height": 1000})
+    left, right = (page.locator("#summary figure").nth(n).bounding_box() for n in (0, 1))
+    assert left["y"] == right["y"] and page.errors == []
