@@ -9,7 +9,11 @@ from PIL import Image
 
 import posegauge
 from posegauge.diagnosis.category import CategoryDiagnosis
+from posegauge.distances.resampling import Resampling
 from posegauge.drawing.naming import distinct_names
+from posegauge.report.blocks import figures_in
+from posegauge.report.content import report_of
+from posegauge.report.gathering import gather
 from tests.report.test_report import opened, pdf_text
 from tests.support import POSEGAUGE, as_results, beetles, codes, refusal, run, write
 
@@ -140,12 +144,11 @@ def test_charts_show_ap_as_a_fraction_and_long_names_that_differ():
     names = [f"{'a long way to begin a name ' * 2}{side} {'and to end it ' * 3}" for side in "ABC"]
     gt, found = off_by(6, 0, names=names)
     diagnosis = posegauge.diagnose(gt, found)
-    charts = {
-        name: chart.to_dict(validate=False) for name, chart in posegauge.charts(diagnosis).items()
-    }
+    results = gather(diagnosis, None, {}, Resampling.of(200, 0, None))
+    charts = {f.name: f.spec for f in figures_in(report_of(results, None, None).sections)}
 
     def rows(name):
-        return next(iter(charts[name]["datasets"].values()))
+        return charts[name]["data"]["values"]
 
     assert sum(row["value"] for row in rows("ap_lost")) == pytest.approx(1 - diagnosis.ap, abs=1e-5)
     for chart in ("keypoint_gain", "keypoint_labels", "pixel_error"):

@@ -35,7 +35,10 @@ def distances_section(distances: Distances, *, opens: bool) -> Section:
     if len(distances.per_category) > 1:
         blocks.append(Table(*display.figure_table("Category", distances.per_category)))
     if distances.mpii:
-        blocks.append(Table(*display.mpii_table(distances.mpii)))
+        blocks += [
+            Table(*display.mpii_table(distances.mpii)),
+            Points("notes", [display.MPII_LEGEND]),
+        ]
     blocks.append(Points("notes", [display.legend(settings), display.method_text(settings)]))
     if distances.cutoffs is not None:
         blocks += [

@@ -75,7 +75,8 @@ def subtitle(results: Results, short: ShortPaths) -> str:
         capped = cap * (scored < predictions)
     origin, model = dataset.predictions.origin, short(dataset.predictions.source)
     if origin:
-        model = f"Project {Path(origin['path']).resolve().name}, run {origin['run']}, split {origin['split']},"
+        project = Path(origin["path"]).resolve().name
+        model = f"Project {project}, run {origin['run']}, split {origin['split']},"
     return (
         f"{model} against {short(dataset.truth.source)}: "
         f"{counted(predictions, 'prediction')}{capped} and "

@@ -41,6 +41,7 @@
     const pixels = event.deltaY * (event.deltaMode ? 30 : 1);
     zoom(Math.exp(-pixels / 400), (event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height);
   }, { passive: false });
+  stage.addEventListener("pointerdown", (event) => stage.setPointerCapture(event.pointerId));
   stage.addEventListener("pointermove", (event) => {
     if (!event.buttons) return;
     const { x, y, width } = svg.viewBox.baseVal;
