@@ -16,7 +16,9 @@ def planted(gt, seed, fewest=8):
     mirror = np.arange(len(gt["categories"][0]["keypoints"]))
     for left, right in mirror_pairs(gt["categories"][0]["keypoints"]):
         mirror[[left, right]] = right, left
-    eligible = [r for r, a in enumerate(annotations) if np.count_nonzero(a["keypoints"][2::3]) >= fewest]
+    eligible = [
+        r for r, a in enumerate(annotations) if np.count_nonzero(a["keypoints"][2::3]) >= fewest
+    ]
     faults = {}
     for turn, row in enumerate(random.permutation(eligible)[: len(eligible) // 20].tolist()):
         kind, annotation = KINDS[(turn + seed) % 4], annotations[row]
@@ -92,7 +94,9 @@ def animals(count, view, seed=0):
         xy = xy * size + random.uniform(700, 1300, 2)
         flags = 2 * (random.random(len(xy)) > 0.1)
         keypoints = np.c_[xy * (flags > 0)[:, None], flags].round(1).ravel().tolist()
-        annotations.append({"id": row, "image_id": row // 2, "category_id": 1, "keypoints": keypoints})
+        annotations.append(
+            {"id": row, "image_id": row // 2, "category_id": 1, "keypoints": keypoints}
+        )
     return {
         "images": [{"id": n, "width": 2000, "height": 2000} for n in range((count + 1) // 2)],
         "categories": [{"id": 1, "name": "animal", "keypoints": list(_BODY)}],

@@ -63,7 +63,7 @@ def misfits(
     references = _references(chosen, counts[chosen], size)
     # Faulty references would vouch for faults like their own, so a first round weeds them out.
     evidence = _judge(case, references, references).evidence
-    trusted = references[evidence <= max(-1, np.percentile(evidence, 80))]
+    trusted = references[evidence <= max(0, np.percentile(evidence, 80))]
     return _findings(category, case.poses[chosen], chosen, _judge(case, chosen, trusted))
 
 

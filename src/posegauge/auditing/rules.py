@@ -50,7 +50,7 @@ def _impossible(category: JoinedCategory, dataset: Dataset, notes: list[str]) ->
 
 def _duplicates(category: JoinedCategory, dataset: Dataset) -> list[Finding]:
     truths, labelled = category.truths, category.truths.labelled
-    later, earlier, apart = twins(category, _TWIN_DISTANCE)
+    later, earlier, apart = twins(category, _TWIN_DISTANCE, parts=True)
     scores = score_of(_COPY_EVIDENCE * (1 - apart / _TWIN_DISTANCE))
     return [
         Finding(

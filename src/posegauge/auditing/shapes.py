@@ -18,13 +18,14 @@ from posegauge.auditing.points import FLOOR, FREE, Points, centred, with_gaps_fi
 
 _NEIGHBOURS = 50
 # The weight of all references' covariance beside the neighbours'.
-_POOLED = 0.07
+_POOLED = 0.1
 # Degrees of freedom of Student's t: real poses are odd more often than a Gaussian allows.
 _TAILS = 8
 # Sizes that spread less than this, in logarithms, come from a fixed camera and are evidence.
 _STEADY_SIZE = 0.25
-# What another heading, and other unlabelled points, add to the distance between two shapes.
-_TURN_COST, _GAP_COST = 0.4, 0.5
+# What another heading, and other unlabelled points, add to the distance between two shapes. Gaps
+# tell the view: someone seen from behind has no eyes to label.
+_TURN_COST, _GAP_COST = 0.4, 3.0
 # How fast the weight of a neighbour falls with that distance.
 _SHARPNESS = 2.0
 

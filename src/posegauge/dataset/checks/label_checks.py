@@ -228,7 +228,7 @@ def collapsed(category: JoinedCategory, _: Dataset) -> Breaches:
     "Lies on top of {}, so one instance seems to be labelled twice.",
 )
 def duplicate(category: JoinedCategory, _: Dataset) -> Breaches:
-    return _among(category, twins(category, _COPY_DISTANCE)[0], True)
+    return _among(category, twins(category, _COPY_DISTANCE, parts=False)[0], True)
 
 
 def spans_of(category: JoinedCategory) -> Floats:
@@ -237,14 +237,15 @@ def spans_of(category: JoinedCategory) -> Floats:
     return np.asarray(np.maximum(right - left, bottom - top))
 
 
-def twins(category: JoinedCategory, limit: float) -> tuple[Ints, Ints, Floats]:
+def twins(category: JoinedCategory, limit: float, *, parts: bool) -> tuple[Ints, Ints, Floats]:
     """The truths that repeat an earlier one of their image, that one, and how far apart they are.
 
     That is the mean distance of their shared points as a share of the span, up to ``limit``.
+    It takes longer to find ``parts`` too: twins of which one is labelled only in part.
     """
     points, counts = category.truths.points, category.truth_extents.counts
     spans, fewest = spans_of(category), min(3, points.shape[1])
-    first, second = _nested(category, spans, 4 * limit)
+    first, second = _nested(category, spans, 4 * limit, parts)
     apart = np.empty(len(first))
     step = _POINTS_AT_ONCE // max(points.shape[1], 1)
     for start in range(0, len(first), step):
@@ -263,14 +264,16 @@ def twins(category: JoinedCategory, limit: float) -> tuple[Ints, Ints, Floats]:
     return later, np.minimum(first, second)[alike[nearest]], apart[alike[nearest]]
 
 
-def _nested(category: JoinedCategory, spans: Floats, slack: float) -> tuple[Ints, Ints]:
+def _nested(
+    category: JoinedCategory, spans: Floats, slack: float, parts: bool
+) -> tuple[Ints, Ints]:
     """Pairs of truths in an image where one's extent holds the other's, within ``slack`` spans."""
     truths, bounds = category.truths, category.truth_extents.bounds
     usable = np.flatnonzero((spans > 0) & (spans < np.inf) & ~truths.crowd)
     if len(usable) < 2:
         return _NONE, _NONE
     # All images side by side on one axis, so that one sort brings the overlapping together.
-    left, right = bounds[usable, 0], bounds[usable, 2] + slack * spans[usable]
+    left, right = bounds[usable, 0], bounds[usable, 2 if parts else 0] + slack * spans[usable]
     shift = truths.images[usable] * (2 * (right.max() - left.min()))
     order = np.argsort(left + shift)
     ends = np.searchsorted((left + shift)[order], (right + shift)[order], side="right")
