@@ -55,7 +55,9 @@ def command(
     for output in outputs:
         protect_inputs(output, [getattr(side, "path", side) for side in (gt, *predictions)])
     result = posegauge.evaluate_tracks(gt, *predictions, **settings)
-    fractions = {name: value for name, value in result.metrics.items() if isinstance(value, float)}
+    fractions = {
+        name: value for name, value in result.metrics.items() if not isinstance(value, int)
+    }
     gates = options.gate_values(fail_under, fractions)
     for output in outputs:
         _write(result, output)

@@ -9,7 +9,8 @@ import numpy as np
 from posegauge._utils.arrays import Ints, Value
 from posegauge._utils.text import quoted
 from posegauge.dataset.joining.names import frame_of
-from posegauge.model.ids import as_id, id_order
+from posegauge.formats.video_frames import frames_of
+from posegauge.model.ids import Id, as_id, id_order
 from posegauge.model.images import Images
 from posegauge.model.problems import Problem, refusal
 
@@ -43,49 +44,24 @@ class Frames(Value):
         return f"frame {self.numbers[place]} of {quoted(self.names[self.videos[place]])}"
 
 
-def frames_of(images: Images, chosen: Ints, source: str) -> tuple[Frames, list[Problem]]:
-    """The chosen images as frames: by their own fields, or else by their names."""
-    stated = [images.frame(image) for image in chosen.tolist()]
-    unstated = [place for place, frame in enumerate(stated) if frame is None]
-    found = [
-        frame or _inferred(images, image, source)
-        for image, frame in zip(chosen.tolist(), stated, strict=True)
-    ]
-    examples = {video: image for (video, _), image in zip(found, chosen.tolist(), strict=True)}
-    names = sorted(examples, key=lambda name: id_order(as_id(name) or name))
-    index = {name: place for place, name in enumerate(names)}
-    if any(abs(number) > _LARGEST_NUMBER for _, number in found):
-        raise refusal("frame-unknown", f"{source}: a frame number is too large. Count from 0.")
-    frames = in_order(
-        tuple(names),
-        tuple(images.records[examples[name]].get("video_file") for name in names),
-        chosen,
-        np.array([index[video] for video, _ in found], np.int64),
-        np.array([number for _, number in found], np.int64),
-        source,
+def ordered_frames(images: Images, chosen: Ints, source: str) -> tuple[Frames, list[Problem]]:
+    """The chosen images as frames: by their own fields, or else by their names or ids."""
+    stated = frames_of(images).take(chosen)
+    videos, numbers = stated.video.copy(), stated.numbers.copy()
+    codes = {name: code for code, name in enumerate(stated.videos)}
+    unstated = np.flatnonzero(videos < 0)
+    for place in unstated.tolist():
+        name, numbers[place] = _inferred(images, chosen[place], source)
+        videos[place] = codes.setdefault(name, len(codes))
+    in_use = np.bincount(videos, minlength=len(codes)) > 0
+    names = sorted((n for n in codes if in_use[codes[n]]), key=_name_order)
+    ranks = np.zeros(len(codes), np.int64)
+    ranks[[codes[name] for name in names]] = np.arange(len(names))
+    order = np.lexsort((numbers, videos := ranks[videos]))
+    files = dict(zip(stated.videos, stated.files, strict=True))
+    frames = Frames(
+        tuple(names), tuple(map(files.get, names)), chosen[order], videos[order], numbers[order]
     )
-    if not unstated:
-        return frames, []
-    image, (video, number) = chosen[unstated[0]], found[unstated[0]]
-    message = (
-        f"{source}: {len(unstated):,} of {len(found):,} images do not state their video and frame, "
-        f"so {quoted(images.file_name(image) or images.id(image))} is taken to be frame {number} "
-        f"of {quoted(video)}, and the others likewise. If that is wrong, give each image a "
-        "video_id and a frame_id."
-    )
-    return frames, [Problem("frames-assumed", message, count=len(unstated))]
-
-
-def in_order(
-    names: tuple[str, ...],
-    files: tuple[str | None, ...],
-    images: Ints,
-    videos: Ints,
-    numbers: Ints,
-    source: str,
-) -> Frames:
-    order = np.lexsort((numbers, videos))
-    frames = Frames(names, files, images[order], videos[order], numbers[order])
     repeats = np.flatnonzero((np.diff(frames.videos) == 0) & (np.diff(frames.numbers) == 0))
     if len(repeats):
         raise refusal(
@@ -93,7 +69,22 @@ def in_order(
             f"{source}: two images are both {frames.describe(repeats[0])}. Give each image a "
             "video_id, and a frame_id that no other image of that video has.",
         )
-    return frames
+    if not len(unstated):
+        return frames, []
+    image = chosen[unstated[0]]
+    message = (
+        f"{source}: {len(unstated):,} of {len(chosen):,} images do not state their video and "
+        f"frame, so the image {quoted(images.file_name(image) or images.id(image))} is taken to "
+        f"be {frames.describe(frames.places(len(images))[image])}, and the others likewise. If "
+        "that is wrong, give each image a video_id and a frame_id."
+    )
+    return frames, [Problem("frames-assumed", message, count=len(unstated))]
+
+
+def _name_order(name: str) -> tuple[bool, Id]:
+    """Videos that are numbered go by their numbers."""
+    number = as_id(name)
+    return id_order(number if isinstance(number, int) else name)
 
 
 def _inferred(images: Images, image: int, source: str) -> tuple[str, int]:
@@ -101,8 +92,8 @@ def _inferred(images: Images, image: int, source: str) -> tuple[str, int]:
     named_video, named_number = frame_of(images, image) or (None, None)
     videos = (record.get("video_id"), record.get("vid_id"), named_video or UNNAMED)
     numbers = (as_id(record.get("frame_id")), named_number, images.id(image))
-    number = next((number for number in numbers if isinstance(number, int)), None)
-    if number is None:
+    number = next((number for number in numbers if isinstance(number, int)), _LARGEST_NUMBER)
+    if abs(number) >= _LARGEST_NUMBER:
         raise refusal(
             "frame-unknown",
             f"{source}: nothing says where in a video the image {quoted(images.id(image))} is "

@@ -37,5 +37,5 @@ class Timeline(Value):
         starts = np.unique(np.searchsorted(self.frames, edges))
         starts = starts[starts < len(self.frames)]
         stretches = np.split(np.nan_to_num(values, nan=-np.inf), starts[1:])
-        highest = starts + [stretch.argmax() for stretch in stretches]
+        highest = starts + np.array([stretch.argmax() for stretch in stretches], np.int64)
         return self.frames[highest], values[highest]

@@ -31,7 +31,7 @@ _TRACK_COLOURS = {
 
 
 def screening_timeline(screening: Screening) -> Figure:
-    panels, rows = [], []
+    panels, rows = list[Spec](), list[Row]()
     shown = list(screening.timelines.values())[:MOST_VIDEOS]
     names = shorten_all(screening.timelines, 70)
     for timeline in shown:
@@ -57,7 +57,7 @@ def screening_timeline(screening: Screening) -> Figure:
 
 
 def tracks_timeline(result: TrackEvaluation) -> Figure:
-    panels, rows = [], []
+    panels, rows = list[Spec](), list[Row]()
     names = shorten_all(result.timelines, 70)
     worst = sorted(result.per_video, key=lambda video: result.per_video[video]["HOTA"] or 0)
     for video in worst[:MOST_VIDEOS] if len(worst) > MOST_VIDEOS else result.per_video:

@@ -50,7 +50,7 @@ def _doubled(evidence: Evidence) -> Findings:
     nearest, distances = nearest_in_frame(instances.frames, evidence.paths.centres, 0)
     close = np.flatnonzero(distances[rows] < 2 * _SAME_PLACE * evidence.size)
     apart = np.empty(len(close), np.float32)
-    for part in pieces(len(close), len(evidence.template)):
+    for part in pieces(len(close), evidence.found.shape[1]):
         chosen = rows[close[part]]
         shifts = instances.points(chosen) - instances.points(nearest[chosen])
         apart[part] = mean_found(np.abs(shifts)) / evidence.size
@@ -68,7 +68,8 @@ def _absent(evidence: Evidence) -> Findings:
     gaps = frames[resumed] - frames[before[resumed]] - 1
     presence = np.bincount(tracks[tracks != UNTRACKED])[tracks[resumed]] / count
     scores = 0.8 * presence + 0.7 * np.maximum(1 - gaps / _LONG_ABSENCE, 0)
-    resumed, gaps, scores = (column[scores > 0.3] for column in (resumed, gaps, scores))
+    brief = scores > 0.3
+    resumed, gaps, scores = resumed[brief], gaps[brief], scores[brief]
     present = np.bincount(frames, minlength=count)
     short = np.flatnonzero(present < max(np.median(present), 1))
     places = np.append(ranges(frames[resumed] - gaps, gaps), short)

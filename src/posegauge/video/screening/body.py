@@ -12,7 +12,7 @@ from posegauge.video.screening.geometry import (
     as_points,
     direction,
     mean_found,
-    middle,
+    median_found,
     running_median,
 )
 from posegauge.video.screening.recording import Amounts, Points
@@ -20,6 +20,10 @@ from posegauge.video.screening.recording import Amounts, Points
 # Frames for the path of a keypoint: a mistake of up to half as many leaves it alone.
 PATH_WINDOW = 15
 _TRAVEL_WINDOW = 5
+# A step up to this many times as long as those around it is honest, wherever it goes.
+_SPURT = 1.5
+# With this many, the others show how the animal moves though one of them is wrong.
+_POINTS_TO_SPARE_ONE = 5
 
 
 class Body(NamedTuple):
@@ -34,20 +38,13 @@ class Body(NamedTuple):
 def template_of(poses: Points) -> Points:
     """(K,) the usual pose of a sample, which gives every pose a heading."""
     found = ~np.isnan(poses)
-    template = np.nan_to_num(poses - mean_found(poses)[:, None])[found.sum(axis=1).argmax()]
+    template: Points = np.nan_to_num(poses - mean_found(poses)[:, None])[found.sum(axis=1).argmax()]
     for _ in range(3):
         centres, headings = _fit(poses, template)
-        aligned = np.ma.masked_invalid(as_pairs((poses - centres) * headings.conj()))
-        template = as_points(np.ma.median(aligned, axis=0).filled(0).astype(np.float32))
+        aligned = as_pairs((poses - centres) * headings.conj())
+        template = as_points(np.nan_to_num(median_found(aligned)))
         template -= template.mean()
     return template
-
-
-def upright(poses: Points, template: Points) -> Points:
-    """Each pose on its own, turned like the template and moved to its middle."""
-    centres, headings = _fit(poses, template)
-    turned = (poses - centres) * headings.conj()
-    return turned - middle(np.where(np.isnan(turned), template, turned))
 
 
 def body_of(poses: Points, starts: Flags, template: Points) -> Body:
@@ -56,9 +53,9 @@ def body_of(poses: Points, starts: Flags, template: Points) -> Body:
     centres = poses.mean(axis=1, keepdims=True)
     around = poses - centres
     moves = np.diff(centres, axis=0, prepend=centres[:1])
-    travel = _travel(around, moves, starts)
-    unturned = np.exp(-1j * np.cumsum(travel[:, 2:], axis=0, dtype=np.float64)).astype(np.complex64)
-    leaps = np.where(starts[:, None], 0, moves - as_points(travel[:, :2])) * unturned
+    travel, turns = _travel(around, moves, starts)
+    unturned = np.exp(-1j * np.cumsum(turns, axis=0, dtype=np.float64)).astype(np.complex64)
+    leaps = np.where(starts[:, None], 0, moves - travel) * unturned
     still = around * unturned + np.cumsum(leaps, axis=0)
     smooth = as_points(running_median(as_pairs(still), starts, PATH_WINDOW))
     smooth_centres, headings = _fit(smooth, template)
@@ -67,36 +64,40 @@ def body_of(poses: Points, starts: Flags, template: Points) -> Body:
     return Body(places, (still - smooth) * headings.conj(), steps)
 
 
-def _travel(around: Points, moves: Points, starts: Flags) -> Amounts:
-    """(N, 3) the honest step in x and y of the whole animal, and its turn, into each frame."""
+def _travel(around: Points, moves: Points, starts: Flags) -> tuple[Points, Amounts]:
+    """(N, 1) the honest step of the whole animal, and its turn, into each frame."""
 
     def squares(points: Points) -> Amounts:
         return np.asarray((as_pairs(points) ** 2).sum(axis=1, keepdims=True))
 
     last = np.roll(around, 1, axis=0)
     turns = direction((around * last.conj()).sum(axis=1, keepdims=True))
-    # Limbs that swing shift the centre and the heading too, but change the shape as they do.
-    reshaping = squares(around - last * turns)
-    moved = reshaping < 0.5 * squares(moves) * around.shape[1]
-    turned = reshaping < 0.1 * squares(around - last)
-    motion = np.hstack([as_pairs(moves * moved), np.angle(turns) * turned])
+    left = np.abs(around - last * turns) ** 2
+    reshaping = left.sum(axis=1, keepdims=True)
+    if around.shape[1] >= _POINTS_TO_SPARE_ONE:
+        reshaping -= left.max(axis=1, keepdims=True)
+    change = squares(around - last)
+    motion = np.hstack([as_pairs(moves), np.abs(moves), np.angle(turns), reshaping, change])
     # A run's first frame has no motion of its own, and borrows that of the second.
     firsts = np.flatnonzero(starts)
     motion[firsts] = motion[np.minimum(firsts + 1, len(motion) - 1)]
     # Honest motion lasts, while a mistake begins and ends within a frame.
-    return running_median(motion, starts, _TRAVEL_WINDOW)
+    lasting = running_median(motion, starts, _TRAVEL_WINDOW)
+    speed, turn, reshaping, change = np.hsplit(lasting[:, 2:], 4)
+    steps = np.where(np.abs(moves) < _SPURT * speed, moves, as_points(lasting[:, :2]))
+    # Limbs that swing shift the centre and the heading too, but change the shape as they do.
+    moved = reshaping < 0.5 * squares(steps) * around.shape[1]
+    return steps * moved, turn * (reshaping < 0.1 * change)
 
 
 def _fit(poses: Points, template: Points) -> tuple[Points, Points]:
     """(N, 1) the centres and headings with which the template best covers the found points."""
     found = ~np.isnan(poses)
-    counts = found.sum(axis=1, keepdims=True, dtype=np.float32)
+    counts = np.count_nonzero(found, axis=1).astype(np.float32)
     zeroed = np.where(found, poses, 0)
-    centres = zeroed.sum(axis=1, keepdims=True) / counts
-    template_centres = (found * template).sum(axis=1, keepdims=True) / counts
-    overlap = ((zeroed - centres) * found * template.conj()).sum(axis=1, keepdims=True)
-    headings = direction(overlap)
-    return centres - template_centres * headings, headings
+    centres, covered = zeroed.sum(axis=1) / counts, np.einsum("nk,k->n", found, template)
+    headings = direction(np.einsum("nk,k->n", zeroed, template.conj()) - centres * covered.conj())
+    return (centres - covered / counts * headings)[:, None], headings[:, None]
 
 
 def _completed(poses: Points, template: Points) -> Points:
@@ -106,13 +107,15 @@ def _completed(poses: Points, template: Points) -> Points:
         return poses
     centres, headings = _fit(poses, template)
     # A single point says nothing of the heading, and so cannot place the centre either.
-    if len(told := np.flatnonzero((~missing).sum(axis=1) > 1)):
-        headings = direction(np.interp(np.arange(len(poses)), told, headings[told, 0]))[:, None]
-        centres = mean_found(poses - headings * template)[:, None]
+    single = np.count_nonzero(~missing, axis=1) == 1
+    if single.any() and not single.all():
+        known = np.interp(np.flatnonzero(single), np.flatnonzero(~single), headings[~single, 0])
+        headings[single, 0] = direction(known)
+        centres[single, 0] = mean_found(poses[single] - headings[single] * template)
     on_body = (poses - centres) * headings.conj()
     for keypoint in np.flatnonzero(missing.any(axis=0)):
         lost, seen = np.flatnonzero(missing[:, keypoint]), np.flatnonzero(~missing[:, keypoint])
         on_body[lost, keypoint] = (
             np.interp(lost, seen, on_body[seen, keypoint]) if len(seen) else template[keypoint]
         )
-    return np.where(missing, on_body * headings + centres, poses).astype(np.complex64)
+    return np.asarray(on_body * headings + centres)

@@ -39,7 +39,6 @@ class Evidence(Value):
     paths: Paths
     size: float
     cutoff: float
-    template: Points
     found: Flags
     places: Points
     detours: Points
@@ -84,7 +83,7 @@ def evidence_of(
         oddness[rows] = _oddness(places[rows], detours[rows])
     oddness *= found
     return Evidence(
-        recording, instances, paths, size, cutoff, template, found, places, detours, steps, oddness
+        recording, instances, paths, size, cutoff, found, places, detours, steps, oddness
     )
 
 

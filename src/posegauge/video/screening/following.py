@@ -43,29 +43,41 @@ def follow(recording: Recording, instances: CategoryPoses, size: float) -> Paths
     centres = np.concatenate([mean_found(instances.points(part)) for part in parts])
     times = recording.numbers[instances.frames]
     reach = _LONGEST_GAP * recording.stride * (recording.stride <= LONGEST_STRIDE)
-    before = predecessors(instances.tracks)
-    if np.diff(times).all():
-        before = np.arange(count) - 1
-    else:
-        # A track that is twice in a frame says nothing about its second instance.
-        unnamed = (instances.tracks == UNTRACKED) | ((before >= 0) & (times[before] == times))
-        before = predecessors(np.where(unnamed, -1 - np.arange(count), instances.tracks))
-        nearest, distances = nearest_in_frame(instances.frames, centres, -1)
-        recent = (nearest >= 0) & (times - times[nearest] <= reach)
-        stated = np.abs(centres - centres[before])
-        doubtful = recent & (before >= 0) & (distances < stated) & (nearest != before)
-        _undo_exchanges(instances, centres, before, np.unique(instances.frames[doubtful]), size)
-        if unnamed.any():
-            onward, _ = nearest_in_frame(instances.frames, centres, 1)
-            near = recent & (distances < _FARTHEST_STEP * size)
-            mutual = near & unnamed & unnamed[nearest] & (onward[nearest] == np.arange(count))
-            before[mutual] = nearest[mutual]
+    alone = np.diff(times).all()
+    before = np.arange(count) - 1 if alone else _linked(instances, centres, times, reach, size)
     linked = np.flatnonzero(before >= 0)
     links = csr_matrix((np.ones(len(linked), bool), (linked, before[linked])), (count, count))
     animals = connected_components(links, directed=False)[1].astype(np.int64)
     rows = np.argsort(animals, kind="stable")
     starts = np.append(True, (np.diff(animals[rows]) > 0) | (np.diff(times[rows]) > reach))
     return Paths(rows, animals[rows], starts, centres)
+
+
+def _linked(
+    instances: CategoryPoses, centres: Points, times: Ints, reach: int, size: float
+) -> Ints:
+    """For each instance the one before it of the same animal, or -1."""
+    everyone, before = np.arange(len(instances)), predecessors(instances.tracks)
+    # A track that is twice in a frame says nothing about its second instance.
+    unnamed = (instances.tracks == UNTRACKED) | ((before >= 0) & (times[before] == times))
+    before = predecessors(np.where(unnamed, -1 - everyone, instances.tracks))
+    nearest, distances = nearest_in_frame(instances.frames, centres, -1)
+    recent = (nearest >= 0) & (times - times[nearest] <= reach)
+    # Few frames need a closer look: one animal must leap, and land nearer to another.
+    strayed = np.flatnonzero(
+        recent & (before >= 0) & (distances < np.abs(centres - centres[before]))
+    )
+    leapt = np.zeros(len(strayed), bool)
+    for part in pieces(len(strayed), len(instances.skeleton.keypoints)):
+        rows = strayed[part]
+        leapt[part] = _costs(instances, centres, before, rows, before[rows]) > _LEAST_GAIN * size
+    _undo_exchanges(instances, centres, before, np.unique(instances.frames[strayed[leapt]]), size)
+    if unnamed.any():
+        onward, _ = nearest_in_frame(instances.frames, centres, 1)
+        near = recent & (distances < _FARTHEST_STEP * size)
+        mutual = near & unnamed & unnamed[nearest] & (onward[nearest] == everyone)
+        before[mutual] = nearest[mutual]
+    return before
 
 
 def nearest_in_frame(frames: Ints, centres: Points, shift: int) -> tuple[Ints, Amounts]:
@@ -98,7 +110,7 @@ def _undo_exchanges(
         # Besides their own last poses: those of animals whose tracks skip this frame.
         skipping = last.start + np.flatnonzero(after[last] >= now.stop)
         ends = np.append(before[rows], skipping)
-        costs = _costs(instances, centres, before, rows, ends)
+        costs = _costs(instances, centres, before, rows[:, None], ends)
         for row, end in _better_ends(costs, size):
             row, end = rows[row], ends[end]
             left, robbed = before[row], after[end]
@@ -110,11 +122,12 @@ def _undo_exchanges(
 def _costs(
     instances: CategoryPoses, centres: Points, before: Ints, rows: Ints, ends: Ints
 ) -> Floats:
-    """How far each pose is from each last pose, or from where that was heading if nearer."""
-    shifts = instances.points(rows)[:, None] - instances.points(ends)
+    """How far each pose is from the last pose, or from where that was heading if nearer."""
+    shifts = instances.points(rows) - instances.points(ends)
     heading = np.where(before[ends] >= 0, centres[ends] - centres[before[ends]], 0)[:, None]
     costs = np.fmin(mean_found(np.abs(shifts)), mean_found(np.abs(shifts - heading)))
-    return np.where(np.isnan(costs), np.abs(centres[rows][:, None] - centres[ends]), costs)
+    between_centres = np.abs(centres[rows] - centres[ends])
+    return np.asarray(np.where(np.isnan(costs), between_centres, costs))
 
 
 def _better_ends(costs: Floats, size: float) -> list[tuple[int, int]]:

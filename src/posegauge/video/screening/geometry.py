@@ -40,6 +40,12 @@ def mean_found(values: Any) -> Any:
         return np.where(found, values, 0).sum(axis=-1) / found.sum(axis=-1, dtype=np.float32)
 
 
+def median_found(values: Amounts) -> Amounts:
+    """The median of each column, without NaN; NaN if that leaves nothing."""
+    ordered, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
+    return np.asarray(ordered[counts // 2, np.arange(len(counts))])
+
+
 def middle(points: Points) -> Points:
     """(N, 1) the median of each pose's x and y, which one stray point does not move."""
     count = points.shape[1]

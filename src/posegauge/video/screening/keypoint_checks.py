@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from posegauge._utils.arrays import Ints
-from posegauge.video.screening.body import upright
 from posegauge.video.screening.evidence import Evidence, with_margin
 from posegauge.video.screening.findings import (
     SUSPECT,
@@ -14,10 +13,11 @@ from posegauge.video.screening.findings import (
     at_instances,
     at_worst_keypoints,
 )
+from posegauge.video.screening.geometry import median_found, middle
 from posegauge.video.screening.recording import Amounts
 
 _SUSPECT_ODDNESS = 3.0
-_SHOULDER_FRAMES = 3
+_SHOULDER_FRAMES, _LEAST_SHOULDER = 3, 0.05
 _PRESENCE_WINDOW = 31
 
 
@@ -31,7 +31,7 @@ def _displaced(evidence: Evidence) -> Findings:
         along = (detours[1:] * detours[:-1].conj()).real * ~evidence.paths.starts[wide][1:, None]
         lengths = np.abs(detours)
         onward, back = (
-            np.minimum(np.cbrt(np.maximum(along, 0) / (source**2 + 1e-12)), 0.9)
+            np.minimum(np.cbrt(np.maximum(along / (source**2 + 1e-12) - _LEAST_SHOULDER, 0)), 0.9)
             for source in (lengths[:-1], lengths[1:])
         )
         for _ in range(_SHOULDER_FRAMES):
@@ -66,14 +66,16 @@ def _swapped(evidence: Evidence) -> Findings:
 
 def _jumped(evidence: Evidence) -> Findings:
     """A step far beyond this keypoint's fastest, as at either end of a long mistake."""
-    limits = np.maximum(2 * np.percentile(evidence.steps[evidence.sample()], 99, axis=0), 0.4)
+    fastest = np.percentile(evidence.steps[evidence.sample()], 99, axis=0)
+    limits: Amounts = np.maximum(2 * fastest, 0.4).astype(np.float32)
 
     def measure(part: slice) -> tuple[Amounts, Amounts]:
         wide, inner = with_margin(part, 1, len(evidence.found))
         # The way back from a short mistake is a jump too, but lands in the right place.
         sound = evidence.found[wide] & (evidence.oddness[wide] < 0.6 * _SUSPECT_ODDNESS)
         counted = (evidence.found[wide] & np.roll(sound, 1, axis=0))[inner]
-        return evidence.steps[part] * counted / limits.astype(np.float32), evidence.steps[part]
+        steps = evidence.steps[part]
+        return np.where(counted, steps / limits, 0), steps
 
     return at_worst_keypoints(evidence, measure, least=0.7)
 
@@ -82,13 +84,12 @@ def _stretched(evidence: Evidence) -> Findings:
     """Farther from the body than this keypoint gets, however long it stays there."""
 
     def reaches(positions: Ints | slice) -> Amounts:
-        poses = evidence.instances.points(evidence.paths.rows[positions]) / evidence.size
-        return np.abs(upright(poses, evidence.template))
+        places = evidence.places[positions]
+        return np.where(evidence.found[positions], np.abs(places - middle(places)), np.nan)
 
-    sample = np.ma.masked_invalid(reaches(evidence.sample()))
-    usual = np.ma.median(sample, axis=0).filled(np.inf)
-    spread = np.ma.median(np.abs(sample - usual), axis=0).filled(0)
-    allowed = np.maximum(8 * spread, 0.5)
+    sample = reaches(evidence.sample())
+    usual = median_found(sample)
+    allowed = np.fmax(8 * median_found(np.abs(sample - usual)), 0.5)
 
     def measure(part: slice) -> tuple[Amounts, Amounts]:
         beyond = np.fmax(reaches(part) - usual, 0)

@@ -8,12 +8,12 @@ from posegauge._utils.arrays import Ints, ranges
 from posegauge.video.screening.geometry import as_pairs, as_points, sample_of
 from posegauge.video.screening.recording import Amounts, Points
 
-_NEIGHBOURS, _REFERENCES = 5, 1000
+_NEIGHBOURS, _REFERENCES = 5, 600
 # The frames around a mistake share it, and must not vouch for it.
 _TOO_NEAR = 15
 _DETOUR_WEIGHT = 0.5
 _LEAST_SPREAD = 0.02
-_AT_ONCE = 256
+_DIRECTIONS, _AT_ONCE = 24, 256
 
 
 def spreads_of(points: Points) -> Amounts:
@@ -42,22 +42,23 @@ class Repertoire:
         dealt = np.arange(self._hand * _NEIGHBOURS).reshape(-1, _NEIGHBOURS).T.ravel()
         self._dealt = dealt % len(self._rows)
         self._columns = np.argsort(dealt)
-        features = self._features(self._rows)[self._dealt]
+        features = self._features(self._rows)
+        # The main directions are enough to tell which moments are alike.
+        self._axes = np.linalg.svd(features, full_matrices=False)[2][:_DIRECTIONS].T
+        features = features[self._dealt] @ self._axes
         self._weights = np.ascontiguousarray(-2 * features.T)
         self._squares = np.where(dealt < len(self._rows), (features**2).sum(axis=1), np.inf)
 
     def novelty(self, rows: Ints) -> Amounts:
         """(N, K) in spreads."""
-        features = self._features(rows)
+        features = self._features(rows) @ self._axes
         neighbours = np.concatenate(
             [
                 self._nearest(features[start : start + _AT_ONCE], rows[start : start + _AT_ONCE])
                 for start in range(0, len(rows), _AT_ONCE)
             ]
         )
-        usual = as_points(
-            sum(self._known[column] for column in neighbours.T) / np.float32(_NEIGHBOURS)
-        )
+        usual = as_points(self._known[neighbours.T].mean(axis=0))
         return in_spreads(self._places[rows] - usual, self.place_spreads)
 
     def _features(self, rows: Ints) -> Amounts:

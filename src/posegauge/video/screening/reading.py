@@ -16,6 +16,7 @@ from posegauge.dataset.options import Settings
 from posegauge.dataset.shaping.poses import predicted_points
 from posegauge.formats.loading import opened, read_ground_truth, read_predictions
 from posegauge.formats.source import Source
+from posegauge.formats.video_frames import VideoFrames
 from posegauge.model.faults import Fault
 from posegauge.model.ids import as_id, as_ids, find_ids
 from posegauge.model.images import Images
@@ -25,7 +26,7 @@ from posegauge.model.poses import are_found
 from posegauge.model.problems import Problem, raise_errors, refusal
 from posegauge.model.skeleton import Skeleton
 from posegauge.scoring.similarity import extents
-from posegauge.video.frames import UNNAMED, frames_of
+from posegauge.video.frames import UNNAMED, ordered_frames
 from posegauge.video.identities import track_codes
 from posegauge.video.screening.recording import CategoryPoses, Recording
 
@@ -37,6 +38,7 @@ _FILE_PER_FRAME = ("*_keypoints.json", "*.*.predictions.json")
 _OF_A_PROJECT = ("video_preds", "videos")
 # Hidden files, and the measures that those tools save beside their predictions.
 _NO_POSES = re.compile(r"^\.|_(temporal_norm|pca_\w+_error|pixel_error|skeleton)\.\w+$")
+_FRAME_FIELDS = {"video", "video_id", "vid_id", "frame", "frame_id"}
 _FARTHEST = 1e9
 _NOT_FINITE = Fault(
     "coordinate-not-finite",
@@ -82,10 +84,11 @@ def recordings_of(source: Any, settings: Settings) -> tuple[list[Recording], lis
     predictions = read_predictions(source, settings.pred_format, settings.threads, None)
     if not len(predictions):
         raise refusal("no-instances", f"{predictions.source} holds no predictions to screen.")
+    unplaced = predictions.images is None
     predictions = _with_frames(predictions, source, settings)
     assert predictions.images is not None
     images = predictions.images
-    frames, problems = frames_of(images, np.arange(len(images)), predictions.source)
+    frames, problems = ordered_frames(images, np.arange(len(images)), predictions.source)
     places = frames.places(len(images))[find_ids(predictions.image_ids, images.ids)]
     raise_errors(
         _OVERFULL.at(predictions, np.flatnonzero(np.bincount(places)[places] > MOST_IN_A_FRAME))
@@ -114,12 +117,19 @@ def recordings_of(source: Any, settings: Settings) -> tuple[list[Recording], lis
         )
         for video, name in enumerate(frames.names)
     ]
+    if unplaced and isinstance(images.records, VideoFrames) and predictions.path:
+        message = (
+            f"{predictions.source} does not state its videos and frames, so its image ids are "
+            "taken to number the frames of one video. If that is wrong, give each result a "
+            "video_id and a frame_id."
+        )
+        problems.append(Problem("frames-assumed", message))
     return recordings, [*predictions.warnings, *problems]
 
 
 def _with_frames(predictions: Predictions, source: Any, settings: Settings) -> Predictions:
     """COCO-style results tell their frames in a list of images, or in their own fields."""
-    if predictions.format not in ("", "coco"):
+    if predictions.images is not None and predictions.format not in ("", "coco"):
         return predictions
     listed = _listed_images(predictions, source, settings)
     records = dict(zip(listed.ids.tolist(), listed.records, strict=True))
@@ -130,8 +140,13 @@ def _with_frames(predictions: Predictions, source: Any, settings: Settings) -> P
             return predictions
         ids = as_ids(stated)[find_ids(ids, named.ids)]
     fields = () if records else predictions.fields.records
+    placed = bool(fields) and not _FRAME_FIELDS.isdisjoint(fields[0])
+    if not records and not placed and ids.dtype != object:
+        numbers = np.unique(ids)
+        images = Images(numbers, VideoFrames.of_video(UNNAMED, numbers))
+        return replace(predictions, images=images)
     for row, image in enumerate(ids.tolist()):
-        records.setdefault(image, fields[row] if fields else {})
+        records.setdefault(image, fields[row] if placed else {"file_name": str(image)})
     return replace(predictions, image_ids=ids, images=Images.of(records))
 
 

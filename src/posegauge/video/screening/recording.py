@@ -16,6 +16,7 @@ from posegauge.video.identities import UNTRACKED
 # Points as x + iy, so that turning one is a multiplication.
 Points = NDArray[np.complex64]
 Amounts = NDArray[np.float32]
+_NOWHERE = complex(np.nan, np.nan)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,10 +39,11 @@ class CategoryPoses(Value):
     def points(self, chosen: Ints | slice) -> Points:
         """(N, K); NaN for a point that was not found."""
         stated = self.pool[self.slots[chosen]]
-        points: Points = np.ascontiguousarray(stated[..., :2], np.float32).view(np.complex64)[
-            ..., 0
-        ]
-        points[~are_found(stated)] = complex(np.nan, np.nan)
+        xy = np.ascontiguousarray(stated[..., :2], np.float32)
+        points: Points = xy.view(np.complex64)[..., 0]
+        # Every spelling of "not found" has an x that is NaN or equal to y, or a y that is NaN.
+        unclear = np.nonzero(~(np.abs(points.real - points.imag) > 0))
+        points[unclear] = np.where(are_found(stated[unclear]), points[unclear], _NOWHERE)
         return points
 
     def confidences(self, chosen: Ints | slice) -> Amounts:

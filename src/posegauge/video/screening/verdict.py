@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats, Ints, Row, Value, ranges
+from posegauge._utils.arrays import Floats, Ints, Row, Value, offsets_of, ranges
 from posegauge._utils.progress import track
 from posegauge._utils.threads import in_threads
 from posegauge.model.skeleton import Skeleton
@@ -76,12 +78,15 @@ class Verdict(Value):
         firsts, stops = np.searchsorted(findings.frames, [places, places + 1])
         chosen = ranges(firsts, stops - firsts)
         columns = self.topic_of, findings.tracks, findings.keypoints, findings.others
-        details = zip(*(c[chosen].tolist() for c in (*columns, findings.amounts)), strict=True)
-        reasons = (self.topics[topic].reason(*rest) for topic, *rest in details)
+        hundredths = np.round(findings.amounts[chosen].astype(np.float64), 2)
+        details = zip(*(c[chosen].tolist() for c in columns), hundredths.tolist(), strict=True)
+        # Most frames give the same few reasons, and wording one is slow.
+        worded = cache(lambda topic, *rest: self.topics[topic].reason(*rest))
+        reasons = [worded(*detail).copy() for detail in details]
         numbers, scores = self.timeline.frames[places].tolist(), self.scores[places].tolist()
-        for number, score, count in zip(numbers, scores, (stops - firsts).tolist(), strict=True):
-            told = [next(reasons) for _ in range(count)]
-            yield {"video": video, "frame": number, "score": score, "reasons": told}
+        bounds = pairwise(offsets_of(stops - firsts).tolist())
+        for number, score, (first, stop) in zip(numbers, scores, bounds, strict=True):
+            yield {"video": video, "frame": number, "score": score, "reasons": reasons[first:stop]}
 
 
 def verdict_on(recording: Recording, cutoff: float, threads: int) -> Verdict:
@@ -164,7 +169,7 @@ def _commonest(topics: Sequence[Topic], topic_of: Ints, keypoints: Ints) -> Row:
     """The kind of reason that most suspect frames give first, and its commonest keypoint."""
     if not len(topic_of):
         return {"commonest_kind": None, "commonest_keypoint": None}
-    commonest = np.bincount(topic_of).argmax()
+    commonest = int(np.bincount(topic_of).argmax())
     keypoint = np.bincount(keypoints[topic_of == commonest] + 1).argmax() - 1
     topic = topics[commonest]
     name = None if keypoint == NONE else topic.skeleton.keypoints[keypoint]

@@ -34,7 +34,7 @@ class Matches(Value):
 
 def clear_matches(pairs: Pairs) -> Matches:
     # Frames that lack truths or predictions have no pairs, and so take no turn.
-    turns = np.cumsum(np.diff(pairs.frames, prepend=-1) > 0)
+    turns = np.cumsum(np.diff(pairs.frames, prepend=-1) > 0, dtype=np.int64)
     chosen = np.flatnonzero(_chosen(pairs, turns))
     truth, prediction, turns = pairs.truth[chosen], pairs.prediction[chosen], turns[chosen]
     before, tracks = predecessors(pairs.truths.tracks[truth]), pairs.predictions.tracks[prediction]

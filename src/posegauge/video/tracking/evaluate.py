@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import reduce
+from itertools import compress
 from operator import add
 from typing import Any
 
@@ -15,9 +17,10 @@ from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.options import Options, resolve_options
 from posegauge.dataset.preparation import prepare
 from posegauge.evaluation.evaluate import as_evaluation, narrowed
+from posegauge.evaluation.other_rules import coco_beside, under
 from posegauge.evaluation.result import Evaluation, dataset_of
 from posegauge.model.problems import Problem, Scope, refusal, require
-from posegauge.video.frames import frames_of
+from posegauge.video.frames import ordered_frames
 from posegauge.video.tracking.clear import clear_matches
 from posegauge.video.tracking.pairing import pairs_of
 from posegauge.video.tracking.result import TrackEvaluation
@@ -56,6 +59,7 @@ def evaluate_tracks(
 
 def tracks_of(dataset: Dataset) -> TrackEvaluation:
     require("video", "scipy")
+    dataset = _by_coco_rules(dataset)
     warnings = dataset.checked(Scope.AREAS | Scope.SIGMAS | Scope.COMPLETENESS)
     dataset = dataset.within(dataset.included & _labelled(dataset))
     if not dataset.annotated().any():
@@ -64,7 +68,7 @@ def tracks_of(dataset: Dataset) -> TrackEvaluation:
             f"{dataset.truth.source}: no labelled frame has an animal, so there is nothing to "
             "follow. Images whose is_labeled is false are left out.",
         )
-    frames, problems = frames_of(
+    frames, problems = ordered_frames(
         dataset.images, np.flatnonzero(dataset.included), dataset.truth.source
     )
     warnings += problems + _unused_regions(dataset)
@@ -77,13 +81,24 @@ def tracks_of(dataset: Dataset) -> TrackEvaluation:
     return TrackEvaluation(dataset, frames, matches, reduce(add, totals), warnings)
 
 
+def _by_coco_rules(dataset: Dataset) -> Dataset:
+    if (tool := dataset.protocol.tool) is None:
+        return dataset
+    message = (
+        f"Tracks are scored with COCO's OKS and not by the rules of {tool.title}, whose sigmas "
+        "serve only where there are no others. Give --sigmas to choose them."
+    )
+    anew = under(dataset, coco_beside(dataset.protocol))
+    return replace(anew, problems=(*anew.problems, Problem("coco-rules", message)))
+
+
 def _labelled(dataset: Dataset) -> Flags:
     return np.asarray(dataset.images.numbers("is_labeled") != 0)
 
 
 def _unused_regions(dataset: Dataset) -> list[Problem]:
-    records = dataset.images.records
-    count = sum(bool(records[i].get("ignore_regions_x")) for i in np.flatnonzero(dataset.included))
+    records = compress(dataset.images.records, dataset.included)
+    count = sum(bool(record.get("ignore_regions_x")) for record in records)
     message = (
         f"{dataset.truth.source}: the ignore regions of {counted(count, 'frame')} are not used, so "
         "predictions in them count as false positives. To excuse those, add each region as an "
