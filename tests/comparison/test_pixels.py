@@ -1,5 +1,6 @@
 import copy
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -165,3 +166,19 @@ def test_slices_have_their_own_verdicts(make):
     )
     assert (sexes["f"]["images"], sexes["f"]["instances"]) == (24, 24)
     assert "inconclusive, images lacking" in str(comparison)
+
+
+def test_unique_bodyparts_count_for_a_model_without_them():
+    def sides(named):
+        points = [list(named.values())] * 4
+        truth = posegauge.GroundTruth.from_arrays(range(4), points, keypoint_names=list(named))
+        return truth, posegauge.Predictions.from_arrays(range(4), points, range(4))
+
+    gt, bare = sides({"nose": (10, 10), "tail": (90, 10)})
+    spout, found = sides({"spout": (200, 200)})
+    comparison = posegauge.compare(
+        replace(gt, landmarks=spout), replace(bare, landmarks=found), bare
+    )
+    assert comparison.pixels["coverage"]["difference"] == pytest.approx(-1 / 3)
+    assert comparison.verdict == "worse"
+    assert "unique-bodyparts-unpredicted" in codes(comparison.warnings)

@@ -18,7 +18,7 @@ from posegauge.comparison.models import (
     on_common_ground,
 )
 from posegauge.comparison.result import Comparison
-from posegauge.comparison.sides import check_alike
+from posegauge.comparison.sides import check_alike, check_same_points
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.options import Options, resolve_options
 from posegauge.dataset.preparation import prepare_truth, with_source
@@ -105,6 +105,7 @@ def _compared(
     dataset = dataset_behind(sides[0])
     with_ap = has_sigmas(dataset) and not any(isinstance(side, Distances) for side in sides)
     a, b = (model_of(side, resampling.group_by, with_ap=with_ap) for side in sides)
+    check_same_points(a.distances, b.distances)
     parts = slices_of(dataset, slices)
     judgement = judge(a, b, resampling)
     rows = {

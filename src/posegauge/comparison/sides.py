@@ -12,6 +12,7 @@ from posegauge._utils.text import counted, listed, quoted
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.stating import stated_settings
 from posegauge.distances.measure import confident_from
+from posegauge.distances.result import Distances
 from posegauge.model.problems import Problem, refusal
 
 _CHANCE = 0.05
@@ -45,6 +46,20 @@ def check_alike(a: Dataset, b: Dataset) -> None:
             "results-differ",
             f"The two results were scored against different labels, from {a.truth.source} and "
             f"{b.truth.source}. Make both with the same ground truth, {_FROM_FILES}.",
+        )
+
+
+def check_same_points(a: Distances, b: Distances) -> None:
+    """Unique bodyparts are joined apart from the skeleton, so they alone can still differ."""
+    first, second = (
+        {name: row["points"] for name, row in model.per_keypoint.items()} for model in (a, b)
+    )
+    if first != second:
+        differing = (name for name in first | second if first.get(name) != second.get(name))
+        raise refusal(
+            "skeleton-mismatch",
+            f"The two models are not scored on the same unique bodyparts: {listed(differing)}. "
+            "Give both sets of predictions the same ones.",
         )
 
 

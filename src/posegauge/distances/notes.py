@@ -44,7 +44,7 @@ def about_pairs(dataset: Dataset, measured: Measured) -> Iterator[Problem]:
         yield Problem(
             "unique-bodyparts-unpredicted",
             f"{dataset.truth.source} labels unique bodyparts, but {predictions.source} has none, "
-            "so they are in none of these figures. Give predictions that hold them too.",
+            "so they count as not covered. Give predictions that hold them too.",
         )
 
 

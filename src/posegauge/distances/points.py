@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from posegauge.dataset.normalizers import Normalizer, scales_of
 from posegauge.dataset.preparation import landmarks_of
 from posegauge.distances.pairing import Pairing, pair_all, pair_without_tool
 from posegauge.model.ids import find_ids
+from posegauge.model.inputs import Predictions
 from posegauge.model.problems import Problem, Scope
 
 _LANDMARKS = "unique bodyparts"
@@ -96,7 +97,7 @@ def measure(dataset: Dataset, normalizer: Normalizer) -> Measured:
         scales = scales_of(dataset, category, pairing.truths, normalizer)
         parts.append(_points(category, pairing, index, keypoints, pairing.truths.images, scales))
     problems = [problem for pairing in pairings for problem in pairing.problems]
-    if landmarks := landmarks_of(dataset):
+    if landmarks := _landmarks(dataset):
         problems += landmarks.checked(Scope.STRUCTURE)
         category = landmarks.categories[0]
         pairing = pair_without_tool(landmarks, category)
@@ -123,6 +124,15 @@ def measure(dataset: Dataset, normalizer: Normalizer) -> Measured:
         sizes=np.concatenate(sizes),
         problems=problems,
     )
+
+
+def _landmarks(dataset: Dataset) -> Dataset | None:
+    """They are labelled points like any other, so they count even if the model has none."""
+    predictions = dataset.predictions
+    if predictions is not None and predictions.landmarks is None:
+        nothing = Predictions.from_arrays([], [], [])
+        dataset = replace(dataset, predictions=replace(predictions, landmarks=nothing))
+    return landmarks_of(dataset)
 
 
 def _points(
