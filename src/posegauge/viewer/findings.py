@@ -28,6 +28,11 @@ class Findings:
 
     def page(self, kind: str | None, everything: bool, page: int) -> Row:
         chosen, paging = paged(self._listed(kind, everything), page)
+        notes = [*bound_lines(self.audit), *self.audit.notes]
+        if (split := self._gallery.split) not in (None, "all"):
+            notes.insert(
+                0, f"These are the {split} frames alone. For every label, add --split all."
+            )
         return {
             **paging,
             "items": [self._finding(at) for at in chosen.tolist()],
@@ -36,7 +41,7 @@ class Findings:
                 for name, meaning in KINDS.items()
             },
             "summary": summary_line(self.audit),
-            "notes": [printable(note) for note in (*bound_lines(self.audit), *self.audit.notes)],
+            "notes": list(map(printable, notes)),
         }
 
     def finding(self, rank: int, kind: str | None, everything: bool) -> Row:

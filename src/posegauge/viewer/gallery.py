@@ -85,7 +85,8 @@ class Gallery:
             if value not in choices:
                 raise invalid(name, value, f"one of {', '.join(choices)}")
         other = next((m.cases for key, m in self.models.items() if key != letter), None)
-        names, marks = self._image_names if wanted.image else [], self.marks.by_case()
+        names = self._image_names if wanted.image else []
+        marks = self.marks.by_case() if wanted.marked else {}
         selection = Selection(self.models[letter].cases, other, wanted, names, marks)
         return selection, selection.ordered(self.sorts[sort])
 

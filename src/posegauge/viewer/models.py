@@ -60,6 +60,7 @@ def model_of(dataset: Dataset, name: str, letter: str) -> Model:
     else:
         pairs, rules = _paired_by_distance(dataset, warnings)
         settings += rules
+        figure += f" ({dataset.protocol.name})"
         notes.append(
             f"Errors are in pixels, as the {dataset.protocol.name} protocol has no kinds of "
             "error. To see those and OKS, add --protocol coco, and --sigmas if the skeleton has "

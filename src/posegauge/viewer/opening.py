@@ -20,6 +20,7 @@ from posegauge.evaluation.evaluate import narrowed
 from posegauge.formats.loading import opened, read_ground_truth
 from posegauge.model.arguments import invalid
 from posegauge.model.document import Document
+from posegauge.model.ids import find_ids
 from posegauge.model.inputs import GroundTruth, Instances, Predictions
 from posegauge.model.problems import InputError, Scope
 from posegauge.video.screening.result import Screening
@@ -107,18 +108,18 @@ def _of_models(
     names = distinct_names(side.source for side in (truth, *predicted.values()))
     models = [model_of(d, names[predicted[key].source], key) for key, d in by_letter.items()]
     photos = Photos(truth, image_dir)
+    framed = {key: _with_images(predictions, truth) for key, predictions in predicted.items()}
 
     def tracked(letter: str) -> Source:
         return Tracks(tracks or tracks_of(by_letter[letter]), photos)
 
     def screened(letter: str) -> Source:
-        dataset = by_letter[letter]
-        return Screened(_screening(predicted[letter], None, dataset.settings), image_dir)
+        return Screened(_screening(framed[letter], None, by_letter[letter].settings), image_dir)
 
     offered: dict[str, Callable[[str], Source]] = {}
     if tracks or (_has_frames(truth) and truth.tracks is not None):
         offered["tracks"] = tracked
-    if all(map(_has_frames, predicted.values())):
+    if all(map(_has_frames, framed.values())):
         offered["screening"] = screened
     return Contents(
         names[truth.source],
@@ -144,6 +145,15 @@ def _screening(source: Any, skeleton: Any, settings: Settings) -> Screening:
         pred_format=settings.pred_format,
         threads=settings.threads,
     )
+
+
+def _with_images(predictions: Predictions, truth: GroundTruth) -> Predictions:
+    """COCO's results list no images, so their frames are those of the ground truth."""
+    if predictions.images is not None or not _has_frames(truth):
+        return predictions
+    known = (find_ids(predictions.image_ids, truth.images.ids) >= 0).all()
+    images = truth.images if known else None
+    return replace(predictions, images=images, picture_folders=truth.picture_folders)
 
 
 def _has_frames(instances: Instances) -> bool:

@@ -1,10 +1,11 @@
 // One case or finding in its whole image, over the grid.
 
 import { frameOf, posesIn } from "./cards.js";
-import { fileName, fill, html, isTyping, whole } from "./dom.js";
+import { fileName, fill, html, whole } from "./dom.js";
+import { listenForKeys } from "./keys.js";
 import { flip, markButtons } from "./marks.js";
 import { anchor, bounds, distance, drawn, framing, placed, whereLabelled } from "./poses.js";
-import { Stage, actionButtons, runAction } from "./stage.js";
+import { Stage, actionButtons } from "./stage.js";
 import { go, overview } from "./state.js";
 
 const NEAR_PIXELS = 14;
@@ -29,7 +30,7 @@ dialog.addEventListener("cancel", (event) => {
   event.preventDefault();
   close();
 });
-addEventListener("keydown", (event) => dialog.open && !isTyping(event) && runAction(actions, event));
+listenForKeys(() => (dialog.open ? actions : []));
 
 export const closeDetail = () => dialog.close();
 

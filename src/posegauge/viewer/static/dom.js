@@ -30,7 +30,3 @@ export const oksText = (oks) => fixed(oks == null ? null : Math.floor(oks * 100 
 
 /** A name that loses its start where there is no room, since files differ at their ends. */
 export const fileName = (name) => html("span", { class: "name", title: name }, html("bdi", {}, name));
-
-export const isTyping = (event) =>
-  event.ctrlKey || event.metaKey || event.altKey ||
-  event.target.matches("select, input:not([type=checkbox])");

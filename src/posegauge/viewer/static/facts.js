@@ -12,8 +12,9 @@ export const position = (point) => (point?.[0] == null ? "–" : `${fixed(point[
 
 export function labelFacts({ image, label, skeleton, size }) {
   const measures = image.width && image.height && `${image.width} × ${image.height} px`;
+  const about = joined(!image.name.includes(image.id) && `id ${image.id}`, measures);
   return [
-    fact("Image", joined(!image.name.includes(image.id) && `id ${image.id}`, measures) || image.name),
+    about && fact("Image", about),
     fact("Category", joined(overview.skeletons[skeleton].category, size && `size ${fixed(size, 0)} px`)),
     label?.individual && fact("Individual", label.individual),
     fact("Label", label ? joined(`annotation ${label.row} of ${overview.truth}`, label.id && `id ${label.id}`) : "none"),
@@ -58,11 +59,10 @@ function columns({ label, sides }) {
 
 export function caseDetail(item) {
   const { label, sides } = item;
-  const name = (side) => overview.models.find(({ letter }) => letter === side.model).name;
   return {
     facts: [labelFacts(item), overview.models.length > 0 && sides.map((side) => sideFacts(side, label))],
     columns: columns(item),
-    titles: sides.length > 1 && sides.map((side) => joined(`${side.model.toUpperCase()}: ${name(side)}`, headline(side, label))),
+    titles: sides.length > 1 && sides.map((side) => joined(`Model ${side.model.toUpperCase()}`, headline(side, label))),
     verdicts: VERDICTS.filter(({ blamed }) => blamed === "label" || sides.some((side) => side.model === blamed && side.outcome)),
   };
 }

@@ -2,7 +2,7 @@
 
 import { caption, card, legend, missingPictures, pager, tag } from "./cards.js";
 import { caseDetail } from "./facts.js";
-import { counted, fill, fixed, html, whole } from "./dom.js";
+import { counted, fileName, fill, fixed, html, whole } from "./dom.js";
 import { go, link, load, overview, query, search, toggle } from "./state.js";
 
 const KEYPOINT_ERRORS = ["miss", "swap", "inversion", "jitter"];
@@ -11,11 +11,16 @@ const hasKinds = Object.keys(overview.kinds).length > 0;
 
 const change = (name, value, options) => go({ [name]: value, page: null }, options);
 
+// The fields that are being typed in, with their timers. The address must not overwrite them.
+const typing = new Map();
+
 function field(name, attributes) {
-  let timer;
   const oninput = ({ target }) => {
-    clearTimeout(timer);
-    timer = setTimeout(() => change(name, target.value, { replace: name in query() }), 120);
+    clearTimeout(typing.get(target));
+    typing.set(target, setTimeout(() => {
+      change(name, target.value, { replace: name in query() });
+      typing.delete(target);
+    }, 100));
   };
   return html("input", { name, oninput, ...attributes });
 }
@@ -54,7 +59,7 @@ function modelList() {
   const shown = query().model ?? "b";
   return [heading("Filter and count by"), overview.models.map(({ letter, name }) =>
     toggle("model", letter, { class: "row", "aria-current": letter === shown && "true", title: name },
-      html("span", { class: "letter" }, letter.toUpperCase()), html("span", { class: "title" }, name)))];
+      html("span", { class: "letter" }, letter.toUpperCase()), fileName(name)))];
 }
 
 function kindList(counts) {
@@ -116,7 +121,7 @@ export function instancesTab() {
     element,
     async show(filters, signal) {
       for (const input of top.querySelectorAll("input, select")) {
-        if (input !== document.activeElement || input.tagName === "SELECT") input.value = filters[input.name] ?? "";
+        if (!typing.has(input)) input.value = filters[input.name] ?? "";
       }
       top.querySelector("[name=reverse]").setAttribute("aria-pressed", "reverse" in filters);
       const page = await load("cases", filters, signal);
@@ -124,7 +129,7 @@ export function instancesTab() {
       fill(results,
         html("div", { class: "status" }, html("div", { class: "chips" }, outcomeChips(page.counts.outcomes)),
           html("span", { class: "summary" }, summary(page)), legend("label", ...(hasModel ? ["prediction", "not found"] : []))),
-        overview.notes.map((note) => html("p", { class: "notice" }, note)),
+        overview.notes.length > 0 && html("p", { class: "remark" }, overview.notes.join(" ")),
         missingPictures(page.items.map((item) => item.image)),
         html("div", { class: overview.models.length > 1 ? "grid pairs" : "grid" }, page.items.map((item) => card(item, scenesOf(item), { chosen: chosenIn(item), caption }))),
         !page.total && html("p", { class: "empty" }, "No instance passes these filters."),

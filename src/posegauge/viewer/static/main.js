@@ -4,6 +4,7 @@ import { closeDetail, showDetail } from "./detail.js";
 import { counted, fileName, fill, html } from "./dom.js";
 import { findingsTab } from "./findings.js";
 import { instancesTab } from "./instances.js";
+import { holdKeysUntil } from "./keys.js";
 import { loadMarks, markDownload } from "./marks.js";
 import { link, overview, query, showTrouble } from "./state.js";
 import { timelinesTab } from "./timelines.js";
@@ -29,7 +30,8 @@ function header() {
     html("h1", {}, "posegauge"),
     html("nav", { "aria-label": "Tabs" }, tabLinks),
     html("span", { class: "files" }, fileName(overview.truth),
-      overview.split && html("b", { class: "split" }, `${overview.split} frames`), models.map(model)),
+      overview.split && !overview.truth.includes(`${overview.split} frames`) &&
+        html("b", { class: "split" }, `${overview.split} frames`), models.map(model)),
     about.length > 0 && [
       html("button", { popovertarget: "about", class: warnings.length > 0 && "warned" },
         warnings.length ? counted(warnings.length, "warning") : "Settings"),
@@ -72,6 +74,6 @@ async function route() {
 }
 
 header();
-addEventListener("popstate", route);
-await route();
-if (overview.tabs.includes("instances")) await loadMarks().catch((error) => showTrouble(error.message));
+addEventListener("popstate", () => holdKeysUntil(route()));
+holdKeysUntil(route());
+if (overview.tabs.includes("instances")) loadMarks();

@@ -4,7 +4,7 @@ import { fill, html } from "./dom.js";
 import { load, overview, request, showTrouble } from "./state.js";
 
 let marks = {};
-// One change after another, so that quick keys cannot overtake each other.
+// One request after another, so that each change starts from the marks as they are.
 let saved = Promise.resolve();
 
 const models = overview.models;
@@ -16,9 +16,11 @@ export const VERDICTS = [
       : { blamed: letter, key: "m", title: "Model is wrong" }),
 ];
 
-export async function loadMarks() {
-  marks = await load("marks");
-  refresh();
+export function loadMarks() {
+  saved = load("marks").then((loaded) => {
+    marks = loaded;
+    refresh();
+  }, (error) => showTrouble(error.message));
 }
 
 export function flip(name, blamed) {

@@ -64,7 +64,7 @@ export function figure(pose, role, view) {
   const extent = bounds(points);
   const count = points.filter(Boolean).length;
   const dense = count > 30 && Math.max(extent[2] - extent[0], extent[3] - extent[1]) < 5 * count;
-  return svg("g", { class: `pose ${role}${dense ? " dense" : ""}` },
+  return svg("g", { class: `pose ${role}${dense ? " dense" : points.length <= 12 ? " sparse" : ""}` },
     start && path(extent ? "box" : "box alone", `M${spot(start)}H${stop[0]}V${stop[1]}H${start[0]}Z`),
     path("limbs edge", limbs), path("limbs", limbs), path("dots edge", dots(points)), path("dots", dots(points)),
     path("hollow", dots((pose.occluded ?? []).map((keypoint) => points[keypoint]))));

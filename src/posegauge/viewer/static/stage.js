@@ -116,11 +116,3 @@ export class Stage {
 export const actionButtons = (actions) =>
   actions.map(({ key, text, title, run }) =>
     html("button", { title: `${title} (${key.replace("arrow", "").toUpperCase()})`, "aria-label": title, onclick: run }, text));
-
-export function runAction(actions, event) {
-  const key = event.key === "=" ? "+" : event.key.toLowerCase();
-  const action = actions.find((candidate) => candidate.key === key);
-  if (!action) return;
-  event.preventDefault();
-  action.run();
-}

@@ -48,8 +48,9 @@ export async function request(path, options) {
 export const load = async (path, values = {}, signal = null) =>
   (await request(`api/${path}${search(values)}`, { signal })).json();
 
+const banner = document.getElementById("trouble");
+
 export function showTrouble(message) {
-  const banner = document.getElementById("trouble");
   // An open dialog covers all that is outside it.
   (document.querySelector("dialog[open]") ?? document.body).append(banner);
   banner.textContent = message;

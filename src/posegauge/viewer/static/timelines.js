@@ -2,9 +2,10 @@
 
 import { thumbnail } from "./cards.js";
 import { chart } from "./chart.js";
-import { fileName, fill, html, isTyping, svg, whole } from "./dom.js";
+import { fileName, fill, html, svg, whole } from "./dom.js";
+import { listenForKeys } from "./keys.js";
 import { bounds, figure, names, placed } from "./poses.js";
-import { Stage, actionButtons, runAction } from "./stage.js";
+import { Stage, actionButtons } from "./stage.js";
 import { address, go, link, load, overview, search } from "./state.js";
 
 const TRACK_COLOURS = 6;
@@ -57,7 +58,7 @@ export function timelinesTab(tab) {
   const element = html("div", { class: "with-side" }, side, section);
   const tracks = [];
   let [timeline, drawnFor, bars, stage, actions] = [null, null, null, null, []];
-  addEventListener("keydown", (event) => element.isConnected && !isTyping(event) && runAction(actions, event));
+  listenForKeys(() => (element.isConnected ? actions : []));
   fill(top, html("p", { class: "empty waiting" }, "Going through the frames…"));
 
   const open = (frame, options) => frame != null && go({ video: timeline.video, frame }, options);

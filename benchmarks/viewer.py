@@ -1,0 +1,71 @@
+"""From the command to the first screen on val, and from a click on a filter to its answer.
+
+Both are timed in Chromium, until the page has drawn the new grid.
+"""
+
+import json
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+
+from playwright.sync_api import sync_playwright
+
+from benchmarks import workload
+from benchmarks.features import shaken
+from benchmarks.harness import once, show
+
+ROUNDS = 3
+POSEGAUGE = [sys.executable, "-m", "posegauge"]
+# Each is clicked twice, which sets the filter and clears it.
+FILTERS = ("kind=swap", "keypoint=left_wrist", "outcome=poor", "kind=false_positive", "kind=miss")
+CLICK = """async (key) => {
+  const [grid, start] = [document.querySelector(".grid"), performance.now()];
+  document.querySelector(`[data-key="${key}"]`).click();
+  while (grid.isConnected) await new Promise(requestAnimationFrame);
+  await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
+  return performance.now() - start;
+}"""
+
+
+def measure(browser, files):
+    """The seconds to the first screen, the milliseconds of each click, and the counts shown."""
+    page = browser.new_page(viewport={"width": 1440, "height": 900})
+    start = time.perf_counter()
+    command = [*POSEGAUGE, "view", *files, "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as viewer:
+        try:
+            page.goto(viewer.stdout.readline().split()[-1].decode())
+            page.wait_for_selector(".card")
+            seconds = time.perf_counter() - start
+            counts = {
+                kind: int(page.inner_text(f'[data-key="kind={kind}"] .count').replace(",", ""))
+                for kind in ("miss", "swap", "inversion", "jitter")
+            }
+            clicks = [page.evaluate(CLICK, key) for key in (*FILTERS[:2], *FILTERS, *FILTERS[2:])]
+        finally:
+            page.close()
+            viewer.terminate()
+    return seconds, clicks, counts
+
+
+def main():
+    gt, results = workload.files("val")
+    other = workload.derived("val/shaken.json", lambda: shaken(results))
+    reference = once("pycocotools", gt, results).seconds
+    diagnosis = json.loads(subprocess.check_output([*POSEGAUGE, "diagnose", gt, results, "--json"]))
+    rows = []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        for name, files in {"one model": (gt, results), "two": (gt, other, results)}.items():
+            starts, clicks, counts = zip(
+                *(measure(browser, files) for _ in range(ROUNDS)), strict=True
+            )
+            if any(count != sum(diagnosis["counts"][kind]) for kind, count in counts[0].items()):
+                raise SystemExit(f"The viewer counts {counts[0]}, which diagnose does not.")
+            first, waits = statistics.median(starts), [wait for run in clicks for wait in run]
+            filtering = (f"{pick(waits):.0f}" for pick in (statistics.median, max))
+            rows.append((name, f"{first:.2f}", f"{first / reference:.2f}", *filtering))
+    header = ("", "first screen, s", "in pycocotools evaluations", "filter, ms", "slowest, ms")
+    show("val in the viewer: the aims are 3 s and 200 ms", header, rows)

@@ -1,0 +1,148 @@
+"""The page in Chromium, used as a person would."""
+
+import math
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import as_results, beetles, write
+from tests.viewer.beetles import flawed, photos
+
+
+@pytest.fixture
+def show(page, viewing):
+    def start(*sources, at="", **options):
+        url = str(viewing(*sources, **options).base_url)
+        page.goto(url + at)
+        page.wait_for_selector('body[aria-busy="false"]')
+        return url
+
+    yield start
+    assert not page.errors
+
+
+def brightness(page, name):
+    colour = page.evaluate(f"getComputedStyle(document.body).{name}")
+    return sum(map(int, colour[4:-1].split(","))) / 765
+
+
+def test_from_the_first_screen_to_one_keypoint_and_its_mark(page, show, tmp_path):
+    url = show(*flawed(), image_dir=photos(tmp_path / "photos"))
+    expect(page.locator(".card")).to_have_count(7)
+    for scheme, contrast in (("light", 1), ("dark", -1)):
+        page.emulate_media(color_scheme=scheme)
+        assert contrast * (brightness(page, "backgroundColor") - brightness(page, "color")) > 0.7
+
+    page.locator("aside").get_by_role("link", name="Miss").click()
+    expect(page.locator(".card")).to_have_count(1)
+    page.locator("aside").get_by_role("link", name="head").click()
+    expect(page.locator(".summary")).to_contain_text("1 instance, with 1 miss error at head")
+    expect(page.locator(".card img")).to_have_js_property("naturalWidth", 480)
+
+    page.click(".card")
+    tolerance = 2 * 0.05 * math.sqrt(-2 * math.log(0.85) * 12000)
+    cells = page.locator("dialog tbody tr").first.locator("th, td")
+    expect(cells).to_have_text(["head", f"{tolerance:.1f}", "100.0", "2.00", "miss"])
+    expect(page.locator("dl")).to_contain_text("annotation 2 of ground truth, id 3")
+    page.keyboard.press("l")
+    expect(page.get_by_role("button", name="Label is wrong")).to_have_attribute(
+        "aria-pressed", "true"
+    )
+
+    page.reload()
+    expect(page.locator("dialog h2")).to_have_text("beetle_2.png")
+    page.keyboard.press("Escape")
+    expect(page.locator("dialog")).to_be_hidden()
+    expect(page.locator(".card .flags")).to_have_text("Label is wrong")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download marks (1)").click()
+    assert "label is wrong,predictions,beetle_2.png" in download.value.path().read_text("utf-8")
+
+    page.get_by_role("link", name="Clear filters").click()
+    expect(page.locator(".card")).to_have_count(7)
+    page.fill("[name=score_min]", "0.85")
+    expect(page.locator(".card")).to_have_count(2)
+    page.go_back()
+    expect(page.locator(".card")).to_have_count(7)
+    expect(page.locator("[name=score_min]")).to_have_value("")
+    assert all(address.startswith(url) for address in page.requests_made)
+
+
+def test_zoom_pan_layers_and_keys(page, show, tmp_path):
+    gt, results = flawed()
+    show(gt, results, at="?sort=score&item=t2", image_dir=photos(tmp_path / "photos"))
+    photo, circles = page.locator("dialog img"), page.locator("circle.tolerance:not(.outer)")
+    expect(photo).to_have_js_property("naturalWidth", 640)
+    expect(circles.first).to_be_hidden()
+    page.get_by_label("tolerance").check()
+
+    def scale_of_the_photo_under_its_label():
+        box, circle = photo.bounding_box(), circles.first.bounding_box()
+        scale = box["width"] / 640
+        centre = [(circle[a] + circle["width"] / 2 - box[a]) / scale for a in "xy"]
+        assert centre == pytest.approx(gt["annotations"][2]["keypoints"][:2], abs=0.5)
+        return scale
+
+    fitted = scale_of_the_photo_under_its_label()
+    page.mouse.move(300, 300)
+    page.mouse.wheel(0, -300)
+    page.wait_for_function(
+        f"() => document.querySelector('dialog img').getBoundingClientRect().width > {700 * fitted}"
+    )
+    assert scale_of_the_photo_under_its_label() > 1.5 * fitted
+    before = photo.bounding_box()["x"]
+    page.mouse.down()
+    page.mouse.move(380, 330)
+    page.mouse.up()
+    assert photo.bounding_box()["x"] == pytest.approx(before + 80, abs=0.1)
+    page.keyboard.press("f")
+    assert scale_of_the_photo_under_its_label() == pytest.approx(fitted)
+
+    page.get_by_label("photo").uncheck()
+    expect(photo).to_be_hidden()
+    for key, name in (("ArrowRight", "t3"), ("ArrowRight", "t4"), ("ArrowLeft", "t3")):
+        page.keyboard.press(key)
+        expect(page.locator("dialog")).to_have_attribute("data-item", name)
+        assert page.url.endswith(f"item={name}")
+    expect(photo).to_be_hidden()
+    # Faster than the page can load: the mark still goes to the instance that the keys lead to.
+    page.evaluate(
+        "['ArrowLeft', 'ArrowLeft', 'm'].forEach((key) => "
+        "document.body.dispatchEvent(new KeyboardEvent('keydown', { key, bubbles: true })))"
+    )
+    expect(page.locator('.card[data-key="item=t1"] .flags')).to_have_text("Model is wrong")
+
+
+def test_two_models_with_hostile_names_and_no_photos(page, show, tmp_path):
+    gt, a = flawed()
+    name = '<img src=x onerror="document.title=1">&"\u202e'
+    gt["images"][0]["file_name"] = gt["categories"][0]["name"] = name
+    gt["categories"][0]["keypoints"][1] = name
+    b = as_results(beetles(3)[1])
+    files = [write(tmp_path / run / "results.json", r) for run, r in (("old", a), ("new", b))]
+    show(write(tmp_path / "gt.json", gt), *files, at="?model=a&kind=swap")
+    expect(page.locator("header .model .name")).to_have_text(
+        ["old/results.json", "new/results.json"]
+    )
+    expect(page.locator(".notice:visible")).to_contain_text(str(tmp_path))
+    page.locator("aside").get_by_role("link", name="<img src=x").click()
+    expect(page.locator(".summary")).to_contain_text("1 swap error at <img src=x")
+    expect(page.locator(".card .caption b")).to_have_text(["OKS 0.87", "OKS 1.00"])
+    page.click(".card")
+    expect(page.locator("dialog .panel")).to_have_count(2)
+    expect(page.locator("dialog h2")).to_contain_text(name[:-1])
+    assert not page.locator("img").count()
+
+
+def test_a_suspect_label_stands_beside_its_correction(page, show):
+    gt, _ = beetles(30)
+    gt["annotations"][7]["keypoints"][0] += 130
+    show(gt)
+    page.get_by_role("link", name="Suspect labels").click()
+    expect(page.locator(".card").first).to_contain_text("1. Displaced")
+    page.locator(".card").first.click()
+    expect(page.locator("dl")).to_contain_text("annotation 7 of")
+    expect(page.locator(".panel-title")).to_have_text(["As labelled", "Suspected correction"])
+    assert float(page.locator("dialog tbody td").nth(2).inner_text()) == pytest.approx(130, abs=15)
+    page.keyboard.press("l")
+    expect(page.get_by_text("Download marks (1)")).to_be_attached()
