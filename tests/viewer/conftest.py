@@ -2,8 +2,12 @@ from contextlib import ExitStack
 
 import httpx
 import pytest
+from playwright.sync_api import expect
 
 import posegauge
+
+# As patient as clicks are; the default of 5 s fails on a busy machine.
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(autouse=True)

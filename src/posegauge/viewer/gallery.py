@@ -96,9 +96,11 @@ class Gallery:
         for model in self.models.values():
             found = case if model.cases is cases else model.cases.find(name)
             side = records.side_of(model.cases, found)
-            # A swap, or a lone prediction, means little without the labels around it.
-            if whole or name[0] != "t" or "swap" in side.get("kinds", ()):
+            if whole:
                 side["others"] = records.others_of(model.cases, image, found)
+            elif found is not None and (name[0] != "t" or "swap" in side["kinds"]):
+                # A swap, or a lone prediction, means little without the labels around it.
+                side["others"] = records.labels_near(model.cases, found)
             sides.append(side)
         return {
             "name": name,

@@ -15,6 +15,7 @@ from posegauge.viewer.cases import Cases
 from posegauge.viewer.pairing import OUTCOMES
 
 _LABELS = np.array([None, *LABELS])
+_MOST_NEAR = 3
 
 
 def image_name(images: Images, image: int) -> str:
@@ -79,6 +80,18 @@ def side_of(cases: Cases, case: int | None) -> Row:
         "kinds": _LABELS[pairs.codes[row]].tolist(),
         "errors": [kind for kind, flags in cases.errors.items() if flags[case]],
     }
+
+
+def labels_near(cases: Cases, case: int) -> Row:
+    """The few other labels that come nearest to a case's prediction, as ``others_of`` lists them."""
+    pairs, row = cases.place(case)
+    truths, found = pairs.category.truths, pairs.category.poses.found_xy(pairs.poses[row])
+    others = np.flatnonzero(truths.images == cases.images[case])
+    points = truths.labelled_xy(others[others != pairs.truths[row]])
+    gaps = np.fmin.reduce(np.abs(points - found).sum(axis=2), axis=1, initial=np.inf)
+    nearest = plain(points[np.argsort(gaps)[:_MOST_NEAR]])
+    skeleton = int(cases.categories[case])
+    return {"labels": [{"skeleton": skeleton, "points": p} for p in nearest], "predictions": []}
 
 
 def others_of(cases: Cases, image: int, case: int | None) -> Row:
