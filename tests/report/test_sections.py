@@ -9,8 +9,8 @@ from PIL import Image
 
 import posegauge
 from posegauge.diagnosis.category import CategoryDiagnosis
-from posegauge.distances.resampling import Resampling
 from posegauge.drawing.naming import distinct_names
+from posegauge.evaluation.resampling import Resampling
 from posegauge.report.blocks import figures_in
 from posegauge.report.content import report_of
 from posegauge.report.gathering import gather
@@ -124,6 +124,32 @@ def test_a_project_finds_its_photos_and_explains_its_tool(data, tmp_path):
     assert shown["largest_errors"].count("data:image/jpeg") == 3
     assert 'data-chart="waterfall"' in shown["rules"] and "COCO's rules" in shown["diagnosis"]
     assert "split test" in (tmp_path / "r.html").read_text("utf-8").partition("</header>")[0]
+
+
+def test_slices_have_counts_and_intervals_with_and_without_sigmas(tmp_path):
+    gt, found = off_by(0, 0)
+    found["keypoints"][4:, :, :2] += (24, 32)
+    for image in gt["images"]:
+        image["camera"] = "<top>" if image["id"] <= 2 else "side"
+
+    def table(section):
+        rows = [re.findall(r"<td.*?>(.*?)</td>", row) for row in section.split("<tr>")]
+        return {cells[0]: cells[1:] for cells in rows if cells}
+
+    shown, _ = report(tmp_path, gt, found, slices="camera", baseline=off_by(0, 0)[1])
+    assert table(shown["slices"])["<top>"][:4] == ["2", "4", "1.0000", "1.0000 to 1.0000"]
+    assert table(shown["slices"])["side"][:3] == ["4", "8", "0.0000"]
+    assert "-1.0000" in table(shown["comparison"])["side"]
+    del gt["categories"][0]["sigmas"]
+    for annotation in gt["annotations"]:
+        annotation["sex"] = "female" if annotation["id"] in (1, 6) else "male"
+    by_sex = table(report(tmp_path, gt, found, slices="sex")[0]["slices"])
+    assert (by_sex["female"][1:3], by_sex["male"][1:3]) == (["2", "20.00"], ["10", "28.00"])
+    in_pixels = table(report(tmp_path, gt, found, slices="camera")[0]["slices"])
+    assert (in_pixels["<top>"][:3], in_pixels["side"][:3]) == (
+        ["2", "4", "0.00"],
+        ["4", "8", "40.00"],
+    )
 
 
 def test_a_folder_without_the_photos_is_named(tmp_path):

@@ -28,6 +28,7 @@ from posegauge.cli.output import print_problems, say
 )
 @click.option("--title", help="The report's heading.")
 @click.option("--appendix", is_flag=True, help="Add every threshold and area range to a PDF.")
+@options.slices
 @options.resampling
 @options.shared()
 def command(gt: Any, predictions: tuple[Any], output: str, **settings: Any) -> None:

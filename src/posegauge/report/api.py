@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -10,10 +10,11 @@ from posegauge._utils.hints import Unpack
 from posegauge._utils.output import PathLike, write_whole
 from posegauge.calibration.result import Calibration
 from posegauge.dataset.options import Options, files_among
+from posegauge.dataset.slicing import Slices
 from posegauge.diagnosis.errors import STEPS
-from posegauge.distances.resampling import RESAMPLES, Resampling
 from posegauge.drawing.charts.curves import ALL_ERRORS, Choice
 from posegauge.drawing.saving import check_renderer
+from posegauge.evaluation.resampling import RESAMPLES, Resampling
 from posegauge.formats.destination import protect_inputs
 from posegauge.model.arguments import choice, invalid, number_within
 from posegauge.model.problems import Problem, require
@@ -43,6 +44,7 @@ def write_report(
     image_dir: PathLike | None = None,
     baseline: Any = None,
     annotators: Iterable[Any] = (),
+    slices: Slices | None = None,
     title: str | None = None,
     appendix: bool = False,
     resamples: int = RESAMPLES,
@@ -63,6 +65,7 @@ def write_report(
             of a project, a YOLO data set or a SLEAP package are found without it.
         baseline: other predictions, to compare with.
         annotators: further annotations of the same images, for sigmas and agreement.
+        slices: fields of the images or annotations to score by as well, as for ``evaluate``.
         title: the heading.
         appendix: add the error figure for every threshold and area range to a PDF.
         resamples, seed, group_by: how the images are drawn anew for intervals; see ``compare``.
@@ -91,8 +94,9 @@ def write_report(
         raise TypeError("a calibration takes no baseline and no further annotators")
     inputs = [gt, predictions, baseline, *annotators, *files_among(options)]
     protect_inputs(path, [getattr(given, "path", given) for given in inputs])
+    slices = list(slices) if isinstance(slices, Iterator) else slices
     resampling = Resampling.of(resamples, seed, group_by)
-    results = gather(gt, predictions, options, resampling, baseline)
+    results = gather(gt, predictions, options, resampling, baseline, slices)
     results = with_labels_examined(results, annotators, resampling.seed)
     protect_inputs(path, results.paths())
     illustrator, problems = None, []

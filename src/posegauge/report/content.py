@@ -17,6 +17,7 @@ from posegauge.report.sections.comparison import comparison_section
 from posegauge.report.sections.distances import distances_section, largest_errors_section
 from posegauge.report.sections.explanation import explanation_section
 from posegauge.report.sections.labels import labels_section
+from posegauge.report.sections.slices import slices_section
 from posegauge.report.sections.summary import subtitle, summary_section, warning_blocks
 
 
@@ -43,6 +44,8 @@ def report_of(
     sections = [summary_section(results, short)]
     if results.comparison is not None:
         sections.append(comparison_section(results.comparison))
+    if results.slices or results.pixel_slices:
+        sections.append(slices_section(results.slices, results.pixel_slices))
     in_pixels = results.headline_diagnosis is None
     pixels = warned(distances_section(distances, opens=in_pixels), distances)
     if in_pixels:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from posegauge.auditing.audit import audit
@@ -17,17 +17,20 @@ from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.options import Options, resolve_options
 from posegauge.dataset.preparation import prepare
 from posegauge.dataset.skeletons import SIGMA_REMEDY
+from posegauge.dataset.slicing import Slices
 from posegauge.diagnosis.result import Diagnosis, diagnose
 from posegauge.distances.measure import distances_of
-from posegauge.distances.resampling import Resampling
 from posegauge.distances.result import Distances, measured_dataset
 from posegauge.evaluation.evaluate import evaluation_of, narrowed
 from posegauge.evaluation.other_rules import under, with_choices_of
+from posegauge.evaluation.resampling import Resampling
 from posegauge.evaluation.result import Evaluation, dataset_of
+from posegauge.evaluation.slices import SliceRows, scored_slices, small_slices
 from posegauge.evaluation.tool_notes import files_tool
 from posegauge.explanation.explain import explain
 from posegauge.explanation.result import Explanation
 from posegauge.model.problems import InputError, Problem
+from posegauge.report.pixel_slices import measured_slices
 
 Finished = Evaluation | Diagnosis | Distances | Comparison | Calibration
 _IN_PIXELS = Problem(
@@ -50,6 +53,9 @@ class Results:
     calibration: Calibration | None = None
     audit: Audit | None = None
     explanation: Explanation | None = None
+    # By field and value: the metrics or, without sigmas, the pixel errors.
+    slices: SliceRows = field(default_factory=dict)
+    pixel_slices: SliceRows = field(default_factory=dict)
     # Why an analysis that is not the headline could not be made.
     left_out: tuple[str, ...] = ()
 
@@ -67,6 +73,7 @@ class Results:
         )
         results = (*headline, self.comparison, self.calibration)
         warnings = [warning for result in results if result for warning in result.warnings]
+        warnings += small_slices(self.slices)
         # A comparison says so itself.
         if self.dataset and not (self.evaluation or self.comparison):
             warnings.append(_IN_PIXELS)
@@ -90,7 +97,12 @@ class Results:
 
 
 def gather(
-    gt: Any, predictions: Any, options: Options, resampling: Resampling, baseline: Any = None
+    gt: Any,
+    predictions: Any,
+    options: Options,
+    resampling: Resampling,
+    baseline: Any = None,
+    slices: Slices | None = None,
 ) -> Results:
     """All about the model that its files allow, and the comparison with a baseline."""
     results = _given(gt, predictions, options)
@@ -98,15 +110,22 @@ def gather(
         return results
     if results.evaluation is None and has_sigmas(dataset):
         results = replace(results, evaluation=Evaluation(dataset))
+    if results.evaluation is not None:
+        scored = scored_slices(dataset, slices, resampling) if slices else {}
+        results = replace(results, slices=results.evaluation.slices | scored)
     results = _diagnosed(_explained(results, dataset), dataset)
     finished = results.headline_diagnosis or results.evaluation
-    distances = results.distances or (None if finished else distances_of(dataset, resampling))
+    distances = results.distances or (
+        None if finished else distances_of(dataset, resampling.group_by)
+    )
     comparison = results.comparison
     if baseline is not None and (model := finished or distances):
-        comparison = compare_with(baseline, model, resampling)
+        comparison = compare_with(baseline, model, resampling, slices)
     if comparison and measured_dataset(comparison.distances[1]) is dataset:
         distances = distances or comparison.distances[1]
-    distances = distances or distances_of(dataset, resampling)
+    distances = distances or distances_of(dataset, resampling.group_by)
+    if results.evaluation is None and slices:
+        results = replace(results, pixel_slices=measured_slices(distances, slices))
     return replace(results, distances=distances, comparison=comparison)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from posegauge._utils.arrays import Row
 from posegauge._utils.text import ap_text
@@ -121,6 +121,26 @@ def changes(result: Comparison) -> list[Figure]:
             labelled_bars(keypoints, _CHANGE, "Keypoint", {"value": ACCENT}),
         ),
     ]
+
+
+def ap_by_slice(field: str, parts: Mapping[str, Row]) -> Figure:
+    rows = [
+        {"name": value, "value": row["metrics"]["AP"], "low": low, "high": high}
+        for value, row in parts.items()
+        for low, high in [row["intervals"]["AP"]]
+        if row["metrics"]["AP"] is not None
+    ]
+    shown = (
+        rows if len(rows) <= MOST_ROWS else sorted(rows, key=lambda row: row["value"])[:MOST_ROWS]
+    )
+    cut = f" These are the {len(shown)} lowest of {len(rows)}." * (len(shown) < len(rows))
+    return Figure(
+        f"ap_by_{field}",
+        f"AP by {field}",
+        f"Lines are 95% intervals; a slice of one image has none.{cut}",
+        intervals(shown, "AP", "Slice", 22),
+        wide=True,
+    )
 
 
 def sigmas(figures: Row, name: str, whose: str) -> Figure:

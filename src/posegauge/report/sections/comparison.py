@@ -31,6 +31,9 @@ def comparison_section(comparison: Comparison) -> Section:
             "Keypoint that changed most", comparison.pixels_per_keypoint, _MOST_KEYPOINTS
         )
         blocks.append(Table(*changed))
+    if comparison.slices:
+        blocks += [Table(*display.slice_table(comparison, field)) for field in comparison.slices]
+        blocks.append(Points("notes", [display.SLICE_NOTE]))
     if comparison.images:
         blocks += [
             Text("Counts per image are means over the thresholds."),

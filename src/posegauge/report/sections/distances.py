@@ -7,9 +7,8 @@ import numpy as np
 from posegauge._utils.arrays import Flags, Ints
 from posegauge._utils.text import number
 from posegauge.distances import display
-from posegauge.distances.points import LANDMARKS
 from posegauge.distances.points import Points as LabelledPoints
-from posegauge.distances.result import Distances, measured_dataset, points_of
+from posegauge.distances.result import Distances, measured_dataset, measured_of, points_of
 from posegauge.drawing import poses as drawing
 from posegauge.drawing.charts.distances import by_keypoint
 from posegauge.drawing.charts.style import COLOURS
@@ -51,9 +50,7 @@ def distances_section(distances: Distances, *, opens: bool) -> Section:
 
 def largest_errors_section(distances: Distances, illustrator: Illustrator) -> Section:
     """The worst cases of a report that opens with the pixel errors."""
-    points = points_of(distances)
-    animals = np.array([name != LANDMARKS for name in distances.per_category])
-    points = points.take(animals[points.categories])
+    points = points_of(distances).take(measured_of(distances).on_instances)
     points = points.take(np.argsort(-np.nan_to_num(points.errors), kind="stable"))
     blocks: list[Block] = [Text(_KEY)]
     if note := illustrator.photo_note():
