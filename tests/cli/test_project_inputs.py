@@ -89,6 +89,7 @@ def test_a_baseline_may_be_a_run(tmp_path):
 def test_other_predictions_can_follow_a_project(root, tmp_path):
     other = save(table(scale=3), tmp_path / "other.csv")
     assert document("distances", root, other)["pixel_error"] == pytest.approx(10.5)
+    assert "training-frames" in run("distances", root, other).stderr
     found = document("distances", root, other, "--run", "shuffle1")
     assert found["pixel_error"] == pytest.approx(13.5)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -13,9 +14,16 @@ from posegauge.cli.inputs import Needs, is_project
 from posegauge.cli.output import say
 from posegauge.formats.destination import protect_inputs
 from posegauge.model.inputs import GroundTruth, Predictions
+from posegauge.model.problems import Problem
 from posegauge.projects.loading import load_labels, load_runs, on_todays_labels
 from posegauge.projects.opening import open_project
 from posegauge.projects.project import Listing, Project, Split, names_of, split_named
+
+_ALL_FRAMES = Problem(
+    "training-frames",
+    "All of the project's labelled frames are used. If the model was trained on some of them, they "
+    "flatter it: name its run with --run to keep the frames that it has not seen.",
+)
 
 
 def opened(paths: Sequence[str], settings: dict[str, Any]) -> tuple[Project, list[str]]:
@@ -46,6 +54,8 @@ def taken(
     if whole:
         truth, loaded = on_todays_labels(project, runs + rival)
         frames = f"all {counted(len(truth.images), 'labelled frame')}"
+        if files and needs.split is None:
+            truth = replace(truth, warnings=(*truth.warnings, _ALL_FRAMES))
     else:
         truth, loaded, chosen_split = _in_split(project, runs + rival, names, chosen_split)
         frames = f"split {chosen_split} ({counted(len(truth.images), 'frame')})"

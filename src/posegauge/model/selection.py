@@ -11,7 +11,7 @@ import numpy as np
 from posegauge._utils.arrays import Ints, offsets_of, ranges
 from posegauge._utils.ragged import Ragged
 from posegauge.model.fields import Fields, Record
-from posegauge.model.ids import Id, as_ids
+from posegauge.model.ids import Id
 from posegauge.model.images import Images
 from posegauge.model.inputs import GroundTruth, Predictions
 from posegauge.model.skeleton import Skeleton, arranged
@@ -36,10 +36,12 @@ def with_images(side: Side, images: Mapping[Id, tuple[Id, Record]]) -> Side:
     old = side.image_ids.tolist()
     rows = np.flatnonzero([image in images for image in old])
     landmarks: Any = side.landmarks
+    new = Images.of(dict(images.values()))
+    place = {image: index for index, image in enumerate(new.ids.tolist())}
     return replace(
         _taken(side, rows),
-        image_ids=as_ids([images[old[row]][0] for row in rows]),
-        images=None if side.images is None else Images.of(dict(images.values())),
+        image_ids=new.ids[[place[images[old[row]][0]] for row in rows.tolist()]],
+        images=None if side.images is None else new,
         landmarks=None if landmarks is None else with_images(landmarks, images),
     )
 

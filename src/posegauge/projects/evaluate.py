@@ -156,7 +156,8 @@ def _score(
             dataset = under(dataset, resolve_options(run.options).protocol)
         places, distances, confidences = tool_distances(dataset)
         errors = PointErrors(dataset.images.ids[places], distances, confidences)
-        sides = sides.on({*dataset.images.ids[dataset.included & ~unlisted_frames(dataset)]})
+        if not (scored := dataset.included & ~unlisted_frames(dataset)).all():
+            sides = sides.on({*dataset.images.ids[scored].tolist()})
     labelled = _labelled_points(sides.truth)
     confident = errors.distances[errors.confidences >= _cutoff(options)]
     figures = {
