@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from posegauge.projects.errors import PointErrors, mean_interval, p_value
+from posegauge.projects.errors import PointErrors, p_value
 
 
 def one_point_each(distances, first=0):
@@ -14,19 +14,19 @@ def one_point_each(distances, first=0):
 def test_the_interval_of_a_small_spread_is_students(count):
     distances = np.random.default_rng(count).normal(1000, 1, count)
     low, high = stats.t.interval(0.95, count - 1, distances.mean(), stats.sem(distances))
-    found = mean_interval(one_point_each(distances))
+    found = one_point_each(distances).interval()
     assert found == pytest.approx([low, high], abs=0.002 * (high - low))
 
 
 def test_points_of_one_frame_do_not_narrow_the_interval():
     single = one_point_each([1, 2, 4, 9])
     repeated = PointErrors(*(column.repeat(10) for column in vars(single).values()))
-    assert mean_interval(repeated) == pytest.approx(mean_interval(single))
+    assert repeated.interval() == pytest.approx(single.interval())
 
 
 @pytest.mark.parametrize("distances", [[], [1, 2], [0, 0, 3]])
 def test_no_interval(distances):
-    assert mean_interval(one_point_each(distances)) is None
+    assert one_point_each(distances).interval() is None
 
 
 @pytest.mark.parametrize("first, kind", [(0, "samples"), (100, "independent")])

@@ -8,22 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from posegauge._utils.arrays import Flags, Floats
-from posegauge.model.ids import Id, Ids
+from posegauge.distances.intervals import mean_interval
+from posegauge.model.ids import Id, Ids, find_ids
+from posegauge.model.images import Images
 
 EXCHANGES = 4999
 _VALUES_AT_ONCE = 500_000
-# Student's t for a 95% interval, by degrees of freedom. It is nearly linear in their inverse.
-_T = {
-    np.inf: 1.96,
-    30: 2.042,
-    10: 2.228,
-    7: 2.365,
-    5: 2.571,
-    4: 2.776,
-    3: 3.182,
-    2: 4.303,
-    1: 12.706,
-}
 
 
 @dataclass(frozen=True)
@@ -46,20 +36,10 @@ class PointErrors:
             totals[image] = total + distance, count + 1
         return totals
 
-
-def mean_interval(errors: PointErrors) -> list[float] | None:
-    """The 95% interval of the mean distance, with frames as the units; None for under three.
-
-    It is the jackknife's on the logarithm, with Student's t. Test sets of a few frames are usual
-    here, and on those a bootstrap's interval is far too narrow.
-    """
-    frames = np.array(list(errors.by_frame().values())).reshape(-1, 2)
-    count, others = len(frames), frames.sum(axis=0) - frames
-    if count < 3 or (others[:, 0] <= 0).any():
-        return None
-    spread = np.sqrt((count - 1) * np.log(others[:, 0] / others[:, 1]).var())
-    t = np.interp(1 / (count - 1), [1 / freedom for freedom in _T], list(_T.values()))
-    return list((errors.distances.mean() * np.exp([-t * spread, t * spread])).tolist())
+    def interval(self) -> list[float] | None:
+        """Of the mean distance, at 95%, with frames as the units."""
+        frames = find_ids(self.images, Images.bare(self.images.tolist()).ids)
+        return mean_interval(self.distances, frames)
 
 
 def p_value(first: PointErrors, second: PointErrors) -> float:

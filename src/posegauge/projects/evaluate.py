@@ -23,7 +23,7 @@ from posegauge.model.inputs import GroundTruth
 from posegauge.model.problems import InputError, Problem
 from posegauge.model.selection import keypoint_names
 from posegauge.projects.agreement import disagreements
-from posegauge.projects.errors import PointErrors, mean_interval
+from posegauge.projects.errors import PointErrors
 from posegauge.projects.loading import flattery
 from posegauge.projects.opening import open_project
 from posegauge.projects.project import Contents, Listing, Project, Split, split_named
@@ -164,7 +164,7 @@ def _score(
         "images": len(sides.images),
         "metrics": dict(evaluation.metrics) if evaluation else {"AP": None, "AR": None},
         "pixel_error": plain(defined_mean(errors.distances)),
-        "pixel_error_interval": mean_interval(errors),
+        "pixel_error_interval": errors.interval(),
         "coverage": plain(ratio(len(errors.distances), labelled)),
         "pixel_error_confident": plain(defined_mean(confident)),
         "kept": plain(ratio(len(confident), labelled)),
