@@ -24,10 +24,8 @@ from posegauge.dataset.options import Options, resolve_options
 from posegauge.dataset.preparation import prepare_truth, with_source
 from posegauge.dataset.skeletons import SIGMA_REMEDY
 from posegauge.dataset.slicing import Slice, Slices, slices_of
-from posegauge.diagnosis.result import diagnose
 from posegauge.distances.result import Distances
 from posegauge.evaluation.resampling import RESAMPLES, Resampling
-from posegauge.evaluation.result import Evaluation
 from posegauge.evaluation.slices import counts_of, small_slices
 from posegauge.model.problems import Problem
 
@@ -132,12 +130,3 @@ def _slice_row(a: Model, b: Model, resampling: Resampling, part: Slice) -> Row:
         "verdict": judgement.verdict,
         "missing_images": judgement.missing_images,
     }
-
-
-def diagnose_both(truth: Dataset, a: Any, b: Any) -> tuple[Any, Any]:
-    sides = on_common_ground(truth, with_source(truth, a), with_source(truth, b))
-    return diagnose(Evaluation(sides[0])), diagnose(Evaluation(sides[1]))
-
-
-def comparison_of(a: Any, b: Any, resamples: int, seed: int, group_by: str | None) -> Comparison:
-    return _compared((a, b), Resampling.of(resamples, seed, group_by))
