@@ -285,3 +285,15 @@ def test_a_timeline_keeps_the_worst_frame_of_each_stretch():
     frames = np.array([0, 1, 2, 3, 90, 99])
     timeline = Timeline("v", None, frames, {"score": np.array([1, 5, np.nan, 2, 0, 3])}, frames)
     assert [column.tolist() for column in timeline.peaks("score", 10)] == [[1, 99], [5, 3]]
+
+
+def test_a_mistake_that_recurs_alike_does_not_vouch_for_itself():
+    points = walking()
+    points[5::9, 0, 0, 1] += 30
+    assert set(suspects(points)) == set(range(5, 400, 9))
+
+
+def test_a_wingbeat_is_no_flicker():
+    points = walking()
+    points[:, 0, 1, 1] += 25 * np.sin(1.3 * TIME)
+    assert suspects(points) == {}

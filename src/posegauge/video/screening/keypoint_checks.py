@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from functools import reduce
+
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from posegauge._utils.arrays import Ints
 from posegauge.video.screening.evidence import Evidence, with_margin
@@ -18,6 +21,7 @@ from posegauge.video.screening.recording import Amounts
 
 _SUSPECT_ODDNESS = 3.0
 _SHOULDER_FRAMES, _LEAST_SHOULDER = 3, 0.05
+_FLICKER_FRAMES, _OFTEN = 5, 0.04
 _PRESENCE_WINDOW = 31
 
 
@@ -62,6 +66,27 @@ def _swapped(evidence: Evidence) -> Findings:
         swaps = at_instances(evidence, rows, scores, keypoints=worst, others=partners)
         found.append(swaps.take(gains[each, partners] > 0))
     return Findings.joined(found)
+
+
+def _flickered(evidence: Evidence) -> Findings:
+    """Leaps off its path and back so often that this would pass for a habit of the animal."""
+    usual = np.percentile(evidence.steps[evidence.sample()], 60, axis=0)
+    limits: Amounts = np.maximum(8 * usual, 0.2).astype(np.float32)
+
+    def measure(part: slice) -> tuple[Amounts, Amounts]:
+        wide, inner = with_margin(part, _FLICKER_FRAMES, len(evidence.found))
+        steps = np.pad(evidence.steps[wide], ((_FLICKER_FRAMES - 1, _FLICKER_FRAMES), (0, 0)))
+        lately = sliding_window_view(steps, _FLICKER_FRAMES, axis=0)
+        longest = reduce(np.maximum, lately.transpose(2, 0, 1))
+        both_ways = np.minimum(longest[:-_FLICKER_FRAMES], longest[_FLICKER_FRAMES:])[inner]
+        lengths = np.abs(evidence.detours[part])
+        scores = np.minimum(both_ways, lengths) * evidence.found[part] / limits
+        # A rare flicker is odd as well, and counts as displaced.
+        counted = (scores >= SUSPECT).mean(axis=0) >= _OFTEN
+        counted = counted & (evidence.oddness[part] < _SUSPECT_ODDNESS)
+        return np.where(counted, scores, 0), lengths
+
+    return at_worst_keypoints(evidence, measure, least=0.7)
 
 
 def _jumped(evidence: Evidence) -> Findings:
@@ -132,6 +157,7 @@ def _missing(evidence: Evidence) -> Findings:
 KEYPOINT_CHECKS = (
     Check("displaced", "{point} is {amount:.2f} body sizes off its path", _displaced),
     Check("swapped", "{point} has changed places with {other}", _swapped),
+    Check("flickered", "{point} leaps {amount:.2f} body sizes away and back", _flickered),
     Check("jumped", "{point} jumps by {amount:.2f} body sizes", _jumped),
     Check("stretched", "{point} is {amount:.2f} body sizes too far from the body", _stretched),
     Check("doubted", "{point} has a confidence of only {amount:.2f}", _doubted),

@@ -13,6 +13,7 @@ _NEIGHBOURS, _REFERENCES = 5, 600
 _TOO_NEAR = 15
 _DETOUR_WEIGHT = 0.5
 _LEAST_SPREAD = 0.02
+_FAR = 1e30
 _DIRECTIONS, _AT_ONCE = 24, 256
 
 
@@ -46,12 +47,13 @@ class Repertoire:
         # The main directions are enough to tell which moments are alike.
         self._axes = np.linalg.svd(features, full_matrices=False)[2][:_DIRECTIONS].T
         features = features[self._dealt] @ self._axes
-        self._weights = np.ascontiguousarray(-2 * features.T)
-        self._squares = np.where(dealt < len(self._rows), (features**2).sum(axis=1), np.inf)
+        squares = np.where(dealt < len(self._rows), (features**2).sum(axis=1), _FAR)
+        # One product with these gives the squared distances, less what is the same for all.
+        self._weights = np.vstack([-2 * features.T, squares], dtype=np.float32)
 
     def novelty(self, rows: Ints) -> Amounts:
         """(N, K) in spreads."""
-        features = self._features(rows) @ self._axes
+        features = np.insert(self._features(rows) @ self._axes, self._axes.shape[1], 1, axis=1)
         neighbours = np.concatenate(
             [
                 self._nearest(features[start : start + _AT_ONCE], rows[start : start + _AT_ONCE])
@@ -68,7 +70,6 @@ class Repertoire:
 
     def _nearest(self, features: Amounts, rows: Ints) -> Ints:
         distances = features @ self._weights
-        distances += self._squares
         reach = min(_TOO_NEAR, len(self._places) // 4)
         firsts, stops = np.searchsorted(self._rows, [rows - reach, rows + reach + 1])
         row = np.repeat(np.arange(len(rows)), stops - firsts)
