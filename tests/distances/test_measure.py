@@ -225,3 +225,15 @@ def test_the_command_needs_no_sigmas(tmp_path):
     done = run("distances", *files, "--fail-under", "coverage=0.8")
     assert done.exit_code == 1
     assert done.stdout.startswith("Mean error: 3.00 px (95% interval 3.00 to 3.00), on 75.0% of")
+
+
+def test_slices_by_image_and_by_annotation():
+    gt, found = beetles(6)
+    gt["images"] = [{**image, "cage": "ab"[image["id"] > 3]} for image in gt["images"]]
+    gt["annotations"] = [{**a, "sex": "fm"[a["id"] % 2]} for a in gt["annotations"]]
+    found["keypoints"][:, :, 0] += np.array([1, 3] * 3 + [5, 7] * 3)[:, None]
+    distances = posegauge.measure_distances(gt, found, slices=["cage", "sex"])
+    slices = distances.to_dict()["slices"]
+    means = {value: row["pixel_error"] for rows in slices.values() for value, row in rows.items()}
+    assert means == pytest.approx({"a": 2, "b": 6, "m": 3, "f": 5})
+    assert "6.00 to 6.00" in str(distances)

@@ -47,6 +47,7 @@ _GATED = ("coverage", "kept", "pck", "auc")
     metavar="FIELD",
     help="For the intervals, take images that share this field, or their 'folder', as one.",
 )
+@options.slices
 @options.shared(
     *("protocol", "skeleton", "sigmas", "area", "score", "cutoff", "oks-nms", "keypoint-map"),
     *("only-predicted-images", "ignore-unknown-images", "gt-format", "pred-format", "threads"),

@@ -16,9 +16,9 @@ from posegauge.distances.result import (
     Distances,
     limits_of,
     measured_dataset,
-    measured_of,
     points_of,
 )
+from posegauge.distances.slices import points_in
 from posegauge.evaluation.resampling import Resampling, image_groups, interval, resample
 from posegauge.evaluation.result import Evaluation, dataset_of, matchings_of
 
@@ -63,10 +63,7 @@ def in_pixels(
     """The two tables have the same labelled points in the same order."""
     first, second = points_of(a), points_of(b)
     if part is not None:
-        chosen = part.images[first.images]
-        if part.truths is not None:
-            chosen &= measured_of(a).on_instances
-            chosen[chosen] = part.truths[first.truths[chosen]]
+        chosen = points_in(a, part)
         first, second = first.take(chosen), second.take(chosen)
     groups = image_groups(measured_dataset(a), resampling.group_by)[first.images]
     both, means, draws = first.covered & second.covered, [], []

@@ -81,6 +81,21 @@ def figure_table(title: str, rows: Mapping[str, Row], overall: Row | None = None
     return [title, *(heading for heading, _ in _COLUMNS.values())], body
 
 
+def slice_table(field: str, slices: Mapping[str, Row]) -> HeaderAndRows:
+    short = shorten_all(slices, _LONGEST)
+    body = [
+        [
+            short[value],
+            f"{row['images']:,}",
+            number(row["coverage"], SHARE),
+            number(row["pixel_error"], PIXELS),
+            " to ".join(number(end, PIXELS) for end in row["interval"] or [None]),
+        ]
+        for value, row in slices.items()
+    ]
+    return [field, "images", "covered", "mean", "95% interval"], body
+
+
 def legend(settings: Mapping[str, Any]) -> str:
     """What the columns of ``figure_table`` mean."""
     return (
@@ -163,6 +178,7 @@ def summary(distances: Distances) -> str:
     ]
     if len(distances.per_category) > 1:
         blocks.append(table(*figure_table("category", distances.per_category)))
+    blocks += [table(*slice_table(field, slices)) for field, slices in distances.slices.items()]
     if distances.mpii:
         blocks.append(f"{table(*mpii_table(distances.mpii))}\n{MPII_LEGEND}")
     blocks.append(f"{wrapped(legend(settings))}\n{wrapped(method_text(settings))}".strip())

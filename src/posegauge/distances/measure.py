@@ -12,14 +12,17 @@ from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.normalizers import Normalizer
 from posegauge.dataset.options import Options, resolve_options
 from posegauge.dataset.preparation import prepare
+from posegauge.dataset.slicing import Slices
 from posegauge.distances.cutoffs import Promise
 from posegauge.distances.figures import Limits, error_cap
 from posegauge.distances.notes import about_pairs, about_scales
 from posegauge.distances.points import measure
 from posegauge.distances.result import Distances
+from posegauge.distances.slices import measured_slices
 from posegauge.evaluation.evaluate import as_evaluation, narrowed
 from posegauge.evaluation.pair_errors import cutoff_of
 from posegauge.evaluation.result import Evaluation, dataset_of
+from posegauge.evaluation.slices import small_slices
 from posegauge.model.arguments import invalid
 from posegauge.model.problems import Scope, require
 
@@ -35,6 +38,7 @@ def measure_distances(
     max_error: float | None = None,
     precision: float | None = None,
     group_by: str | None = None,
+    slices: Slices | None = None,
     **options: Unpack[Options],
 ) -> Distances:
     """Pixel errors, PCK, NME and AUC over every labelled point. It needs no sigmas.
@@ -55,6 +59,7 @@ def measure_distances(
         precision: that share, over 0 and under 1; 0.95 by default.
         group_by: a field of the images, such as a video's id, or "folder". The intervals then
             take such groups, and not the images, to be independent.
+        slices: fields of the images or annotations to give the error by, as for ``evaluate``.
 
     Raises:
         InputError: if the input cannot be used; it names the record and the remedy.
@@ -74,7 +79,11 @@ def measure_distances(
     else:
         dataset = prepare(gt, predictions, resolve_options(options))
         dataset = narrowed(dataset, dataset.seen)
-    return distances_of(dataset, group_by, normalizer, pck_threshold, promise)
+    distances = distances_of(dataset, group_by, normalizer, pck_threshold, promise)
+    if slices:
+        distances.slices = measured_slices(distances, slices)
+        distances.warnings += tuple(small_slices(distances.slices))
+    return distances
 
 
 def distances_of(
@@ -84,7 +93,6 @@ def distances_of(
     pck_threshold: float = _PCK_THRESHOLD,
     promise: Promise | None = None,
 ) -> Distances:
-    group_by = getattr(group_by, "group_by", group_by)
     normalizer = np.asarray(normalizer).tolist()
     scopes = Scope.COMPLETENESS | (Scope.AREAS if normalizer == "area" else Scope.STRUCTURE)
     warnings = dataset.checked(scopes)

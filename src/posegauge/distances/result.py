@@ -50,6 +50,8 @@ class Distances(Document):
             points from there up and its bound ``precision_low``, the share of labelled points
             ``kept``, and how many points are ``right``, ``too_far`` and ``unlabelled``; or None.
         cutoff_reasons: for each keypoint without one: ``reason``, ``labels_needed``, ``message``.
+        slices: if asked for, by field and value: ``images``, ``instances``, ``pixel_error`` with
+            its ``interval``, and ``coverage``.
         mpii: the benchmark's usual row of PCKh, given MPII's joints and head sizes; else None.
 
     Example:
@@ -100,6 +102,7 @@ class Distances(Document):
         self.per_category: dict[str, Row] = self._per_category()
         self.instances = measured.instances
         self.mpii = mpii_row(dataset, measured)
+        self.slices: dict[str, dict[str, Row]] = {}
         self.cutoffs: dict[str, Row | None] | None = None
         self.cutoff_reasons: dict[str, Row] = {}
         if promise:
@@ -137,7 +140,7 @@ class Distances(Document):
         """The document that ``--json`` prints."""
         names = ["intervals", "instances", "per_keypoint", "per_category"]
         names += ["cutoffs", "cutoff_reasons"] * (self.cutoffs is not None)
-        names += ["mpii"] * (self.mpii is not None)
+        names += ["slices"] * bool(self.slices) + ["mpii"] * (self.mpii is not None)
         return self._document(**self.metrics, **{name: getattr(self, name) for name in names})
 
     def __str__(self) -> str:

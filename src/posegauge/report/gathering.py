@@ -21,6 +21,7 @@ from posegauge.dataset.slicing import Slices
 from posegauge.diagnosis.result import Diagnosis, diagnose
 from posegauge.distances.measure import distances_of
 from posegauge.distances.result import Distances, measured_dataset
+from posegauge.distances.slices import measured_slices
 from posegauge.evaluation.evaluate import evaluation_of, narrowed
 from posegauge.evaluation.other_rules import under, with_choices_of
 from posegauge.evaluation.resampling import Resampling
@@ -30,7 +31,6 @@ from posegauge.evaluation.tool_notes import files_tool
 from posegauge.explanation.explain import explain
 from posegauge.explanation.result import Explanation
 from posegauge.model.problems import InputError, Problem
-from posegauge.report.pixel_slices import measured_slices
 
 Finished = Evaluation | Diagnosis | Distances | Comparison | Calibration
 _IN_PIXELS = Problem(

@@ -1,1 +1,0 @@
-from posegauge.evaluation.resampling import RESAMPLES, Resampling  # noqa: F401
