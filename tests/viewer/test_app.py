@@ -4,6 +4,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 
 import httpx
 import pytest
@@ -124,6 +125,20 @@ def test_a_taken_port_is_refused_and_a_closed_one_is_free():
         port = httpx.URL(viewer.url).port
         assert refusal(posegauge.view, *flawed(), port=port).code == "port-unavailable"
     socket.create_server(("127.0.0.1", port)).close()
+
+
+def test_closing_does_not_wait_for_a_slow_tab_and_logs_nothing(monkeypatch, caplog):
+    started, released = threading.Event(), threading.Event()
+    monkeypatch.setattr(
+        "posegauge.viewer.contents.audit", lambda *_: started.set() or released.wait(60)
+    )
+    viewer = posegauge.view(*flawed(), browser=False, block=False)
+    with socket.create_connection(("127.0.0.1", httpx.URL(viewer.url).port)) as connection:
+        connection.sendall(b"GET /api/findings HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        assert started.wait(60)
+        viewer.close()
+    released.set()
+    assert not caplog.records
 
 
 def test_a_mistyped_image_folder_is_refused(sample):

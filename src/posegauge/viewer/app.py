@@ -1,6 +1,7 @@
 """The routes. Pictures are asked for by their index or frame, so no request can name a file."""
 
 # FastAPI reads the annotations of the routes, which must therefore not be postponed.
+import mimetypes
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -57,6 +58,8 @@ def create_app(contents: Contents) -> FastAPI:
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
     for kind in _STATUS:
         app.add_exception_handler(kind, _refusal)
+    # Windows' registry may call scripts plain text, which browsers refuse to run as modules.
+    mimetypes.add_type("text/javascript", ".js")
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.add_api_route("/", lambda: FileResponse(_STATIC / "index.html"))
     app.add_api_route("/api/overview", lambda: _json(contents.overview()))

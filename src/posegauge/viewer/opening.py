@@ -22,7 +22,7 @@ from posegauge.model.arguments import invalid
 from posegauge.model.document import Document
 from posegauge.model.ids import find_ids
 from posegauge.model.inputs import GroundTruth, Instances, Predictions
-from posegauge.model.problems import InputError, Scope
+from posegauge.model.problems import InputError, MissingExtraError, Scope
 from posegauge.video.screening.result import Screening
 from posegauge.video.screening.screen import screen
 from posegauge.video.tracking.evaluate import tracks_of
@@ -79,20 +79,24 @@ def _of_one_source(
 ) -> Contents:
     """Labels; or the predictions of videos, which need none to be screened."""
     screened = partial(_screening, source, options.get("skeleton"), settings)
+    if isinstance(source, Predictions):
+        return _of_screening(screened(), image_dir)
     try:
         truth = read_ground_truth(opened(source), settings.gt_format, settings.threads)
-        if isinstance(source, Predictions) or _holds_predicted_frames(truth):
-            return _of_screening(screened(), image_dir)
-        labels = labels_alone(prepare_truth(truth, settings))
     except InputError as error:
+        if not isinstance(source, str | os.PathLike):
+            raise
         try:
             screening = screened()
-        except InputError:
+        except (InputError, MissingExtraError):
             raise error from None
         # Results for separate photos would pass for a video too.
         if any(warning.code == "frames-assumed" for warning in screening.warnings):
             raise
         return _of_screening(screening, image_dir)
+    if _holds_predicted_frames(truth):
+        return _of_screening(screened(), image_dir)
+    labels = labels_alone(prepare_truth(truth, settings))
     name = distinct_names([truth.source])[truth.source]
     return Contents(name, Gallery([labels], Photos(truth, image_dir)), labels.warnings)
 

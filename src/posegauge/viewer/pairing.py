@@ -34,9 +34,7 @@ OUTCOMES = {
     "ignored": Outcome(
         "Ignored", "a crowd, an instance without keypoints or too small, or a prediction on one"
     ),
-    "unscored": Outcome(
-        "Not scored", "a prediction past the cap per image, or with no confident keypoint"
-    ),
+    "unscored": Outcome("Not scored", "a prediction past the cap per image, or otherwise dropped"),
 }
 INSTANCE_ERRORS = ("score", "false_positive", "false_negative")
 

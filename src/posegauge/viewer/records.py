@@ -83,7 +83,7 @@ def side_of(cases: Cases, case: int | None) -> Row:
 
 
 def labels_near(cases: Cases, case: int) -> Row:
-    """The few other labels that come nearest to a case's prediction, as ``others_of`` lists them."""
+    """The few other labels that come nearest to a case's prediction."""
     pairs, row = cases.place(case)
     truths, found = pairs.category.truths, pairs.category.poses.found_xy(pairs.poses[row])
     others = np.flatnonzero(truths.images == cases.images[case])

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
+import logging
 import socket
 import threading
 import time
@@ -96,8 +98,9 @@ class Viewer:
 
         self.url = f"http://{_LOOPBACK}:{listener.getsockname()[1]}/"
         self.warnings = tuple(warnings)
+        logging.getLogger("uvicorn.error").addFilter(_is_no_cancellation)
         config = uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", ws="none")
-        self._server = uvicorn.Server(config)
+        self._server, self._listener = uvicorn.Server(config), listener
         # In a thread of its own, since a notebook already runs an event loop in the main one.
         self._thread = threading.Thread(target=self._server.run, args=[[listener]], daemon=True)
         self._thread.start()
@@ -115,6 +118,7 @@ class Viewer:
         """Stop serving, and free the port. The marks are saved already."""
         self._server.should_exit = self._server.force_exit = True
         self._thread.join()
+        self._listener.close()
 
     def __enter__(self) -> Viewer:
         return self
@@ -124,6 +128,11 @@ class Viewer:
 
     def __repr__(self) -> str:
         return f"The viewer is at {self.url}"
+
+
+def _is_no_cancellation(record: logging.LogRecord) -> bool:
+    """Closing cuts off the requests under way, which is no error."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
 
 
 def _listener(port: object) -> socket.socket:
