@@ -29,6 +29,7 @@ def test_a_csv_cut_anywhere_in_its_last_row_is_refused(tmp_path, lost, numbered)
 
 def test_what_only_looks_cut(tmp_path):
     assert load(tmp_path, HEADER + ROWS).warnings == ()
+    assert len(load(tmp_path, HEADER + ROWS + "\nLabelled in May\n").images) == 3
     assert load(tmp_path, HEADER + ROWS + "\n4.png,1.5,2.5,,").warnings == ()
     assert load(tmp_path, HEADER + "0.png,1,2\n" + ROWS + "\n4.png,1,2\n").warnings == ()
     assert codes(load(tmp_path, HEADER + ROWS + "\n4.png,1,2\n").warnings) == {"row-short"}

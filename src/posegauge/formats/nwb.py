@@ -186,7 +186,8 @@ def _labels(frames: Sequence[Any], source: Source) -> PoseTable:
     videos: dict[Video, int] = {}
     video_at: dict[Any, int] = {}
     places: dict[tuple[int, int], int] = {}
-    rows, instances = [], []
+    rows: list[int] = []
+    instances: list[Any] = []
     # frame_10 comes after frame_9.
     for group in sorted(frames, key=lambda group: (len(group.name), group.name)):
         if (shown := group.get("source_video")) is None:

@@ -107,13 +107,12 @@ def _points(store: Any, instances: Mapping[str, Any], count: int, predicted: boo
     first, end = (instances[f"point_id_{side}"].astype(np.int64) for side in ("start", "end"))
     if np.any((end - first != count) | (first < 0) | (end > len(table))):
         raise ValueError("an instance does not have the points of its skeleton")
-    points = np.full((len(table), 3), 2.0)
+    points = np.empty((len(table), 3))
     for block in hdf5.blocks(table):
         columns = _columns(table, block)
         for axis, name in enumerate("xy"):
             points[block, axis] = np.where(columns["visible"], columns[name], np.nan)
-        if predicted:
-            points[block, 2] = columns["score"]
+        points[block, 2] = columns["score"] if predicted else 2
     # The first versions put a pixel's corner, not its centre, at whole numbers.
     if float(store["metadata"].attrs["format_id"]) < 1.1:
         points[:, :2] -= 0.5

@@ -15,6 +15,7 @@ from posegauge._utils.text import quoted
 from posegauge.formats import frame_rows
 from posegauge.formats.pandas_store import Frame
 from posegauge.formats.source import Source
+from posegauge.model.images import without_extension
 from posegauge.model.problems import Problem
 
 _HEADERS = ("scorer", "individuals", "bodyparts", "coords")
@@ -93,6 +94,9 @@ def _table(text: str, source: Source) -> _Table:
     except csv.Error as error:
         raise source.refusal("structure-invalid", f"line {reader.line_num}: {error}.") from None
     rows = [(line, row) for line, row in rows if any(row) and not row[0].startswith("#")]
+    # A note under the table is no row of it. Without its line break it may be a row's beginning.
+    while rows and text.endswith(("\n", "\r")) and _is_note(rows[-1][1]):
+        rows.pop()
     headers = _headers(rows, source)
     coords = [cell.lower() for cell in headers.get("coords", [])]
     used = [column for column, cell in enumerate(coords) if cell in _AXES]
@@ -123,6 +127,10 @@ def _headers(rows: Rows, source: Source) -> dict[str, list[str]]:
                 "all rows the same columns, or save each table as a file of its own.",
             )
     return headers
+
+
+def _is_note(row: list[str]) -> bool:
+    return len(row) == 1 and not row[0].isdigit() and without_extension(row[0]) == row[0]
 
 
 def _first(row: list[str]) -> str:

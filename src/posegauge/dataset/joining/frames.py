@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from posegauge._utils.arrays import Ints
+from posegauge._utils.arrays import Ints, offsets_of
 from posegauge._utils.text import listed, quoted
 from posegauge.dataset.joining.names import AMBIGUOUS, UNKNOWN, by_name, frame_of, is_made_up
 from posegauge.formats.video_frames import VideoFrames, frames_of
@@ -93,6 +93,14 @@ def _labelled_videos(images: Images) -> tuple[dict[str, _Video], dict[str, _Vide
     """The videos by name, and again by their place in a SLEAP package that holds their frames."""
     named: dict[str, _Video] = {}
     packed: dict[str, _Video] = {}
+    if isinstance(frames := images.records, VideoFrames):
+        order = np.argsort(frames.video, kind="stable")
+        parts = np.split(order, offsets_of(np.bincount(frames.video))[1:-1])
+        for name, stated, rows in zip(frames.videos, frames.stated, parts, strict=False):
+            numbers = dict(zip(frames.numbers[rows].tolist(), rows.tolist(), strict=True))
+            named |= {name: _Video(numbers, stated)} if numbers else {}
+        inside = (video for video in named.values() if "embedded_dataset" in video.stated)
+        return named, {video.stated["embedded_dataset"]: video for video in inside}
     for image, record in enumerate(images.records):
         places = [(named, frame_of(images, image))]
         if "embedded_dataset" in record:
