@@ -29,8 +29,8 @@ def changed(keypoint, point):
     return [*POSE[:keypoint], point, *POSE[keypoint + 1 :]]
 
 
-def found(gt):
-    return {code for code in codes(posegauge.check(gt)) if code.startswith("label-")}
+def found(gt, **options):
+    return {code for code in codes(posegauge.check(gt, **options)) if code.startswith("label-")}
 
 
 @pytest.mark.parametrize(
@@ -94,5 +94,6 @@ def test_evaluate_warns_and_check_fails(tmp_path):
 def test_real_files_are_quiet(data):
     for path in (*data.glob("*/gt.json"), *data.glob("skeleton-samples/*.json")):
         assert not found(read(path)), path
+    assert not found(data / "wholebody/gt.json", protocol="wholebody")
     for name in ("deeplabcut/CollectedData_Daniel.csv", "yolo/coco8-pose/data.yaml"):
         assert not found(data / name), name

@@ -115,7 +115,7 @@ def _examined(
 ) -> list[Finding]:
     """At most one finding for each annotation, and those for instances without one."""
     ruled = by_rule(category, labels, notes)
-    settled = np.isin(np.arange(len(category.truths)), [finding.truth for finding in ruled])
+    settled = np.isin(np.arange(len(category.truths)), np.array([f.truth for f in ruled], np.int64))
     models = [_beside(category, model) for model in models if len(model.poses)]
     ranked = misfits(category, settled, models, notes)
     if ranked and not category.skeleton.flip_pairs:

@@ -79,7 +79,7 @@ def _references(chosen: Ints, counts: Ints, size: int) -> Ints:
     """Well-labelled poses, spread evenly over the file; fewer of a large skeleton."""
     good = chosen[counts >= min(counts.max() / 2, np.sort(counts)[-FEWEST_POSES])]
     most = min(_MOST_REFERENCES, 4 * _NUMBERS_AT_ONCE // size**2 + 100, len(good))
-    return good[np.linspace(0, len(good) - 1, most).astype(np.int64)]
+    return np.asarray(good[np.linspace(0, len(good) - 1, most).astype(np.int64)])
 
 
 def _judge(case: Case, chosen: Ints, references: Ints) -> Verdicts:

@@ -196,9 +196,5 @@ def _size_spread(shapes: Points, radii: Floats) -> float:
 
 def _as_real(covariance: Points) -> Floats:
     """The same covariance for x, y, x, y, ..."""
-    return (
-        np.asarray(
-            np.kron(covariance.real, np.eye(2)) + np.kron(covariance.imag, [[0, -1], [1, 0]])
-        )
-        / 2
-    )
+    real = np.kron(covariance.real, np.eye(2)) + np.kron(covariance.imag, [[0, -1], [1, 0]])
+    return np.asarray(real / 2)

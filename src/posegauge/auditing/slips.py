@@ -91,9 +91,8 @@ def _best_move(batch: Batch, targets: Points, blur: Floats) -> Correction:
     """The one point of each pose that most likely belongs at its target."""
     poses, fit, rows = batch.poses, batch.fit, np.arange(len(batch.poses))
     radius, possible = fit.radius[:, None], np.abs(targets - poses) > 0
-    reliefs = _reliefs(
-        as_xy(np.where(possible, targets - poses, 0) / radius), fit.pull, fit.stiffness
-    )
+    shifts = as_xy(np.where(possible, targets - poses, 0)) / radius[..., None]
+    reliefs = _reliefs(shifts, fit.pull, fit.stiffness)
     places = 2 * np.pi * (blur / radius) ** 2 / _STRAY_AREA
     chances = np.log(places / (~np.isnan(poses)).sum(axis=1, keepdims=True)) + batch.box_evidence
     chances[~possible] = -np.inf

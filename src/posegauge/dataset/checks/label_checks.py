@@ -16,6 +16,7 @@ from posegauge._utils.ragged import as_number
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.model.faults import Fault
 from posegauge.model.problems import Problem, Scope, scoped
+from posegauge.model.protocol import WHOLEBODY
 
 # How far a visible and a hidden point may lie outside the image, and outside the box, as shares
 # of its longer side. Hidden points are placed by guess, and boxes cover only what can be seen.
@@ -195,6 +196,9 @@ def outside_box(category: JoinedCategory, _: Dataset) -> Breaches:
 def flag_invalid(category: JoinedCategory, _: Dataset) -> Breaches:
     flags = np.ascontiguousarray(category.truths.points[:, :, 2])
     odd = (flags != 0) & (flags != 1) & (flags != 2)
+    if flags.shape[1] == WHOLEBODY.whole.stop:
+        # Its hands carry the confidence of the model that proposed them.
+        odd &= flags > 2
     chosen = np.flatnonzero(odd.any(axis=1)) if odd.any() and not _holds_depths(category) else _NONE
     return _among(category, chosen, odd[chosen])
 
