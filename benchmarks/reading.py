@@ -1,4 +1,4 @@
-"""Reading a long video's synthetic predictions, beside the library that their tool uses."""
+"""Reading a long video's synthetic predictions, beside pandas and bare h5py."""
 
 import json
 import subprocess
@@ -20,7 +20,7 @@ PEERS = {
     "video.csv": "import pandas; table = pandas.read_csv(path, header=[0, 1, 2], index_col=0); "
     "x = table.values[:, ::3]",
     "video.h5": "import pandas; x = pandas.read_hdf(path).values[:, ::3]",
-    "video.slp": "import sleap_io; x = sleap_io.load_slp(path, False, lazy=True).numpy()[..., 0]",
+    "video.slp": "import h5py; x = h5py.File(path)['pred_points'][()]['x']",
     "video.analysis.h5": "import h5py; f = h5py.File(path); s = f['point_scores'][()]; "
     "x = f['tracks'][()][:, 0]",
 }
