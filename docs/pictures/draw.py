@@ -1,5 +1,6 @@
 """Draws the manual's pictures from synthetic data. Needs the test extra and Chromium."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -7,13 +8,15 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from PIL import Image, ImageDraw
 from playwright.sync_api import sync_playwright
 
+import posegauge
 from posegauge.diagnosis.errors import KINDS
 from posegauge.drawing import poses as drawing
 from posegauge.drawing.charts.style import COLOURS, FONT
 from posegauge.drawing.poses import NEIGHBOUR, PREDICTION, RIVAL, SIDE, TRUTH, Pose
-from posegauge.sample.figures import SKELETON, figure
+from posegauge.sample.figures import HEIGHT, SKELETON, WIDTH, figure, predicted
 
 HERE = Path(__file__).parent
 KEY = (
@@ -67,12 +70,64 @@ def report():
             capture_output=True,
         )
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1000, "height": 735})
+        page = browser.new_page(viewport={"width": 1000, "height": 810})
         page.goto(Path(folder, "report.html").as_uri())
         page.wait_for_selector("body[data-drawn]")
         page.screenshot(path=HERE / "report.png")
 
 
+def painted(people, random):
+    """A synthetic photo: wooden dolls before a plain wall."""
+    hue, size = random.integers(90, 240), (2 * WIDTH, 2 * HEIGHT)
+    wall, floor = (Image.new("RGB", size, f"hsl({hue}, 16%, {light}%)") for light in (70, 48))
+    photo = Image.composite(floor, wall, Image.linear_gradient("L").resize(size))
+    pen = ImageDraw.Draw(photo)
+    for points in people:
+        points, shade = 2 * points, f"hsl({random.integers(360)}, 28%, 24%)"
+        girth = np.ptp(points[:, 1]) / 24
+        pen.polygon(points[[5, 6, 12, 11]].ravel().tolist(), shade)
+        for a, b in (limb for limb in SKELETON.limbs if min(limb) >= 5):
+            for centre in np.linspace(points[a], points[b], 40):
+                pen.ellipse([*(centre - girth), *(centre + girth)], shade)
+        pen.ellipse([*(points[0] - 1.9 * girth), *(points[0] + 1.9 * girth)], "#9c7a5e")
+    return photo.reduce(2)
+
+
+def record(image, points, **more):
+    keypoints = np.c_[points, np.full(len(points), 2)].ravel().tolist()
+    return {"image_id": image, "category_id": 1, "keypoints": keypoints, **more}
+
+
+def viewer():
+    random, truths, results = np.random.default_rng(4), [], []
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        for image in range(120):
+            people = [figure(random) for _ in range(random.integers(1, 4))]
+            painted(people, random).save(Path(folder, f"synthetic_{image:03d}.jpg"), quality=92)
+            for points in people:
+                area = 0.6 * np.ptp(points, axis=0).prod()
+                truths.append(record(image, points, id=len(truths) + 1, area=area))
+                for _ in range(random.choice(3, p=(0.03, 0.89, 0.08))):
+                    guess = predicted(random, points, people[0], area, 0.55)
+                    results.append(record(image, guess, score=random.uniform(0.4, 1)))
+        gt = {
+            "images": [{"id": n, "file_name": f"synthetic_{n:03d}.jpg"} for n in range(120)],
+            "categories": [{"id": 1, "name": "doll", "keypoints": SKELETON.keypoints}],
+            "annotations": truths,
+        }
+        files = [Path(folder, name) for name in ("synthetic.json", "model.json")]
+        for file, content in zip(files, (gt, results), strict=True):
+            file.write_text(json.dumps(content))
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1280, "height": 712})
+        with posegauge.view(*files, browser=False, block=False) as shown:
+            page.goto(f"{shown.url}?kind=inversion")
+            page.wait_for_function("() => document.images[9]?.complete")
+            page.wait_for_load_state("networkidle")
+            page.screenshot(path=HERE / "viewer.png")
+
+
 if __name__ == "__main__":
     errors()
     report()
+    viewer()

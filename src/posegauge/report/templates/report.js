@@ -10,6 +10,8 @@
         menu.addEventListener("change", () => view.signal(name, menu.value).resize().runAsync());
       }
     }
+    // Let the first screen appear. In a hidden tab each pause would last a second.
+    if (!document.hidden) await new Promise((resume) => setTimeout(resume));
   }
   document.body.dataset.drawn = "true";
 })();
