@@ -138,7 +138,7 @@ def ap_by_slice(field: str, parts: Mapping[str, Row]) -> Figure:
         f"ap_by_{field}",
         f"AP by {field}",
         f"Lines are 95% intervals; a slice of one image has none.{cut}",
-        intervals(shown, "AP", "Slice", 22),
+        intervals(shown, "AP", "Slice", 22) | {"width": 640},
         wide=True,
     )
 
