@@ -1,3 +1,5 @@
+import base64
+import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from fractions import Fraction
@@ -64,6 +66,15 @@ def test_real_data_sets_find_their_own_images(data):
     project = data / "projects/reaching"
     for labels in project.rglob("CollectedData*.h5"):
         assert Photos(load_ground_truth(labels)).available().sum() == 3
+
+
+def test_a_picture_inside_a_labelme_file_is_shown(tmp_path):
+    paint(tmp_path / "gone.png", 70)
+    packed = base64.b64encode((tmp_path / "gone.png").read_bytes()).decode()
+    (tmp_path / "a.json").write_text(json.dumps({"imageData": packed}))
+    assert levels(
+        Photos(truth_of({"file_name": "a.png", "embedded_in": str(tmp_path / "a.json")}))
+    ) == [70]
 
 
 def test_a_deep_image_is_stretched(tmp_path):

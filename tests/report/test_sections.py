@@ -123,6 +123,9 @@ def test_a_project_finds_its_photos_and_explains_its_tool(data, tmp_path):
     shown = sections(tmp_path / "r.html")
     assert shown["largest_errors"].count("data:image/jpeg") == 3
     assert 'data-chart="waterfall"' in shown["rules"] and "COCO's rules" in shown["diagnosis"]
+    assert "Only this split was examined" in shown["labels"]
+    run("report", data / "projects/reaching", "-o", tmp_path / "r.html", "--no-audit")
+    assert set(shown) - set(sections(tmp_path / "r.html")) == {"labels"}
     assert "split test" in (tmp_path / "r.html").read_text("utf-8").partition("</header>")[0]
 
 

@@ -28,6 +28,14 @@ from posegauge.cli.output import print_problems, say
 )
 @click.option("--title", help="The report's heading.")
 @click.option("--appendix", is_flag=True, help="Add every threshold and area range to a PDF.")
+@click.option(
+    "--no-audit",
+    "audit",
+    is_flag=True,
+    flag_value=False,
+    default=True,
+    help="Do not look for faults in the labels.",
+)
 @options.slices
 @options.resampling
 @options.shared()

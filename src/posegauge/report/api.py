@@ -16,10 +16,10 @@ from posegauge.drawing.charts.curves import ALL_ERRORS, Choice
 from posegauge.drawing.saving import check_renderer
 from posegauge.evaluation.resampling import RESAMPLES, Resampling
 from posegauge.formats.destination import protect_inputs
-from posegauge.model.arguments import choice, invalid, number_within
+from posegauge.model.arguments import choice, invalid, number_within, switch
 from posegauge.model.problems import Problem, require
 from posegauge.report.blocks import figures_in
-from posegauge.report.gathering import Results, gather, with_labels_examined
+from posegauge.report.gathering import Results, gather, with_audit, with_calibration
 from posegauge.report.sections.diagnosis import OPENING_THRESHOLD, level_near
 
 if TYPE_CHECKING:
@@ -47,6 +47,7 @@ def write_report(
     slices: Slices | None = None,
     title: str | None = None,
     appendix: bool = False,
+    audit: bool = True,
     resamples: int = RESAMPLES,
     seed: int = 0,
     group_by: str | None = None,
@@ -68,6 +69,7 @@ def write_report(
         slices: fields of the images or annotations to score by as well, as for ``evaluate``.
         title: the heading.
         appendix: add the error figure for every threshold and area range to a PDF.
+        audit: look for faults in the labels, which on a large set takes as long as all the rest.
         resamples, seed, group_by: how the images are drawn anew for intervals; see ``compare``.
 
     Raises:
@@ -97,7 +99,9 @@ def write_report(
     slices = list(slices) if isinstance(slices, Iterator) else slices
     resampling = Resampling.of(resamples, seed, group_by)
     results = gather(gt, predictions, options, resampling, baseline, slices)
-    results = with_labels_examined(results, annotators, resampling.seed)
+    results = with_calibration(results, annotators, resampling.seed)
+    if switch("audit", audit):
+        results = with_audit(results)
     protect_inputs(path, results.paths())
     illustrator, problems = None, []
     if results.dataset is not None:

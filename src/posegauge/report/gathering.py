@@ -129,22 +129,24 @@ def gather(
     return replace(results, distances=distances, comparison=comparison)
 
 
-def with_labels_examined(results: Results, annotators: Sequence[Any], seed: int) -> Results:
-    """With the audit of the labels, and their agreement with those of further annotators."""
-    if (dataset := results.dataset) is None:
+def with_calibration(results: Results, annotators: Sequence[Any], seed: int) -> Results:
+    if (dataset := results.dataset) is None or not annotators:
         return results
-    if annotators:
-        settings = dataset.settings
-        calibration = calibrate(
-            [dataset.truth, *annotators],
-            area=settings.area,
-            skeleton={n: replace(s, sigmas=()) for n, s in settings.skeletons.items()},
-            gt_format=settings.gt_format,
-            protocol=dataset.protocol.name if dataset.protocol.diagnosable else None,
-            seed=seed,
-        )
-        results = replace(results, calibration=calibration)
-    return replace(results, audit=audit(results.evaluation or dataset))
+    settings = dataset.settings
+    calibration = calibrate(
+        [dataset.truth, *annotators],
+        area=settings.area,
+        skeleton={n: replace(s, sigmas=()) for n, s in settings.skeletons.items()},
+        gt_format=settings.gt_format,
+        protocol=dataset.protocol.name if dataset.protocol.diagnosable else None,
+        seed=seed,
+    )
+    return replace(results, calibration=calibration)
+
+
+def with_audit(results: Results) -> Results:
+    labels = results.evaluation or results.dataset
+    return results if labels is None else replace(results, audit=audit(labels))
 
 
 def _explained(results: Results, dataset: Dataset) -> Results:

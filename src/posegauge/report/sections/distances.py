@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from itertools import islice
+
 import numpy as np
 
 from posegauge._utils.arrays import Flags, Ints
-from posegauge._utils.text import number
+from posegauge._utils.text import counted, number
 from posegauge.distances import display
 from posegauge.distances.points import Points as LabelledPoints
 from posegauge.distances.result import Distances, measured_dataset, measured_of, points_of
@@ -15,7 +17,7 @@ from posegauge.drawing.charts.style import COLOURS
 from posegauge.report.blocks import Block, Points, Row, Section, Table, Text
 from posegauge.report.illustrator import Illustrator, Sketch, identity, keypoint_list
 
-_MOST_ERRORS, _MOST_UNPAIRED = 8, 4
+_MOST_ERRORS, _MOST_UNPAIRED, _MOST_KEYPOINTS = 8, 4, 150
 _KEY = (
     "The label is white and the prediction dark blue. The point with the largest error is an "
     "orange dot, tied to where it belongs, or a ring there if it is out of sight."
@@ -28,9 +30,10 @@ def distances_section(distances: Distances, *, opens: bool) -> Section:
     blocks: list[Block] = []
     if not opens and distances.metrics["points"]:
         blocks += [Points("findings", display.headline(distances)), Row(by_keypoint(distances))]
-    blocks.append(
-        Table(*display.figure_table("Keypoint", distances.per_keypoint, distances.metrics))
-    )
+    listed = dict(islice(distances.per_keypoint.items(), _MOST_KEYPOINTS))
+    blocks.append(Table(*display.figure_table("Keypoint", listed, distances.metrics)))
+    if rest := len(distances.per_keypoint) - len(listed):
+        blocks.append(Text(f"'posegauge distances' lists {counted(rest, 'more keypoint')}."))
     if len(distances.per_category) > 1:
         blocks.append(Table(*display.figure_table("Category", distances.per_category)))
     if distances.mpii:

@@ -68,7 +68,7 @@ def _sketch(finding: Row, dataset: Dataset) -> Sketch:
     elif finding["kind"] == "exchanged":
         faulty = faulty[:1]
     caption = ". ".join([*identity(dataset, category, finding["truth"]), finding["reason"]])
-    if faulty:
+    if faulty and finding["kind"] in ("mirrored", "exchanged"):
         caption += f" Marked: {keypoint_list(category, [names[k] for k in faulty])}."
     return Sketch(
         int(find_ids(as_ids([finding["image"]]), dataset.images.ids)[0]),

@@ -37,7 +37,7 @@
 } else if item.type == "Points" {
   let (edge, fill) = if item.kind in ("warnings", "caveats") { (rgb("#b45309"), rgb("#fff7e8")) } else { (accent, wash) }
   set text(weight: if item.kind == "verdict" { "bold" } else { "regular" })
-  block(width: 100%, inset: 7pt, fill: fill, stroke: (left: 2.5pt + edge), item.lines.map(line => par(spacing: 7pt, line)).join())
+  block(breakable: item.lines.len() > 4, width: 100%, inset: 7pt, fill: fill, stroke: (left: 2.5pt + edge), item.lines.map(line => par(spacing: 7pt, line)).join())
 } else if item.type == "Table" {
   set text(8pt)
   block(breakable: item.rows.len() > 20, table(
@@ -62,13 +62,13 @@
   let cells = item.items.map(item => grid.cell(colspan: if item.at("wide", default: false) { 2 } else { 1 }, breakable: false, shown(item)))
   grid(columns: (1fr, 1fr), column-gutter: 18pt, row-gutter: 12pt, ..cells)
 } else if item.type == "Gallery" {
-  block(breakable: false, above: 12pt, {
-    block(below: 5pt, strong(item.title))
-    grid(columns: (1fr,) * 4, column-gutter: 8pt, row-gutter: 9pt, ..item.cases.map(case => {
+  block(above: 12pt, {
+    block(below: 5pt, sticky: true, strong(item.title))
+    grid(columns: (1fr,) * 4, column-gutter: 8pt, row-gutter: 9pt, ..item.cases.map(case => grid.cell(breakable: false, {
       block(clip: true, radius: 2pt, below: 4pt, picture(case.svg, width: 100%))
       set par(leading: 0.45em)
       text(7pt, [#breakable(case.name) \ #text(muted, case.caption)])
-    }))
+    })))
   })
 }
 
