@@ -1,10 +1,12 @@
 import os
+import subprocess
+import sys
 
 import pytest
 
 from posegauge._utils.output import write_whole
 from posegauge.formats.destination import protect_inputs
-from tests.support import refusal
+from tests.support import refusal, run
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):
@@ -26,3 +28,43 @@ def test_an_input_is_recognized_under_another_name(tmp_path):
         refusal(protect_inputs, tmp_path / "b.json", [tmp_path / "a.json"]).code
         == "output-is-input"
     )
+
+
+def test_links_modes_and_pipes_stay_what_they_are(tmp_path):
+    (tmp_path / "real").write_text("old")
+    (tmp_path / "real").chmod(0o640)
+    (tmp_path / "link").symlink_to("real")
+    write_whole(tmp_path / "link", b"new")
+    assert (tmp_path / "link").is_symlink() and (tmp_path / "real").read_text() == "new"
+    assert (tmp_path / "real").stat().st_mode & 0o777 == 0o640
+    os.mkfifo(tmp_path / "pipe")
+    reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+    protect_inputs(tmp_path / "pipe", [])
+    write_whole(tmp_path / "pipe", b"through")
+    assert os.read(reader, 99) == b"through" and (tmp_path / "pipe").is_fifo()
+    os.close(reader)
+
+
+def test_termination_leaves_no_part_file(tmp_path):
+    script = (
+        "import os, signal; from posegauge._utils.output import write_whole;"
+        "os.fsync = lambda _: signal.raise_signal(signal.SIGTERM); write_whole('out', b'x')"
+    )
+    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 143
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "command", ["convert a", "report a b", "table a b", "calibrate a b", "audit a"]
+)
+def test_a_missing_folder_is_found_before_any_input_is_read(tmp_path, command):
+    name = "out.csv" if "audit" in command else "out.html"
+    assert "output-unwritable" in run(*command.split(), "-o", tmp_path / "absent" / name).stderr
+
+
+@pytest.mark.parametrize(
+    "words", ["--\x1b]0;x", "evaluate --\x1b]0;x", "convert -o a b \x1b]0;x", "\x1b]0;x"]
+)
+def test_usage_errors_print_no_escapes(words):
+    done = run(*words.split())
+    assert done.exit_code == 2 and "\x1b" not in done.stderr and "]0;x" in done.stderr

@@ -1,118 +1,17 @@
-"""A real server process on loopback."""
-
-import io
 import json
 import os
 import random
-import sqlite3
 import subprocess
 import sys
 import time
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import httpx
 import pytest
 
 from tests.conftest import need
-from tests.support import POSEGAUGE, control, exactly, reference_stats, run, write
-
-GT, RESULTS, EXPECTED = control()
-CONTENT = json.dumps(RESULTS).encode()
-
-
-class Server:
-    def __init__(self, folder):
-        self.folder, self.config, self.process, self.data = (
-            folder,
-            folder / "server.toml",
-            None,
-            folder / "data",
-        )
-        write(folder / "secret.json", GT)
-
-    def start(self, *flags, **settings):
-        settings = {
-            "name": "Test <set>",
-            "ground_truth": "secret.json",
-            "data_dir": "data",
-            "submissions_per_day": 50,
-            **settings,
-        }
-        self.config.write_text(
-            "".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
-        )
-        self.process = subprocess.Popen(
-            [*POSEGAUGE, "serve", self.config, "--port", "0", *flags],
-            stderr=subprocess.PIPE,
-            text=True,
-        )
-        self.said = ""
-        while "Serving" not in self.said:
-            line = self.process.stderr.readline()
-            assert line, self.said
-            self.said += line
-        self.address = self.said.split()[-1]
-        self.client = httpx.Client(base_url=self.address, timeout=60, trust_env=False)
-        return self
-
-    def kill(self):
-        if self.process:
-            self.process.kill()
-            self.process.wait()
-            self.process.stderr.close()
-
-    def token(self, team="red"):
-        (token,) = run("token", self.config, team).stdout.splitlines()
-        return token
-
-    def get(self, path, token=""):
-        return self.client.get(path, headers={"Authorization": f"Bearer {token}".strip()})
-
-    def post(self, token, content=CONTENT, **form):
-        return self.client.post(
-            "/api/submissions",
-            headers={"Authorization": f"Bearer {token}"},
-            files={"file": ("r.json", content)},
-            data=form,
-        )
-
-    def outcome(self, token, submission):
-        for _ in range(1200):
-            state = self.get(f"/api/submissions/{submission}", token).json()
-            if state["status"] in ("done", "failed"):
-                return state
-            time.sleep(0.1)
-        raise AssertionError(state)
-
-    def scored(self, token, content=CONTENT, **form):
-        accepted = self.post(token, content, **form)
-        assert accepted.status_code == 202
-        return self.outcome(token, accepted.json()["id"])
-
-    def query(self, statement):
-        with closing(sqlite3.connect(self.data / "posegauge.sqlite3", timeout=30)) as database:
-            return database.execute(statement).fetchall()
-
-
-@pytest.fixture
-def server(tmp_path):
-    own = Server(tmp_path)
-    yield own
-    own.kill()
-
-
-def zipped(files):
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return packed.getvalue()
-
-
-def values(state):
-    return list(state["metrics"].values())
+from tests.server.running import CONTENT, EXPECTED, GT, RESULTS, values, zipped
+from tests.support import exactly, reference_stats, run, write
 
 
 def test_teams_tokens_and_the_leaderboard(server):
@@ -198,16 +97,6 @@ def test_the_time_limit(server):
     assert "time limit" in server.scored(token)["error"]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on memory")
-def test_the_memory_limit(server):
-    token = server.start(memory_limit_mb=500).token()
-    assert (
-        "memory"
-        in server.scored(token, zipped({"r.json": b"[" + b"{}," * 15_000_000 + b"{}]"}))["error"]
-    )
-    assert values(server.scored(token)) == exactly(EXPECTED)
-
-
 def test_every_accepted_submission_survives_kills(server):
     chance, accepted = random.Random(0), []
 
@@ -264,38 +153,12 @@ def test_a_full_disk(server, small_disk, room):
     assert values(server.scored(token)) == exactly(EXPECTED)
 
 
-@pytest.mark.parametrize("change", ["settings", "truth"])
-def test_scores_are_never_mixed(server, change):
-    token = server.start().token()
-    submission = server.scored(token)["id"]
-    server.kill()
-    gt = {
-        **GT,
-        "annotations": [
-            {**a, "area": a["bbox"][2] * a["bbox"][3] * 0.53} for a in GT["annotations"]
-        ],
-    }
-    settings = (
-        {"area": "box"}
-        if change == "settings"
-        else {"ground_truth": write(server.folder / "new.json", gt).name}
-    )
-    assert "--rescore" in server.start(**settings).said
-    assert server.get("/api/leaderboard").json() == [] and "rescores" in server.get("/").text
-    state = server.outcome(token, submission)
-    assert (state["outdated"], state["metrics"]) == (True, None)
-    server.kill()
-    assert values(server.start("--rescore", **settings).outcome(token, submission)) == exactly(
-        reference_stats(gt, RESULTS)
-    )
-
-
 def test_what_it_refuses_to_start_with(server):
     server.start()
     assert "Another server" in run("serve", server.config, "--port", 0).stderr
     server.kill()
-    assert server.query("PRAGMA user_version") == [(1,)]
-    server.query("PRAGMA user_version = 2")
+    assert server.query("PRAGMA user_version") == [(2,)]
+    server.query("PRAGMA user_version = 3")
     assert "newer posegauge" in run("token", server.config, "red").stderr
     server.config.write_text(server.config.read_text() + "only_predicted_images = true\n")
     assert "no setting" in run("serve", server.config).stderr
@@ -343,3 +206,63 @@ def test_a_worker_of_another_version_scores_nothing():
     worker = [sys.executable, "-m", "posegauge.server.worker", "file", "0.0.0"]
     done = subprocess.run(worker, input=b"", capture_output=True)
     assert (done.returncode, done.stdout) == (3, b"")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on memory")
+def test_the_memory_limit(server):
+    token = server.start(memory_limit_mb=500).token()
+    record = json.dumps(RESULTS[0] | {"keypoints": ["1.5"] * 51}).encode()
+    large = zipped({"r.json": b"[" + b",".join([record] * 200_000) + b"]"})
+    assert "memory" in server.scored(token, large)["error"]
+    assert values(server.scored(token)) == exactly(EXPECTED)
+
+
+@pytest.mark.parametrize("item", [b"{}", b"[]", b"0", b'{"keypoints":0}'])
+def test_a_huge_file_of_something_else_is_refused_at_once(server, item):
+    token = server.start().token()
+    answer = server.post(token, zipped({"r.json": b"[" + b",".join([item] * 3_000_000) + b"]"}))
+    assert answer.status_code == 400 and "no keypoint results" in answer.text
+
+
+def test_wrong_files_get_a_remedy_and_free_the_quota_for_the_next(server):
+    token = server.start(submissions_per_day=1, token_help="Write to the desk.").token()
+    lines = "\n".join(map(json.dumps, RESULTS)).encode()
+    wrong = {
+        b"[]": "no predictions",
+        json.dumps([RESULTS[0] | {"keypoints": [0.5] * 51}]).encode(): "Multiply x",
+        json.dumps([RESULTS[0] | {"keypoints": [5] * 42}]).encode(): "14 points",
+        json.dumps([RESULTS[0] | {"image_id": 5}]).encode(): "test split",
+        lines: "mine.json: not valid JSON",
+    }
+    # Each is sent while the one before it is still in the queue.
+    sent = [server.post(token, content, "mine.json").json()["id"] for content in wrong]
+    assert values(server.scored(token, lines, name="mine.jsonl")) == exactly(EXPECTED)
+    for submission, mention in zip(sent, wrong.values(), strict=True):
+        assert mention in server.outcome(token, submission)["error"]
+    assert server.post(token).status_code == 429
+    assert "Write to the desk." in server.post("wrong").text
+
+
+def test_a_double_click_costs_one_submission(server):
+    token = server.start(submissions_per_day=1).token()
+
+    def click(_):
+        return server.client.post("/upload", data={"token": token}, files={"file": CONTENT})
+
+    with ThreadPoolExecutor(2) as pool:
+        assert [answer.status_code for answer in pool.map(click, range(2))] == [303, 303]
+    assert len(server.get("/api/submissions", token).json()) == 1
+    assert len(list((server.data / "submissions").iterdir())) == 1
+
+
+def test_errors_fit_a_phone(server, page):
+    token = server.start().token()
+    server.scored(token)
+    server.scored(token, json.dumps([RESULTS[0] | {"keypoints": [5] * 42}]).encode(), name="n" * 90)
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto(f"{server.address}/submissions")
+    page.get_by_label("Token").fill(token)
+    page.get_by_role("button", name="Show").click()
+    box = page.locator("td.error").bounding_box()
+    assert box["x"] + box["width"] <= 360 and box["width"] > 300
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360

@@ -3,22 +3,53 @@
 from __future__ import annotations
 
 import os
+import shutil
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 PathLike = str | os.PathLike[str]
 
 
 def write_whole(path: PathLike, content: bytes) -> None:
-    """Write to a temporary neighbour, flush it to disk, and rename it into place."""
-    target = Path(path)
-    temporary = target.parent / f".{os.urandom(8).hex()}.part"
+    """A file keeps its mode, a link keeps leading to it, and a pipe or device is written into."""
     try:
-        with temporary.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(target)
+        if os.path.exists(path) and not os.path.isfile(path):
+            Path(path).write_bytes(content)
+        else:
+            _replace(Path(os.path.realpath(path)), content)
     except OSError as error:
-        raise OSError(error.errno, error.strerror, str(target)) from None
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+def _replace(target: Path, content: bytes) -> None:
+    """Write to a temporary neighbour, flush it to disk, and rename it into place."""
+    temporary = target.parent / f".{os.urandom(8).hex()}.part"
+    with _exiting_on_termination():
+        try:
+            with temporary.open("xb") as file:
+                if target.exists():
+                    shutil.copymode(target, temporary)
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            temporary.replace(target)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def _exiting_on_termination() -> Iterator[None]:
+    """By default SIGTERM ends Python without running any ``finally``."""
+    by_default = signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    if not by_default or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
     finally:
-        temporary.unlink(missing_ok=True)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)

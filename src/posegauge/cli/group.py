@@ -51,6 +51,12 @@ class Commands(click.Group):
             with formatter.indentation():
                 formatter.write_dl(rows)
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            raise _harmless(error) from None
+
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
@@ -58,6 +64,8 @@ class Commands(click.Group):
         try:
             with progress_bar():
                 return super().invoke(ctx)
+        except click.UsageError as error:
+            raise _harmless(error) from None
         except InputError as error:
             print_problems(error.problems[:_MOST_ERRORS])
             if len(error.problems) > _MOST_ERRORS:
@@ -73,6 +81,13 @@ class Commands(click.Group):
         except MemoryError:
             click.echo("error: out of memory. Split the files, and use evaluate-shards.", err=True)
         raise click.exceptions.Exit(REFUSED)
+
+
+def _harmless(error: click.UsageError) -> click.UsageError:
+    """click repeats a wrong argument as it was typed."""
+    message = error.format_message()
+    harmless = "\n".join(map(printable, message.split("\n")))
+    return error if harmless == message else click.UsageError(harmless, error.ctx)
 
 
 @click.group(

@@ -21,7 +21,7 @@ from posegauge.server.config import read_config
 @click.option(
     "--rescore",
     is_flag=True,
-    help="Score again what failed, or was scored with other truth, settings or version.",
+    help="Try the failed submissions again. Outdated scores are renewed without this.",
 )
 def command(config: str, host: str, port: int, rescore: bool) -> None:
     """Run an evaluation server that keeps the annotations hidden."""

@@ -138,7 +138,7 @@ def _grouped(
 ) -> tuple[list[str], Ints]:
     """The slices' labels, and the slice of each value; -1 for one that does not count."""
     rows = np.flatnonzero(counted)
-    keys = [_key(values[row]) for row in rows]
+    keys = [_key(values[row]) for row in rows.tolist()]
     distinct = set(keys) - {None}
     numbers = np.array([as_number(key) for key in keys], np.float64)
     numeric = bool(distinct) and not np.isinf(numbers).any()

@@ -11,6 +11,7 @@ import numpy as np
 from posegauge._utils.text import counted
 from posegauge.dataset.dataset import Dataset, JoinedCategory, shared
 from posegauge.dataset.skeletons import FROM_THE_CATEGORY, tool_sigmas
+from posegauge.model.inputs import stated_category
 from posegauge.model.protocol import PROTOCOLS
 from posegauge.model.skeleton import arranged, preset_for, presets
 
@@ -63,10 +64,13 @@ def _departures(dataset: Dataset) -> Iterator[str]:
 def _has_other_sigmas(category: JoinedCategory, dataset: Dataset) -> bool:
     skeleton, settings = category.skeleton, dataset.settings
     if (rule := dataset.protocol.sigmas) is not None:
-        stated = next(c.skeleton for c in dataset.truth.categories if c.id == category.id)
-        usual = tool_sigmas(replace(skeleton, sigmas=stated.sigmas), rule)[0]
-        given = bool(settings.sigmas or settings.skeletons)
-        return given and not _alike(usual * (len(skeleton.sigmas) // len(usual)), skeleton.sigmas)
+        if not (settings.sigmas or settings.skeletons):
+            return False
+        stated = stated_category(dataset.truth, category.id)
+        usual = tool_sigmas(
+            replace(skeleton, sigmas=stated.skeleton.sigmas), rule, stated.flagless
+        )[0]
+        return not _alike(usual * (len(skeleton.sigmas) // len(usual)), skeleton.sigmas)
     named = preset_for(skeleton.keypoints)
     if not (settings.sigmas or settings.skeletons):
         # The files' own sigmas are their standard, unless they overrule a published set.

@@ -11,7 +11,19 @@ from posegauge.model.problems import refusal
 
 
 def protect_inputs(output: PathLike, inputs: Iterable[object]) -> None:
-    """Refuse an output path that is one of the files being read."""
+    """Before the work: refuse an output that cannot be written, or is one of the files read."""
+    folder = os.path.dirname(os.path.realpath(output))
+    if os.path.isdir(output):
+        raise refusal("output-unwritable", f"{output} is a folder. Give the name of a file.")
+    if os.path.isfile(output) or not os.path.exists(output):
+        if not os.path.isdir(folder):
+            raise refusal(
+                "output-unwritable", f"The folder of {output} does not exist. Make it first."
+            )
+        if not os.access(folder, os.W_OK):
+            raise refusal(
+                "output-unwritable", f"The folder of {output} is read-only. Choose another."
+            )
     for given in inputs:
         source = given.path if isinstance(given, Instances) else given
         if (

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +62,10 @@ class Instances(Value):
     recast: bool = False
     # What only the reader could see.
     warnings: tuple[Problem, ...] = ()
+
+    @cached_property
+    def _categories_by_id(self) -> dict[Id, Category]:
+        return {category.id: category for category in self.categories}
 
     def __len__(self) -> int:
         return len(self.image_ids)
@@ -191,6 +196,10 @@ class Predictions(Instances):
             scores=number_column("scores", scores, (len(ids),)),
             boxes=number_column("boxes", boxes, (len(ids), 4)),
         )
+
+
+def stated_category(instances: Instances, category_id: Id) -> Category:
+    return instances._categories_by_id[category_id]
 
 
 def describe(instances: Instances, row: int) -> str:

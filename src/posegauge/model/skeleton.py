@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -144,6 +144,11 @@ def preset_named(name: str) -> Skeleton | None:
 
 def preset_for(names: Sequence[str]) -> tuple[str, Skeleton] | None:
     """The preset with just these keypoints, in any order or spelling, arranged to fit them."""
+    return _preset_for(tuple(names))
+
+
+@lru_cache(maxsize=256)
+def _preset_for(names: tuple[str, ...]) -> tuple[str, Skeleton] | None:
     # mmpose calls CrowdPose's "head" top_head.
     usual = ["head" if fold(name) == "tophead" else name for name in names]
     for key, preset in presets().items():

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import asyncio
+import json
 import logging
 import sqlite3
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from functools import partial
+from typing import IO, Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
@@ -19,14 +22,16 @@ from starlette.types import Message
 
 from posegauge._utils.arrays import Row
 from posegauge._utils.text import number
+from posegauge.dataset.stating import stated_settings
+from posegauge.evaluation.display import departure_note
 from posegauge.report.pages import environment
 from posegauge.server.config import MEGABYTE, Config
 from posegauge.server.scorer import Scorer
 from posegauge.server.store import DAY, QuotaError, Store
-from posegauge.server.uploads import UploadError, inspect
+from posegauge.server.uploads import SHRINK, UploadError, inspect
 
 COOKIE = "posegauge_token"
-OUTDATED = "Scored with another ground truth, settings or version; the organizer can rescore it."
+_PATIENCE_SECONDS = 30
 # Room for a form's boundaries and token, beside its file.
 _FORM_BYTES = 2**14
 _HEADERS = {
@@ -47,10 +52,13 @@ class Site:
 
     async def api_submit(self, request: Request) -> Response:
         team = await run_in_threadpool(self._bearer, request)
-        if await run_in_threadpool(self.store.used_today, team) >= self.config.submissions_per_day:
-            raise self._over_quota()
+        if (
+            await run_in_threadpool(self.store.used_today, team, "done")
+            >= self.config.submissions_per_day
+        ):
+            raise self._over_quota(0)
         async with self._form(request, self.config.max_upload_mb) as form:
-            submission = await run_in_threadpool(self._accept, team, form)
+            submission = await self._accept(team, form, once=False)
         return JSONResponse({"id": submission}, 202, _HEADERS)
 
     def api_submission(self, request: Request, submission: str) -> Response:
@@ -64,20 +72,19 @@ class Site:
         return JSONResponse(self._submissions(self._bearer(request)), headers=_HEADERS)
 
     def api_leaderboard(self) -> Response:
-        rows = [
-            {**row, "received": _moment(row["received"])}
-            for row in self.store.leaderboard(self.scorer.basis)
-        ]
-        outdated = {"X-Outdated-Submissions": str(self.store.outdated(self.scorer.basis))}
-        return JSONResponse(rows, headers=_HEADERS | outdated)
+        ranking = self.scorer.scores.ranking()
+        rows = [{**row, "received": _moment(row["received"])} for row in ranking.rows]
+        return JSONResponse(rows, headers=_HEADERS | {"X-Outdated-Submissions": str(ranking.due)})
 
     # The pages
 
     def leaderboard(self) -> Response:
-        basis = self.scorer.basis
-        rows, outdated = self.store.leaderboard(basis), self.store.outdated(basis)
+        ranking = self.scorer.scores.ranking()
+        settings = json.loads(ranking.basis.settings)
+        current = ranking.basis == self.scorer.scores.basis
+        note = departure_note(stated_settings(self.scorer.truth)) if current else ""
         return self._page(
-            "leaderboard", rows=rows, outdated=outdated, protocol=self.scorer.truth.protocol
+            "leaderboard", ranking=ranking, settings=settings, current=current, note=note
         )
 
     def upload_form(self, request: Request) -> Response:
@@ -86,7 +93,8 @@ class Site:
     async def upload(self, request: Request) -> Response:
         async with self._form(request, self.config.max_upload_mb) as form:
             token = str(form.get("token") or request.cookies.get(COOKIE, ""))
-            await run_in_threadpool(lambda: self._accept(self._team(token), form))
+            # A double click sends the form twice.
+            await self._accept(await run_in_threadpool(self._team, token), form, once=True)
         return _signed_in(request, token)
 
     def own_submissions(self, request: Request) -> Response:
@@ -130,9 +138,11 @@ class Site:
 
     def _team(self, token: str) -> str:
         if (team := self.store.team_of(token)) is None:
-            raise HTTPException(
-                401, "The token is missing, unknown or revoked.", {"WWW-Authenticate": "Bearer"}
+            message = (
+                "The token is missing, unknown or revoked. Paste it whole into the form, or send "
+                f"it as the header 'Authorization: Bearer TOKEN'. {self.config.token_help}"
             )
+            raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
         return team
 
     def _bearer(self, request: Request) -> str:
@@ -140,14 +150,8 @@ class Site:
         return self._team(token if scheme.lower() == "bearer" else "")
 
     def _submissions(self, team: str, only: str | None = None) -> list[Row]:
-        return [
-            {
-                **row,
-                "received": _moment(row["received"]),
-                "error": OUTDATED if row["outdated"] else row["error"],
-            }
-            for row in self.store.submissions(team, self.scorer.basis, only)
-        ]
+        rows = self.scorer.scores.of_team(team, only)
+        return [{**row, "received": _moment(row["received"])} for row in rows]
 
     @asynccontextmanager
     async def _form(self, request: Request, limit_mb: float) -> AsyncIterator[FormData]:
@@ -172,36 +176,52 @@ class Site:
         finally:
             await form.close()
 
-    def _accept(self, team: str, form: FormData) -> str:
+    async def _accept(self, team: str, form: FormData, *, once: bool) -> str:
         upload = form.get("file")
         if not isinstance(upload, UploadFile):
             raise HTTPException(400, "Send the results as a file in the multipart field 'file'.")
         if (upload.size or 0) > self.config.max_upload_mb * MEGABYTE:
             raise self._too_large()
-        try:
-            # Before Python 3.11, zipfile cannot read the form's spooled file itself.
-            with open(upload.file.fileno(), "rb", closefd=False) as file:
-                inspect(file, self.config.max_unpacked_mb)
-                quota = self.config.submissions_per_day
-                submission = self.store.accept(team, upload.filename or "", file, quota)
-        except UploadError as error:
-            raise HTTPException(error.status, str(error)) from None
-        except QuotaError:
-            raise self._over_quota() from None
+        sizes = [len(category.skeleton.keypoints) for category in self.scorer.truth.categories]
+        # Before Python 3.11, zipfile cannot read the form's spooled file itself.
+        with open(upload.file.fileno(), "rb", closefd=False) as file:
+            try:
+                await run_in_threadpool(inspect, file, self.config.max_unpacked_mb, sizes)
+            except UploadError as error:
+                raise HTTPException(error.status, str(error)) from None
+            submission = await self._stored(team, upload.filename or "", file, once)
         self.scorer.wake()
         return submission
 
-    def _too_large(self) -> HTTPException:
-        return HTTPException(
-            413, f"The upload is larger than the limit of {self.config.max_upload_mb:g} MB."
-        )
+    async def _stored(self, team: str, name: str, file: IO[bytes], once: bool) -> str:
+        """Where files that may yet fail fill the quota, this waits for their outcome."""
+        quota, deadline = self.config.submissions_per_day, time.monotonic() + _PATIENCE_SECONDS
+        used = partial(run_in_threadpool, self.store.used_today, team)
+        while True:
+            try:
+                return await run_in_threadpool(
+                    self.store.accept, team, name, file, quota, once=once
+                )
+            except QuotaError as error:
+                if not error.undecided or time.monotonic() > deadline:
+                    raise self._over_quota(error.undecided) from None
+            while await used("done") < quota <= await used() and time.monotonic() <= deadline:
+                await asyncio.sleep(0.1)
+            file.seek(0)
 
-    def _over_quota(self) -> HTTPException:
-        message = (
-            f"Your team has used today's {self.config.submissions_per_day} submissions. The day "
-            "ends at 00:00 UTC."
+    def _too_large(self) -> HTTPException:
+        limit = f"The upload is larger than the limit of {self.config.max_upload_mb:g} MB."
+        return HTTPException(413, f"{limit} Send it in a zip. {SHRINK}")
+
+    def _over_quota(self, undecided: int) -> HTTPException:
+        message = f"Your team has used today's {self.config.submissions_per_day} submissions. "
+        seconds = _PATIENCE_SECONDS if undecided else int(DAY - time.time() % DAY) + 1
+        message += (
+            "Some are still to be scored, and one that fails does not count: try again then."
+            if undecided
+            else "The day ends at 00:00 UTC."
         )
-        return HTTPException(429, message, {"Retry-After": str(int(DAY - time.time() % DAY) + 1)})
+        return HTTPException(429, message, {"Retry-After": str(seconds)})
 
 
 def _moment(seconds: float) -> str:

@@ -17,6 +17,7 @@ from posegauge.model.names import fold
 from posegauge.model.problems import require
 
 MEGABYTE = 2**20
+_CONTACT = "Ask the organizer for a token."
 _REQUIRED = ("name", "ground_truth", "data_dir")
 _COUNTS = {"submissions_per_day": 5, "workers": 1}
 _LIMITS = {
@@ -28,7 +29,7 @@ _LIMITS = {
 # Not only_predicted_images, which would let a submitter choose the images.
 _EVALUATION = (
     *("protocol", "skeleton", "sigmas", "area", "score", "max_detections", "thresholds"),
-    *("area_ranges", "ignore_unknown_images", "gt_format"),
+    *("cutoff", "area_ranges", "ignore_unknown_images", "gt_format"),
 )
 
 
@@ -38,6 +39,7 @@ class Config:
     ground_truth: Path
     data_dir: Path
     options: Options
+    token_help: str
     submissions_per_day: int
     workers: int
     max_upload_mb: float
@@ -48,7 +50,7 @@ class Config:
 
 def read_config(path: PathLike) -> Config:
     source = Source(path)
-    known = {fold(key): key for key in (*_REQUIRED, *_COUNTS, *_LIMITS, *_EVALUATION)}
+    known = {fold(key): key for key in (*_REQUIRED, "token_help", *_COUNTS, *_LIMITS, *_EVALUATION)}
     document = _parsed(source)
     if isinstance(document.get("evaluation"), dict):
         document |= document.pop("evaluation")
@@ -78,7 +80,14 @@ def read_config(path: PathLike) -> Config:
         if not 0 < numbers[key] <= 10**6:
             raise invalid(key, given[key], "a positive number, up to a million")
     truth, data = (folder / Path(given[key]).expanduser() for key in _REQUIRED[1:])
-    return Config(given["name"], truth, data, cast(Options, options), **numbers)
+    return Config(
+        given["name"],
+        truth,
+        data,
+        cast(Options, options),
+        str(given.get("token_help", _CONTACT)),
+        **numbers,
+    )
 
 
 def _parsed(source: Source) -> dict[str, Any]:

@@ -13,13 +13,14 @@ from posegauge._utils.text import counted
 from posegauge.model.problems import refusal
 from posegauge.server.app import Site, create_app
 from posegauge.server.config import Config
-from posegauge.server.scorer import Scorer
+from posegauge.server.scorer import Scorer, failure_notice
+from posegauge.server.scores import Scores
 from posegauge.server.store import Store
 
 
 def serve(config: Config, host: str, port: int, rescore: bool, tell: Callable[[str], None]) -> None:
     store = Store(config.data_dir)
-    scorer = Scorer(config, store)
+    scorer = Scorer(config, store, tell)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     with _sole_use(config), socket.create_server((host, port), family=family) as listener:
         for problem in scorer.truth.problems:
@@ -27,18 +28,11 @@ def serve(config: Config, host: str, port: int, rescore: bool, tell: Callable[[s
         try:
             if strays := store.recover():
                 tell(f"Moved {counted(strays, 'file')} without a submission to {store.aside}.")
-            if rescore:
-                tell(f"Rescoring {counted(store.queue_again(scorer.basis), 'submission')}.")
+            _resume(config, store, scorer.scores, rescore, tell)
         except sqlite3.Error as error:
             raise refusal(
                 "data-unusable", f"{config.data_dir}: the database cannot be written: {error}."
             ) from None
-        if outdated := store.outdated(scorer.basis):
-            tell(
-                "warning [scores-outdated]: The ground truth, the settings or posegauge's "
-                f"version has changed since {counted(outdated, 'submission')} got a score. Those "
-                "scores are off the leaderboard until a start with --rescore has scored them."
-            )
         address = f"[{host}]" if ":" in host else host
         tell(f"Serving {config.name} at http://{address}:{listener.getsockname()[1]}")
         settings = uvicorn.Config(
@@ -47,6 +41,23 @@ def serve(config: Config, host: str, port: int, rescore: bool, tell: Callable[[s
             timeout_graceful_shutdown=5,
         )
         uvicorn.Server(settings).run([listener])
+
+
+def _resume(
+    config: Config, store: Store, scores: Scores, retry: bool, tell: Callable[[str], None]
+) -> None:
+    scores.resume(retry)
+    if retry:
+        queued, over = store.retry_failed(config.submissions_per_day)
+        left_out = f" Left out, as their team's quota for that day is used: {over:,}." * bool(over)
+        tell(f"Trying {counted(queued, 'failed submission')} again.{left_out}")
+    if due := scores.ranking().due:
+        tell(
+            f"Rescoring {counted(due, 'submission')}, since the ground truth, the settings or "
+            "posegauge's version has changed. The last whole ranking stays on show until then."
+        )
+    for failure in scores.failures():
+        tell(failure_notice(failure))
 
 
 def _sole_use(config: Config) -> closing[sqlite3.Connection]:

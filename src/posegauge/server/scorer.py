@@ -12,16 +12,19 @@ import sys
 import threading
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from posegauge._utils.arrays import Row
+from posegauge._utils.text import quoted
 from posegauge._utils.version import VERSION
 from posegauge.dataset.options import resolve_options
 from posegauge.dataset.preparation import prepare_truth
-from posegauge.dataset.stating import stated_settings
+from posegauge.evaluation.tool_notes import scoring_settings
 from posegauge.model.problems import raise_errors
 from posegauge.server.config import Config
-from posegauge.server.store import Basis, Store
+from posegauge.server.scores import Basis, Scores
+from posegauge.server.store import Store
 from posegauge.server.worker import OTHER_VERSION
 
 Outcome = TypeVar("Outcome")
@@ -30,23 +33,35 @@ _log = logging.getLogger("posegauge.server")
 _DECISIVE = {
     *("protocol", "keypoints", "sigmas", "area", "max_detections", "score", "thresholds"),
     *("area_ranges", "only_predicted_images", "ignore_unknown_images", "per_category"),
+    "cutoff",
 }
 _ATTEMPTS, _PAUSE_SECONDS = 3, 1.0
+
+
+def failure_notice(submission: Row) -> str:
+    return (
+        f"warning [rescore-failed]: Submission {submission['id']} of {quoted(submission['team'])} "
+        f"({submission['file_name']}) is off the leaderboard, as it cannot be scored any more: "
+        f"{submission['error']} If the fault is the server's, mend it and start with --rescore."
+    )
 
 
 class Scorer:
     """The ground truth is read once, so changing its file does not affect a running server."""
 
-    def __init__(self, config: Config, store: Store) -> None:
+    def __init__(self, config: Config, store: Store, tell: Callable[[str], None]) -> None:
         settings = replace(resolve_options(config.options), threads=1, every_keypoint=True)
         self.truth = prepare_truth(config.ground_truth, settings)
         raise_errors(self.truth.problems)
-        stated = {k: v for k, v in stated_settings(self.truth).items() if k in _DECISIVE}
+        stated = {k: v for k, v in scoring_settings(self.truth).items() if k in _DECISIVE}
         # Where the sigmas came from is a path, which may change without changing a score.
         for category in stated["per_category"].values():
             del category["sigmas_from"]
-        self.basis = Basis(VERSION, json.dumps(stated, sort_keys=True), self.truth.truth_hash())
-        self._config, self._store = config, store
+        basis = Basis(VERSION, json.dumps(stated, sort_keys=True), self.truth.truth_hash())
+        self.scores = Scores(store.database, basis)
+        self._config, self._store, self._tell = config, store, tell
+        self._claiming = threading.Lock()
+        self._rescoring: set[str] = set()
         self._job = pickle.dumps((self.truth, config))
         self._waiting, self._stopping = threading.Event(), threading.Event()
         self._running: set[subprocess.Popen[bytes]] = set()
@@ -66,20 +81,34 @@ class Scorer:
             process.kill()
 
     def _work(self) -> None:
+        """New uploads come first: their teams are waiting."""
         while not self._stopping.is_set():
             self._waiting.clear()
-            if (submission := self._persistently(self._store.claim)) is None:
-                self._waiting.wait(_PAUSE_SECONDS)
+            if submission := self._persistently(self._store.claim):
+                self._score(submission, partial(self._store.finish, submission["id"], self.scores))
+            elif submission := self._persistently(self._claim_rescore):
+                self._score(submission, partial(self._finish_rescore, submission))
             else:
-                self._score_and_store(submission)
+                self._waiting.wait(_PAUSE_SECONDS)
 
-    def _score_and_store(self, submission: str) -> None:
+    def _score(self, submission: Row, finish: Callable[[Row | None, str | None], None]) -> None:
         found = self._persistently(lambda: self._scored(submission)) or {}
-        self._persistently(
-            lambda: self._store.finish(
-                submission, self.basis, found.get("metrics"), found.get("error")
-            )
-        )
+        self._persistently(lambda: finish(found.get("metrics"), found.get("error")))
+
+    def _claim_rescore(self) -> Row | None:
+        with self._claiming:
+            if submission := self.scores.next_due(self._rescoring):
+                self._rescoring.add(submission["id"])
+            return submission
+
+    def _finish_rescore(self, submission: Row, metrics: Row | None, error: str | None) -> None:
+        with self._claiming:
+            self.scores.finish_rescore(submission["id"], metrics, error)
+            self._rescoring.discard(submission["id"])
+            if error is not None:
+                self._tell(failure_notice({**submission, "error": error}))
+            if not self._rescoring and self.scores.next_due(()) is None:
+                self._tell("The rescore is finished, and the leaderboard shows the new scores.")
 
     def _persistently(self, step: Callable[[], Outcome]) -> Outcome | None:
         """A full disk is the server's trouble and not the submission's, so wait it out."""
@@ -94,8 +123,13 @@ class Scorer:
                 self._stopping.wait(_PAUSE_SECONDS)
         return None
 
-    def _scored(self, submission: str) -> Row:
-        limit = self._config.time_limit_seconds
+    def _scored(self, submission: Row) -> Row:
+        if not (path := self._store.uploads / submission["id"]).exists():
+            return {"error": "The server has lost this file. Upload it again."}
+        limit, job = (
+            self._config.time_limit_seconds,
+            self._job + pickle.dumps(submission["file_name"]),
+        )
         # A worker may be killed from outside, through no fault of the file.
         for _ in range(_ATTEMPTS):
             with subprocess.Popen(
@@ -103,8 +137,8 @@ class Scorer:
                     sys.executable,
                     "-m",
                     "posegauge.server.worker",
-                    str(self._store.uploads / submission),
-                    self.basis.posegauge_version,
+                    str(path),
+                    self.scores.basis.posegauge_version,
                 ],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -114,11 +148,12 @@ class Scorer:
             ) as process:
                 self._running.add(process)
                 try:
-                    output = process.communicate(self._job, timeout=limit)[0]
+                    output = process.communicate(job, timeout=limit)[0]
                 except subprocess.TimeoutExpired:
                     process.kill()
                     return {
-                        "error": f"Scoring took longer than the time limit of {limit:g} seconds."
+                        "error": f"Scoring took longer than the time limit of {limit:g} seconds. "
+                        "Send fewer predictions per image, or tell the organizer."
                     }
                 finally:
                     self._running.discard(process)

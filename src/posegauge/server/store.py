@@ -1,60 +1,30 @@
-"""The server's data: an SQLite database, and a folder with the uploaded files."""
+"""Teams' tokens, and their submissions from upload to first score."""
 
 from __future__ import annotations
 
 import hashlib
-import json
 import os
 import secrets
-import shutil
 import sqlite3
 import time
 import unicodedata
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO
 
 from posegauge._utils.arrays import Row
 from posegauge.model.arguments import invalid
-from posegauge.model.problems import refusal
+from posegauge.server.database import Database
+from posegauge.server.scores import Scores
 
 DAY = 86_400
-_LONGEST_NAME, _FAILED_KEPT = 200, 3
-# Entry n takes the schema from version n to n + 1. Released entries never change.
-_MIGRATIONS = (
-    """
-    CREATE TABLE tokens (
-        hash TEXT PRIMARY KEY, team TEXT NOT NULL, created REAL NOT NULL, revoked REAL);
-    CREATE TABLE submissions (
-        id TEXT PRIMARY KEY, team TEXT NOT NULL, file_name TEXT NOT NULL, received REAL NOT NULL,
-        status TEXT NOT NULL, error TEXT);
-    CREATE INDEX by_team ON submissions (team, received);
-    CREATE INDEX by_status ON submissions (status, received);
-    CREATE TABLE scores (
-        submission TEXT NOT NULL REFERENCES submissions, posegauge_version TEXT NOT NULL,
-        settings TEXT NOT NULL, ground_truth_hash TEXT NOT NULL, scored REAL NOT NULL,
-        ap REAL, metrics TEXT NOT NULL,
-        PRIMARY KEY (submission, posegauge_version, settings, ground_truth_hash))
-    """,
-)
-_ON_BASIS = "posegauge_version = ? AND settings = ? AND ground_truth_hash = ?"
-_NEVER_SCORED = "status = 'failed' AND id NOT IN (SELECT submission FROM scores)"
-_OUTDATED = f"""
-    id IN (SELECT submission FROM scores)
-    AND id NOT IN (SELECT submission FROM scores WHERE {_ON_BASIS})"""
-
-
-class Basis(NamedTuple):
-    """What a score depends on. Scores on different bases are never listed together."""
-
-    posegauge_version: str
-    settings: str
-    ground_truth_hash: str
+_LONGEST_NAME, _FAILED_KEPT, _REPEAT_SECONDS, _BLOCK = 200, 3, 600, 2**20
 
 
 class QuotaError(Exception):
-    pass
+    """``undecided`` submissions are still to be scored, and free their place if they fail."""
+
+    def __init__(self, undecided: int) -> None:
+        self.undecided = undecided
 
 
 def _hashed(token: str) -> str:
@@ -71,55 +41,13 @@ class Store:
         self.folder, self.uploads, self.aside = folder, folder / "submissions", folder / "set-aside"
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.uploads.mkdir(exist_ok=True)
-        try:
-            self._migrate()
-        except sqlite3.Error as error:
-            raise refusal(
-                "data-unusable", f"{folder}: the database cannot be used: {error}."
-            ) from None
-
-    def _migrate(self) -> None:
-        with self._writing() as database:
-            (version,) = database.execute("PRAGMA user_version").fetchone()
-            if version > len(_MIGRATIONS):
-                raise refusal(
-                    "data-unusable",
-                    f"{self.folder} has schema version {version}, from a newer posegauge. Upgrade.",
-                )
-            for number, script in enumerate(_MIGRATIONS[version:], version + 1):
-                for statement in script.split(";"):
-                    database.execute(statement)
-                database.execute(f"PRAGMA user_version = {number}")
-
-    def _connect(self) -> closing[sqlite3.Connection]:
-        # The rollback journal, not WAL: reading then needs no free space on the disk.
-        database = sqlite3.connect(
-            self.folder / "posegauge.sqlite3", timeout=30, isolation_level=None
-        )
-        database.row_factory = sqlite3.Row
-        database.execute("PRAGMA synchronous = EXTRA")
-        return closing(database)
-
-    @contextmanager
-    def _writing(self) -> Iterator[sqlite3.Connection]:
-        with self._connect() as database:
-            database.execute("BEGIN IMMEDIATE")
-            yield database
-            database.execute("COMMIT")
-
-    def _read(self, query: str, *values: Any) -> list[Row]:
-        with self._connect() as database:
-            return [dict(row) for row in database.execute(query, values)]
-
-    def _write(self, statement: str, *values: Any) -> int:
-        with self._writing() as database:
-            return database.execute(statement, values).rowcount
+        self.database = Database(folder)
 
     def new_token(self, team: str) -> str:
         if not 0 < len(_storable(team)) <= _LONGEST_NAME:
             raise invalid("The team's name", team, f"1 to {_LONGEST_NAME} characters")
         token = secrets.token_hex(24)
-        self._write(
+        self.database.write(
             "INSERT INTO tokens VALUES (?, ?, ?, NULL)",
             _hashed(token),
             _storable(team),
@@ -128,47 +56,64 @@ class Store:
         return token
 
     def revoke(self, team: str) -> int:
-        return self._write(
+        return self.database.write(
             "UPDATE tokens SET revoked = ? WHERE team = ? AND revoked IS NULL",
             time.time(),
             _storable(team),
         )
 
     def team_of(self, token: str) -> str | None:
-        rows = self._read(
+        rows = self.database.read(
             "SELECT team FROM tokens WHERE hash = ? AND revoked IS NULL", _hashed(token)
         )
         return rows[0]["team"] if rows else None
 
-    def used_today(self, team: str) -> int:
-        with self._connect() as database:
-            return _used_today(database, team)
+    def used_today(self, team: str, status: str | None = None) -> int:
+        with self.database.transaction() as connection:
+            return _used(connection, team, time.time(), status)
 
-    def accept(self, team: str, file_name: str, upload: IO[bytes], quota: int) -> str:
-        """The file is on disk before its row, so that a row never lacks its file."""
-        submission = secrets.token_hex(8)
+    def accept(
+        self, team: str, file_name: str, upload: IO[bytes], quota: int, *, once: bool
+    ) -> str:
+        """The file is on disk before its row, so that a row never lacks its file.
+
+        With ``once``, a file that the team has just sent stands for that submission.
+        """
+        submission, digest, accepted = secrets.token_hex(8), hashlib.sha256(), None
         try:
             with (self.uploads / submission).open("xb") as file:
-                shutil.copyfileobj(upload, file)
+                while block := upload.read(_BLOCK):
+                    file.write(block)
+                    digest.update(block)
                 file.flush()
                 os.fsync(file.fileno())
             _sync_folder(self.uploads)
-            with self._writing() as database:
-                if _used_today(database, team) >= quota:
-                    raise QuotaError
-                values = (submission, team, _storable(file_name)[:_LONGEST_NAME], time.time())
-                database.execute(
-                    "INSERT INTO submissions VALUES (?, ?, ?, ?, 'queued', NULL)", values
+            with self.database.transaction(writing=True) as connection:
+                if once and (copy := _recent_copy(connection, team, digest.hexdigest())):
+                    return copy
+                now = time.time()
+                if (used := _used(connection, team, now)) >= quota:
+                    raise QuotaError(used - _used(connection, team, now, "done"))
+                connection.execute(
+                    "INSERT INTO submissions VALUES (?, ?, ?, ?, 'queued', NULL, ?)",
+                    (
+                        submission,
+                        team,
+                        _storable(file_name)[:_LONGEST_NAME],
+                        now,
+                        digest.hexdigest(),
+                    ),
                 )
-        except Exception:
-            (self.uploads / submission).unlink(missing_ok=True)
-            raise
-        return submission
+            accepted = submission
+            return submission
+        finally:
+            if accepted is None:
+                (self.uploads / submission).unlink(missing_ok=True)
 
     def recover(self) -> int:
         """Undo what a killed server left half done; returns how many files were set aside."""
-        self._write("UPDATE submissions SET status = 'queued' WHERE status = 'running'")
-        known = {row["id"] for row in self._read("SELECT id FROM submissions")}
+        self.database.write("UPDATE submissions SET status = 'queued' WHERE status = 'running'")
+        known = {row["id"] for row in self.database.read("SELECT id FROM submissions")}
         # Not deleted: after a restore from an older backup, they are all there is.
         strays = [path for path in self.uploads.iterdir() if path.name not in known]
         for path in strays:
@@ -176,33 +121,32 @@ class Store:
             path.replace(self.aside / path.name)
         return len(strays)
 
-    def claim(self) -> str | None:
-        with self._writing() as database:
-            row = database.execute(
-                "SELECT id FROM submissions WHERE status = 'queued' ORDER BY received LIMIT 1"
+    def claim(self) -> Row | None:
+        with self.database.transaction(writing=True) as connection:
+            row = connection.execute(
+                """SELECT id, team, file_name FROM submissions WHERE status = 'queued'
+                ORDER BY received LIMIT 1"""
             ).fetchone()
             if row:
-                database.execute(
+                connection.execute(
                     "UPDATE submissions SET status = 'running' WHERE id = ?", (row["id"],)
                 )
-        return str(row["id"]) if row else None
+        return dict(row) if row else None
 
-    def finish(self, submission: str, basis: Basis, metrics: Row | None, error: str | None) -> None:
-        with self._writing() as database:
-            status = "failed" if metrics is None else "done"
-            database.execute(
+    def finish(
+        self, submission: str, scores: Scores, metrics: Row | None, error: str | None
+    ) -> None:
+        with self.database.transaction(writing=True) as connection:
+            connection.execute(
                 "UPDATE submissions SET status = ?, error = ? WHERE id = ?",
-                (status, error, submission),
+                ("failed" if metrics is None else "done", error, submission),
             )
             if metrics is not None:
-                values = (submission, *basis, time.time(), metrics["AP"], json.dumps(metrics))
-                database.execute(
-                    "INSERT OR IGNORE INTO scores VALUES (?, ?, ?, ?, ?, ?, ?)", values
-                )
+                scores.add(connection, submission, metrics)
             # A failed file costs no quota, so it must not cost ever more space either. A team's
             # latest are kept, in case the fault was the organizer's.
-            dropped = database.execute(
-                f"""SELECT id FROM submissions WHERE {_NEVER_SCORED}
+            dropped = connection.execute(
+                f"""SELECT id FROM submissions WHERE status = 'failed'
                 AND team = (SELECT team FROM submissions WHERE id = ?)
                 ORDER BY received DESC LIMIT -1 OFFSET {_FAILED_KEPT}""",
                 (submission,),
@@ -210,52 +154,37 @@ class Store:
         for row in dropped:
             (self.uploads / row["id"]).unlink(missing_ok=True)
 
-    def outdated(self, basis: Basis) -> int:
-        """How many submissions have scores, but none on this basis, and await no new one."""
-        query = f"""SELECT count(*) AS n FROM submissions
-            WHERE status IN ('done', 'failed') AND {_OUTDATED}"""
-        return int(self._read(query, *basis)[0]["n"])
+    def retry_failed(self, quota: int) -> tuple[int, int]:
+        """Queue the failed files that were kept, the latest first, within their day's quota.
 
-    def queue_again(self, basis: Basis) -> int:
-        """The outdated submissions, and the failed ones whose files were kept."""
-        queue = "UPDATE submissions SET status = 'queued', error = NULL WHERE"
-        failed = [
-            row["id"] for row in self._read(f"SELECT id FROM submissions WHERE {_NEVER_SCORED}")
-        ]
-        kept = [submission for submission in failed if (self.uploads / submission).exists()]
-        retried = sum(self._write(f"{queue} id = ?", submission) for submission in kept)
-        return retried + self._write(f"{queue} {_OUTDATED}", *basis)
-
-    def submissions(self, team: str, basis: Basis, only: str | None = None) -> list[Row]:
-        """A team's own, the newest first; only a score on this basis is given."""
-        rows = self._read(
-            f"""SELECT id, file_name, received, status, error, metrics FROM submissions
-            LEFT JOIN scores ON submission = id AND {_ON_BASIS}
-            WHERE team = ? AND id = coalesce(?, id) ORDER BY received DESC""",
-            *(*basis, team, only),
-        )
-        for row in rows:
-            row["outdated"] = row["status"] == "done" and row["metrics"] is None
-            if row["metrics"] is not None:
-                row.update(status="done", error=None, metrics=json.loads(row["metrics"]))
-        return rows
-
-    def leaderboard(self, basis: Basis) -> list[Row]:
-        """Each team's best by AP; of equals, the earlier."""
-        rows = self._read(
-            f"""SELECT team, received, metrics FROM (
-                SELECT *, row_number() OVER (PARTITION BY team ORDER BY ap DESC, received) AS place
-                FROM submissions JOIN scores ON submission = id AND {_ON_BASIS})
-            WHERE place = 1 ORDER BY ap DESC, received""",
-            *basis,
-        )
-        return [{**row, "metrics": json.loads(row["metrics"])} for row in rows]
+        Gives how many are queued, and how many the quota left out.
+        """
+        query = """SELECT id, team, received FROM submissions WHERE status = 'failed'
+            ORDER BY received DESC"""
+        kept = [row for row in self.database.read(query) if (self.uploads / row["id"]).exists()]
+        queued, queue = 0, "UPDATE submissions SET status = 'queued', error = NULL WHERE id = ?"
+        with self.database.transaction(writing=True) as connection:
+            for row in kept:
+                if _used(connection, row["team"], row["received"]) < quota:
+                    queued += connection.execute(queue, (row["id"],)).rowcount
+        return queued, len(kept) - queued
 
 
-def _used_today(database: sqlite3.Connection, team: str) -> int:
-    query = """SELECT count(*) FROM submissions WHERE team = ? AND received >= ?
-        AND (status != 'failed' OR id IN (SELECT submission FROM scores))"""
-    return int(database.execute(query, (team, time.time() // DAY * DAY)).fetchone()[0])
+def _used(
+    connection: sqlite3.Connection, team: str, moment: float, status: str | None = None
+) -> int:
+    """Of the quota of that moment's day."""
+    query = """SELECT count(*) FROM submissions WHERE team = ? AND received >= ? AND received < ?
+        AND status != 'failed' AND status = coalesce(?, status)"""
+    start = moment // DAY * DAY
+    return int(connection.execute(query, (team, start, start + DAY, status)).fetchone()[0])
+
+
+def _recent_copy(connection: sqlite3.Connection, team: str, content_hash: str) -> str | None:
+    query = """SELECT id FROM submissions WHERE team = ? AND content_hash = ? AND received > ?
+        AND status != 'failed'"""
+    row = connection.execute(query, (team, content_hash, time.time() - _REPEAT_SECONDS)).fetchone()
+    return str(row["id"]) if row else None
 
 
 def _sync_folder(folder: Path) -> None:

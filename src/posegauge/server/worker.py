@@ -7,6 +7,7 @@ import math
 import pickle
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from posegauge._utils.arrays import Row
@@ -17,55 +18,36 @@ from posegauge.evaluation.matching import curves_by_part
 from posegauge.evaluation.summary import Summary
 from posegauge.formats import coco
 from posegauge.formats.source import Source
-from posegauge.model.problems import InputError, Problem, raise_errors
+from posegauge.model.problems import InputError
 from posegauge.server.config import MEGABYTE, Config
+from posegauge.server.remedies import rejection
 from posegauge.server.uploads import UploadError, unpacked
 
 # The exit status if posegauge was upgraded under a running server.
 OTHER_VERSION = 3
-# The library's own messages may quote the ground truth, so submitters get these instead.
-_SAFE = {
-    "image-unknown": "An image_id is not in the test set",
-    "image-ambiguous": "A file name fits several images; use the image's id",
-    "category-unknown": "A category_id is not in the test set",
-    "keypoints-missing": "Keypoints are missing",
-    "keypoint-count": "The number of keypoints does not fit the skeleton",
-    "skeleton-mismatch": "The keypoint names do not fit the skeleton",
-    "coordinate-not-finite": "A coordinate is infinite or not a number",
-    "score-missing": "The predictions have no score",
-    "score-not-finite": "A score is missing, infinite or not a number",
-    "field-invalid": "A bbox is not four finite numbers",
-    "limit-instances": "One image has too many predictions",
-}
 
 
-def outcome(truth: Dataset, path: Path, config: Config) -> Row:
+def outcome(truth: Dataset, path: Path, file_name: str, config: Config) -> Row:
     try:
-        with path.open("rb") as file, unpacked(file, config.max_unpacked_mb) as (stream, size):
-            source = Source("results.json", stream.read(size))
+        with path.open("rb") as file, unpacked(file, config.max_unpacked_mb) as results:
+            source = Source(
+                results.name or file_name or "The file", results.stream.read(results.size)
+            )
         predictions = coco.read_predictions(source, 1)
     except (UploadError, InputError) as error:
         # So far, nothing but the submitter's own file has been looked at.
         return {"error": str(error)}
     try:
         dataset = with_predictions(truth, predictions)
-        raise_errors(dataset.problems)
     except InputError as error:
-        return {"error": " ".join(map(_safe, error.problems))}
+        dataset = replace(truth, problems=error.problems)
+    if reason := rejection(dataset.problems, truth, predictions):
+        return {"error": reason}
     summary = Summary(dataset.protocol, curves_by_part(dataset), {}, ())
     parts = {
         f"{k}_{part}": metrics[k] for part, metrics in summary.parts.items() for k in ("AP", "AR")
     }
     return {"metrics": summary.metrics | parts}
-
-
-def _safe(problem: Problem) -> str:
-    if problem.code not in _SAFE:
-        return "The file could not be scored."
-    where = (
-        f" ({problem.count:,} in all), first in {problem.examples[0]}" if problem.examples else ""
-    )
-    return f"{_SAFE[problem.code]}{where}."
 
 
 def _limit(config: Config) -> None:
@@ -83,14 +65,15 @@ def _limit(config: Config) -> None:
 def main() -> None:
     if sys.argv[2] != VERSION:
         sys.exit(OTHER_VERSION)
-    # The pickle comes from the server itself, through a pipe.
-    truth, config = pickle.load(sys.stdin.buffer)
+    # The pickles come from the server itself, through a pipe.
+    (truth, config), file_name = pickle.load(sys.stdin.buffer), pickle.load(sys.stdin.buffer)
     _limit(config)
     try:
-        result = outcome(truth, Path(sys.argv[1]), config)
+        result = outcome(truth, Path(sys.argv[1]), file_name, config)
     except MemoryError:
         result = {
-            "error": f"Scoring needed more than the memory limit of {config.memory_limit_mb:g} MB."
+            "error": f"Scoring needed more than the memory limit of {config.memory_limit_mb:g} MB. "
+            "Send fewer predictions per image, or tell the organizer."
         }
     print(json.dumps(result))
 

@@ -19,8 +19,9 @@ from posegauge.comparison.tables.naming import models_in
 from posegauge.comparison.tables.result import ResultsTable
 from posegauge.dataset.options import Options, resolve_options
 from posegauge.dataset.preparation import prepare_truth, with_source
+from posegauge.evaluation.matching import evidence_of
 from posegauge.evaluation.resampling import RESAMPLES, Resampling, image_groups, resample
-from posegauge.evaluation.result import Evaluation, dataset_of, matchings_of
+from posegauge.evaluation.result import Evaluation, dataset_of
 from posegauge.model.arguments import choice
 from posegauge.model.problems import Problem
 
@@ -67,9 +68,8 @@ def table(
     runs = [Evaluation(dataset) for dataset in on_common_ground(truth, *datasets)]
     dataset = dataset_of(runs[0])
     groups = image_groups(dataset, group_by)
-    drawn = resample(
-        dataset, [matchings_of(run) for run in runs], groups, resampling.resamples, resampling.seed
-    )
+    evidence = [list(evidence_of(dataset_of(run), truth.protocol.whole).values()) for run in runs]
+    drawn = resample(dataset, evidence, groups, resampling.resamples, resampling.seed)
     # Every draw from one unit is the same, which would tell all models apart.
     draws = defined_mean(drawn, axis=2) if groups.max() > 0 else drawn[:, :, 0] * np.nan
     values = np.array([list(run.metrics.values()) for run in runs], np.float64)

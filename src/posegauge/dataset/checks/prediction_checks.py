@@ -31,8 +31,10 @@ run = _checks.run
 
 
 def _scoreless(dataset: Dataset) -> bool:
-    scores = [category.poses.scores for category in dataset.categories if len(category.poses)]
-    return bool(scores) and all(np.isnan(column[0]) and np.isnan(column).all() for column in scores)
+    filled = (category.poses.scores for category in dataset.categories if len(category.poses))
+    if (first := next(filled, None)) is None or not np.isnan(first[0]):
+        return False
+    return all(np.isnan(scores).all() for scores in (first, *filled))
 
 
 @_checks.file("predictions-as-truth", Scope.STRUCTURE)
@@ -131,7 +133,8 @@ def _score_missing(dataset: Dataset) -> str | None:
 )
 def _score_not_finite(category: JoinedCategory, dataset: Dataset) -> Any:
     poses, fields = category.poses, _predictions(dataset).part_fields
-    wrong = ~np.isfinite(poses.scores) & (not _scoreless(dataset))
+    wrong = ~np.isfinite(poses.scores)
+    wrong &= wrong.any() and not _scoreless(dataset)
     for part in (dataset.protocol.whole, *dataset.protocol.parts):
         if part.score in fields and dataset.score_rule == "instance":
             column = fields[part.score]

@@ -15,7 +15,7 @@ from posegauge.dataset.shaping.poses import poses_of, predicted_points
 from posegauge.dataset.shaping.suppression import survivors
 from posegauge.dataset.shaping.truths import truths_of
 from posegauge.model.ids import find_ids
-from posegauge.model.inputs import Predictions
+from posegauge.model.inputs import Predictions, stated_category
 from posegauge.model.names import positions
 from posegauge.model.problems import Problem, refusal
 from posegauge.model.skeleton import selected
@@ -92,7 +92,7 @@ def _join(
     wanted, settings = category.skeleton.keypoints, dataset.settings
     given = () if dataset.protocol.parts else _predicted_names(predictions, rows[0])
     # Names that are mere numbers give way to a preset's in the skeleton, but still tell the order.
-    stated = next(c.skeleton.keypoints for c in dataset.truth.categories if c.id == category.id)
+    stated = stated_category(dataset.truth, category.id).skeleton.keypoints
     wanted = (
         stated if given and sorted(given) == sorted(stated) and not category.left_out else wanted
     )
@@ -100,7 +100,7 @@ def _join(
     if (length := int(predictions.keypoints.counts[rows[0]])) != 3 * len(wanted) and not length % 3:
         alike = (predictions.keypoints.counts[rows] == length).all() and length != 2 * len(wanted)
         count = length // 3 if alike and not dataset.protocol.parts else None
-    if not given and category.left_out and count == len(wanted) + len(category.left_out):
+    if not given and category.left_out and count == len(stated):
         given = stated
     join = join_keypoints(given, count, wanted, settings.keypoint_map, predictions.source)
     if not given and not settings.keypoint_map and dataset.truth.format in _WITHOUT_ORDER:

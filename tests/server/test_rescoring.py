@@ -1,0 +1,78 @@
+import json
+import shutil
+
+import pytest
+
+from tests.server.running import EXPECTED, GT, RESULTS, values
+from tests.support import exactly, read, reference_stats, write
+
+BOXED = {
+    **GT,
+    "annotations": [{**a, "area": a["bbox"][2] * a["bbox"][3] * 0.53} for a in GT["annotations"]],
+}
+
+
+def board(server):
+    answer = server.get("/api/leaderboard")
+    return {row["team"]: values(row) for row in answer.json()}, int(
+        answer.headers["X-Outdated-Submissions"]
+    )
+
+
+@pytest.mark.parametrize("change", ["settings", "truth"])
+def test_the_last_whole_ranking_stays_until_the_new_one_is_whole(server, change):
+    server.start()
+    teams = {"red": RESULTS, "blue": RESULTS[:5], "green": RESULTS[:3]}
+    for team, results in teams.items():
+        server.scored(server.token(team), json.dumps(results).encode())
+    server.kill()
+    old, new = (
+        {t: exactly(reference_stats(gt, r)) for t, r in teams.items()} for gt in (GT, BOXED)
+    )
+    changed = {"ground_truth": write(server.folder / "new.json", BOXED).name}
+    server.start(**{"area": "box"} if change == "settings" else changed)
+    assert "Rescoring 3 submissions" in server.said and "being rescored" in server.get("/").text
+    while (shown := board(server))[1]:
+        assert shown[0] == old
+    assert shown[0] == new != old and "being rescored" not in server.get("/").text
+    server.kill()
+    assert board(server.start()) == (old, 0)
+
+
+def test_a_failed_rescore_ends_the_notice_and_the_organizer_is_told(server):
+    red, blue = server.start().token(), server.token("blue")
+    lost = server.scored(red)["id"]
+    server.scored(blue, json.dumps([r for r in RESULTS if r["image_id"] == 11]).encode())
+    server.kill()
+    smaller = {**GT, "images": GT["images"][:1]}
+    server.start(ground_truth=write(server.folder / "new.json", smaller).name).wait_for("finished")
+    assert f"[rescore-failed]: Submission {lost} of 'red'" in server.said
+    assert list(board(server)[0]) == ["blue"] and "being rescored" not in server.get("/").text
+    assert "test split" in server.outcome(red, lost)["error"]
+    server.kill()
+    assert "[rescore-failed]" in server.launch().said
+
+
+def test_retrying_keeps_a_team_within_its_quota(server):
+    token = server.start(time_limit_seconds=0.001, submissions_per_day=2).token()
+    sent = [server.scored(token)["id"] for _ in range(3)]
+    server.kill()
+    server.start("--rescore", submissions_per_day=2)
+    assert [server.outcome(token, s)["status"] for s in sent] == ["failed", "done", "done"]
+    assert board(server) == ({"red": exactly(EXPECTED)}, 0)
+
+
+def test_the_data_of_the_first_release_comes_through_whole(server, shared):
+    released = shared / "released" / "0f8780b"
+    shutil.copytree(released, server.folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    server.data, kept = server.folder / "server-data", read(released / "submissions.json")
+    tokens, scores = (server.query(f"SELECT * FROM {table}") for table in ("tokens", "scores"))
+    (team,) = {row[1] for row in tokens}
+    expected = {team: exactly(values(kept[1]))}
+    assert board(server.launch())[0] == expected
+    server.wait_for("finished")
+    assert board(server) == (expected, 0)
+    assert server.query("SELECT * FROM tokens") == tokens
+    assert set(scores) < set(server.query("SELECT * FROM scores"))
+    kept[1]["metrics"] = exactly(kept[1]["metrics"])
+    assert server.get("/api/submissions", server.token(team)).json() == kept
