@@ -1,0 +1,21 @@
+import pytest
+
+import posegauge
+from tests.support import PERSON, awkward
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_category_among_others_is_diagnosed_as_it_is_alone(seed):
+    gt, results = awkward(seed)
+    sigmas = {"kind 1": PERSON.sigmas, "kind 2": 0.04, "kind 5": PERSON.sigmas}
+    together = posegauge.diagnose(gt, results, sigmas=sigmas).per_category
+    assert list(together) == list(sigmas)
+    for category in gt["categories"]:
+        annotations, found = (
+            [row for row in rows if row["category_id"] == category["id"]]
+            for rows in (gt["annotations"], results)
+        )
+        single = {**gt, "categories": [category], "annotations": annotations}
+        alone = posegauge.diagnose(single, found, sigmas=sigmas[category["name"]])
+        for figure in ("ap_lost", "cumulative", "isolated", "counts", "keypoint_gain"):
+            assert getattr(together[category["name"]], figure) == getattr(alone, figure)

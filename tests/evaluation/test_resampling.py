@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+import posegauge
+from posegauge._utils.arrays import defined_mean, plain
+from posegauge.evaluation.resampling import Reweighting
+from posegauge.evaluation.result import dataset_of, matchings_of
+from tests.evaluation.herds import Herd
+from tests.support import awkward, exactly, reference_stats
+
+
+def reweighted(evaluation, weights):
+    evidence = [matching.evidence for matching in matchings_of(evaluation)]
+    return plain(defined_mean(Reweighting(dataset_of(evaluation), evidence).table(weights), axis=0))
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_weights_equal_really_duplicated_images(seed):
+    gt, results = awkward(seed)
+    evaluation = posegauge.evaluate(gt, results)
+    ids = dataset_of(evaluation).images.ids.tolist()
+    weights = np.random.default_rng(seed).integers(0, 4, len(ids))
+    times = dict(zip(ids, weights.tolist(), strict=True))
+
+    def copies(records, key):
+        return [{**r, key: 10 * r[key] + n} for r in records for n in range(times[r[key]])]
+
+    annotations = [{**a, "id": n} for n, a in enumerate(copies(gt["annotations"], "image_id"), 1)]
+    expected = reference_stats(
+        {**gt, "images": copies(gt["images"], "id"), "annotations": annotations},
+        copies(results, "image_id"),
+    )
+    assert reweighted(evaluation, weights) == exactly(expected)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("tool", ["ultralytics", "deeplabcut", "sleap"])
+def test_so_they_do_for_every_metric_of_a_tool(tool, seed):
+    herd = Herd(seed, images=25, categories=1 + seed % 2)
+    weights = np.random.default_rng(seed).integers(0, 4, herd.images)
+    expected = posegauge.evaluate(*herd.sides(weights), protocol=tool).metrics
+    evaluation = posegauge.evaluate(*herd.sides(), protocol=tool)
+    assert reweighted(evaluation, weights) == pytest.approx(list(expected.values()), abs=1e-9)
