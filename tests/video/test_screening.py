@@ -1,4 +1,6 @@
 import csv
+import doctest
+import importlib
 import json
 from dataclasses import replace
 
@@ -297,3 +299,12 @@ def test_a_wingbeat_is_no_flicker():
     points = walking()
     points[:, 0, 1, 1] += 25 * np.sin(1.3 * TIME)
     assert suspects(points) == {}
+
+
+@pytest.mark.parametrize(
+    "name", ["tracking.evaluate", "tracking.result", "screening.screen", "screening.result"]
+)
+def test_docstring_examples(sample, monkeypatch, name):
+    monkeypatch.chdir(sample)
+    failed, attempted = doctest.testmod(importlib.import_module(f"posegauge.video.{name}"))
+    assert attempted and not failed

@@ -209,3 +209,8 @@ def test_the_command_lists_and_draws_the_switches(tmp_path):
     assert [(row["video"], row["frame"]) for row in rows] == [("'=<b>crossing", "120")] * 2
     assert "=&lt;b&gt;crossing: HOTA" in (tmp_path / "timeline.svg").read_text("utf-8")
     assert run("track", *paths, "-o", tmp_path / "timeline.txt").exit_code == 2
+
+
+def test_a_projects_single_images_are_not_taken_for_tracks(data):
+    done = run("track", data / "projects" / "pups")
+    assert (done.exit_code, "error [individuals-unordered]" in done.stderr) == (2, True)

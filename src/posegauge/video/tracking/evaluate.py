@@ -19,6 +19,7 @@ from posegauge.dataset.preparation import prepare
 from posegauge.evaluation.evaluate import as_evaluation, narrowed
 from posegauge.evaluation.other_rules import coco_beside, under
 from posegauge.evaluation.result import Evaluation, dataset_of
+from posegauge.formats.video_frames import frames_of
 from posegauge.model.problems import Problem, Scope, refusal, require
 from posegauge.video.frames import ordered_frames
 from posegauge.video.tracking.clear import clear_matches
@@ -61,6 +62,7 @@ def tracks_of(dataset: Dataset) -> TrackEvaluation:
     require("video", "scipy")
     dataset = _by_coco_rules(dataset)
     warnings = dataset.checked(Scope.AREAS | Scope.SIGMAS | Scope.COMPLETENESS)
+    warnings += _unordered_individuals(dataset)
     dataset = dataset.within(dataset.included & _labelled(dataset))
     if not dataset.annotated().any():
         raise refusal(
@@ -90,6 +92,25 @@ def _by_coco_rules(dataset: Dataset) -> Dataset:
     )
     anew = under(dataset, coco_beside(dataset.protocol))
     return replace(anew, problems=(*anew.problems, Problem("coco-rules", message)))
+
+
+def _unordered_individuals(dataset: Dataset) -> list[Problem]:
+    """DeepLabCut predicts each labelled image alone, and fills its individuals in any order."""
+    found = dataset.predictions
+    assert found is not None
+    if found.format != "deeplabcut" or found.recast or found.images is None:
+        return []
+    several = found.tracks is not None and (found.tracks != found.tracks[:1]).any()
+    if not several or (frames_of(found.images).video >= 0).all():
+        return []
+    message = (
+        f"{found.source} holds predictions for single images, in which DeepLabCut's individuals "
+        "are in no order, so figures about identity mean nothing. Give the tracked predictions for "
+        "a video, such as the file that ends in _el.h5."
+    )
+    if found.origin:
+        raise refusal("individuals-unordered", message)
+    return [Problem("individuals-unordered", message)]
 
 
 def _labelled(dataset: Dataset) -> Flags:
