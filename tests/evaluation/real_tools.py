@@ -54,7 +54,9 @@ def ultralytics(herd):
         hits.append(validator._process_batch(found, batch)["tp_p"])
     metric = Metric()
     metric.update(
-        ap_per_class(np.vstack(hits), herd.scores[order], herd.found_kinds[order], herd.truth_kinds)[2:]
+        ap_per_class(
+            np.vstack(hits), herd.scores[order], herd.found_kinds[order], herd.truth_kinds
+        )[2:]
     )
     values = metric.map, metric.map50, metric.map75, metric.mp, metric.mr
     return dict(zip(("AP", "AP50", "AP75", "precision", "recall"), values, strict=True))
@@ -94,7 +96,9 @@ def sleap(herd):
 
     def one(truths, found):
         evaluator = Evaluator(
-            labels([[sleap_io.Instance.from_numpy(p, skeleton) for p in poses] for poses in truths]),
+            labels(
+                [[sleap_io.Instance.from_numpy(p, skeleton) for p in poses] for poses in truths]
+            ),
             labels([list(map(predicted, *frame)) for frame in found]),
         )
         voc, distances = evaluator.voc_metrics(), evaluator.distance_metrics()

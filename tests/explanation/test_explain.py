@@ -57,7 +57,9 @@ def test_both_ends_are_those_of_evaluate(tool, options):
     assert why.steps[-1]["AP"] == posegauge.evaluate(*sides, protocol=tool, **options).metrics["AP"]
     assert sum(step["change"] for step in why.steps) == exactly(why.tool_ap - why.coco_ap)
     assert "sigmas" not in [step["rule"] for step in why.steps]
-    assert why.borrows_sigmas == ("as the files give" in " ".join(str(why).split())) == (not options)
+    assert (
+        why.borrows_sigmas == ("as the files give" in " ".join(str(why).split())) == (not options)
+    )
 
 
 def test_a_finished_evaluation_and_the_files_own_tool(data):
