@@ -66,6 +66,8 @@ def prepared(name):
         return read_bytes
     import posegauge
 
+    if name == "audit":
+        return lambda *files: len(posegauge.audit(*files).findings)
     function = getattr(posegauge, name)
     return lambda gt, results: list(function(gt, results).to_dict()["metrics"].values())
 

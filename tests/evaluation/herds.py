@@ -33,8 +33,12 @@ class Herd:
                     guess[0] = guess[0] if np.isfinite(guess).any() else [50, 50, 0.5]
                     named = category if random.random() < 0.9 else int(random.integers(categories))
                     found.append((image, named, np.float32(guess), np.float32(random.random())))
-        self.truth_images, self.truth_kinds, self.labels, self.boxes = map(np.array, zip(*truths))
-        self.found_images, self.found_kinds, self.points, self.scores = map(np.array, zip(*found))
+        self.truth_images, self.truth_kinds, self.labels, self.boxes = map(
+            np.array, zip(*truths, strict=True)
+        )
+        self.found_images, self.found_kinds, self.points, self.scores = map(
+            np.array, zip(*found, strict=True)
+        )
         self.points, self.scores = np.float64(self.points), np.float64(self.scores)
 
     def sides(self, copies=None):

@@ -109,7 +109,9 @@ def test_deeplabcut_pairs_lone_animals_at_any_distance():
 def test_deeplabcut_pools_the_points_that_belong_to_no_animal():
     corner = np.array([[[10.0, 10]]])
     gt = replace(truths([POSE], [7], images=[3, 7]), landmarks=truths(corner, [7]))
-    predictions = replace(found([POSE], [1], [7]), landmarks=found(corner + [0, 8], [1], [7]))
+    predictions = replace(
+        found([POSE], [1], [7]), landmarks=found(np.add(corner, [0, 8]), [1], [7])
+    )
     result = posegauge.evaluate(gt, predictions, protocol="deeplabcut")
     assert result.metrics["rmse"] == 2
     images, distances, _ = tool_distances(dataset_of(result))
@@ -126,7 +128,9 @@ def test_the_pairs_index_the_category(tool):
 
 def test_sleap_matches_a_lone_point_by_pixels():
     point = np.array([[100, 100], [NAN, NAN], [NAN, NAN]])
-    result = posegauge.evaluate(truths([point]), found([POSE + [6, 8]], [1]), protocol="sleap")
+    result = posegauge.evaluate(
+        truths([point]), found([np.add(POSE, [6, 8])], [1]), protocol="sleap"
+    )
     assert result.metrics["mOKS"] == exactly(1 - 10 / 50)
     assert result.metrics["visibility_precision"] == exactly(1 / 3)
 

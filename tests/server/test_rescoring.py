@@ -67,7 +67,7 @@ def test_the_data_of_the_first_release_comes_through_whole(server, shared):
     shutil.copytree(released, server.folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
     server.data, kept = server.folder / "server-data", read(released / "submissions.json")
     tokens, scores = (server.query(f"SELECT * FROM {table}") for table in ("tokens", "scores"))
-    (team,) = {row[1] for row in tokens}
+    ((team,),) = server.query("SELECT DISTINCT team FROM submissions")
     expected = {team: exactly(values(kept[1]))}
     assert board(server.launch())[0] == expected
     server.wait_for("finished")

@@ -46,7 +46,8 @@ def command(folder: Path) -> None:
         ending = f"No report was written. {error}"
     say("All data here is synthetic: generated stick figures, models and annotators.")
     for words, result in (
-        (("evaluate", gt, b), diagnosis.evaluation), (("diagnose", gt, b), diagnosis),
+        (("evaluate", gt, b), diagnosis.evaluation),
+        (("diagnose", gt, b), diagnosis),
         (("compare", gt, a, b), comparison),
         (("calibrate", gt, second, "-o", folder / "skeleton.json"), calibration),
     ):

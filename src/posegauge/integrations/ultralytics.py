@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-import posegauge
 from posegauge._utils.hints import Unpack
 from posegauge._utils.text import ap_text, printable
 from posegauge.dataset.options import Options, resolve_options
@@ -21,6 +20,7 @@ from posegauge.integrations._samples import Sample, has_labels, sample_of, sides
 from posegauge.model.images import Images
 from posegauge.model.inputs import GroundTruth, Predictions
 from posegauge.model.problems import InputError, MissingExtraError
+from posegauge.report.api import write_report
 
 __all__ = ["Attachment", "attach"]
 
@@ -178,7 +178,7 @@ class Attachment:
         if self._report_due:
             self._report_due, path = False, Path(runner.save_dir) / _REPORT
             try:
-                posegauge.write_report(self.evaluation, path=path)
+                write_report(self.evaluation, path=path)
                 _log.info(f"posegauge: the report is {printable(path)}")
             except (InputError, MissingExtraError, OSError) as error:
                 self._warn("report", f"No report was written. {error}")
