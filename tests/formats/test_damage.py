@@ -51,7 +51,7 @@ def test_empty_cells_filled_with_zeros(tmp_path):
     deeplabcut_frame(gt, results, True, index).replace(-1, 0).to_csv(tmp_path / "dt.csv")
     result = posegauge.evaluate(tmp_path / "gt.csv", tmp_path / "dt.csv")
     expected = reference_stats(with_areas(gt, "keypoints"), mean_scored(results))
-    assert (stats(result), codes(result.warnings)) == (exactly(expected), {"labels-at-origin"})
+    assert (stats(result), codes(result.warnings)) == (exactly(expected), {"zeros-unlabelled"})
 
 
 def test_rows_keep_their_order_their_split_and_the_scenes_points():

@@ -162,7 +162,7 @@ def _cleared(
             f"{source.name}: x and y are both 0 in {where(zeros)}. They are taken as not "
             "labelled. Leave the cells of such points empty, and do not fill them with zeros."
         )
-        problems.append(Problem("labels-at-origin", message, count=int(zeros.sum())))
+        problems.append(Problem("zeros-unlabelled", message, count=int(zeros.sum())))
     if halves.any():
         message = (
             f"{source.name}: only one of x and y is given in {where(halves)}. They are taken as "

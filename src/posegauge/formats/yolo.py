@@ -106,7 +106,7 @@ def _at_origin(
         f"{files[rows[found[0]]]}. They are scored there, as YOLO does. A point that is not "
         "labelled needs the flag 0, or without flags a negative x and y."
     )
-    return (Problem("labels-at-origin", message, count=len(found)),)
+    return (Problem("label-at-origin", message, count=len(found)),)
 
 
 def _frames(files: list[Path]) -> list[dict[str, Any]]:
