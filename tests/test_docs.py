@@ -11,8 +11,29 @@ from pathlib import Path
 
 import pytest
 
+import posegauge
+from posegauge import compat
+from posegauge.compat import faster_coco_eval, pycocotools, xtcocotools
+from posegauge.integrations import ultralytics
+
 ROOT = Path(__file__).parents[1]
-PAGES = {path.name: path for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
+PAGES = {
+    path.relative_to(ROOT).as_posix(): path
+    for path in (ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")))
+}
+PUBLIC = {
+    f"{module}.{name}": (module, name)
+    for module, names in {
+        "posegauge": set(posegauge.__all__) - {"__version__"},
+        "posegauge.compat": compat.__all__,
+        "posegauge.compat.pycocotools": pycocotools.__all__,
+        "posegauge.compat.xtcocotools": xtcocotools.__all__,
+        "posegauge.compat.faster_coco_eval": faster_coco_eval.__all__,
+        "posegauge.integrations.ultralytics": ultralytics.__all__,
+        "posegauge.integrations.torchmetrics": ["KeypointMeanAveragePrecision"],
+    }.items()
+    for name in sorted(names)
+}
 # These have tests of their own: they need torch, or are the commands that run the tests.
 ELSEWHERE = re.compile(r"init_process_group|^make |^pip ", re.MULTILINE)
 
@@ -43,21 +64,31 @@ def test_examples_run(sample, tmp_path, page):
         assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("module", ["evaluation.evaluate", "evaluation.oks", "streaming.evaluator"])
-def test_docstring_examples(module):
-    failed, attempted = doctest.testmod(importlib.import_module(f"posegauge.{module}"))
-    assert attempted and not failed
+@pytest.mark.parametrize("public", PUBLIC)
+def test_every_public_name_has_an_example_that_runs(sample, tmp_path, monkeypatch, request, public):
+    module, name = PUBLIC[public]
+    if module.endswith("torchmetrics"):
+        request.getfixturevalue("torch")
+    thing = getattr(importlib.import_module(module), name)
+    assert ">>>" in thing.__doc__
+    if name == "attach":
+        pytest.importorskip("ultralytics", reason="Ultralytics is too heavy to install for this")
+    monkeypatch.chdir(shutil.copytree(sample, tmp_path / "demo"))
+    runner = doctest.DocTestRunner()
+    for test in doctest.DocTestFinder().find(thing, name, globs={}):
+        runner.run(test)
+    assert runner.tries and not runner.failures
 
 
 def test_the_troubleshooting_page_lists_just_the_codes_in_use():
-    maker = r'(?:refusal|Problem|Fault|Suspect|_checks\.records|_checks\.file)\(\s*"([a-z-]+)"'
+    maker = r'(?:refusal|Problem|Fault|Suspect|_checks\.records|_checks\.file)\(\s*"([a-z0-9-]+)"'
     used = {
         code
         for path in (ROOT / "src").rglob("*.py")
         for code in re.findall(maker, path.read_text("utf-8"))
     }
     listed = re.findall(
-        r"^\| `([a-z-]+)` \|", PAGES["troubleshooting.md"].read_text("utf-8"), re.MULTILINE
+        r"^\| `([a-z0-9-]+)` \|", PAGES["docs/troubleshooting.md"].read_text("utf-8"), re.MULTILINE
     )
     assert set(listed) == used
 
@@ -66,8 +97,5 @@ def test_links_lead_somewhere():
     for page in PAGES.values():
         for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
-    assert all(
-        f"docs/{name}" in PAGES["README.md"].read_text("utf-8")
-        for name in PAGES
-        if name != "README.md"
-    )
+    readme = PAGES["README.md"].read_text("utf-8")
+    assert [page for page in PAGES if page not in readme] == ["README.md", "docs/index.md"]

@@ -42,6 +42,16 @@ def calibrate(
         skeleton, sigmas: fixed sigmas to state the agreement under, in place of the measured ones.
         area, protocol, gt_format, threads: as for ``evaluate``.
         seed: of the resampling for the intervals.
+
+    Raises:
+        InputError: if the annotations share no image, hold too few pairs, or are copies.
+
+    Example:
+        >>> import posegauge
+        >>> measured = posegauge.calibrate(["gt.json", "second_annotation.json"])
+        >>> result = posegauge.evaluate("gt.json", "model_a.json", skeleton=measured.skeletons)
+        >>> 0 < result.metrics["AP"] < 1
+        True
     """
     sources = [] if isinstance(annotations, str | os.PathLike | Mapping) else list(annotations)
     if len(sources) < 2:

@@ -40,6 +40,12 @@ class Calibration(Document):
         outliers: the single labels that look like slips, and were left out of the sigmas.
         unpaired: the instances that found no partner.
         per_category: all these figures for each category, as dicts.
+
+    Example:
+        >>> import posegauge
+        >>> measured = posegauge.calibrate(["gt.json", "second_annotation.json"])
+        >>> measured.keypoints[0], len(measured.sigmas)
+        ('nose', 17)
     """
 
     def __init__(

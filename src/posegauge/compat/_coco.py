@@ -36,6 +36,17 @@ def _listed(value: Any) -> list[Any]:
 
 
 class COCO:
+    """A COCO file. Its dictionaries, such as ``anns``, are built when first used.
+
+    Args:
+        annotation_file: a path. Without one, set ``dataset`` and call ``createIndex``.
+
+    Example:
+        >>> from posegauge.compat.pycocotools import COCO
+        >>> COCO("gt.json").getCatIds()
+        [1]
+    """
+
     dataset: dict[str, Any]
     anns: dict[Any, Any]
     imgs: dict[Any, Any]

@@ -16,6 +16,17 @@ SUMMARY_CAP = 20
 
 
 class Params:
+    """What ``COCOeval.params`` holds: ``imgIds``, ``iouThrs``, ``kpt_oks_sigmas`` and so on.
+
+    Args:
+        iouType: "keypoints". Others are filled in by the real pycocotools.
+
+    Example:
+        >>> from posegauge.compat.pycocotools import Params
+        >>> Params("keypoints").kpt_oks_sigmas.shape
+        (17,)
+    """
+
     def __init__(self, iouType: str = "segm") -> None:
         self.iouType = iouType
         self.imgIds: Any = []

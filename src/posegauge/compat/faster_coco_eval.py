@@ -42,7 +42,17 @@ init_as_pycocotools = install
 
 
 class COCO(_coco.COCO):
-    """Takes a path or the parsed file."""
+    """A COCO file.
+
+    Args:
+        annotation_file: a path, or the parsed file.
+        use_deepcopy: work on a copy of a parsed file.
+
+    Example:
+        >>> from posegauge.compat.faster_coco_eval import COCO
+        >>> COCO("gt.json").getCatIds()
+        [1]
+    """
 
     def __init__(
         self, annotation_file: Any = None, use_deepcopy: bool = False, print_function: Any = None
@@ -62,7 +72,23 @@ class COCO(_coco.COCO):
 
 
 class COCOeval_faster(xtcocotools.COCOeval):
-    """Call ``run``, or the three steps; then read ``stats`` or ``stats_as_dict``."""
+    """Call ``run``, or the three steps; then read ``stats`` or ``stats_as_dict``.
+
+    Args:
+        cocoGt, cocoDt: the ground truth, and what its ``loadRes`` returned.
+        iouType: "keypoints" or "keypoints_crowd". Boxes and masks go to the real pycocotools.
+        print_function: takes each line of the summary; by default, a logger.
+        kpt_oks_sigmas: (K,) by default, COCO's.
+        use_area: if false, 0.53 of the box stands for the area.
+
+    Example:
+        >>> from posegauge.compat.faster_coco_eval import COCO, COCOeval_faster
+        >>> truth = COCO("gt.json")
+        >>> evaluation = COCOeval_faster(truth, truth.loadRes("model_a.json"), "keypoints")
+        >>> evaluation.run()
+        >>> list(evaluation.stats_as_dict)[:3]
+        ['AP_all', 'AP_50', 'AP_75']
+    """
 
     _UNMATCHED = 0
     _NUMBER = "0.3f"
@@ -114,7 +140,19 @@ class COCOeval_faster(xtcocotools.COCOeval):
 
 
 class COCOeval(COCOeval_faster):
-    """The same, printing its summary as pycocotools does."""
+    """``COCOeval_faster``, printing its summary as pycocotools does.
+
+    Example:
+        >>> from posegauge.compat.faster_coco_eval import COCO, COCOeval
+        >>> truth = COCO("gt.json")
+        >>> evaluation = COCOeval(truth, truth.loadRes("model_a.json"), "keypoints")
+        >>> evaluation.evaluate()
+        >>> evaluation.accumulate()
+        >>> evaluation.summarize()  # doctest: +ELLIPSIS +NORMALIZE_WHITESPACE
+        Average Precision (AP) @[ IoU=0.50:0.95 | area= all | maxDets= 20 ] = ...
+        >>> evaluation.stats.shape
+        (10,)
+    """
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **{"print_function": print, **options})

@@ -31,13 +31,25 @@ _PARTS = {f"keypoints_{part.name}": part for part in WHOLEBODY.parts[1:]}
 
 
 class COCO(_coco.COCO):
+    """A COCO, CrowdPose or COCO-WholeBody file.
+
+    Args:
+        annotation_file: a path.
+        test_index: the indices of the keypoints to keep; by default, all.
+        ann_data: the parsed file, in place of reading it.
+
+    Example:
+        >>> from posegauge.compat.xtcocotools import COCO
+        >>> COCO("gt.json").getCatIds()
+        [1]
+    """
+
     anno_file: Any = ()
     test_index: Any = None
 
     def __init__(
         self, annotation_file: Any = None, test_index: Any = None, ann_data: Any = None
     ) -> None:
-        """``ann_data`` stands in for the file's content; ``test_index`` selects keypoints."""
         super().__init__(annotation_file if ann_data is None else None)
         self.anno_file, self.test_index = [annotation_file], test_index
         if ann_data is not None:
@@ -55,7 +67,26 @@ class COCO(_coco.COCO):
 
 
 class COCOeval(BaseEval):
-    """``iouType`` is keypoints, or keypoints_ and then crowd, wholebody or one of its parts."""
+    """Call ``evaluate``, ``accumulate`` and ``summarize``; then read ``stats`` or ``eval``.
+
+    Args:
+        cocoGt, cocoDt: the ground truth, and what its ``loadRes`` returned.
+        iouType: "keypoints", "keypoints_crowd", "keypoints_wholebody", or one part, as in
+            "keypoints_face".
+        sigmas: (K,) by default, COCO's.
+        use_area: if false, 0.53 of the box stands for the area.
+
+    Example:
+        >>> from posegauge.compat.xtcocotools import COCO, COCOeval
+        >>> truth = COCO("gt.json")
+        >>> evaluation = COCOeval(truth, truth.loadRes("model_a.json"), "keypoints")
+        >>> evaluation.evaluate()
+        >>> evaluation.accumulate()
+        >>> evaluation.summarize()  # doctest: +ELLIPSIS +NORMALIZE_WHITESPACE
+        Average Precision (AP) @[ IoU=0.50:0.95 | area= all | maxDets= 20 ] = ...
+        >>> evaluation.stats.shape
+        (10,)
+    """
 
     _UNMATCHED = -1
     _NUMBER = " 0.3f"

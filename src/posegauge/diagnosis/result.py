@@ -37,7 +37,28 @@ BREAKDOWNS = {
 
 
 def diagnose(gt: Any, predictions: Any = None, **options: Unpack[Options]) -> Diagnosis:
-    """Say where the missing AP went. Takes what ``evaluate`` takes, or its result alone."""
+    """Say which kinds of error, and which keypoints, cost the missing AP.
+
+    Each predicted keypoint is labelled as good, jitter, inversion, swap or miss. The kinds of error
+    are then corrected, and each is charged with the AP that its correction gains.
+
+    Args:
+        gt: the ground truth, in any form that ``evaluate`` takes; or the result of ``evaluate``
+            alone, which is then not computed again.
+        predictions: in any form that ``evaluate`` takes.
+        options: those of ``evaluate``. ``skeleton`` gives the left/right pairs.
+
+    Raises:
+        InputError: if the input cannot be scored, or there are no sigmas.
+
+    Example:
+        >>> import posegauge
+        >>> gt = posegauge.GroundTruth.from_arrays([1], [[[10, 10], [60, 90]]], areas=[4000])
+        >>> found = posegauge.Predictions.from_arrays([1], [[[10, 10], [300, 90]]], [0.9])
+        >>> lost = posegauge.diagnose(gt, found, sigmas=0.05).ap_lost
+        >>> max(lost, key=lost.get)
+        'miss'
+    """
     evaluation = as_evaluation(gt, predictions, options)
     if dataset_of(evaluation).truth.origin:
         # A project brings its tool's protocol unasked.
@@ -63,7 +84,9 @@ def require_diagnosable(protocol: Protocol) -> None:
 
 
 class Diagnosis(Document):
-    """AP figures are means over categories, and counts are sums; None is undefined.
+    """Where the missing AP went, as ``diagnose`` returns it.
+
+    AP figures are means over categories, and counts are sums; None is undefined.
 
     Attributes:
         ap_lost: the AP that each kind of error costs; the eight sum to 1 minus ``ap``.
@@ -75,6 +98,12 @@ class Diagnosis(Document):
         keypoint_gain: per keypoint, the AP gained by correcting it alone.
         per_category: a diagnosis for each category that has truths, by name.
         evaluation: the plain evaluation of the same input.
+
+    Example:
+        >>> import posegauge
+        >>> diagnosis = posegauge.diagnose("gt.json", "model_a.json")
+        >>> round(diagnosis.ap + sum(diagnosis.ap_lost.values()), 9)
+        1.0
     """
 
     def __init__(

@@ -38,6 +38,14 @@ class Evaluation(Summary):
 
     Attributes:
         slices: field -> value -> the figures of that slice, if ``evaluate`` was asked for some.
+
+    Example:
+        >>> import posegauge
+        >>> gt = posegauge.GroundTruth.from_arrays([1], [[[10, 10], [60, 90]]], areas=[4000])
+        >>> found = posegauge.Predictions.from_arrays([1], [[[10, 10], [60, 90]]], [0.9])
+        >>> (row,) = posegauge.evaluate(gt, found, sigmas=0.05).prediction_rows()
+        >>> row["truth"], row["oks"]
+        (0, 1.0)
     """
 
     def __init__(self, dataset: Dataset) -> None:

@@ -26,6 +26,14 @@ class Summary(Document):
         parts: the metrics of each part, under the WholeBody protocol.
         settings: the protocol, sigmas, area rule and cap, as resolved.
         warnings: a ``Problem`` for everything doubtful in the input.
+
+    Example:
+        >>> import posegauge
+        >>> summary = posegauge.evaluate("gt.json", "model_a.json")
+        >>> list(summary.metrics)[:3], list(summary.per_category)
+        (['AP', 'AP50', 'AP75'], ['person'])
+        >>> summary.scalars("val/")["val/AP"] == summary.metrics["AP"]
+        True
     """
 
     def __init__(

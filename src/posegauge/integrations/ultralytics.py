@@ -40,9 +40,11 @@ def attach(model: Any, **options: Unpack[Options]) -> Attachment:
         options: as for ``evaluate``. Without any sigmas, those that Ultralytics uses are taken.
 
     Example:
-        >>> from ultralytics import YOLO  # doctest: +SKIP
-        >>> attached = attach(model := YOLO("best.pt"))  # doctest: +SKIP
-        >>> model.val(), attached.evaluation.metrics["AP"]  # doctest: +SKIP
+        >>> from ultralytics import YOLO
+        >>> from posegauge.integrations.ultralytics import attach
+        >>> attached = attach(model := YOLO("yolo11n-pose.yaml"))
+        >>> attached.evaluation is None  # until model.train() or model.val() has validated
+        True
     """
     resolve_options(options)
     attachment = Attachment(options)
@@ -58,6 +60,11 @@ class Attachment:
     Attributes:
         evaluation: of the latest validation, by COCO's rules or those given to ``attach``.
         as_ultralytics: the same by Ultralytics' rules, which gives the figures that it printed.
+
+    Example:
+        >>> from posegauge.integrations.ultralytics import Attachment
+        >>> def log(attached: Attachment) -> dict[str, float]:
+        ...     return attached.evaluation.scalars("val/") if attached.evaluation else {}
     """
 
     def __init__(self, options: Options) -> None:

@@ -76,7 +76,16 @@ class Instances(Value):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class GroundTruth(Instances):
-    """Annotations, loaded once for many evaluations. The columns are not public."""
+    """Annotations, loaded once for many evaluations. The columns are not public.
+
+    Make one with ``load_ground_truth`` or ``from_arrays``. Its length is the number of instances.
+
+    Example:
+        >>> import posegauge
+        >>> points = [[[50, 10, 2], [20, 40, 1], [0, 0, 0]]]  # (1, 3, 3); the last is unlabelled
+        >>> len(posegauge.GroundTruth.from_arrays([7], points, areas=[1800]))
+        1
+    """
 
     images: Images
     ids: Ids | None
@@ -147,7 +156,16 @@ class GroundTruth(Instances):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Predictions(Instances):
-    """A model's output, loaded once for many evaluations. The columns are not public."""
+    """A model's output, loaded once for many evaluations. The columns are not public.
+
+    Make one with ``load_predictions`` or ``from_arrays``. Its length is the number of instances.
+
+    Example:
+        >>> import posegauge
+        >>> points = [[[52, 11], [20, 43], [None, None]]]  # (1, 3, 2); the last was not found
+        >>> len(posegauge.Predictions.from_arrays([7], points, scores=[0.9]))
+        1
+    """
 
     scores: Floats
     mask_areas: Floats | None = None

@@ -35,10 +35,18 @@ class Scope(Flag):
 
 @dataclass(frozen=True)
 class Problem:
-    """Something wrong with the input.
+    """Something wrong with the input: a warning on a result, or a reason for an ``InputError``.
 
-    ``message`` is complete: what was found, where, and the remedy. ``count`` and ``examples``
-    repeat how many records are affected, and the first few of them.
+    Attributes:
+        code: a short name, which stays the same in later releases.
+        message: what was found, where, and the remedy.
+        severity: "warning" or "error".
+        count, examples: how many records are affected, and the first few of them.
+
+    Example:
+        >>> import posegauge
+        >>> [(found.code, found.severity) for found in posegauge.check("gt.json", [])]
+        [('predictions-empty', 'warning')]
     """
 
     code: str
@@ -52,12 +60,27 @@ class Problem:
         return f"{self.severity} [{self.code}]: {self.message}"
 
     def to_dict(self) -> dict[str, Any]:
+        """The problem as it stands in a JSON document."""
+
         stated = {name: getattr(self, name) for name in ("code", "message", "severity", "count")}
         return {**stated, "examples": list(self.examples)}
 
 
 class InputError(ValueError):
-    """Input or settings that cannot be scored. ``problems`` lists every reason found."""
+    """Input or settings that cannot be scored. It is a ``ValueError``.
+
+    Attributes:
+        code: that of the first problem, which stays the same in later releases.
+        problems: a ``Problem`` for every reason found.
+
+    Example:
+        >>> import posegauge
+        >>> try:
+        ...     posegauge.evaluate("model_a.json", "gt.json")
+        ... except posegauge.InputError as error:
+        ...     print(error.code)
+        files-swapped
+    """
 
     def __init__(self, *problems: Problem) -> None:
         super().__init__(*problems)
@@ -69,7 +92,17 @@ class InputError(ValueError):
 
 
 class MissingExtraError(ImportError):
-    """A feature needs an optional dependency that is not installed."""
+    """A feature needs an optional dependency that is not installed.
+
+    It is an ``ImportError``, whose message gives the command that installs the extra.
+
+    Example:
+        >>> import posegauge
+        >>> try:
+        ...     charts = posegauge.charts(posegauge.diagnose("gt.json", "model_a.json"))
+        ... except posegauge.MissingExtraError as error:
+        ...     print(error)
+    """
 
 
 def refusal(code: str, message: str) -> InputError:

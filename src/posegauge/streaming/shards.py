@@ -39,6 +39,19 @@ def evaluate_shards(
         gt_dir, prediction_dir: folders that every worker sees under the same path.
         scheduler: the address of a Dask scheduler, or a Dask client; by default, local threads.
         options: as for ``evaluate``.
+
+    Raises:
+        InputError: if a file has no partner, or an image is in two shards.
+
+    Example:
+        >>> import posegauge
+        >>> import os, shutil
+        >>> for folder, file in (("labels", "gt.json"), ("results", "model_a.json")):
+        ...     os.mkdir(folder)
+        ...     _ = shutil.copy(file, f"{folder}/part_1.json")
+        >>> whole = posegauge.evaluate("gt.json", "model_a.json")
+        >>> posegauge.evaluate_shards("labels", "results").metrics == whole.metrics
+        True
     """
     settings = resolve_options(options)
     jobs, warnings = jobs_in(Path(gt_dir), Path(prediction_dir))
