@@ -35,6 +35,7 @@ def oks(
         boxes: (G, 4), used for truths without a labelled keypoint; without it they give 0.
 
     Example:
+        >>> from posegauge import oks
         >>> oks([[[0, 0, 2], [9, 9, 0]]], [[[10, 0], [50, 50]]], areas=[5000], sigmas=0.05).round(4)
         array([[0.3679]])
     """

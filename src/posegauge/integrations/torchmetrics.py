@@ -34,6 +34,8 @@ class KeypointMeanAveragePrecision(Metric):
         evaluation: the whole result of the last ``compute``, for ``diagnose`` or ``write_report``.
 
     Example:
+        >>> import torch
+        >>> from posegauge.integrations.torchmetrics import KeypointMeanAveragePrecision
         >>> metric = KeypointMeanAveragePrecision(sigmas=0.05)
         >>> found = {"keypoints": torch.tensor([[[12, 10], [60, 96]]]), "scores": torch.ones(1)}
         >>> target = {"keypoints": torch.tensor([[[10, 10, 2], [60, 90, 2]]]), "area": [4000]}

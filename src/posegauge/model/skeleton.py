@@ -52,6 +52,7 @@ class Skeleton:
         area: the area rule that the sigmas were measured with, if known.
 
     Example:
+        >>> from posegauge import Skeleton
         >>> Skeleton(("nose", "left_ear", "right_ear"), (0.03, 0.04, 0.04)).limbs
         ()
     """
@@ -89,6 +90,7 @@ class Skeleton:
                 animals ap10k, animalpose, animal-kingdom or atrw.
 
         Example:
+            >>> from posegauge import Skeleton
             >>> Skeleton.preset("coco").sigmas[:2]
             (0.026, 0.025)
         """
