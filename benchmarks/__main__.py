@@ -5,7 +5,7 @@ import sys
 
 NAMES = (
     *("peers", "stages", "features", "protocols", "distances", "audit", "tracks", "screening"),
-    *("reading", "viewer", "scaling", "shards", "server"),
+    *("reading", "viewer", "scaling", "categories", "shards", "server"),
 )
 
 if __name__ == "__main__":
