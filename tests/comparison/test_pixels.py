@@ -170,9 +170,9 @@ def test_slices_have_their_own_verdicts(make):
 
 def test_unique_bodyparts_count_for_a_model_without_them():
     def sides(named):
-        points = [list(named.values())] * 4
-        truth = posegauge.GroundTruth.from_arrays(range(4), points, keypoint_names=list(named))
-        return truth, posegauge.Predictions.from_arrays(range(4), points, range(4))
+        points = [list(named.values())] * 6
+        truth = posegauge.GroundTruth.from_arrays(range(6), points, keypoint_names=list(named))
+        return truth, posegauge.Predictions.from_arrays(range(6), points, range(6))
 
     gt, bare = sides({"nose": (10, 10), "tail": (90, 10)})
     spout, found = sides({"spout": (200, 200)})

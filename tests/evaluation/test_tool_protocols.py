@@ -18,8 +18,8 @@ POSE = np.array([[100.0, 100], [200, 100], [150, 200]])
 NAN = np.nan
 
 
-def truths(poses, images=None, **more):
-    return posegauge.GroundTruth.from_arrays(images or [1] * len(poses), poses, **more)
+def truths(poses, image_ids=None, **more):
+    return posegauge.GroundTruth.from_arrays(image_ids or [1] * len(poses), poses, **more)
 
 
 def found(poses, scores, images=None, confidence=1.0, **more):
@@ -152,7 +152,7 @@ def test_sleap_skips_the_frames_that_its_own_file_does_not_list(tmp_path):
     assert tool_hint(dataset_of(result)) is None
     by_coco = posegauge.evaluate(gt, predictions, sigmas=0.025)
     assert by_coco.metrics["AR"] == exactly(1 / 3)
-    assert "--protocol sleap" in tool_hint(dataset_of(by_coco))
+    assert "--protocol sleap and drop --sigmas" in tool_hint(dataset_of(by_coco))
 
 
 @pytest.mark.parametrize("tool", TOOLS)

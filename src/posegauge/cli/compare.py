@@ -15,7 +15,7 @@ from posegauge.cli.output import GATE_FAILED, say, show
 @click.option(
     "--fail-if-worse",
     is_flag=True,
-    help="Exit with 1 if the verdict is that B is worse, or there is none to give.",
+    help="Exit with 1 if B is worse, or looks so on too few images, or the figure is undefined.",
 )
 @options.resampling
 @options.slices
@@ -26,7 +26,8 @@ def command(
     """Tell whether model B really beats model A: B minus A, with intervals."""
     comparison = posegauge.compare(gt, *predictions, **settings)
     show(comparison, as_json)
-    if fail_if_worse and comparison.verdict in ("worse", "undefined"):
+    if fail_if_worse and comparison.leaning in ("worse", "undefined"):
         figure = comparison.verdict_on.replace("_", " ")
-        say(f"failed: B's {figure} is {comparison.verdict}.", err=True)
+        doubt = ", on too few images to rule out chance" * (comparison.verdict == "inconclusive")
+        say(f"failed: B's {figure} is {comparison.leaning}{doubt}.", err=True)
         raise click.exceptions.Exit(GATE_FAILED)

@@ -16,6 +16,7 @@ from posegauge.comparison.models import (
     keypoints_of,
     model_of,
     on_common_ground,
+    scored_alike,
 )
 from posegauge.comparison.result import Comparison
 from posegauge.comparison.sides import check_alike, check_same_points
@@ -102,7 +103,7 @@ def _compared(
 ) -> Comparison:
     dataset = dataset_behind(sides[0])
     with_ap = has_sigmas(dataset) and not any(isinstance(side, Distances) for side in sides)
-    a, b = (model_of(side, resampling.group_by, with_ap=with_ap) for side in sides)
+    a, b = scored_alike(*(model_of(side, resampling.group_by, with_ap=with_ap) for side in sides))
     check_same_points(a.distances, b.distances)
     parts = slices_of(dataset, slices)
     judgement = judge(a, b, resampling)
@@ -110,7 +111,7 @@ def _compared(
         field: {value: _slice_row(a, b, resampling, part) for value, part in by_value.items()}
         for field, by_value in parts.items()
     }
-    units = (judgement.scored or judgement.pixels).units
+    units = (judgement.scored or judgement.pixels).labelled_units
     problems = [*resampling.warnings(units), *small_slices(rows), *judgement.warnings]
     if not has_sigmas(dataset):
         message = (

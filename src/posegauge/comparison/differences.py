@@ -19,7 +19,14 @@ from posegauge.distances.result import (
     points_of,
 )
 from posegauge.distances.slices import points_in
-from posegauge.evaluation.resampling import Resampling, image_groups, interval, resample
+from posegauge.evaluation.resampling import (
+    FEWEST_UNITS,
+    Resampling,
+    image_groups,
+    interval,
+    labelled_units,
+    resample,
+)
 from posegauge.evaluation.result import Evaluation, dataset_of, matchings_of
 
 Verdict = Literal["better", "worse", "inconclusive", "undefined"]
@@ -32,16 +39,23 @@ class Differences(NamedTuple):
     per_category: dict[str, dict[str, Row]]
     decisive: Literal["AP", "capped_error"]
     units: int
+    labelled_units: int
 
     @property
     def verdict(self) -> Verdict:
+        too_few = self.labelled_units < FEWEST_UNITS and self.leaning != "undefined"
+        return "inconclusive" if too_few else self.leaning
+
+    @property
+    def leaning(self) -> Verdict:
+        """Where the interval lies, however few units it rests on."""
         row = self.rows[self.decisive]
-        if row["difference"] is None or (row["low"] is None and self.units > 1):
+        low, high = (row["low"], row["high"]) if self.units > 1 else (row["difference"],) * 2
+        if row["difference"] is None or low is None:
             return "undefined"
-        # Every draw from one unit is the same, and its interval of no width proves nothing.
-        if self.units < 2 or row["low"] <= 0 <= row["high"]:
+        if low <= 0 <= high:
             return "inconclusive"
-        return "better" if (row["low"] > 0) == (self.decisive == "AP") else "worse"
+        return "better" if (low > 0) == (self.decisive == "AP") else "worse"
 
 
 def in_metrics(a: Evaluation, b: Evaluation, resampling: Resampling) -> Differences:
@@ -54,7 +68,9 @@ def in_metrics(a: Evaluation, b: Evaluation, resampling: Resampling) -> Differen
         for index, (name, metrics) in enumerate(a.per_category.items())
     }
     rows = _rows(a.metrics, b.metrics, defined_mean(draws, axis=2))
-    return Differences(rows, per_category, "AP", int(groups.max()) + 1)
+    return Differences(
+        rows, per_category, "AP", int(groups.max()) + 1, labelled_units(dataset, groups)
+    )
 
 
 def in_pixels(
@@ -74,7 +90,8 @@ def in_pixels(
         # The same seed and groups give both models the same draws.
         draws.append(resampled_means(list(values.values()), groups, resampling))
     rows = _rows(means[0], means[1], np.stack(draws, axis=1))
-    return Differences(rows, {}, "capped_error", len(np.unique(groups)))
+    units = len(np.unique(groups))
+    return Differences(rows, {}, "capped_error", units, units)
 
 
 def _rows(

@@ -10,6 +10,7 @@ from posegauge.comparison.result import Comparison
 from posegauge.diagnosis.errors import KINDS
 from posegauge.distances.display import PIXELS, SHARE, HeaderAndRows, pairing_text
 from posegauge.evaluation.display import settings_lines
+from posegauge.evaluation.resampling import FEWEST_UNITS
 from posegauge.model.protocol import PROTOCOLS
 
 _MOST, _LONGEST = 5, 40
@@ -27,8 +28,13 @@ def verdict_text(comparison: Comparison) -> str:
     row = (comparison.metrics | comparison.pixels)[comparison.verdict_on]
     if comparison.verdict == "undefined":
         return f"No verdict: {_decisive_name(comparison)} is undefined on this ground truth."
-    if comparison.settings["units"] < 2:
-        return "No verdict: one image, or one group of images, gives no interval."
+    labelled = comparison.settings["labelled_units"]
+    if labelled < FEWEST_UNITS:
+        change = _change_text(comparison, row | {"low": None})
+        return (
+            f"No verdict: {change}, but {_units_text(comparison, labelled, 'labelled image')} "
+            f"cannot tell that from chance. It takes at least {FEWEST_UNITS}."
+        )
     lead, change = _LEADS[comparison.verdict], _change_text(comparison, row)
     text = f"{lead}: {change}."
     if missing := comparison.missing_images:
@@ -40,8 +46,9 @@ def verdict_text(comparison: Comparison) -> str:
             )
         else:
             text += "They have no image in common."
-    if comparison.verdict != "inconclusive" and comparison.settings["units"] < _TELLING_UNITS:
-        text += f" With only {_units_text(comparison)}, that may still be chance."
+    if comparison.verdict != "inconclusive" and labelled < _TELLING_UNITS:
+        few = _units_text(comparison, labelled, "labelled image")
+        text += f" With only {few}, that may still be chance."
     return text
 
 
@@ -57,11 +64,10 @@ def _lacking_text(missing: Row) -> str:
     )
 
 
-def _units_text(comparison: Comparison) -> str:
-    units, field = comparison.settings["units"], comparison.settings["group_by"]
-    if field is None:
-        return counted(units, "image")
-    return f"{counted(units, 'group')} of images by {field}"
+def _units_text(comparison: Comparison, units: int, noun: str) -> str:
+    if (field := comparison.settings["group_by"]) is None:
+        return counted(units, noun)
+    return f"{counted(units, 'group')} of {noun}s by {field}"
 
 
 def _decisive_name(comparison: Comparison) -> str:
@@ -85,8 +91,9 @@ def method_text(comparison: Comparison) -> str:
         for name, row in (comparison.metrics | comparison.pixels).items()
         if row["undefined"] and row["low"] is not None
     ]
+    drawn = _units_text(comparison, comparison.settings["units"], "image")
     return (
-        f"{comparison.resamples:,} paired resamples of {_units_text(comparison)}, seed "
+        f"{comparison.resamples:,} paired resamples of {drawn}, seed "
         f"{comparison.seed}. The intervals cover the choice of test images, not of training seeds."
         + (f" Resamples left out as undefined: {', '.join(undefined)}." if undefined else "")
         + " Both models are scored on the images for which either has predictions."

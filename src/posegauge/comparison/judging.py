@@ -22,27 +22,34 @@ class Judgement(NamedTuple):
     scored: Differences | None
     pixels: Differences
     verdict: Verdict
+    leaning: Verdict
     missing_images: Row | None = None
     warnings: tuple[Problem, ...] = ()
 
 
 def judge(a: Model, b: Model, resampling: Resampling, part: Slice | None = None) -> Judgement:
     scored, pixels = _differences(a, b, resampling, part)
-    verdict = (scored or pixels).verdict
+    on_all = scored or pixels
     first, second = (part.of(model.dataset) if part else model.dataset for model in (a, b))
     if not (lacking := missing_images(first, second)):
-        return Judgement(scored, pixels, verdict)
+        return Judgement(scored, pixels, on_all.verdict, on_all.leaning)
     shared = Slice(first.included & first.seen & second.seen, part.truths if part else None)
     on_shared = next(filter(None, _differences(a, b, resampling, shared)))
-    if verdict != "undefined":
-        # The one that favours B less, so that neither model's gaps get B past a gate.
-        other: Verdict = "inconclusive" if on_shared.verdict == "undefined" else on_shared.verdict
-        verdict = min(verdict, other, key=_RANKS.index)
+    verdict = _less_favourable(on_all.verdict, on_shared.verdict)
+    leaning = _less_favourable(on_all.leaning, on_shared.leaning)
     missing = lacking[0] | {
         "on_shared": on_shared.rows[on_shared.decisive],
         "verdict_on_shared": on_shared.verdict,
     }
-    return Judgement(scored, pixels, verdict, missing, (lacking[1],))
+    return Judgement(scored, pixels, verdict, leaning, missing, (lacking[1],))
+
+
+def _less_favourable(on_all: Verdict, on_shared: Verdict) -> Verdict:
+    """The one that favours B less, so that neither model's gaps get B past a gate."""
+    if on_all == "undefined":
+        return on_all
+    other: Verdict = "inconclusive" if on_shared == "undefined" else on_shared
+    return min(on_all, other, key=_RANKS.index)
 
 
 def _differences(

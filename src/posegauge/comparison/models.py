@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from posegauge.comparison.sides import on_same_frames
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.preparation import restricted_to, with_predictions
 from posegauge.diagnosis.result import Diagnosis, diagnose
@@ -56,6 +57,17 @@ def model_of(side: Dataset | Finished, group_by: str | None, *, with_ap: bool) -
         diagnosis = diagnose(evaluation) if dataset.protocol.diagnosable else None
     distances = side if isinstance(side, Distances) else distances_of(dataset, group_by)
     return Model(dataset, distances, evaluation, diagnosis)
+
+
+def scored_alike(a: Model, b: Model) -> list[Model]:
+    """Both are scored again if the protocol had them skip different frames."""
+    datasets = on_same_frames([a.dataset, b.dataset])
+    return [
+        model._replace(dataset=dataset, evaluation=Evaluation(dataset))
+        if model.evaluation and dataset is not model.dataset
+        else model
+        for model, dataset in zip((a, b), datasets, strict=True)
+    ]
 
 
 def keypoints_of(dataset: Dataset) -> dict[str, tuple[str, ...]]:

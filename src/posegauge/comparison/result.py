@@ -24,7 +24,9 @@ class Comparison(Document):
     tool's protocol too.
 
     Attributes:
-        verdict: "better", "worse", "inconclusive" or "undefined".
+        verdict: "better", "worse", "inconclusive" or "undefined". It takes six labelled images, or
+            groups of them, to be better or worse.
+        leaning: the verdict without that condition. A gate should fail if this is "worse".
         verdict_on: "AP", or else "capped_error" of ``pixels``.
         metrics: by name: ``a``, ``b``, ``difference``, its interval ``low`` and ``high``, each
             model's own interval, and how many resamples left the metric ``undefined``.
@@ -70,6 +72,7 @@ class Comparison(Document):
             "seed": resampling.seed,
             "group_by": resampling.group_by,
             "units": deciding.units,
+            "labelled_units": deciding.labelled_units,
         }
         super().__init__(settings, (*a.warnings(), *b.warnings(), *warnings))
         self.a, self.b = a.diagnosis, b.diagnosis
@@ -77,6 +80,7 @@ class Comparison(Document):
         self.distances = first, second = a.distances, b.distances
         self.confidence, self.resamples, self.seed = CONFIDENCE, *resampling[:2]
         self.verdict, self.verdict_on = judgement.verdict, deciding.decisive
+        self.leaning = judgement.leaning
         self.missing_images, self.slices = judgement.missing_images, slices
         self.metrics, self.pixels = scored.rows if scored else {}, pixels.rows
         self.pixels_per_keypoint = changes.in_pixels(first.per_keypoint, second.per_keypoint)
@@ -97,8 +101,8 @@ class Comparison(Document):
     def to_dict(self) -> dict[str, Any]:
         """The document that ``--json`` prints."""
         names = (
-            *("metrics", "verdict", "verdict_on", "missing_images", "confidence", "resamples"),
-            *("seed", "ap_lost", "per_keypoint", "images", "per_category"),
+            *("metrics", "verdict", "leaning", "verdict_on", "missing_images", "confidence"),
+            *("resamples", "seed", "ap_lost", "per_keypoint", "images", "per_category"),
             *("pixels", "pixels_per_keypoint", "pixels_per_category"),
             *["slices"] * bool(self.slices),
         )

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.stating import stated_settings
 from posegauge.distances.measure import confident_from
 from posegauge.distances.result import Distances
+from posegauge.evaluation.sides import unlisted_frames
 from posegauge.model.problems import Problem, refusal
 
 _CHANCE = 0.05
@@ -69,6 +72,34 @@ def _settings(dataset: Dataset) -> dict[str, Any]:
     for name in ("keypoints", "sigmas", "area"):
         stated[name] = [category[name] for category in stated["per_category"].values()]
     return {name: value for name, value in stated.items() if name not in _REMARKS}
+
+
+def on_same_frames(datasets: Sequence[Dataset]) -> Sequence[Dataset]:
+    """SLEAP's protocol skips a model's unlisted frames; here only those that all models skip.
+
+    Otherwise a model would gain by leaving out its hard frames.
+    """
+    unlisted = np.array([unlisted_frames(dataset) for dataset in datasets])
+    skipped = unlisted.all(axis=0)
+    if not (uneven := int((unlisted.any(axis=0) & ~skipped).sum())):
+        return datasets
+    message = (
+        f"The models differ in whether they list {counted(uneven, 'labelled frame')}. SLEAP would "
+        "score each model on its own frames. Here all are scored on the same ones, and a frame "
+        "that one does not list counts as missed, so its figures are not those of evaluate."
+    )
+    if skipped.any():
+        message += f" Frames that no model lists are left out: {skipped.sum():,}."
+    problem = Problem("frames-skipped", message, count=uneven)
+    protocol = replace(datasets[0].protocol, skips_unlisted_frames=False)
+    return [
+        replace(
+            dataset.within(dataset.included & ~skipped),
+            settings=replace(dataset.settings, protocol=protocol),
+            problems=(*dataset.problems, problem),
+        )
+        for dataset in datasets
+    ]
 
 
 def missing_images(a: Dataset, b: Dataset) -> tuple[Row, Problem] | None:

@@ -12,13 +12,17 @@ from posegauge._utils.progress import track
 from posegauge._utils.text import counted, listed, quoted
 from posegauge._utils.threads import in_threads
 from posegauge.dataset.dataset import Dataset
+from posegauge.dataset.slicing import image_values
 from posegauge.evaluation.metrics import Evidence, subset_weights, table_of, tool_figures
+from posegauge.evaluation.sides import unlisted_frames
 from posegauge.model.arguments import invalid, whole_number
 from posegauge.model.ids import as_id
 from posegauge.model.problems import Problem, refusal
 from posegauge.scoring.stacking import averages, stacked_outcomes
 
 RESAMPLES, MOST_RESAMPLES = 1000, 100_000
+# With five, a fair coin favours the same model in all of them more often than one time in twenty.
+FEWEST_UNITS = 6
 _ENOUGH_UNITS, _ENOUGH_RESAMPLES = 50, 200
 
 
@@ -35,8 +39,9 @@ class Resampling(NamedTuple):
         return Resampling(resamples, whole_number("seed", seed, 0, 0), group_by)
 
     def warnings(self, units: int) -> Iterator[Problem]:
+        """``units`` are the labelled ones."""
         if units < _ENOUGH_UNITS:
-            what = counted(units, "image" if self.group_by is None else "group")
+            what = counted(units, "labelled image" if self.group_by is None else "group")
             message = (
                 f"Only {what} to resample. Below {_ENOUGH_UNITS} the intervals are too "
                 "narrow (with 20, a nominal 95% covers about 89%). Use a larger test set."
@@ -64,12 +69,9 @@ def image_groups(dataset: Dataset, field: str | None) -> Ints:
         groups[included] = np.arange(len(included))
         return groups
     numbers: dict[object, int] = {}
+    values = image_values(dataset, field)
     for image in included.tolist():
-        value = records[image].get(field)
-        if value is None and field == "folder":
-            name = dataset.images.file_name(image) or ""
-            value = name.replace("\\", "/").rpartition("/")[0] or None
-        if value is None:
+        if (value := values[image]) is None:
             raise refusal(
                 "group-field-missing",
                 f"{dataset.truth.source}: image {quoted(dataset.images.id(image))} has no field "
@@ -77,6 +79,11 @@ def image_groups(dataset: Dataset, field: str | None) -> Ints:
             )
         groups[image] = numbers.setdefault(as_id(value), len(numbers))
     return groups
+
+
+def labelled_units(dataset: Dataset, groups: Ints) -> int:
+    """Empty images are drawn too, but cannot stand in for labelled ones."""
+    return len(np.unique(groups[dataset.annotated() & ~unlisted_frames(dataset)]))
 
 
 class Reweighting:

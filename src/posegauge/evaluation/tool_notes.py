@@ -33,9 +33,18 @@ def tool_hint(dataset: Dataset) -> str | None:
     protocol = files_tool(dataset)
     if dataset.protocol.name != "coco" or protocol is None or protocol.tool is None:
         return None
+    # Each of these would overrule the tool's own rule.
+    settings = dataset.settings
+    given = {
+        "--sigmas": settings.sigmas,
+        "--skeleton": any(skeleton.sigmas for skeleton in settings.skeletons.values()),
+        "--area": settings.area,
+        "--score": settings.score,
+    }
+    overruling = " and ".join(flag for flag, value in given.items() if value)
     return (
-        f"{protocol.tool.title} scores by other rules: add --protocol {protocol.name} "
-        "to get its own figure."
+        f"{protocol.tool.title} scores by other rules: add --protocol {protocol.name}"
+        f"{f' and drop {overruling}' * bool(overruling)} to get its own figure."
     )
 
 

@@ -71,6 +71,8 @@ def _weightiest(explanation: Explanation) -> str:
 def _to_publish(explanation: Explanation) -> str:
     coco, tool = ap_text(explanation.coco_ap), ap_text(explanation.tool_ap)
     beside = f"Give {tool} only beside other figures from {explanation.tool}, and name its version."
+    if tool == coco:
+        beside = f"{_whose(explanation)} figure is the same here, but need not be for other files."
     if explanation.borrows_sigmas:
         return (
             f"Publish COCO's AP, {coco}, and state the sigmas: they are a tool's default and were "

@@ -273,7 +273,7 @@ SLEAP = Protocol(
     Tool(
         "SLEAP",
         "sleap-nn 0.3.5",
-        ("sleap",),
+        ("sleap", "sleap-analysis"),
         (
             *(_AP, _AR, Metric("mOKS", "share"), Metric("mPCK", "share")),
             *(Metric(f"distance_{name}", "pixels") for name in ("mean", "p50", "p90", "p95")),

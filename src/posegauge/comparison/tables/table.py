@@ -13,14 +13,21 @@ from posegauge._utils.hints import Unpack
 from posegauge._utils.progress import track
 from posegauge._utils.text import listed
 from posegauge.comparison.models import on_common_ground
-from posegauge.comparison.sides import missing_images
+from posegauge.comparison.sides import missing_images, on_same_frames
 from posegauge.comparison.tables.marks import draws_of_mean, marks
 from posegauge.comparison.tables.naming import models_in
 from posegauge.comparison.tables.result import ResultsTable
 from posegauge.dataset.options import Options, resolve_options
 from posegauge.dataset.preparation import prepare_truth, with_source
 from posegauge.evaluation.matching import evidence_of
-from posegauge.evaluation.resampling import RESAMPLES, Resampling, image_groups, resample
+from posegauge.evaluation.resampling import (
+    FEWEST_UNITS,
+    RESAMPLES,
+    Resampling,
+    image_groups,
+    labelled_units,
+    resample,
+)
 from posegauge.evaluation.result import Evaluation, dataset_of
 from posegauge.model.arguments import choice
 from posegauge.model.problems import Problem
@@ -65,13 +72,14 @@ def table(
     chosen = [str(choice("A metric", name, known)) for name in asked]
     sources = [source for seeds in models.values() for source in seeds]
     datasets = [with_source(truth, source) for source in track(sources, "Reading", len(sources))]
-    runs = [Evaluation(dataset) for dataset in on_common_ground(truth, *datasets)]
+    runs = [Evaluation(d) for d in on_same_frames(on_common_ground(truth, *datasets))]
     dataset = dataset_of(runs[0])
     groups = image_groups(dataset, group_by)
     evidence = [list(evidence_of(dataset_of(run), truth.protocol.whole).values()) for run in runs]
     drawn = resample(dataset, evidence, groups, resampling.resamples, resampling.seed)
-    # Every draw from one unit is the same, which would tell all models apart.
-    draws = defined_mean(drawn, axis=2) if groups.max() > 0 else drawn[:, :, 0] * np.nan
+    labelled = labelled_units(dataset, groups)
+    # Draws from so few units would tell models apart that differ by chance.
+    draws = defined_mean(drawn, axis=2) if labelled >= FEWEST_UNITS else drawn[:, :, 0] * np.nan
     values = np.array([list(run.metrics.values()) for run in runs], np.float64)
     spans = [slice(*ends) for ends in pairwise(accumulate(map(len, models.values()), initial=0))]
     random = np.random.default_rng(resampling.seed)
@@ -89,7 +97,7 @@ def table(
     units = int(groups.max()) + 1
     warnings = [
         *(w for run in runs for w in run.warnings),
-        *resampling.warnings(units),
+        *resampling.warnings(labelled),
         *_uneven(runs),
     ]
     settings = runs[0].settings | resampling._asdict() | {"units": units}
