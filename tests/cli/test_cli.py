@@ -1,5 +1,4 @@
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -127,6 +126,29 @@ def test_the_demo_ends_by_naming_its_report(tmp_path):
     assert done.stdout.splitlines()[-1].endswith("report.html") and "synthetic" in done.stdout
     assert (tmp_path / "demo" / "report.html").stat().st_size > 10**6
     assert run("token", tmp_path / "demo" / "server.toml", "red").exit_code == 0
+
+
+def test_the_demo_shows_what_its_commands_print(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "vl_convert", None)
+    shown = run("demo", "-o", tmp_path).stdout
+    assert "posegauge[report]" in shown.splitlines()[-1]
+    monkeypatch.chdir(tmp_path)
+    steps = shown.partition("\n\nTo look through")[0].split("\n\n$ posegauge ")[1:]
+    for step in steps:
+        words, _, lines = step.partition("\n")
+        printed = run(*words.split()).stdout
+        assert printed.startswith(lines), words
+    assert {"explain", "audit", "track", "screen"} < {step.split()[0] for step in steps}
+
+
+def test_ctrl_c_during_the_imports_ends_quietly():
+    code = (
+        "import runpy, signal, sys; sys.addaudithook(lambda event, what: event == 'import' "
+        "and what[0] == 'click' and signal.raise_signal(signal.SIGINT)); "
+        "runpy.run_module('posegauge', run_name='__main__')"
+    )
+    done = subprocess.run([sys.executable, "-c", code, "--help"], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (130, "", "")
 
 
 def test_a_missing_extra_gives_the_install_command(tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -26,34 +27,66 @@ from posegauge.sample.files import write_sample
 def command(folder: Path) -> None:
     """Run on a built-in synthetic sample, and leave its files and report."""
     write_sample(folder)
-    gt, second, a, b = (
-        folder / f"{n}.json" for n in ("gt", "second_annotation", "model_a", "model_b")
-    )
-    diagnosis, calibration = posegauge.diagnose(gt, b), posegauge.calibrate([gt, second])
-    comparison = posegauge.compare(posegauge.diagnose(gt, a), diagnosis)
-    calibration.save(folder / "skeleton.json")
-    ending = f"The report is {folder / 'report.html'}"
+    say("All data here is synthetic. Each command's output is cut to its first lines.")
+    say(f"\n$ cd {printable(shlex.quote(str(folder)))}")
+    for words, lines, result in _tour(folder):
+        say(f"\n$ posegauge {words}")
+        try:
+            say("\n".join(str(result()).splitlines()[:lines]))
+        except MissingExtraError as error:
+            say(str(error))
+    say("\nTo look through the failures: posegauge view gt.json model_a.json model_b.json")
+    say("To try the server: posegauge serve server.toml")
+    say(_report(folder))
+
+
+def _tour(folder: Path) -> list[tuple[str, int, Callable[[], object]]]:
+    """Each command as it is typed, the lines to show of it, and the same call in Python."""
+    gt, a, b = folder / "gt.json", folder / "model_a.json", folder / "model_b.json"
+    labelled, tracked = folder / "video_gt.json", folder / "video_model.json"
+
+    def calibrate() -> object:
+        calibration = posegauge.calibrate([gt, folder / "second_annotation.json"])
+        calibration.save(folder / "skeleton.json")
+        return calibration
+
+    return [
+        ("evaluate gt.json model_b.json", 11, lambda: posegauge.evaluate(gt, b)),
+        ("diagnose gt.json model_b.json", 9, lambda: posegauge.diagnose(gt, b)),
+        (
+            "explain gt.json model_b.json --protocol deeplabcut",
+            1,
+            lambda: posegauge.explain(gt, b, protocol="deeplabcut"),
+        ),
+        ("compare gt.json model_a.json model_b.json", 1, lambda: posegauge.compare(gt, a, b)),
+        (
+            "table gt.json model_a.json model_b.json --metrics AP,AP50,AR",
+            4,
+            lambda: posegauge.table(gt, a, b, metrics=["AP", "AP50", "AR"]),
+        ),
+        ("evaluate project", 12, lambda: posegauge.evaluate_project(folder / "project")),
+        ("distances gt.json model_b.json", 3, lambda: posegauge.measure_distances(gt, b)),
+        ("audit gt.json", 7, lambda: posegauge.audit(gt)),
+        ("calibrate gt.json second_annotation.json -o skeleton.json", 5, calibrate),
+        (
+            "track video_gt.json video_model.json",
+            9,
+            lambda: posegauge.evaluate_tracks(labelled, tracked),
+        ),
+        ("screen video_model.json", 4, lambda: posegauge.screen(tracked)),
+    ]
+
+
+def _report(folder: Path) -> str:
     try:
         posegauge.write_report(
-            gt,
-            b,
+            folder / "gt.json",
+            folder / "model_b.json",
             path=folder / "report.html",
-            baseline=a,
-            annotators=[second],
+            baseline=folder / "model_a.json",
+            annotators=[folder / "second_annotation.json"],
             title="Synthetic sample",
         )
     except MissingExtraError as error:
-        ending = f"No report was written. {error}"
-    say("All data here is synthetic: generated stick figures, models and annotators.")
-    for words, result in (
-        (("evaluate", gt, b), diagnosis.evaluation),
-        (("diagnose", gt, b), diagnosis),
-        (("compare", gt, a, b), comparison),
-        (("calibrate", gt, second, "-o", folder / "skeleton.json"), calibration),
-    ):
-        say(f"\n$ posegauge {printable(shlex.join(map(str, words)))}\n\n{result}")
-    say(
-        "\nTo try the server: posegauge serve "
-        f"{printable(shlex.quote(str(folder / 'server.toml')))}"
-    )
-    say(printable(ending))
+        return f"No report was written. {error}"
+    return printable(f"The report is {folder / 'report.html'}")
