@@ -14,6 +14,7 @@ from posegauge.model.problems import refusal
 from posegauge.sample.figures import HEIGHT, SKELETON, WIDTH, figure, predicted, relabelled
 from posegauge.sample.project import write_project
 from posegauge.sample.video import video_sample
+from posegauge.sample.yolo import yolo_files
 
 _IMAGES = 300
 _SERVER = """\
@@ -68,17 +69,18 @@ def sample(seed: int = 0) -> dict[str, Any]:
 
 def write_sample(folder: Path) -> None:
     """Files of the same names that are not the sample's own are never overwritten."""
-    files = {
-        name: json.dumps(content).encode() for name, content in (sample() | video_sample()).items()
-    }
+    documents = sample() | video_sample()
+    files = {name: json.dumps(content).encode() for name, content in documents.items()}
+    runs = {"val": documents["model_a.json"], "val2": documents["model_b.json"]}
+    files |= {f"yolo/{name}": own for name, own in yolo_files(documents["gt.json"], runs).items()}
     marker = folder / "gt.json"
     ours = marker.is_file() and b"Synthetic sample of posegauge" in marker.read_bytes()[:100]
     if not ours and folder.is_dir() and any(folder.iterdir()):
         raise refusal(
             "output-is-input", f"{folder} holds other files. Choose a new or empty folder."
         )
-    folder.mkdir(parents=True, exist_ok=True)
     for name, content in {**files, "server.toml": _SERVER.encode()}.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         write_whole(folder / name, content)
     write_project(folder / "project")
 
