@@ -1,7 +1,7 @@
 PYTHON ?= python3
-SOURCES := pyproject.toml setup.py $(shell find src -name '*.pyx' -o -name '*.pxd')
+SOURCES := pyproject.toml setup.py $(shell find src -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 
-.PHONY: demo test environment benchmark fuzz
+.PHONY: demo test environment lowest docs benchmark fuzz
 
 demo:
 	$(PYTHON) -m venv .venv-demo
@@ -22,7 +22,25 @@ test: environment
 	.venv/bin/lint-imports
 	.venv/bin/pytest --numprocesses auto --maxprocesses 4
 
-# BENCHMARKS may name some: peers stages features scaling shards server.
+# The oldest Python and dependencies that pyproject.toml allows, with current test tools.
+LOWEST_PYTHON ?= python3.10
+lowest:
+	$(LOWEST_PYTHON) -m venv --clear .venv-lowest
+	.venv-lowest/bin/pip install --quiet uv
+	.venv-lowest/bin/uv pip compile --quiet --python .venv-lowest --resolution lowest-direct \
+		--extra all --extra docs --output-file .venv-lowest/pins.txt pyproject.toml
+	.venv-lowest/bin/uv pip install --quiet --python .venv-lowest \
+		--constraints .venv-lowest/pins.txt ".[test]"
+	.venv-lowest/bin/pytest --numprocesses auto --maxprocesses 4
+
+# The API is read from the source, so nothing is compiled.
+docs:
+	$(PYTHON) -m venv .venv-docs
+	.venv-docs/bin/pip install --quiet uv
+	.venv-docs/bin/uv pip install --quiet --python .venv-docs --extra docs -r pyproject.toml
+	.venv-docs/bin/mkdocs build
+
+# BENCHMARKS may name some of those in benchmarks/__main__.py.
 benchmark:
 	$(PYTHON) -m venv .venv-benchmark
 	.venv-benchmark/bin/pip install --quiet ".[benchmark]"
