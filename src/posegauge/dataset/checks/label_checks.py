@@ -279,7 +279,7 @@ def _nested(
     # All images side by side on one axis, so that one sort brings the overlapping together.
     left, right = bounds[usable, 0], bounds[usable, 2 if parts else 0] + slack * spans[usable]
     shift = truths.images[usable] * (2 * (right.max() - left.min()))
-    order = np.argsort(left + shift)
+    order = np.argsort(left + shift, kind="stable")
     ends = np.searchsorted((left + shift)[order], (right + shift)[order], side="right")
     nexts = np.arange(1, len(order) + 1, dtype=np.int64)
     counts, usable = np.clip(ends - nexts, 0, _TWIN_REACH), usable[order]
