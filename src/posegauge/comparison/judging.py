@@ -60,5 +60,5 @@ def _differences(
         return None, pixels
     if part is None:
         return in_metrics(a.evaluation, b.evaluation, resampling), pixels
-    first, second = (Evaluation(part.of(model.dataset)) for model in (a, b))
+    first, second = (Evaluation(part.of(model.dataset), in_full=True) for model in (a, b))
     return in_metrics(first, second, resampling), pixels

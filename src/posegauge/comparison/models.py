@@ -53,7 +53,7 @@ def model_of(side: Dataset | Finished, group_by: str | None, *, with_ap: bool) -
     if with_ap and isinstance(side, Diagnosis):
         evaluation, diagnosis = side.evaluation, side
     elif with_ap:
-        evaluation = side if isinstance(side, Evaluation) else Evaluation(dataset)
+        evaluation = side if isinstance(side, Evaluation) else Evaluation(dataset, in_full=True)
         diagnosis = diagnose(evaluation) if dataset.protocol.diagnosable else None
     distances = side if isinstance(side, Distances) else distances_of(dataset, group_by)
     return Model(dataset, distances, evaluation, diagnosis)
@@ -63,7 +63,7 @@ def scored_alike(a: Model, b: Model) -> list[Model]:
     """Both are scored again if the protocol had them skip different frames."""
     datasets = on_same_frames([a.dataset, b.dataset])
     return [
-        model._replace(dataset=dataset, evaluation=Evaluation(dataset))
+        model._replace(dataset=dataset, evaluation=Evaluation(dataset, in_full=True))
         if model.evaluation and dataset is not model.dataset
         else model
         for model, dataset in zip((a, b), datasets, strict=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
+from functools import cached_property
 
 from posegauge._utils.arrays import Flags
 from posegauge._utils.text import counted
@@ -38,11 +39,17 @@ class CategoryDiagnosis:
         self.dataset, self.category, self.scenes = dataset, matching.category, matching.scenes
         self.case_images, self.mirror = dataset.included, mirror_of(self.category.skeleton)
         self.area_ranges = diagnosed_ranges(dataset, self.category)
-        self.analyses = {
+
+    @cached_property
+    def analyses(self) -> dict[str, Analysis]:
+        return {
             area: self.under(outside(self.scenes, *ends), self.thresholds)
             for area, ends in self.area_ranges.items()
         }
-        self.overall = self.analyses["all"]
+
+    @property
+    def overall(self) -> Analysis:
+        return self.analyses["all"]
 
     def under(self, ignore: Ignore, thresholds: Sequence[float]) -> Analysis:
         return Analysis(self.scenes, ignore, self.mirror, thresholds)
@@ -50,7 +57,7 @@ class CategoryDiagnosis:
     def with_cases_in(self, images: Flags) -> CategoryDiagnosis:
         """The same diagnosis, whose breakdowns take their worst cases from these images only."""
         other = copy.copy(self)
-        other.case_images = images
+        other.case_images, other.analyses = images, self.analyses
         return other
 
     def warnings(self) -> list[Problem]:

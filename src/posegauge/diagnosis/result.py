@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -96,7 +97,6 @@ class Diagnosis(Document):
         keypoints: their names. This and the next two are None where skeletons differ.
         counts: label -> count per keypoint.
         keypoint_gain: per keypoint, the AP gained by correcting it alone.
-        per_category: a diagnosis for each category that has truths, by name.
         evaluation: the plain evaluation of the same input.
 
     Example:
@@ -112,19 +112,17 @@ class Diagnosis(Document):
         categories = list(accounts)
         floors = [warning for diagnosed in categories for warning in diagnosed.warnings()]
         super().__init__(evaluation.settings, (*evaluation.warnings, *floors))
-        self.evaluation, self._categories = evaluation, categories
+        self.evaluation, self._categories, self._accounts = evaluation, categories, accounts
         self._breakdowns: dict[str, dict[str, Any]] = {}
         self.thresholds: list[float] = list(self.settings["thresholds"])
         self.steps = list(STEPS)
-        self.area_ranges = {
-            area: plain(np.min([diagnosed.area_ranges[area] for diagnosed in categories], axis=0))
-            for area in categories[0].area_ranges
-        }
-        aps = defined_mean([account.aps for account in accounts.values()], axis=0)
+        ranges = np.min([list(diagnosed.area_ranges.values()) for diagnosed in categories], axis=0)
+        self.area_ranges = dict(zip(categories[0].area_ranges, plain(ranges), strict=True))
+        aps = _mean([account.aps for account in accounts.values()])
         self.cumulative = self._by_area(CUMULATIVE, aps[:, : len(CUMULATIVE)])
         self.isolated = self._by_area(ISOLATED, aps[:, len(CUMULATIVE) :])
         self.ap: float | None = plain(aps[list(self.area_ranges).index("all"), 0].mean())
-        lost = plain(defined_mean([account.lost for account in accounts.values()], axis=0))
+        lost = plain(_mean([account.lost for account in accounts.values()]))
         self.ap_lost: dict[str, float | None] = dict(zip(LOSSES, lost, strict=True))
         self.keypoints: list[str] | None = shared(
             [list(c.category.skeleton.keypoints) for c in categories]
@@ -135,13 +133,13 @@ class Diagnosis(Document):
             counts = np.sum([account.counts for account in accounts.values()], axis=0)
             self.counts = dict(zip(LABELS, counts.tolist(), strict=True))
             gains = [account.keypoint_gain for account in accounts.values()]
-            self.keypoint_gain = plain(defined_mean(gains, axis=0))
-        self.per_category: dict[str, Diagnosis] = {
-            diagnosed.category.name: Diagnosis(evaluation, {diagnosed: accounts[diagnosed]})
-            if len(categories) > 1
-            else self
-            for diagnosed in categories
-        }
+            self.keypoint_gain = plain(_mean(gains))
+
+    @cached_property
+    def per_category(self) -> dict[str, Diagnosis]:
+        """A diagnosis for each category that has truths, by name."""
+        alone = len(self._categories) == 1
+        return {self._categories[0].category.name: self} if alone else self._split()
 
     def precision_recall(self, *, area: str = "all", isolated: bool = False) -> list[Row]:
         """A row per step, OKS threshold and recall point, with the precision there."""
@@ -195,17 +193,25 @@ class Diagnosis(Document):
 
     def to_dict(self, *, breakdowns: bool = False) -> dict[str, Any]:
         """The document that ``--json`` prints."""
-        categories = {
-            name: diagnosed._figures(breakdowns) for name, diagnosed in self.per_category.items()
-        }
-        return self._document(
-            metrics=self.evaluation.metrics, **self._figures(breakdowns), per_category=categories
-        )
+        figures = self._figures(breakdowns)
+        document = self._document(metrics=self.evaluation.metrics, **figures, per_category=None)
+        if len(self._categories) == 1:
+            categories = {name: copy.deepcopy(figures) for name in self.per_category}
+        else:
+            # Making these anew is quicker than copying those of ``per_category``.
+            categories = {name: own._figures(breakdowns) for name, own in self._split().items()}
+        return document | {"per_category": categories}
 
     def __str__(self) -> str:
         from posegauge.diagnosis.display import summary
 
         return summary(self)
+
+    def _split(self) -> dict[str, Diagnosis]:
+        return {
+            diagnosed.category.name: Diagnosis(self.evaluation, {diagnosed: account})
+            for diagnosed, account in self._accounts.items()
+        }
 
     def _figures(self, breakdowns: bool) -> dict[str, Any]:
         names = ("thresholds", "steps", "area_ranges", "keypoints", "ap", "ap_lost", "cumulative")
@@ -219,6 +225,10 @@ class Diagnosis(Document):
             area: dict(zip(steps, rows, strict=True))
             for area, rows in zip(self.area_ranges, plain(aps), strict=True)
         }
+
+
+def _mean(categories: Sequence[Floats]) -> Floats:
+    return categories[0] if len(categories) == 1 else np.asarray(defined_mean(categories, axis=0))
 
 
 def category_diagnoses(diagnosis: Diagnosis) -> Sequence[CategoryDiagnosis]:

@@ -55,7 +55,18 @@ def evaluate(
         >>> round(posegauge.evaluate(gt, found, sigmas=0.05).metrics["AP"], 3)
         0.6
     """
-    evaluation = evaluation_of(prepare(gt, predictions, resolve_options(options)))
+    return _evaluated(gt, predictions, False, slices, **options)
+
+
+def _evaluated(
+    gt: Any,
+    predictions: Any,
+    in_full: bool,
+    /,
+    slices: Slices | None = None,
+    **options: Unpack[Options],
+) -> Evaluation:
+    evaluation = evaluation_of(prepare(gt, predictions, resolve_options(options)), in_full=in_full)
     if slices:
         from posegauge.evaluation.slices import add_slices
 
@@ -63,8 +74,8 @@ def evaluate(
     return evaluation
 
 
-def evaluation_of(dataset: Dataset) -> Evaluation:
-    return Evaluation(narrowed(dataset, dataset.seen))
+def evaluation_of(dataset: Dataset, *, in_full: bool = False) -> Evaluation:
+    return Evaluation(narrowed(dataset, dataset.seen), in_full=in_full)
 
 
 def narrowed(dataset: Dataset, seen: Flags) -> Dataset:
@@ -88,7 +99,7 @@ def as_evaluation(gt: Any, predictions: Any, options: Options) -> Evaluation:
     if not isinstance(gt, Evaluation):
         if predictions is None:
             raise TypeError("give ground truth and predictions, or the result of evaluate")
-        return evaluate(gt, predictions, **options)
+        return _evaluated(gt, predictions, True, **options)
     if predictions is not None or any(value is not None for value in options.values()):
         raise TypeError("a result brings its own predictions and options")
     return gt

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,18 +51,26 @@ def evidence_of(dataset: Dataset, part: Part, sigma_scale: float = 1.0) -> dict[
 
 
 def curves_by_category(dataset: Dataset, part: Part, sigma_scale: float = 1.0) -> dict[str, Tally]:
+    return _tallies(dataset, evidence_of(dataset, part, sigma_scale))
+
+
+def curves_by_part(
+    dataset: Dataset, matchings: Sequence[Matching] = ()
+) -> dict[str, dict[str, Tally]]:
+    """The curves by part, then by category. ``matchings`` save matching the whole pose again."""
+    protocol, known = dataset.protocol, {m.category.name: m.evidence for m in matchings}
+    whole = _tallies(dataset, known or evidence_of(dataset, protocol.whole))
+    parts = {part.name: curves_by_category(dataset, part) for part in protocol.parts}
+    return {protocol.whole.name: whole, **parts}
+
+
+def _tallies(dataset: Dataset, categories: Mapping[str, Evidence]) -> dict[str, Tally]:
     protocol, threads = dataset.protocol, dataset.settings.threads
     subsets = subset_weights(protocol, dataset.images)
     return {
         name: tally_of(protocol, evidence, subsets, threads=threads)
-        for name, evidence in evidence_of(dataset, part, sigma_scale).items()
+        for name, evidence in categories.items()
     }
-
-
-def curves_by_part(dataset: Dataset) -> dict[str, dict[str, Tally]]:
-    """The curves by part, then by category."""
-    protocol = dataset.protocol
-    return {p.name: curves_by_category(dataset, p) for p in (protocol.whole, *protocol.parts)}
 
 
 def _matchings(

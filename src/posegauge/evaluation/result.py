@@ -48,14 +48,14 @@ class Evaluation(Summary):
         (0, 1.0)
     """
 
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: Dataset, *, in_full: bool = False) -> None:
+        """``in_full`` keeps every OKS and partner now, where a closer look is sure to follow."""
         raise_errors(dataset.problems)
         self._dataset = dataset
         self.slices: dict[str, dict[str, Row]] = {}
         warnings = (*dataset.problems, *tool_warnings(dataset))
-        super().__init__(
-            dataset.protocol, curves_by_part(dataset), scoring_settings(dataset), warnings
-        )
+        curves = curves_by_part(dataset, self._matchings if in_full else ())
+        super().__init__(dataset.protocol, curves, scoring_settings(dataset), warnings)
         self.warnings += tuple(low_ap_cause(dataset, self.metrics["AP"]))
 
     def prediction_rows(self, *, threshold: float | None = None) -> list[Row]:
