@@ -5,6 +5,7 @@ import random
 
 from benchmarks import workload
 from benchmarks.protocols import against_the_first
+from posegauge import Skeleton
 
 INSTANCES = 10_000
 
@@ -19,10 +20,15 @@ def spread(count):
         record["category_id"] = record["image_id"] % count + 1
     categories = [{**gt["categories"][0], "id": n + 1, "name": f"kind {n}"} for n in range(count)]
     chance = random.Random(0)
+    own_sigmas = [
+        {**category, "sigmas": [sigma * (1 + n / 5000) for sigma in Skeleton.preset("coco").sigmas]}
+        for n, category in enumerate(categories)
+    ]
     contents = {
         "gt": {**gt, "annotations": annotations, "categories": categories},
         "a": results,
         "b": [{**result, "score": chance.random()} for result in results],
+        "own-sigmas": {**gt, "annotations": annotations, "categories": own_sigmas},
     }
     return [
         workload.derived(f"val/{count}-categories-{name}.json", lambda c=content: json.dumps(c))
@@ -34,6 +40,9 @@ def main():
     inputs = {count: spread(count) for count in (1, 100, 1000)}
     for function in ("evaluate", "diagnose"):
         tasks = {f"{n:,}": (function, *files[:2]) for n, files in inputs.items()}
+        tasks["1,000, each with its own sigmas"] = (function, inputs[1000][3], inputs[1000][1])
         against_the_first(f"{function}, by the number of categories", tasks, 3)
-    tasks = {f"{n:,}": ("command", "compare", *inputs[n], "--json") for n in (1, 100)}
+    tasks = {f"{n:,}": ("command", "compare", *inputs[n][:3], "--json") for n in (1, 100)}
+    own = ("command", "compare", inputs[100][3], *inputs[100][1:3], "--json")
+    tasks["100, each with its own sigmas"] = own
     against_the_first("compare, by the number of categories", tasks, 3)

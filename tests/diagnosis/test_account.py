@@ -4,9 +4,15 @@ import posegauge
 from tests.support import PERSON, awkward
 
 
+@pytest.mark.parametrize("paired", [True, False])
 @pytest.mark.parametrize("seed", range(3))
-def test_a_category_among_others_is_diagnosed_as_it_is_alone(seed):
+def test_a_category_among_others_is_diagnosed_as_it_is_alone(seed, paired):
     gt, results = awkward(seed)
+    if not paired:
+        # Without left and right in its names, a skeleton has no mirror.
+        for category, stem in zip(gt["categories"], ("left", "point", "spot"), strict=False):
+            category["keypoints"] = [f"{stem}{k}" for k in range(17)]
+        gt["categories"][0]["keypoints"][5:7] = "left_wing", "right_wing"
     sigmas = {"kind 1": PERSON.sigmas, "kind 2": 0.04, "kind 5": PERSON.sigmas}
     together = posegauge.diagnose(gt, results, sigmas=sigmas).per_category
     assert list(together) == list(sigmas)

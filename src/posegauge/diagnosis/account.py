@@ -1,4 +1,4 @@
-"""Where each category's AP went. Categories with one skeleton are worked out together."""
+"""Where each category's AP went. Categories with as many keypoints are worked out together."""
 
 from __future__ import annotations
 
@@ -22,8 +22,10 @@ from posegauge.diagnosis.analysis import (
     Steps,
     keypoint_steps,
 )
+from posegauge.diagnosis.blocks import Block
 from posegauge.diagnosis.category import CategoryDiagnosis
 from posegauge.diagnosis.errors import CORRECTIONS, LABELS, STEPS, code_of
+from posegauge.model.skeleton import Pairs
 from posegauge.scoring.accumulation import RankedOutcomes
 from posegauge.scoring.matching import outside
 from posegauge.scoring.stacking import Layers, averages, stacked_scenes
@@ -47,20 +49,31 @@ class Account(NamedTuple):
 
 def accounts_of(categories: Sequence[CategoryDiagnosis]) -> dict[CategoryDiagnosis, Account]:
     alike = defaultdict(list)
-    for diagnosed in categories:
-        skeleton = diagnosed.category.skeleton
-        alike[skeleton.sigmas, skeleton.flip_pairs, diagnosed.area_ranges["all"]].append(diagnosed)
+    for diagnosed in sorted(categories, key=_skeleton):
+        alike[len(diagnosed.mirror), diagnosed.area_ranges["all"]].append(diagnosed)
     accounts: dict[CategoryDiagnosis, Account] = {}
     for members in alike.values():
         accounts.update(zip(members, _accounts(members), strict=True))
     return {diagnosed: accounts[diagnosed] for diagnosed in categories}
 
 
+def _skeleton(diagnosed: CategoryDiagnosis) -> tuple[tuple[float, ...], Pairs]:
+    return diagnosed.category.skeleton.sigmas, diagnosed.category.skeleton.flip_pairs
+
+
+def _blocks(members: Sequence[CategoryDiagnosis]) -> list[Block]:
+    blocks, start = [], 0
+    for _, (first, *others) in groupby(members, _skeleton):
+        blocks.append(Block(start, first.scenes.sigmas, first.mirror))
+        start += sum(len(diagnosed.scenes.poses) for diagnosed in (first, *others))
+    return blocks
+
+
 def _accounts(members: Sequence[CategoryDiagnosis]) -> list[Account]:
-    first = members[0]
+    first, blocks = members[0], _blocks(members)
     scenes, layers = stacked_scenes([diagnosed.scenes for diagnosed in members])
     analyses = {
-        area: Analysis(scenes, outside(scenes, *ends), first.mirror, first.thresholds)
+        area: Analysis(scenes, outside(scenes, *ends), first.mirror, first.thresholds, blocks)
         for area, ends in first.area_ranges.items()
     }
     overall = analyses["all"]
@@ -70,7 +83,8 @@ def _accounts(members: Sequence[CategoryDiagnosis]) -> list[Account]:
 
     def correct(area: str, wanted: list[Steps]) -> None:
         for steps, ranked in analyses[area].outcomes(wanted):
-            aps[area][steps] = _ap(ranked, layers)
+            if steps in wanted:
+                aps[area][steps] = _ap(ranked, layers)
 
     def keypoint_ap(keypoint: int) -> Floats:
         return np.asarray(_ap(overall.with_keypoint_right(keypoint), layers).mean(axis=1))

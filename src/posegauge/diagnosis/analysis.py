@@ -10,6 +10,7 @@ from itertools import combinations
 import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints
+from posegauge.diagnosis.blocks import Block
 from posegauge.diagnosis.errors import CORRECTIONS, KEYPOINT_ERRORS, STEPS, code_of
 from posegauge.diagnosis.labels import Labels, label_keypoints, with_corrections
 from posegauge.diagnosis.rescoring import optimal_scores
@@ -29,9 +30,16 @@ class Analysis:
     """Sets of steps are tuples in the order of ``STEPS``. All is computed when first asked for."""
 
     def __init__(
-        self, scenes: Scenes, ignore: Ignore, mirror: Ints, thresholds: Sequence[float]
+        self,
+        scenes: Scenes,
+        ignore: Ignore,
+        mirror: Ints,
+        thresholds: Sequence[float],
+        blocks: Sequence[Block] = (),
     ) -> None:
-        self.scenes, self.ignore, self.thresholds, self.mirror = scenes, ignore, thresholds, mirror
+        """Of stacked categories, ``blocks`` give the sigmas and the mirror of each."""
+        self.scenes, self.ignore, self.thresholds = scenes, ignore, thresholds
+        self._blocks = blocks or [Block(0, scenes.sigmas, mirror)]
         self._labels: Labels | None = None
         self._precisions: dict[Steps, Floats] = {}
 
@@ -39,7 +47,7 @@ class Analysis:
     def labels(self) -> Labels:
         # Before Python 3.12, cached_property would let only one thread label at a time.
         if self._labels is None:
-            self._labels = label_keypoints(self.scenes, self.ignore, self.mirror)
+            self._labels = label_keypoints(self.scenes, self.ignore, self._blocks)
         return self._labels
 
     @cached_property
@@ -77,7 +85,7 @@ class Analysis:
         """With all errors of this keypoint alone corrected."""
         wrong = np.zeros(self.labels.codes.shape, bool)
         wrong[:, keypoint] = self.labels.codes[:, keypoint] > code_of("good")
-        scenes = with_corrections(self.scenes, self.labels, wrong)
+        scenes = with_corrections(self.scenes, self.labels, wrong, self._blocks)
         return matched(scenes, self.thresholds, [self.ignore])
 
     def among_detected(self) -> RankedOutcomes:
@@ -91,10 +99,10 @@ class Analysis:
         if not errors:
             return self.scenes
         wrong = np.isin(self.labels.codes, [code_of(error) for error in errors])
-        return with_corrections(self.scenes, self.labels, wrong)
+        return with_corrections(self.scenes, self.labels, wrong, self._blocks)
 
     def _rescored(self, scenes: Scenes) -> Scenes:
-        return scenes.with_scores(optimal_scores(scenes, self.ignore))
+        return scenes.with_scores(optimal_scores(scenes, self.ignore, self._blocks))
 
 
 def keypoint_steps(steps: Steps) -> Steps:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from posegauge._utils.arrays import EPSILON, Bytes, Flags, Floats, Ints, Value
 from posegauge.diagnosis._labels import fill_labels
+from posegauge.diagnosis.blocks import Block, spans
 from posegauge.diagnosis.errors import LABELS, code_of
+from posegauge.scoring._similarity import fill_oks
 from posegauge.scoring.matching import Ignore, match
 from posegauge.scoring.scenes import Scenes
 
@@ -30,40 +33,60 @@ class Labels(Value):
         return np.array([(codes == code_of(label)).sum(axis=0) for label in LABELS])
 
 
-def label_keypoints(scenes: Scenes, ignore: Ignore, mirror: Ints) -> Labels:
+def label_keypoints(scenes: Scenes, ignore: Ignore, blocks: Sequence[Block]) -> Labels:
     truths = scenes.truths
     partners = match(scenes, [PAIRING_THRESHOLD], [ignore]).partners[0, 0].astype(np.int64)
     analysed = np.flatnonzero(np.append(truths.labelled.any(axis=1), False)[partners])
     owners = partners[analysed]
-    shape = (len(analysed), len(mirror))
-    codes, closeness = np.zeros(shape, np.uint8), np.ones(shape)
-    fill_labels(
-        scenes.poses.xy(analysed),
-        owners,
-        scenes.first_truths[analysed],
-        np.diff(scenes.offsets)[analysed],
-        truths.points,
-        truths.areas,
-        scenes.sigmas,
-        mirror,
-        codes,
-        closeness,
-    )
+    shape = (len(analysed), len(scenes.sigmas))
+    codes, closeness, sigmas = np.zeros(shape, np.uint8), np.ones(shape), np.empty(shape)
+    points, firsts = scenes.poses.xy(analysed), scenes.first_truths[analysed]
+    counts = np.diff(scenes.offsets)[analysed]
+    for block, own in spans(blocks, analysed):
+        sigmas[own] = block.sigmas
+        fill_labels(
+            points[own],
+            owners[own],
+            firsts[own],
+            counts[own],
+            truths.points,
+            truths.areas,
+            block.sigmas,
+            block.mirror,
+            codes[own],
+            closeness[own],
+        )
     targets = np.minimum(closeness, 1 - EPSILON)
     targets[codes == code_of("miss")], targets[codes == code_of("jitter")] = 0.5, 0.85
     corrected = truths.points[owners, :, :2]
     # With σ and not 2σ, as published: the corrected similarity is the target's fourth root.
-    corrected[:, :, 0] += np.sqrt(
-        -2 * np.log(targets) * truths.areas[owners, None] * scenes.sigmas**2
-    )
+    corrected[:, :, 0] += np.sqrt(-2 * np.log(targets) * truths.areas[owners, None] * sigmas**2)
     return Labels(analysed, owners, codes, corrected)
 
 
-def with_corrections(scenes: Scenes, labels: Labels, wrong: Flags) -> Scenes:
+def with_corrections(
+    scenes: Scenes, labels: Labels, wrong: Flags, blocks: Sequence[Block]
+) -> Scenes:
     """The scenes with these (analysed, K) keypoints corrected."""
     rows, keypoints = np.nonzero(wrong)
     if not len(rows):
         return scenes
     points = scenes.poses.xy()
     points[labels.analysed[rows], keypoints] = labels.corrected[rows, keypoints]
-    return scenes.with_keypoints(points, labels.analysed[wrong.any(axis=1)])
+    poses, truths, oks = scenes.poses.with_points(points), scenes.truths, scenes.oks.copy()
+    changed = labels.analysed[wrong.any(axis=1)]
+    for block, own in spans(blocks, changed):
+        fill_oks(
+            points,
+            poses.slots,
+            scenes.first_truths,
+            scenes.offsets,
+            truths.points,
+            truths.areas,
+            truths.boxes,
+            block.sigmas,
+            changed[own],
+            0.0,
+            oks,
+        )
+    return replace(scenes, poses=poses, oks=oks)

@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from posegauge._utils.arrays import Floats, offsets_of
 from posegauge.diagnosis._rescoring import suppress
+from posegauge.diagnosis.blocks import Block, spans
 from posegauge.scoring.matching import Ignore
 from posegauge.scoring.scenes import Scenes
 from posegauge.scoring.similarity import extents
 
 
-def optimal_scores(scenes: Scenes, ignore: Ignore) -> Floats:
+def optimal_scores(scenes: Scenes, ignore: Ignore, blocks: Sequence[Block]) -> Floats:
     """Each prediction's best OKS, softly suppressed by the better predictions that overlap it."""
     poses = scenes.poses
     scores = scenes.best_oks(~ignore.truths)
     # The published method has points that were not found at (0, 0), so null must lie there too.
     pool = np.nan_to_num(poses.pool) if np.isnan(poses.pool[:, :, :2]).any() else poses.pool
     areas = extents(pool).areas[poses.slots]
-    starts = offsets_of(np.bincount(poses.images))
-    suppress(pool, poses.slots, areas, scenes.sigmas, starts, scores)
+    starts = np.unique(offsets_of(np.bincount(poses.images)))
+    for block, images in spans(blocks, starts[:-1]):
+        ends = starts[images.start : images.stop + 1]
+        own = slice(ends[0], ends[-1])
+        suppress(pool, poses.slots[own], areas[own], block.sigmas, ends - ends[0], scores[own])
     return scores
