@@ -4,7 +4,7 @@ import json
 import random
 
 from benchmarks import workload
-from benchmarks.protocols import against_the_first
+from benchmarks.protocols import TOOLS, against_the_first
 from posegauge import Skeleton
 
 INSTANCES = 10_000
@@ -30,19 +30,33 @@ def spread(count):
         "b": [{**result, "score": chance.random()} for result in results],
         "own-sigmas": {**gt, "annotations": annotations, "categories": own_sigmas},
     }
-    return [
-        workload.derived(f"val/{count}-categories-{name}.json", lambda c=content: json.dumps(c))
-        for name, content in contents.items()
-    ]
+    return {
+        name: workload.derived(f"val/{count}-categories-{name}.json", lambda c=c: json.dumps(c))
+        for name, c in contents.items()
+    }
+
+
+def one_model(function, inputs):
+    tasks = {f"{n:,}": (function, files["gt"], files["a"]) for n, files in inputs.items()}
+    most = inputs[1000]
+    tasks["1,000, each with its own sigmas"] = (function, most["own-sigmas"], most["a"])
+    against_the_first(f"{function}, by the number of categories", tasks, 5)
+
+
+def two_models(protocol, inputs):
+    def task(files, gt):
+        sides = files[gt], files["a"], files["b"]
+        return ("command", "compare", *sides, "--protocol", protocol, "--json")
+
+    tasks = {f"{n:,}": task(inputs[n], "gt") for n in (1, 100)}
+    if protocol == "coco":
+        tasks["100, each with its own sigmas"] = task(inputs[100], "own-sigmas")
+    against_the_first(f"compare under {protocol}, by the number of categories", tasks, 3)
 
 
 def main():
     inputs = {count: spread(count) for count in (1, 100, 1000)}
     for function in ("evaluate", "diagnose"):
-        tasks = {f"{n:,}": (function, *files[:2]) for n, files in inputs.items()}
-        tasks["1,000, each with its own sigmas"] = (function, inputs[1000][3], inputs[1000][1])
-        against_the_first(f"{function}, by the number of categories", tasks, 3)
-    tasks = {f"{n:,}": ("command", "compare", *inputs[n][:3], "--json") for n in (1, 100)}
-    own = ("command", "compare", inputs[100][3], *inputs[100][1:3], "--json")
-    tasks["100, each with its own sigmas"] = own
-    against_the_first("compare, by the number of categories", tasks, 3)
+        one_model(function, inputs)
+    for protocol in ("coco", *TOOLS):
+        two_models(protocol, inputs)

@@ -33,11 +33,16 @@ def test_weights_equal_really_duplicated_images(seed):
     assert reweighted(evaluation, weights) == exactly(expected)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(12))
 @pytest.mark.parametrize("tool", ["ultralytics", "deeplabcut", "sleap"])
 def test_so_they_do_for_every_metric_of_a_tool(tool, seed):
-    herd = Herd(seed, images=25, categories=1 + seed % 2)
-    weights = np.random.default_rng(seed).integers(0, 4, herd.images)
+    # Of twelve categories, a draw leaves some without truths or without predictions.
+    herd = Herd(seed, images=25, categories=(1, 2, 12)[seed % 3])
+    if seed % 2:
+        herd.scores = herd.scores.round(1)
+    # DeepLabCut would pair anew in a small category that lost its only image with two animals.
+    fewest = int(tool == "deeplabcut" and seed % 3 == 2)
+    weights = np.random.default_rng(seed).integers(fewest, 4, herd.images)
     expected = posegauge.evaluate(*herd.sides(weights), protocol=tool).metrics
     evaluation = posegauge.evaluate(*herd.sides(), protocol=tool)
     assert reweighted(evaluation, weights) == pytest.approx(list(expected.values()), abs=1e-9)

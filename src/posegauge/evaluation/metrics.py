@@ -49,30 +49,24 @@ def subset_weights(protocol: Protocol, images: Images) -> dict[str, Ints]:
 
 
 def tally_of(
-    protocol: Protocol,
-    evidence: Evidence,
-    subsets: Mapping[str, Ints],
-    weights: Ints | None = None,
-    threads: int = 1,
+    protocol: Protocol, evidence: Evidence, subsets: Mapping[str, Ints], threads: int = 1
 ) -> Tally:
-    """An image counts ``weights`` times."""
-    within = {
-        name: member_weights if weights is None else member_weights * weights
-        for name, member_weights in subsets.items()
-    }
     curves = {
         name: accumulate(evidence.ranked, chosen, integration=protocol.integration, threads=threads)
-        for name, chosen in ((None, weights), *within.items())
+        for name, chosen in ((None, None), *subsets.items())
     }
-    return Tally(curves, tool_figures(protocol, evidence, weights))
+    of_pairs = {} if evidence.errors is None else evidence.errors.figures()
+    scanned = by_score(evidence.ranked, scan_level(protocol)) if scans_scores(protocol) else None
+    return Tally(curves, ToolFigures(of_pairs, scanned))
 
 
-def tool_figures(protocol: Protocol, evidence: Evidence, weights: Ints | None) -> ToolFigures:
-    scanned = next((metric for metric in protocol.metrics if metric.name in _AT_BEST_F1), None)
-    return ToolFigures(
-        {} if evidence.errors is None else evidence.errors.figures(weights),
-        None if scanned is None else by_score(evidence.ranked, _level(protocol, scanned), weights),
-    )
+def scans_scores(protocol: Protocol) -> bool:
+    """Whether it reports precision and recall at the best F1."""
+    return protocol.tool is not None and any(m.name in _AT_BEST_F1 for m in protocol.metrics)
+
+
+def scan_level(protocol: Protocol) -> int | None:
+    return _level(protocol, next(m for m in protocol.metrics if m.name in _AT_BEST_F1))
 
 
 def metric_table(protocol: Protocol, tallies: Sequence[Tally]) -> Floats:
@@ -86,21 +80,22 @@ def metric_table(protocol: Protocol, tallies: Sequence[Tally]) -> Floats:
         )
         for name in tallies[0].curves
     }
-    return table_of(protocol, by_subset, [tally.figures for tally in tallies])
+    figures = [tally.figures for tally in tallies]
+    of_pairs = {name: np.array([f.of_pairs[name] for f in figures]) for name in figures[0].of_pairs}
+    scanned = np.array([f.by_score for f in figures]) if scans_scores(protocol) else None
+    return table_of(protocol, by_subset, of_pairs, scanned)
 
 
 def table_of(
-    protocol: Protocol, by_subset: Mapping[str | None, Averages], figures: Sequence[ToolFigures]
+    protocol: Protocol,
+    by_subset: Mapping[str | None, Averages],
+    of_pairs: Mapping[str, Floats],
+    scanned: Floats | None,
 ) -> Floats:
-    """As ``metric_table``. Only a tool's protocol needs the ``figures`` of each category."""
-    known = {}
-    if protocol.tool:
-        known = {
-            name: np.array([f.of_pairs[name] for f in figures]) for name in figures[0].of_pairs
-        }
-    if protocol.tool and figures[0].by_score is not None:
-        best = at_best_f1(np.array([category.by_score for category in figures]))
-        known |= zip(_AT_BEST_F1, best.T, strict=True)
+    """As ``metric_table``. The last two are a tool's figures, with the category as first axis."""
+    known = dict(of_pairs)
+    if scanned is not None:
+        known |= zip(_AT_BEST_F1, at_best_f1(scanned).T, strict=True)
     columns = [
         known[m.name] if m.name in known else _picked(protocol, m, by_subset[m.subset])
         for m in protocol.metrics

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
-from posegauge._utils.arrays import Flags, Floats, Ints, Value, ratio
+from posegauge._utils.arrays import Flags, Floats, Ints, Value, offsets_of, ratio
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.evaluation.tool_pairs import Paired, landmark_pairs
 from posegauge.scoring.similarity import extents
 
 _PERCENTILES = {"distance_p50": 50, "distance_p90": 90, "distance_p95": 95}
+_PERCENTS = list(_PERCENTILES.values())
 # mPCK is the mean share of points under 1, 2, ... this many pixels.
 _PCK_PIXELS = 10
 
@@ -41,35 +41,61 @@ class PairErrors(Value):
         """The same errors, with image ``i`` at ``places[i]``."""
         return replace(self, images=places[self.images])
 
-    def figures(self, weights: Ints | None = None) -> dict[str, float]:
-        """NaN where undefined. An image counts ``weights`` times."""
-        counts = 1 if weights is None else weights[self.images]
-        found = {name: ratio(*(t * counts).sum(axis=1)) for name, t in self.terms.items()}
+    def figures(self) -> dict[str, float]:
+        """NaN where undefined."""
+        found = {name: ratio(*terms.sum(axis=1)) for name, terms in self.terms.items()}
         if self.distances.shape[1]:
+            measured = self.distances[~np.isnan(self.distances)]
+            values = np.percentile(measured if len(measured) else np.nan, _PERCENTS)
+            found |= zip(_PERCENTILES, values, strict=True)
+        return found
+
+
+class StackedErrors:
+    """The figures of many categories at once, for any weighting of the images."""
+
+    def __init__(self, categories: Sequence[PairErrors]) -> None:
+        self._count = len(categories)
+        self._images = np.concatenate([errors.images for errors in categories])
+        self._categories = np.arange(self._count).repeat([len(e.images) for e in categories])
+        self._terms = {
+            name: np.hstack([errors.terms[name] for errors in categories])
+            for name in categories[0].terms
+        }
+        distances, images = zip(*map(_ordered, categories), strict=True)
+        self._has_percentiles = bool(categories[0].distances.shape[1])
+        # The NaN at the end is for a category without distances to point at.
+        self._distances = np.concatenate([*distances, [np.nan]])
+        self._distance_images = np.concatenate(images)
+        self._starts = offsets_of(np.array([len(own) for own in distances]))
+
+    def figures(self, weights: Ints) -> dict[str, Floats]:
+        """By category, if an image counts ``weights`` times; NaN where undefined."""
+        counts = weights[self._images]
+        found = {
+            name: ratio(*(np.bincount(self._categories, t * counts, self._count) for t in terms))
+            for name, terms in self._terms.items()
+        }
+        if self._has_percentiles:
             found |= zip(_PERCENTILES, self._percentiles(weights), strict=True)
         return found
 
-    def _percentiles(self, weights: Ints | None) -> Floats:
+    def _percentiles(self, weights: Ints) -> Floats:
         """With linear interpolation, as if each distance were there as often as its image."""
-        if weights is None:
-            ordered = np.sort(self.distances[~np.isnan(self.distances)])
-            ends = np.arange(1, len(ordered) + 1)
-        else:
-            ordered, images = self._ordered
-            ends = np.cumsum(weights[images])
-        if not len(ends) or not ends[-1]:
-            return np.full(len(_PERCENTILES), np.nan)
-        places = (ends[-1] - 1) * np.array(list(_PERCENTILES.values())) / 100
-        around = np.array([np.floor(places), np.ceil(places)], np.int64)
-        low, high = ordered[np.searchsorted(ends, around, "right")]
-        return np.asarray(low + (high - low) * (places % 1))
+        passed = offsets_of(weights[self._distance_images])
+        firsts, counts = passed[self._starts[:-1]], np.diff(passed[self._starts])
+        places = np.outer(_PERCENTS, np.maximum(counts - 1, 0)) / 100
+        around = firsts + np.array([np.floor(places), np.ceil(places)], np.int64)
+        low, high = self._distances[np.searchsorted(passed[1:], around, "right")]
+        return np.where(counts > 0, low + (high - low) * (places % 1), np.nan)
 
-    @cached_property
-    def _ordered(self) -> tuple[Floats, Ints]:
-        pairs, keypoints = np.nonzero(~np.isnan(self.distances))
-        distances = self.distances[pairs, keypoints]
-        order = np.argsort(distances)
-        return distances[order], self.images[pairs[order]]
+
+def _ordered(errors: PairErrors) -> tuple[Floats, Ints]:
+    """The distances from the least, and the image of each."""
+    pairs, keypoints = np.nonzero(~np.isnan(errors.distances))
+    distances = errors.distances[pairs, keypoints]
+    order = np.argsort(distances)
+    return distances[order], errors.images[pairs[order]]
 
 
 def cutoff_of(dataset: Dataset) -> float | None:

@@ -13,7 +13,15 @@ from posegauge._utils.text import counted, listed, quoted
 from posegauge._utils.threads import in_threads
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.slicing import image_values
-from posegauge.evaluation.metrics import Evidence, subset_weights, table_of, tool_figures
+from posegauge.evaluation.best_f1 import StackedScores
+from posegauge.evaluation.metrics import (
+    Evidence,
+    scan_level,
+    scans_scores,
+    subset_weights,
+    table_of,
+)
+from posegauge.evaluation.pair_errors import StackedErrors
 from posegauge.evaluation.sides import unlisted_frames
 from posegauge.model.arguments import invalid, whole_number
 from posegauge.model.ids import as_id
@@ -90,9 +98,14 @@ class Reweighting:
     """One model's metrics for any weighting of the images, from its evidence by category."""
 
     def __init__(self, dataset: Dataset, categories: Sequence[Evidence]) -> None:
-        self._protocol, self._categories = dataset.protocol, categories
+        self._protocol = protocol = dataset.protocol
         self._subsets = subset_weights(dataset.protocol, dataset.images)
         self._stack, self._layers = stacked_outcomes([evidence.ranked for evidence in categories])
+        errors = [evidence.errors for evidence in categories if evidence.errors is not None]
+        self._errors = StackedErrors(errors) if errors else None
+        self._scores = None
+        if scans_scores(protocol):
+            self._scores = StackedScores(self._stack, self._layers, scan_level(protocol))
 
     def table(self, weights: Ints) -> Floats:
         """(category, metric) if each image counts so many times; NaN where undefined."""
@@ -102,8 +115,9 @@ class Reweighting:
             name: averages(self._stack, self._layers, chosen, protocol.integration)
             for name, chosen in ((None, weights), *within.items())
         }
-        figures = [tool_figures(protocol, e, weights) for e in self._categories if protocol.tool]
-        return table_of(protocol, by_subset, figures)
+        of_pairs = self._errors.figures(weights) if self._errors else {}
+        scanned = self._scores.curves(weights) if self._scores else None
+        return table_of(protocol, by_subset, of_pairs, scanned)
 
 
 def resample(
