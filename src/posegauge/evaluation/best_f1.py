@@ -73,7 +73,7 @@ class StackedScores:
         found = slopes.take(rows, axis=1) * (-SCORE_STEPS - rising[rows]) + values.take(
             rows, axis=1
         )
-        return np.moveaxis(found, 0, 1)
+        return np.asarray(np.moveaxis(found, 0, 1))
 
 
 def at_best_f1(curves: Floats) -> Floats:
