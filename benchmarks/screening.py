@@ -16,11 +16,14 @@ from benchmarks import workload
 from benchmarks.harness import show
 from benchmarks.planting import planted, share_found, span_of, with_twin
 from benchmarks.task import peak_megabytes
+from benchmarks.two_signs import novelty_and_roughness
 from benchmarks.usual_checks import USUAL_CHECKS
 from posegauge.cli import main as command
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
-SEEDS, FRAMES, KEYPOINTS = 8, 1_000_000, 20
+FRAMES, KEYPOINTS = 1_000_000, 20
+# The checks were developed with the first seeds, and the others came afterwards.
+SEEDS, FRESH_SEEDS = range(8), range(7000, 7040)
 
 
 def as_array(path):
@@ -49,7 +52,7 @@ def screened(points):
 
 
 def planted_cases(points, pairs, seeds=SEEDS):
-    return [planted(points, pairs, seed) for seed in range(seeds)]
+    return [planted(points, pairs, seed) for seed in seeds]
 
 
 def mice(data):
@@ -72,13 +75,14 @@ def quality():
     birds = as_array(DATA / "deeplabcut/montblanc_tracks.h5")
     cases = {
         "mice, planted": planted_cases(*mice(DATA)),
+        "mice, planted, fresh seeds": planted_cases(*mice(DATA), FRESH_SEEDS),
         "dancers, planted": planted_cases(dancers, [(k, k + 1) for k in range(1, 17, 2)]),
         "flies' labels, planted": planted_cases(walking, [(0, 1)]),
         "birds, planted": planted_cases(birds, [(2, 3)]),
         "flies, real, over 1 span": [flies(DATA, 1)],
         "flies, real, over 2 spans": [flies(DATA, 2)],
     }
-    methods = {**USUAL_CHECKS, "screen": screened}
+    methods = {**USUAL_CHECKS, "two signs": novelty_and_roughness, "screen": screened}
     rows = [
         (
             name,
@@ -88,6 +92,14 @@ def quality():
         for name, own in cases.items()
     ]
     show("The share of the N bad frames among the first N", ("", "chance", *methods), rows)
+    points, wrong = flies(DATA, 1)
+    suspect = screened(points) >= 1
+    print(
+        f"Of the flies' {len(wrong):,} frames, {wrong.sum()} are over 1 span off and "
+        f"{suspect.sum()} are suspect; {(wrong & suspect).sum()} are both."
+    )
+    for name, sound in (("paws", mice(DATA)[0][:, :1]), ("flies' labels", walking)):
+        print(f"Without planted faults, the {name}: {(screened(sound) >= 1).mean():.1%} suspect.")
 
 
 def long_video():

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 
-def _filled(points):
+def filled(points):
     """x and y, interpolated in time where they are missing."""
     xy, time = points[..., :2].copy(), np.arange(len(points))
     for column in xy.reshape(len(xy), -1).T:
@@ -22,12 +22,12 @@ def lowest_confidence(points):
 
 
 def largest_jump(points):
-    xy = _filled(points)
+    xy = filled(points)
     return _largest(np.diff(xy, axis=0, prepend=xy[:1]))
 
 
 def principal_components(points):
-    xy = _filled(points)
+    xy = filled(points)
     poses = (xy - xy.mean(axis=2, keepdims=True)).reshape(*xy.shape[:2], -1)
     for animal in poses.transpose(1, 0, 2):
         animal -= animal.mean(axis=0)
@@ -37,7 +37,7 @@ def principal_components(points):
 
 
 def running_median(points):
-    xy = _filled(points)
+    xy = filled(points)
     return _largest(xy - median_filter(xy, (11, 1, 1, 1), mode="nearest"))
 
 

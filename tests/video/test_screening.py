@@ -270,6 +270,54 @@ def test_the_command_writes_for_sleap_and_deeplabcut(tmp_path):
     assert stored == pytest.approx(points[250, 0, :, :2], abs=0.01, nan_ok=True)
 
 
+def test_picks_name_real_videos_and_no_moment_twice(tmp_path):
+    first, second = walking(), walking(seed=1)
+    first[[50, 150], 0, 0, 1] += 40
+    second[[52, 250], 0, 0, 1] += 30
+    as_csv(tmp_path / "day1" / "cageDLC_shuffle1.csv", first)
+    as_csv(tmp_path / "day1" / "cageDLC_shuffle1_filtered.csv", walking())
+    as_csv(tmp_path / "day1" / "cageDLC_shuffle2.csv", second)
+    as_csv(tmp_path / "day2" / "cageDLC_shuffle1.csv", first)
+    done = run("screen", tmp_path, "--pick", 5, "--json", "-o", tmp_path / "picks.json")
+    assert len(json.loads(done.stdout)["per_video"]) == 3
+    assert read(tmp_path / "picks.json") == {"day1/cage": [50, 150, 250], "day2/cage": [50, 150]}
+
+
+# The picks are far from the labels, as they should be.
+@pytest.mark.filterwarnings("ignore:Track .* was merged by name")
+def test_sleap_merges_the_picks_into_the_labelled_project(data, tmp_path):
+    sleap_io = pytest.importorskip("sleap_io")
+    run("screen", data / "video/clip.predictions.slp", "--pick", 5, "-o", tmp_path / "picks.slp")
+    picks, project = (
+        sleap_io.load_slp(str(path), open_videos=False)
+        for path in (tmp_path / "picks.slp", data / "video/clip.2node.slp")
+    )
+    project.merge(picks, track="name", frame="keep_both")
+    assert (len(project.videos), len(project.skeletons), len(project.tracks)) == (1, 1, 2)
+    predicted = {frame.frame_idx for frame in project if frame.predicted_instances}
+    assert predicted == {suggestion.frame_idx for suggestion in picks.suggestions}
+    assert len(predicted) == 5
+
+
+def test_labels_and_single_images_are_not_screened_beside_videos(data):
+    result = posegauge.screen(data / "video")
+    assert set(result.per_video) == {"clip", "dance"}
+    assert [(w.code, "2node" in w.message) for w in result.warnings] == [("file-skipped", True)]
+    assert "no predictions for videos" in run("screen", data / "projects" / "pups").stderr
+
+
+def test_posetrack_results_have_their_confidences_under_scores(tmp_path):
+    points = walking()[:, 0]
+    points[70, 2, 2] = 0.05
+    images = [{"id": n, "frame_id": n, "file_name": f"val/bonn/{n:06}.jpg"} for n in range(400)]
+    results = [
+        {"image_id": n, "keypoints": (p * (1, 1, 0)).ravel().tolist(), "scores": p[:, 2].tolist()}
+        for n, p in enumerate(points)
+    ]
+    path = write(tmp_path / "bonn.json", {"images": images, "annotations": results})
+    assert kinds(suspects(None, path)) == {70: "doubted"}
+
+
 def test_the_command_lists_and_draws(tmp_path):
     path = as_csv(tmp_path / "a<b>.csv", walking())
     document = json.loads(run("screen", path, "--json", "-o", tmp_path / "t.svg").stdout)
@@ -287,6 +335,8 @@ def test_a_timeline_keeps_the_worst_frame_of_each_stretch():
     frames = np.array([0, 1, 2, 3, 90, 99])
     timeline = Timeline("v", None, frames, {"score": np.array([1, 5, np.nan, 2, 0, 3])}, frames)
     assert [column.tolist() for column in timeline.peaks("score", 10)] == [[1, 99], [5, 3]]
+    counts = replace(timeline, values={"missed": np.array([1, 5, 0, 2, 0, 3])})
+    assert counts.means("missed", 10).tolist() == [2, 1.5]
 
 
 def test_a_mistake_that_recurs_alike_does_not_vouch_for_itself():

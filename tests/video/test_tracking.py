@@ -94,6 +94,51 @@ def test_real_files_give_trackevals_figures(shared, case):
     assert document["metrics"] == pytest.approx(golden["metrics"], abs=1e-9)
 
 
+@pytest.mark.parametrize("ids_repeat", [False, True])
+def test_folders_with_a_json_file_for_each_video(tmp_path, ids_repeat):
+    straight, crossed = {HERE: 0, THERE: 1}, {HERE: 1, THERE: 0}
+    for side in ("gt", "model"):
+        (tmp_path / side).mkdir()
+    for first, (name, ending) in enumerate({"calm": straight, "wild": crossed}.items()):
+        gt, results = files([straight] * 4, [straight] * 2 + [ending] * 2)
+        shift = 0 if ids_repeat else 100 * first
+        gt["images"] = [{"id": n + shift, "frame_id": n} for n in range(4)]
+        for instance in (*gt["annotations"], *results):
+            instance["image_id"] += shift
+        write(tmp_path / "gt" / f"{name}.json", gt)
+        write(tmp_path / "model" / f"{name}.json", results)
+    result = scored(tmp_path / "gt", tmp_path / "model")
+    assert {video: m["IDF1"] for video, m in result.per_video.items()} == {"calm": 1, "wild": 0.5}
+    assert result.metrics["MOTA"] == 14 / 16
+    write(tmp_path / "model" / "notes.json", {"epochs": 3})
+    assert "notes.json" in str(refused(tmp_path / "gt", tmp_path / "model"))
+
+
+def test_a_folder_with_deeplabcuts_file_for_each_video(tmp_path):
+    def save(name, frames):
+        header = [
+            "scorer" + ",model" * 18,
+            "individuals" + ",ann" * 9 + ",bob" * 9,
+            "bodyparts" + ",a,a,a,b,b,b,c,c,c" * 2,
+            "coords" + ",x,y,likelihood" * 6,
+        ]
+        rows = [
+            ",".join(map(str, [n, *(v for x in xs for v in record(0, x, 0, flag=1)["keypoints"])]))
+            for n, xs in enumerate(frames)
+        ]
+        (tmp_path / name).write_text("\n".join(header + rows))
+
+    gt, _ = files([{HERE: 0, THERE: 1}] * 8, [])
+    gt["images"] = [{"id": n, "video_id": "ab"[n // 4], "frame_id": n % 4} for n in range(8)]
+    save("aDLC_one_el.csv", [(HERE, THERE)] * 6)
+    save("bDLC_one_el.csv", [(HERE, THERE)] * 2 + [(THERE, HERE)] * 2)
+    result = scored(gt, tmp_path)
+    assert {video: m["IDF1"] for video, m in result.per_video.items()} == {"a": 1, "b": 0.5}
+    assert result.counts["predictions_outside_labelled_frames"] == 4
+    save("bDLC_two_el.csv", [(HERE, THERE)] * 4)
+    assert refused(gt, tmp_path).code == "frame-repeated"
+
+
 def test_an_exchange_halfway_by_hand():
     straight, crossed = {HERE: 0, THERE: 1}, {HERE: 1, THERE: 0}
     result = scored(*files([straight] * 4, [straight] * 2 + [crossed] * 2))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+import msgspec
 
 import posegauge
 from posegauge._utils.arrays import Row
@@ -15,10 +16,10 @@ from posegauge.cli import options, video_outputs
 from posegauge.cli.output import end_progress, print_problems, say
 from posegauge.cli.view import show_in_browser, viewer_options
 from posegauge.formats.destination import protect_inputs
+from posegauge.video.folders import files_in
 from posegauge.video.screening import handover
 from posegauge.video.screening.display import MOST_FRAMES, picks_text, screening_text
 from posegauge.video.screening.picking import MOST_PICKS
-from posegauge.video.screening.reading import files_in
 from posegauge.video.screening.result import Screening, row_batches
 
 _FOR_LABELLING = (".slp", ".json")
@@ -88,7 +89,7 @@ def _print_json(result: Screening, top: int | None, picks: list[Row]) -> None:
     end_progress()
     click.echo(json.dumps(document, allow_nan=False)[:-1] + ', "frames": [', nl=False)
     for count, batch in enumerate(row_batches(result, top)):
-        click.echo(", " * bool(count) + json.dumps(batch, check_circular=False)[1:-1], nl=False)
+        click.echo(b"," * bool(count) + msgspec.json.encode(batch)[1:-1], nl=False)
     click.echo("]}")
 
 
@@ -101,7 +102,7 @@ def _write(result: Screening, path: Path, top: int | None, picks: list[Row]) -> 
     elif suffix == ".slp":
         write_whole(path, handover.for_sleap(result, picks))
     elif suffix == ".json":
-        write_whole(path, handover.for_deeplabcut(picks))
+        write_whole(path, handover.for_deeplabcut(result, picks))
     else:
         from posegauge.drawing.charts.timelines import screening_timeline
         from posegauge.drawing.saving import write_chart

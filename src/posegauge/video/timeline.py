@@ -33,9 +33,19 @@ class Timeline(Value):
     def peaks(self, name: str, bins: int) -> tuple[Ints, Floats]:
         """The frame with the highest value, and that value, in each of equal stretches of time."""
         values = self.values[name].astype(np.float64)
-        edges = np.linspace(self.frames[0], self.frames[-1] + 1, bins + 1)[:-1]
-        starts = np.unique(np.searchsorted(self.frames, edges))
-        starts = starts[starts < len(self.frames)]
+        starts = self._starts(bins)
         stretches = np.split(np.nan_to_num(values, nan=-np.inf), starts[1:])
         highest = starts + np.array([stretch.argmax() for stretch in stretches], np.int64)
         return self.frames[highest], values[highest]
+
+    def means(self, name: str, bins: int) -> Floats:
+        """The mean value in each of the stretches that ``peaks`` gives."""
+        starts = self._starts(bins)
+        sums = np.add.reduceat(self.values[name].astype(np.float64), starts)
+        return np.asarray(sums / np.diff(starts, append=len(self.frames)))
+
+    def _starts(self, bins: int) -> Ints:
+        """Where each stretch begins, without those that hold no frame."""
+        edges = np.linspace(self.frames[0], self.frames[-1] + 1, bins + 1)[:-1]
+        starts = np.unique(np.searchsorted(self.frames, edges))
+        return np.asarray(starts[starts < len(self.frames)])

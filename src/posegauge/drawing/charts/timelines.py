@@ -17,6 +17,7 @@ from posegauge.video.tracking.result import TrackEvaluation
 
 MOST_VIDEOS = 20
 _WIDTH, _STRETCHES = 800, 400
+_MOST_LINES, _PALE = 20, 0.25
 _SCREENING_COLOURS = {
     "looks sound": "#b9bfc8",
     "suspect": COLOURS["miss"],
@@ -34,74 +35,115 @@ def screening_timeline(screening: Screening) -> Figure:
     panels, rows = list[Spec](), list[Row]()
     shown = list(screening.timelines.values())[:MOST_VIDEOS]
     names = shorten_all(screening.timelines, 70)
-    for timeline in shown:
-        line, kinds = screening.per_video[timeline.video], list(_SCREENING_COLOURS)
-        bars = [
-            {**bar, "kind": kinds[(bar["to"] >= SUSPECT) + (bar["to"] >= EXCHANGE_SCORE)]}
-            for bar in _bars(timeline, "score")
-        ]
-        rows += [
-            {**bar, "panel": len(panels), "to": min(bar["to"], EXCHANGE_SCORE)} for bar in bars
-        ]
-        scale = {"type": "sqrt", "domain": [0, EXCHANGE_SCORE]}
-        y = amount("to", "score", scale=scale, axis={"values": [0, SUSPECT, 4, EXCHANGE_SCORE]})
-        title = (
-            f"{names[timeline.video]}: {line['suspect']:.1%} of {counted(line['frames'], 'frame')} "
-            f"suspect, {counted(line['exchanges'], 'exchange')}"
-        )
-        rows.append({"panel": len(panels), "title": title})
-        panels.append(_panel(len(panels), timeline, y, _SCREENING_COLOURS, len(shown)))
-    caption = "Each bar is the worst frame of its stretch of the video. From 1, a frame is suspect."
+    scale = {"type": "sqrt", "domain": [0, EXCHANGE_SCORE]}
+    y = amount("to", "score", scale=scale, axis={"values": [0, SUSPECT, 4, EXCHANGE_SCORE]})
+    for panel, timeline in enumerate(shown):
+        title = f"{names[timeline.video]}: {_screening_line(screening.per_video[timeline.video])}"
+        rows += [{**row, "panel": panel} for row in (*_screening_bars(timeline), {"title": title})]
+        panels.append(_panel(panel, timeline, y, _SCREENING_COLOURS, len(shown)))
+    caption = f"From a score of 1, a frame is suspect. {_bars_note(shown)}"
     title = "How likely each frame is wrong"
     return _figure("screening", title, caption, rows, panels, len(screening.timelines))
 
 
+def _screening_line(line: Row) -> str:
+    parts = [
+        f"{line['suspect']:.1%} of {counted(line['frames'], 'frame')} suspect",
+        counted(line["exchanges"], "exchange"),
+        *(f"{line[name]:.1%} {name}" for name in line["stands_out"] if name != "suspect"),
+    ]
+    return ", ".join(parts)
+
+
+def _screening_bars(timeline: Timeline) -> list[Row]:
+    sound, suspect, exchanged = _SCREENING_COLOURS
+    bars = []
+    for bar in _bars(timeline, "score"):
+        if bar["to"] >= EXCHANGE_SCORE:
+            bars.append({**bar, "kind": exchanged, "to": EXCHANGE_SCORE, "opacity": 1})
+        else:
+            bars.append({**bar, "kind": suspect if bar["to"] >= SUSPECT else sound})
+    return bars
+
+
 def tracks_timeline(result: TrackEvaluation) -> Figure:
     panels, rows = list[Spec](), list[Row]()
-    names = shorten_all(result.timelines, 70)
-    worst = sorted(result.per_video, key=lambda video: result.per_video[video]["HOTA"] or 0)
-    for video in worst[:MOST_VIDEOS] if len(worst) > MOST_VIDEOS else result.per_video:
-        timeline, metrics = result.timelines[video], result.per_video[video]
-        missed, false = _bars(timeline, "missed"), _bars(timeline, "false_positives")
-        most = max(1, *(bar["to"] for bar in missed + false)) * 1.25
-        bars = [
-            *({**b, "kind": "labelled", "from": -most / 40, "to": most / 40} for b in missed),
-            *({**b, "kind": "missed"} for b in missed if b["to"]),
-            *({**b, "kind": "false positives", "to": -b["to"]} for b in false if b["to"]),
-            *(
-                {**b, "kind": "switch", "from": -most, "to": most}
-                for b in _bars(timeline, "switches")
-                if b["to"]
-            ),
-        ]
+    names, videos = shorten_all(result.timelines, 70), list(result.per_video)
+    if len(videos) > MOST_VIDEOS:
+        videos.sort(key=lambda video: result.per_video[video]["HOTA"] or 0)
+    shown = [result.timelines[video] for video in videos[:MOST_VIDEOS]]
+    axis = {
+        "tickMinStep": 1,
+        "tickCount": 4,
+        "labelExpr": "datum.value % 1 ? '' : abs(datum.value)",
+    }
+    for panel, timeline in enumerate(shown):
+        metrics = result.per_video[timeline.video]
         switches = int(metrics["switches"] or 0)
         title = (
-            f"{names[video]}: HOTA {number(metrics['HOTA'])}, IDF1 {number(metrics['IDF1'])}, "
-            f"{switches:,} switch{'' if switches == 1 else 'es'}"
+            f"{names[timeline.video]}: HOTA {number(metrics['HOTA'])}, "
+            f"IDF1 {number(metrics['IDF1'])}, {switches:,} switch{'' if switches == 1 else 'es'}"
         )
-        rows += [{**row, "panel": len(panels)} for row in (*bars, {"title": title})]
-        axis = {
-            "tickMinStep": 1,
-            "tickCount": 4,
-            "labelExpr": "datum.value % 1 ? '' : abs(datum.value)",
-        }
-        y = amount("to", "animals", scale={"domain": [-most, most], "nice": False}, axis=axis)
-        panels.append(_panel(len(panels), timeline, y, _TRACK_COLOURS, len(worst)))
+        most = max(int(timeline.values[name].max()) for name in ("missed", "false_positives"))
+        reach = 1.3 * max(most, 1)
+        bars = _track_bars(timeline, reach)
+        rows += [{**row, "panel": panel} for row in (*bars, {"title": title})]
+        y = amount("to", "animals", scale={"domain": [-reach, reach], "nice": False}, axis=axis)
+        panels.append(_panel(panel, timeline, y, _TRACK_COLOURS, len(shown)))
     caption = (
-        "Missed animals go up and false positives down, at OKS 0.5; each bar is the worst frame "
-        f"of its stretch. {departure_note(result.settings)}"
+        f"Missed animals go up and false positives down, at OKS 0.5. {_bars_note(shown)} "
+        f"{departure_note(result.settings)}"
     )
-    return _figure("tracks", "Where the tracks go wrong", caption.strip(), rows, panels, len(worst))
+    return _figure(
+        "tracks", "Where the tracks go wrong", caption.strip(), rows, panels, len(videos)
+    )
+
+
+def _track_bars(timeline: Timeline, reach: float) -> list[Row]:
+    missed, false = _bars(timeline, "missed"), _bars(timeline, "false_positives")
+    switches = [bar for bar in _peaks(timeline, "switches") if bar["to"]]
+    # Many lines across the panel would hide the rest, so then they are marks along its top.
+    foot = -reach if len(switches) <= _MOST_LINES else 0.82 * reach
+    labelled = _peaks(timeline, "truths")
+    return [
+        *({**b, "kind": "labelled", "from": -reach / 40, "to": reach / 40} for b in labelled),
+        *({**b, "kind": "missed"} for b in missed if b["to"]),
+        *({**b, "kind": "false positives", "to": -b["to"]} for b in false if b["to"]),
+        *({**b, "kind": "switch", "from": foot, "to": reach} for b in switches),
+    ]
+
+
+def _is_long(timeline: Timeline) -> bool:
+    """So long that most stretches hold a bad frame, however good the video is."""
+    return len(timeline.frames) > 10 * _STRETCHES
+
+
+def _bars_note(shown: Sequence[Timeline]) -> str:
+    note = "Each bar is the worst frame of its stretch of the video."
+    if any(map(_is_long, shown)):
+        note += " In a long video that bar is pale, and the solid one is the stretch's mean."
+    return note
 
 
 def _bars(timeline: Timeline, name: str) -> list[Row]:
+    peaks = _peaks(timeline, name)
+    if not _is_long(timeline):
+        return peaks
+    means = timeline.means(name, _STRETCHES).tolist()
+    return [
+        *({**bar, "opacity": _PALE} for bar in peaks),
+        *({**bar, "to": mean} for bar, mean in zip(peaks, means, strict=True)),
+    ]
+
+
+def _peaks(timeline: Timeline, name: str) -> list[Row]:
     frames, values = timeline.peaks(name, _STRETCHES)
     first, length = int(timeline.frames[0]), int(timeline.frames[-1] - timeline.frames[0]) + 1
     width = max(length / _STRETCHES, 1)
     # From the video's first frame, as charts keep only six digits.
     starts = ((frames - first) // width * width - 0.5).tolist()
     return [
-        {"start": start, "stop": start + width, "from": 0, "to": value}
+        {"start": start, "stop": start + width, "from": 0, "to": value, "opacity": 1}
         for start, value in zip(starts, values.tolist(), strict=True)
     ]
 
@@ -124,11 +166,12 @@ def _panel(index: int, timeline: Timeline, y: Spec, colours: dict[str, str], cou
         # The outline keeps neighbouring bars from showing seams.
         "mark": {"type": "rect", "strokeWidth": 0.4},
         "encoding": {
-            "x": amount("start", "frame", scale=scale, axis=axis),
+            "x": amount("start", "frame" if index == count - 1 else None, scale=scale, axis=axis),
             "x2": {"field": "stop"},
             "y": y,
             "y2": {"field": "from"},
             "color": colour,
+            "opacity": {"field": "opacity", "type": "quantitative", "scale": None},
             "stroke": {**colour, "legend": None},
         },
     }

@@ -13,22 +13,17 @@ import numpy as np
 from posegauge._utils.arrays import Row
 from posegauge.model.problems import refusal, require
 from posegauge.video.screening.recording import Recording
-from posegauge.video.screening.result import Screening, recording_of
+from posegauge.video.screening.result import Screening, footage_of, recording_of
 
 _VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".MP4", ".AVI", ".MOV")
 
 
-def frame_lists(picks: Sequence[Row]) -> dict[str, list[int]]:
-    """By video, ascending frame numbers."""
-    lists: dict[str, list[int]] = {}
-    for pick in sorted(picks, key=lambda pick: (pick["video"], pick["frame"])):
-        lists.setdefault(pick["video"], []).append(pick["frame"])
-    return lists
-
-
-def for_deeplabcut(picks: Sequence[Row]) -> bytes:
+def for_deeplabcut(screening: Screening, picks: Sequence[Row]) -> bytes:
     """JSON with each video's ``frames2use``, for ``extract_outlier_frames``."""
-    return json.dumps(frame_lists(picks)).encode() + b"\n"
+    lists: dict[str, list[int]] = {}
+    for name, frame in sorted((footage_of(screening, p["video"]), p["frame"]) for p in picks):
+        lists.setdefault(name, []).append(frame)
+    return json.dumps(lists).encode() + b"\n"
 
 
 def for_sleap(screening: Screening, picks: Sequence[Row]) -> bytes:
@@ -38,20 +33,23 @@ def for_sleap(screening: Screening, picks: Sequence[Row]) -> bytes:
 
     skeletons: dict[tuple[str, ...], Any] = {}
     tracks: dict[str, Any] = {}
-    videos, frames = [], []
-    for name, numbers in frame_lists(picks).items():
-        if numbers[0] < 0:
+    videos: dict[str, Any] = {}
+    frames = []
+    # In order of video, so that each file is read once.
+    for name, number in sorted((pick["video"], pick["frame"]) for pick in picks):
+        if number < 0:
             raise refusal(
                 "frame-unknown", "SLEAP counts frames from 0, but some here are negative."
             )
-        recording = recording_of(screening, name)
-        videos.append(sleap_io.Video(_video_file(recording), open_backend=False))
-        for number, place in zip(numbers, np.searchsorted(recording.numbers, numbers), strict=True):
-            instances = _instances(recording, int(place), skeletons, tracks)
-            frames.append(sleap_io.LabeledFrame(videos[-1], number, instances))
+        recording, footage = recording_of(screening, name), footage_of(screening, name)
+        if footage not in videos:
+            videos[footage] = _video(recording, footage)
+        place = int(np.searchsorted(recording.numbers, number))
+        instances = _instances(recording, place, skeletons, tracks)
+        frames.append(sleap_io.LabeledFrame(videos[footage], number, instances))
     labels = sleap_io.Labels(
         labeled_frames=[frame for frame in frames if frame.instances],
-        videos=videos,
+        videos=list(videos.values()),
         skeletons=list(skeletons.values()),
         tracks=list(tracks.values()),
         suggestions=[sleap_io.SuggestionFrame(frame.video, frame.frame_idx) for frame in frames],
@@ -92,10 +90,19 @@ def _instances(
     return found
 
 
-def _video_file(recording: Recording) -> str:
+def _video(recording: Recording, footage: str) -> Any:
     """As the predictions state it, or beside them. SLEAP asks for a video that it cannot find."""
-    if recording.video_file:
-        return recording.video_file
-    path = recording.predictions.path
-    beside = (path.parent / f"{recording.name}{suffix}" for suffix in _VIDEO_SUFFIXES if path)
-    return next((str(file.resolve()) for file in beside if file.is_file()), f"{recording.name}.mp4")
+    import sleap_io
+
+    file = recording.video_file or _video_beside(recording) or f"{footage}.mp4"
+    assert recording.predictions.images is not None
+    dataset = recording.predictions.images.records[recording.images[0]].get("video_dataset")
+    inside = {"backend_metadata": {"filename": file, "dataset": dataset}} if dataset else {}
+    return sleap_io.Video(file, open_backend=False, **inside)
+
+
+def _video_beside(recording: Recording) -> str | None:
+    if (path := recording.predictions.path) is None:
+        return None
+    files = (path.parent / f"{recording.name}{suffix}" for suffix in _VIDEO_SUFFIXES)
+    return next((str(file.resolve()) for file in files if file.is_file()), None)

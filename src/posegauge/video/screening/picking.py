@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats, Ints
+from posegauge._utils.arrays import Floats, Ints, offsets_of
 from posegauge.video.screening.findings import SUSPECT
 from posegauge.video.screening.geometry import body_size, mean_found
-from posegauge.video.screening.recording import Points, Recording
+from posegauge.video.screening.recording import CategoryPoses, Points, Recording
 from posegauge.video.screening.verdict import Verdict
 
 MOST_PICKS = 2000
@@ -22,10 +23,18 @@ _UNLIKE = 0.3
 _SURELY_WRONG = 3.0
 
 
-def candidates_of(verdicts: Sequence[Verdict], count: int) -> list[Ints]:
-    """For each video some of its frames: the worst of all moments, and one frame of each."""
-    wanted = count * _CANDIDATES_PER_PICK
-    moments = [_worst_moments(verdict, wanted) for verdict in verdicts]
+def candidates_of(verdicts: Sequence[Verdict], footage: Sequence[str], count: int) -> list[Ints]:
+    """For each video some of its frames: the worst of all moments, and one frame of each.
+
+    Videos of the same ``footage`` share their moments.
+    """
+    wanted, by_video = count * _CANDIDATES_PER_PICK, dict[int, Ints]()
+    for name in dict.fromkeys(footage):
+        alike = [video for video, own in enumerate(footage) if own == name]
+        by_video.update(
+            zip(alike, _worst_moments([verdicts[v] for v in alike], wanted), strict=True)
+        )
+    moments = [by_video[video] for video in range(len(verdicts))]
     scores = np.concatenate([v.scores[found] for v, found in zip(verdicts, moments, strict=True)])
     # Frames that look sound are only taken where the suspect ones run out.
     kept = min(max(int((scores >= SUSPECT).sum()), count), wanted)
@@ -44,12 +53,17 @@ def looks_of(recording: Recording, verdict: Verdict, places: Ints) -> list[Point
     size = body_size(instances)
     blamed = verdict.findings.tracks[np.searchsorted(verdict.findings.frames, places)]
     for place, track in zip(places.tolist(), blamed.tolist(), strict=True):
-        present = instances.in_frame(place)
-        row = present.start + (np.append(instances.tracks[present], track) == track).argmax()
-        row = min(row if row < present.stop else present.start, len(instances) - 1)
+        row = _instance_of(instances, place, track)
         pose = instances.points(slice(row, row + 1))[0] / size
         looks.append(pose - 0.8 * mean_found(pose))
     return looks
+
+
+def _instance_of(instances: CategoryPoses, place: int, track: int) -> int:
+    """That track's instance in a frame; else another of that frame, or of a frame nearby."""
+    present = instances.in_frame(place)
+    own = np.flatnonzero(instances.tracks[present] == track)
+    return present.start + int(own[0]) if len(own) else min(present.start, len(instances) - 1)
 
 
 def most_varied(scores: Floats, looks: Sequence[Points], videos: Ints, count: int) -> list[int]:
@@ -69,14 +83,17 @@ def most_varied(scores: Floats, looks: Sequence[Points], videos: Ints, count: in
     return chosen
 
 
-def _worst_moments(verdict: Verdict, most: int) -> Ints:
-    numbers, found = verdict.timeline.frames, list[int]()
-    free = np.ones(len(numbers), bool)
-    for place in np.argsort(-verdict.scores, kind="stable"):
+def _worst_moments(verdicts: Sequence[Verdict], most: int) -> list[Ints]:
+    """For each of the verdicts on one footage, the frames that are the worst of their moment."""
+    numbers = np.concatenate([verdict.timeline.frames for verdict in verdicts])
+    scores = np.concatenate([verdict.scores for verdict in verdicts])
+    found, taken = list[int](), set[int]()
+    for place in np.argsort(-scores, kind="stable"):
         if len(found) == most:
             break
-        if free[place]:
+        if (number := int(numbers[place])) not in taken:
             found.append(place)
-            near = numbers[place] - _SAME_MOMENT, numbers[place] + _SAME_MOMENT + 1
-            free[slice(*np.searchsorted(numbers, near))] = False
-    return np.array(found, np.int64)
+            taken.update(range(number - _SAME_MOMENT, number + _SAME_MOMENT + 1))
+    places = np.array(found, np.int64)
+    bounds = pairwise(offsets_of(np.array([len(verdict.scores) for verdict in verdicts])))
+    return [places[(places >= start) & (places < stop)] - start for start, stop in bounds]

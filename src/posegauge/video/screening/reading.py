@@ -1,17 +1,15 @@
-"""From a file of predictions, or a folder of them, to recordings."""
+"""From a file of predictions to recordings."""
 
 from __future__ import annotations
 
-import os
-import re
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints
+from posegauge._utils.ragged import Ragged
 from posegauge.dataset.options import Settings
 from posegauge.dataset.shaping.poses import predicted_points
 from posegauge.formats.loading import opened, read_ground_truth, read_predictions
@@ -26,18 +24,11 @@ from posegauge.model.poses import are_found
 from posegauge.model.problems import Problem, raise_errors, refusal
 from posegauge.model.skeleton import Skeleton
 from posegauge.scoring.similarity import extents
-from posegauge.video.frames import UNNAMED, ordered_frames
+from posegauge.video.frames import UNNAMED, Frames, ordered_frames
 from posegauge.video.identities import track_codes
 from posegauge.video.screening.recording import CategoryPoses, Recording
 
 MOST_IN_A_FRAME = 1000
-# In order of preference, where a tool has saved the same predictions in several forms.
-_SUFFIXES = (".slp", ".h5", ".hdf5", ".hdf", ".nwb", ".csv", ".tsv", ".json", ".jsonl")
-_FILE_PER_FRAME = ("*_keypoints.json", "*.*.predictions.json")
-# Where Lightning Pose and DeepLabCut keep a project's predictions for videos.
-_OF_A_PROJECT = ("video_preds", "videos")
-# Hidden files, and the measures that those tools save beside their predictions.
-_NO_POSES = re.compile(r"^\.|_(temporal_norm|pca_\w+_error|pixel_error|skeleton)\.\w+$")
 _FRAME_FIELDS = {"video", "video_id", "vid_id", "frame", "frame_id"}
 _FARTHEST = 1e9
 _NOT_FINITE = Fault(
@@ -54,36 +45,13 @@ _OVERFULL = Fault(
 )
 
 
-def files_in(source: Any) -> list[Path]:
-    """The files of a folder that may hold videos; none if the source is to be read whole."""
-    if not isinstance(source, str | os.PathLike) or not (folder := Path(source)).is_dir():
-        return []
-    if any(any(folder.glob(pattern)) for pattern in _FILE_PER_FRAME):
-        return []
-    if (folder / "config.yaml").is_file():
-        folder = next((folder / name for name in _OF_A_PROJECT if (folder / name).is_dir()), folder)
-    files = [
-        file
-        for file in map(Source, sorted(folder.rglob("*")))
-        if file.suffix in _SUFFIXES and file.path.is_file() and not _NO_POSES.search(file.path.name)
-    ]
-    if not files and not any(folder.rglob("*.txt")):
-        raise refusal(
-            "no-instances",
-            f"{folder} holds no predictions for videos ({', '.join(_SUFFIXES)}). Run the model on "
-            "a video, and name the file that it writes, or that file's folder.",
-        )
-    by_stem: dict[str, Path] = {}
-    for file in sorted(files, key=lambda file: _SUFFIXES.index(file.suffix)):
-        by_stem.setdefault(file.name.removesuffix(".gz")[: -len(file.suffix)], file.path)
-    return sorted(by_stem.values())
-
-
 def recordings_of(source: Any, settings: Settings) -> tuple[list[Recording], list[Problem]]:
     source = opened(source)
     predictions = read_predictions(source, settings.pred_format, settings.threads, None)
     if not len(predictions):
         raise refusal("no-instances", f"{predictions.source} holds no predictions to screen.")
+    if isinstance(source, Source) and predictions.format == "coco":
+        predictions = _with_point_scores(predictions, source)
     unplaced = predictions.images is None
     predictions = _with_frames(predictions, source, settings)
     assert predictions.images is not None
@@ -93,18 +61,7 @@ def recordings_of(source: Any, settings: Settings) -> tuple[list[Recording], lis
     raise_errors(
         _OVERFULL.at(predictions, np.flatnonzero(np.bincount(places)[places] > MOST_IN_A_FRAME))
     )
-    categories: list[list[CategoryPoses]] = [[] for _ in frames.names]
-    for skeleton, rows, points in _categories(predictions, settings):
-        slots = np.flatnonzero(_has_points(predictions, rows, points))
-        slots = slots[np.argsort(places[rows[slots]], kind="stable")]
-        ordered = places[rows[slots]]
-        for video, found in enumerate(categories):
-            span = frames.of_video(video)
-            part = slice(*np.searchsorted(ordered, [span.start, span.stop]))
-            if len(chosen := slots[part]):
-                tracks, names = track_codes(predictions.tracks, rows[chosen])
-                within = ordered[part] - span.start
-                found.append(CategoryPoses(skeleton, within, tracks, tuple(names), chosen, points))
+    categories = _by_video(predictions, frames, places, settings)
     stem = predictions.path.name.partition(".")[0] if predictions.path else UNNAMED
     recordings = [
         Recording(
@@ -125,6 +82,39 @@ def recordings_of(source: Any, settings: Settings) -> tuple[list[Recording], lis
         )
         problems.append(Problem("frames-assumed", message))
     return recordings, [*predictions.warnings, *problems]
+
+
+def _by_video(
+    predictions: Predictions, frames: Frames, places: Ints, settings: Settings
+) -> list[list[CategoryPoses]]:
+    """For each video, the categories that it shows. ``places`` are each prediction's frame."""
+    categories: list[list[CategoryPoses]] = [[] for _ in frames.names]
+    for skeleton, rows, points in _categories(predictions, settings):
+        slots = np.flatnonzero(_has_points(predictions, rows, points))
+        slots = slots[np.argsort(places[rows[slots]], kind="stable")]
+        ordered = places[rows[slots]]
+        for video, found in enumerate(categories):
+            span = frames.of_video(video)
+            part = slice(*np.searchsorted(ordered, [span.start, span.stop]))
+            if len(chosen := slots[part]):
+                tracks, names = track_codes(predictions.tracks, rows[chosen])
+                within = ordered[part] - span.start
+                found.append(CategoryPoses(skeleton, within, tracks, tuple(names), chosen, points))
+    return categories
+
+
+def _with_point_scores(predictions: Predictions, source: Source) -> Predictions:
+    """PoseTrack's results have a flag as each point's third value, and confidences in scores."""
+    if b'"scores"' not in source.content:
+        return predictions
+    scores = Ragged.of_cells([record.get("scores") for record in predictions.fields.records])
+    keypoints = predictions.keypoints
+    if not np.array_equal(3 * scores.counts, keypoints.counts):
+        return predictions
+    values = keypoints.values.copy()
+    # A point that was not found stays all zero.
+    values[2::3] = np.where(values.reshape(-1, 3).any(axis=1), scores.values, 0)
+    return replace(predictions, keypoints=Ragged(keypoints.counts, values))
 
 
 def _with_frames(predictions: Predictions, source: Any, settings: Settings) -> Predictions:

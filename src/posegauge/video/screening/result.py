@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,24 @@ from posegauge.video.screening.verdict import Verdict
 _ROWS_AT_ONCE = 20_000
 # A video stands out where it has thrice the median of the videos, and at least this much more.
 _NOTABLE = {"suspect": 0.02, "missing": 0.05, "doubted": 0.05, "jitter": 0.01}
+
+
+class ScreenedVideo(NamedTuple):
+    """A verdict on the recording at ``place`` in the file ``source`` of the shelf.
+
+    ``footage`` names the video itself, for which a folder may hold several models' predictions.
+    """
+
+    verdict: Verdict
+    source: int
+    place: int
+    footage: str
+    of_labels: bool
+    limits: list[Problem]
+
+    @property
+    def name(self) -> str:
+        return self.verdict.timeline.video
 
 
 class Screening(Document):
@@ -49,15 +67,15 @@ class Screening(Document):
 
     def __init__(
         self,
-        videos: Mapping[str, tuple[Verdict, tuple[int, int]]],
+        videos: Iterable[ScreenedVideo],
         shelf: Shelf,
         cutoff: float,
         warnings: Iterable[Problem],
     ) -> None:
         super().__init__({"cutoff": cutoff, "suspect_from": SUSPECT}, warnings)
-        self._videos, self._shelf = videos, shelf
-        self.per_video = _compared({name: v.summary for name, (v, _) in videos.items()})
-        self.timelines = {name: videos[name][0].timeline for name in self.per_video}
+        self._videos, self._shelf = {video.name: video for video in videos}, shelf
+        self.per_video = _compared({name: v.verdict.summary for name, v in self._videos.items()})
+        self.timelines = {name: self._verdict(name).timeline for name in self.per_video}
 
     def frame_rows(self, *, top: int | None = None, video: str | None = None) -> list[Row]:
         """The ``top`` frames or all, of one ``video`` or all, the likeliest to be wrong first.
@@ -81,17 +99,20 @@ class Screening(Document):
         """
         if (count := whole_number("pick", count, 1)) > picking.MOST_PICKS:
             raise invalid("pick", count, f"at most {picking.MOST_PICKS:,}")
-        verdicts = [verdict for verdict, _ in self._videos.values()]
-        rows, looks, videos = list[Row](), [], []
-        for video, places in enumerate(picking.candidates_of(verdicts, count)):
+        videos = list(self._videos.values())
+        verdicts, footage = [v.verdict for v in videos], [v.footage for v in videos]
+        rows, looks = list[Row](), []
+        for video, places in zip(
+            videos, picking.candidates_of(verdicts, footage, count), strict=True
+        ):
             if len(places):
-                verdict = verdicts[video]
-                recording = recording_of(self, verdict.timeline.video)
-                looks += picking.looks_of(recording, verdict, places)
-                rows += verdict.rows(places)
-                videos += [video] * len(places)
+                looks += picking.looks_of(recording_of(self, video.name), video.verdict, places)
+                rows += video.verdict.rows(places)
         scores = np.array([row["score"] for row in rows])
-        return [rows[i] for i in picking.most_varied(scores, looks, np.array(videos), count)]
+        origins = np.unique([footage_of(self, row["video"]) for row in rows], return_inverse=True)[
+            1
+        ]
+        return [rows[i] for i in picking.most_varied(scores, looks, origins, count)]
 
     def poses_at(self, video: str, frame: int) -> list[Row]:
         """The predictions of one frame, each with its ``track`` and (K, 3) ``keypoints``."""
@@ -128,7 +149,7 @@ class Screening(Document):
     def _verdict(self, video: str) -> Verdict:
         if video not in self._videos:
             raise invalid("video", video, f"one of {listed(self._videos)}")
-        return self._videos[video][0]
+        return self._videos[video].verdict
 
 
 def _compared(summaries: Mapping[str, Row]) -> dict[str, Row]:
@@ -152,8 +173,8 @@ def row_batches(
     screening: Screening, top: int | None = None, video: str | None = None
 ) -> Iterator[list[Row]]:
     """``frame_rows`` piece by piece, as a million rows take more memory than their poses."""
-    verdicts = [screening._verdict(name) for name in screening._videos if video is None]
-    verdicts = verdicts if video is None else [screening._verdict(video)]
+    names = screening._videos if video is None else [video]
+    verdicts = [screening._verdict(name) for name in names]
     offsets = offsets_of(np.array([len(verdict.scores) for verdict in verdicts]))
     ranking = np.argsort(-np.concatenate([v.scores for v in verdicts]), kind="stable")
     ranking = ranking[: whole_number("top", top, len(ranking), least=0)]
@@ -165,8 +186,13 @@ def row_batches(
 
 
 def recording_of(screening: Screening, video: str) -> Recording:
-    source, place = screening._videos[video][1]
-    return screening._shelf.read(source)[0][place]
+    screened = screening._videos[video]
+    recordings, _ = screening._shelf.read(screened.source)
+    return recordings[screened.place]
+
+
+def footage_of(screening: Screening, video: str) -> str:
+    return screening._videos[video].footage
 
 
 def predictions_of(screening: Screening, video: str) -> Predictions:

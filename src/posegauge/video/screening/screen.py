@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import os
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -15,12 +16,12 @@ from posegauge.dataset.options import resolve_options
 from posegauge.formats.loading import FormatName
 from posegauge.model.problems import InputError, Problem, refusal, require
 from posegauge.model.skeleton import Skeleton
+from posegauge.video.folders import files_in
 from posegauge.video.screening.following import LONGEST_STRIDE
-from posegauge.video.screening.reading import files_in
 from posegauge.video.screening.recording import Recording
-from posegauge.video.screening.result import Screening
+from posegauge.video.screening.result import ScreenedVideo, Screening
 from posegauge.video.screening.shelf import Shelf
-from posegauge.video.screening.verdict import Verdict, verdict_on
+from posegauge.video.screening.verdict import verdict_on
 
 _USUAL_CUTOFF = 0.6
 _FEWEST_FRAMES = 50
@@ -65,44 +66,49 @@ def screen(
     cutoff = _USUAL_CUTOFF if settings.cutoff is None else settings.cutoff
     files = files_in(predictions)
     shelf = Shelf(files or [predictions], settings)
-    verdicts: dict[tuple[int, int], Verdict] = {}
-    warnings, empty = [], []
+    videos, warnings = _screened(shelf, cutoff, settings.threads)
+    if not videos:
+        first = f" {warnings[0].message}" if files and warnings else ""
+        raise refusal("no-instances", f"No file has a predicted point to screen.{first}")
+    if len(files) > 1:
+        videos, skipped = _without_labels(videos)
+        videos, warnings = _told_apart(videos, files, predictions), warnings + skipped
+    warnings += [limit for video in videos for limit in video.limits]
+    return Screening(videos, shelf, cutoff, warnings)
+
+
+def _screened(
+    shelf: Shelf, cutoff: float, threads: int
+) -> tuple[list[ScreenedVideo], list[Problem]]:
+    videos, warnings, empty = [], [], []
     for source in _with_progress(len(shelf.sources)):
         try:
             recordings, problems = shelf.read(source)
         except InputError as error:
-            if len(files) < 2:
+            if len(shelf.sources) == 1:
                 raise
             warnings.append(Problem("file-skipped", f"Left out of the screening: {error}"))
             continue
         warnings += problems
-        for place in range(len(recordings)):
-            if recordings[place].categories:
-                verdicts[source, place] = verdict_on(recordings[place], cutoff, settings.threads)
-                warnings += _limits(recordings[place])
-            else:
-                empty.append(recordings[place].name)
+        empty += [recording.name for recording in recordings if not recording.categories]
+        videos += [
+            ScreenedVideo(
+                verdict_on(recording, cutoff, threads),
+                source,
+                place,
+                footage=recording.name,
+                of_labels=recording.predictions.recast,
+                limits=_limits(recording),
+            )
+            for place, recording in enumerate(recordings)
+            if recording.categories
+        ]
         # Or this file's poses would still be held while the next is read.
         del recordings
-    if not verdicts:
-        first = f" {warnings[0].message}" if files and warnings else ""
-        raise refusal("no-instances", f"No file has a predicted point to screen.{first}")
     if empty:
         message = f"No animal was found in {listed(empty)}. Check those videos and the model."
         warnings.append(Problem("video-empty", message, count=len(empty)))
-    names = _distinct_names(verdicts, files, predictions)
-    return Screening(
-        {
-            names[key]: (
-                replace(verdict, timeline=replace(verdict.timeline, video=names[key])),
-                key,
-            )
-            for key, verdict in verdicts.items()
-        },
-        shelf,
-        cutoff,
-        warnings,
-    )
+    return videos, warnings
 
 
 def _with_progress(count: int) -> Iterator[int]:
@@ -138,13 +144,31 @@ def _limits(recording: Recording) -> list[Problem]:
     return []
 
 
-def _distinct_names(
-    verdicts: dict[tuple[int, int], Verdict], files: list[Path], folder: Any
-) -> dict[tuple[int, int], str]:
-    """Videos of the same name in different files are told apart by those."""
-    names = {key: verdict.timeline.video for key, verdict in verdicts.items()}
-    uses = Counter(names.values())
-    return {
-        key: name if uses[name] == 1 else f"{name} ({files[key[0]].relative_to(folder).as_posix()})"
-        for key, name in names.items()
-    }
+def _without_labels(videos: list[ScreenedVideo]) -> tuple[list[ScreenedVideo], list[Problem]]:
+    """Labels that lie among predictions are not the model's, and need no labelling again."""
+    predicted = [video for video in videos if not video.of_labels]
+    if not predicted:
+        return videos, []
+    sources = dict.fromkeys(v.verdict.summary["source"] for v in videos if v.of_labels)
+    return predicted, [
+        Problem("file-skipped", f"Left out of the screening: {name} holds only labels.")
+        for name in sources
+    ]
+
+
+def _told_apart(videos: list[ScreenedVideo], files: list[Path], root: Any) -> list[ScreenedVideo]:
+    """Videos of one name are other footage in other folders, and the same within a folder."""
+    uses, folders = Counter(video.name for video in videos), defaultdict(set)
+    for video in videos:
+        folders[video.name].add(files[video.source].parent)
+    common = os.path.commonpath([file.parent for file in files])
+    distinct = []
+    for video in videos:
+        file, name, footage = files[video.source], video.name, video.name
+        if len(folders[name]) > 1:
+            footage = (file.parent.relative_to(common) / name).as_posix()
+        if uses[name] > 1:
+            name = f"{name} ({file.relative_to(root).as_posix()})"
+        verdict = replace(video.verdict, timeline=replace(video.verdict.timeline, video=name))
+        distinct.append(video._replace(verdict=verdict, footage=footage))
+    return distinct

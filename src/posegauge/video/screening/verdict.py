@@ -19,6 +19,7 @@ from posegauge.video.screening.evidence import Evidence, evidence_of
 from posegauge.video.screening.findings import NONE, SUSPECT, Check, Findings
 from posegauge.video.screening.keypoint_checks import KEYPOINT_CHECKS
 from posegauge.video.screening.recording import Recording
+from posegauge.video.screening.summary import summary_of, tally_of
 from posegauge.video.timeline import Timeline
 
 CHECKS = (*ANIMAL_CHECKS, *KEYPOINT_CHECKS)
@@ -38,18 +39,14 @@ class Topic(NamedTuple):
         names, tracks = self.skeleton.keypoints, self.track_names
         animal = None if track == NONE else tracks[track]
         point = None if keypoint == NONE else names[keypoint]
-        second = (
-            None
-            if other == NONE
-            else _called(names[other], "keypoint")
-            if point
-            else _called(tracks[other])
-        )
+        second = "another"
+        if other != NONE:
+            second = _called(names[other], "keypoint") if point else _called(tracks[other])
         part = point and _called(point, "keypoint")
         text = self.check.sentence.format(
             point=part if animal is None else f"{part} of {_called(animal)}",
             track="an animal" if animal is None else _called(animal),
-            other=second or "another",
+            other=second,
             amount=amount,
         )
         return {"kind": self.check.kind, "track": animal, "keypoint": point, "text": text}
@@ -95,7 +92,7 @@ def verdict_on(recording: Recording, cutoff: float, threads: int) -> Verdict:
         evidence = evidence_of(recording, instances, cutoff, threads)
         topics += [Topic(check, instances.skeleton, instances.track_names) for check in CHECKS]
         parts += _checked(evidence, threads)
-        tallies.append(_tally(evidence))
+        tallies.append(tally_of(evidence))
     findings = Findings.joined(parts)
     topic_of = np.repeat(np.arange(len(parts)), [len(part.frames) for part in parts])
     exchanges = np.array([topic.check is EXCHANGE for topic in topics])[topic_of]
@@ -108,7 +105,7 @@ def verdict_on(recording: Recording, cutoff: float, threads: int) -> Verdict:
     )
     leading = order[strongest & (scores[findings.frames[order]] >= SUSPECT)]
     summary = {
-        **_summary(recording, scores, tallies),
+        **summary_of(recording, scores, tallies),
         **_commonest(topics, topic_of[leading], findings.keypoints[leading]),
     }
     return Verdict(timeline, summary, findings.take(told), tuple(topics), topic_of[told])
@@ -127,42 +124,6 @@ def _frame_scores(findings: Findings, exchanges: Ints, count: int) -> Floats:
     exchanged = findings.frames[exchanges]
     scores[exchanged] = EXCHANGE_SCORE + scores[exchanged] / EXCHANGE_SCORE
     return np.asarray(scores)
-
-
-def _tally(evidence: Evidence) -> tuple[float, ...]:
-    """Points: in all, found, with a confidence, under the cut-off; and the sum of the jitter."""
-    rated = doubted = 0
-    for part in evidence.pieces():
-        confidences = evidence.instances.confidences(evidence.paths.rows[part])
-        rated += int((evidence.found[part] & ~np.isnan(confidences)).sum())
-        doubted += int((evidence.found[part] & (confidences < evidence.cutoff)).sum())
-    # A median, which leaves out the mistakes; and of bends, which leaves out steady movement.
-    inner = evidence.sample()
-    inner = inner[inner < len(evidence.found) - 1]
-    inner = inner[~evidence.paths.starts[inner] & ~evidence.paths.starts[inner + 1]]
-    rows = evidence.paths.rows
-    last, now, coming = (evidence.instances.points(rows[inner + shift]) for shift in (-1, 0, 1))
-    bends = np.abs(now - (last + coming) / 2) / evidence.size
-    jitter = np.nan if np.isnan(bends).all() else float(np.nanmedian(bends))
-    return evidence.found.size, evidence.found.sum(), rated, doubted, jitter * evidence.found.size
-
-
-def _summary(recording: Recording, scores: Floats, tallies: Sequence[tuple[float, ...]]) -> Row:
-    points, found, rated, doubted, jitter = np.sum(tallies, axis=0).tolist()
-    numbers, exchanged = recording.numbers, scores >= EXCHANGE_SCORE
-    return {
-        "source": recording.predictions.source,
-        "frames": len(numbers),
-        "frames_not_listed": max(int(np.ptp(numbers)) // recording.stride + 1 - len(numbers), 0),
-        "tracks": sum(len(instances.track_names) for instances in recording.categories),
-        "suspect_frames": int((scores >= SUSPECT).sum()),
-        "suspect": float((scores >= SUSPECT).mean()),
-        "exchanges": int((np.diff(exchanged.astype(int), prepend=0) > 0).sum()),
-        "missing": 1 - found / points,
-        "doubted": doubted / rated if rated else None,
-        "jitter": None if np.isnan(jitter) else jitter / points,
-        "worst_frame": int(numbers[scores.argmax()]),
-    }
 
 
 def _commonest(topics: Sequence[Topic], topic_of: Ints, keypoints: Ints) -> Row:

@@ -64,8 +64,10 @@ def _switches(result: TrackEvaluation, top: int) -> str:
         for names, row in zip(cells, switches, strict=False)
     ]
     header = ("switch in", "of animal", "from track", "to track", "at frame", "last matched at")
-    rest = f"\n{len(switches) - top:,} more: -o FILE.csv lists them all." * (len(switches) > top)
-    return table(header, rows, left=4) + rest
+    lines = [table(header, rows, left=4)]
+    if len(switches) > top:
+        lines.append(f"{len(switches) - top:,} more: -o FILE.csv lists them all.")
+    return "\n".join(lines)
 
 
 def _counts(result: TrackEvaluation) -> list[str]:

@@ -25,6 +25,7 @@ from posegauge.video.frames import ordered_frames
 from posegauge.video.tracking.clear import clear_matches
 from posegauge.video.tracking.pairing import pairs_of
 from posegauge.video.tracking.result import TrackEvaluation
+from posegauge.video.tracking.sides import sides_of
 from posegauge.video.tracking.totals import Totals
 
 
@@ -40,7 +41,8 @@ def evaluate_tracks(
         gt: labels with tracks, in any form that ``evaluate`` takes; or its result, alone. In
             COCO-style JSON an image has a ``video_id`` and a ``frame_id``, and an annotation a
             ``track_id``.
-        predictions: predictions with tracks.
+        predictions: predictions with tracks. Either side may be a folder with a file for each
+            video.
         options: those of ``evaluate``; the sigmas and the area rule decide OKS.
 
     Raises:
@@ -54,7 +56,8 @@ def evaluate_tracks(
     """
     if isinstance(gt, Evaluation) or predictions is None:
         return tracks_of(dataset_of(as_evaluation(gt, predictions, options)))
-    dataset = prepare(gt, predictions, resolve_options(options))
+    settings = resolve_options(options)
+    dataset = prepare(*sides_of(gt, predictions, settings), settings)
     return tracks_of(narrowed(dataset, dataset.seen))
 
 

@@ -25,8 +25,9 @@ _UNTRACKED = Fault(
     "switches. Give them tracks, or remove them.",
 )
 _TRACKER_REMEDY = (
-    "Run a tracker first (SLEAP: sleap-track with tracking on; DeepLabCut: stitch_tracklets), or "
-    "give each result a track_id. 'posegauge evaluate' scores poses without identities."
+    "Run a tracker first (SLEAP: sleap-track --tracking.tracker simple; DeepLabCut: "
+    "stitch_tracklets), or give each result a track_id. 'posegauge evaluate' scores poses without "
+    "identities."
 )
 _LABELS_REMEDY = "Put each labelled instance in a track, or give each annotation a track_id."
 
