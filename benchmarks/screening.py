@@ -125,16 +125,34 @@ def long_video():
     return part.rename(path)
 
 
+def other_formats(csv):
+    """The same video as DeepLabCut's H5 and as SLEAP's files."""
+    h5, slp = csv.with_suffix(".h5"), csv.with_name("video.slp")
+    if not h5.exists():
+        import pandas as pd
+
+        from benchmarks.reading import write_sleap
+
+        points = posegauge.load_predictions(csv).keypoints.values.reshape(FRAMES, -1, 3)
+        write_sleap(csv.parent, points)
+        columns = pd.read_csv(csv, header=[0, 1, 2], index_col=0, nrows=1).columns
+        table = pd.DataFrame(points.reshape(FRAMES, -1), columns=columns)
+        table.to_hdf(h5.with_suffix(".part"), key="df_with_missing", format="table", index=False)
+        h5.with_suffix(".part").rename(h5)
+    return h5, slp
+
+
 def cost():
-    path, rows = long_video(), []
-    for flags in ((), ("--pick", "100"), ("--json",)):
+    csv, rows = long_video(), []
+    runs = [(csv,), (csv, "--pick", "100"), (csv, "--json"), *zip(other_formats(csv))]
+    for path, *flags in runs:
         start = time.perf_counter()
         arguments = [sys.executable, "-m", "benchmarks.screening", "screen", path, *flags]
         done = subprocess.run(arguments, stdout=subprocess.PIPE, check=True)
         seconds, (processor, megabytes) = time.perf_counter() - start, json.loads(done.stdout)
         figures = f"{seconds:.1f}", f"{processor:.1f}", f"{megabytes:,.0f}"
-        rows.append((" ".join(("screen", *flags)), *figures))
-    title = f"{FRAMES:,} frames of {KEYPOINTS} keypoints, {path.stat().st_size / 1e9:.1f} GB of CSV"
+        rows.append((" ".join((path.suffix, *flags)), *figures))
+    title = f"{FRAMES:,} frames of {KEYPOINTS} keypoints, {csv.stat().st_size / 1e9:.1f} GB as CSV"
     show(title, ("", "seconds", "processor seconds", "peak MB"), rows)
 
 

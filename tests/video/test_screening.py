@@ -299,6 +299,27 @@ def test_sleap_merges_the_picks_into_the_labelled_project(data, tmp_path):
     assert len(predicted) == 5
 
 
+def test_picks_keep_sleaps_videos_that_are_images_or_datasets(tmp_path):
+    sleap_io = pytest.importorskip("sleap_io")
+    points, skeleton = walking()[:120, 0], sleap_io.Skeleton(list(NAMES))
+    points[60, 0, 1] += 40
+    images = [f"/cam/img{n + 7:05}.png" for n in range(120)]
+    inside = {"filename": "box.h5", "dataset": "box"}
+
+    def picked(video):
+        poses = [sleap_io.PredictedInstance.from_numpy(pose, skeleton) for pose in points]
+        frames = [sleap_io.LabeledFrame(video, n, [poses[n]]) for n in range(5, 120)]
+        sleap_io.Labels(frames).save(str(tmp_path / "model.slp"))
+        run("screen", tmp_path / "model.slp", "--pick", 1, "-o", tmp_path / "picks.slp")
+        return sleap_io.load_slp(str(tmp_path / "picks.slp"), open_videos=False).suggestions[0]
+
+    listing = {"filename": images[0], "filenames": images}
+    pick = picked(sleap_io.Video(images, backend_metadata=listing, open_backend=False))
+    assert pick.video.filename[pick.frame_idx] == images[60]
+    pick = picked(sleap_io.Video("box.h5", backend_metadata=inside, open_backend=False))
+    assert (pick.video.backend_metadata["dataset"], pick.frame_idx) == ("box", 60)
+
+
 def test_labels_and_single_images_are_not_screened_beside_videos(data):
     result = posegauge.screen(data / "video")
     assert set(result.per_video) == {"clip", "dance"}
@@ -329,6 +350,9 @@ def test_the_command_lists_and_draws(tmp_path):
     assert len(run("screen", path).stdout.split("\n\n")[0].splitlines()) == 21
     assert "needs --pick" in run("screen", path, "-o", tmp_path / "picks.slp").stderr
     assert "is an input" in run("screen", tmp_path, "-o", path).stderr
+    for _ in range(2):
+        done = run("screen", tmp_path, "-o", tmp_path / "frames.csv")
+        assert (done.exit_code, done.stderr) == (0, "")
 
 
 def test_a_timeline_keeps_the_worst_frame_of_each_stretch():

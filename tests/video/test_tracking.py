@@ -86,6 +86,16 @@ def test_equals_trackeval(seed):
     assert len(result.switch_rows()) == overall["switches"]
 
 
+@pytest.mark.parametrize("seed", range(0, 10, 2))
+def test_without_exact_ties_numpys_own_oks_serves_too(seed):
+    pytest.importorskip("trackeval")
+    (gt, results), random = awkward(seed), np.random.default_rng(seed)
+    for annotation in gt["annotations"]:
+        annotation["keypoints"][0] += random.normal()
+    overall, _ = trackeval_metrics(gt, results, [SIGMA] * 3)
+    assert scored(gt, results).metrics == pytest.approx(overall, abs=1e-9)
+
+
 @pytest.mark.parametrize("case", range(4))
 def test_real_files_give_trackevals_figures(shared, case):
     golden = read(shared / "golden" / "video.json")[case]

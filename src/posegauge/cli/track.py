@@ -14,6 +14,7 @@ from posegauge.cli.view import show_in_browser, viewer_options
 from posegauge.formats.destination import protect_inputs
 from posegauge.video.tracking.display import MOST_SWITCHES, tracks_text
 from posegauge.video.tracking.result import TrackEvaluation
+from posegauge.video.tracking.sides import video_files
 
 _COLUMNS = ("video", "frame", "category", "truth", "from", "to", "last_frame")
 
@@ -50,10 +51,14 @@ def command(
     view: bool,
     **settings: Any,
 ) -> None:
-    """Score identities through videos: HOTA, MOTA, IDF1, and the frames where they switch."""
+    """Score identities through videos: HOTA, MOTA, IDF1, and the frames where they switch.
+
+    GT and PRED are files, or folders with a file for each video.
+    """
     viewer = {name: settings.pop(name) for name in ("image_dir", "port", "no_browser")}
     for output in outputs:
-        protect_inputs(output, [getattr(side, "path", side) for side in (gt, *predictions)])
+        for side in (gt, *predictions):
+            protect_inputs(output, [side, *video_files(side)])
     result = posegauge.evaluate_tracks(gt, *predictions, **settings)
     fractions = {
         name: value for name, value in result.metrics.items() if not isinstance(value, int)

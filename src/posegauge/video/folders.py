@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from posegauge.formats.source import Source
-from posegauge.model.problems import refusal
+from posegauge.model.problems import InputError, refusal
 
 # In order of preference, where a tool has saved the same predictions in several forms.
 _SUFFIXES = (".slp", ".h5", ".hdf5", ".hdf", ".nwb", ".csv", ".tsv", ".json", ".jsonl")
@@ -17,6 +17,7 @@ _FILE_PER_FRAME = ("*_keypoints.json", "*.*.predictions.json")
 _OF_A_PROJECT = ("video_preds", "videos")
 # Where they keep labels, and predictions for the labelled images.
 _OF_SINGLE_IMAGES = ("labeled-data", "training-datasets", "evaluation-results", "image_preds")
+_OWN_HEADERS = ("video,frame,score,kind,", "video,frame,category,truth,")
 # Hidden files, and the measures that those tools save beside their predictions.
 _NO_POSES = re.compile(r"^\.|_(temporal_norm|pca_\w+_error|pixel_error|skeleton)\.\w+$")
 
@@ -41,6 +42,11 @@ def files_in(source: Any) -> list[Path]:
     )
 
 
+def encodable(name: str) -> str:
+    """A file's name may hold bytes that are not UTF-8, which no output can."""
+    return name.encode(errors="backslashreplace").decode()
+
+
 def _candidates(folder: Path) -> list[Source]:
     return [
         file
@@ -48,10 +54,20 @@ def _candidates(folder: Path) -> list[Source]:
         if file.suffix in _SUFFIXES
         and file.path.is_file()
         and not _NO_POSES.search(file.path.name)
+        and not _is_own_list(file)
         and not any(
             part.startswith(_OF_SINGLE_IMAGES) for part in file.path.relative_to(folder).parts
         )
     ]
+
+
+def _is_own_list(file: Source) -> bool:
+    """What an earlier ``screen`` or ``track`` wrote into the folder."""
+    try:
+        return file.path.suffix == ".csv" and file.head.startswith(_OWN_HEADERS)
+    except InputError:
+        # Reading it will say what is wrong, and spare the other files.
+        return False
 
 
 def _one_of_each(files: list[Source]) -> list[Path]:

@@ -46,7 +46,8 @@ def for_sleap(screening: Screening, picks: Sequence[Row]) -> bytes:
             videos[footage] = _video(recording, footage)
         place = int(np.searchsorted(recording.numbers, number))
         instances = _instances(recording, place, skeletons, tracks)
-        frames.append(sleap_io.LabeledFrame(videos[footage], number, instances))
+        index = place if isinstance(videos[footage].filename, list) else number
+        frames.append(sleap_io.LabeledFrame(videos[footage], index, instances))
     labels = sleap_io.Labels(
         labeled_frames=[frame for frame in frames if frame.instances],
         videos=list(videos.values()),
@@ -94,9 +95,16 @@ def _video(recording: Recording, footage: str) -> Any:
     """As the predictions state it, or beside them. SLEAP asks for a video that it cannot find."""
     import sleap_io
 
+    images = recording.predictions.images
+    assert images is not None
+    first = images.records[recording.images[0]]
+    # SLEAP's video may be a list of images, of which those with predictions are known.
+    if recording.predictions.format == "sleap" and "frame_id" in first:
+        files = list(map(images.file_name, recording.images))
+        listing = {"filename": files[0], "filenames": files}
+        return sleap_io.Video(files, backend_metadata=listing, open_backend=False)
     file = recording.video_file or _video_beside(recording) or f"{footage}.mp4"
-    assert recording.predictions.images is not None
-    dataset = recording.predictions.images.records[recording.images[0]].get("video_dataset")
+    dataset = first.get("video_dataset")
     inside = {"backend_metadata": {"filename": file, "dataset": dataset}} if dataset else {}
     return sleap_io.Video(file, open_backend=False, **inside)
 

@@ -24,6 +24,7 @@ from posegauge.model.poses import are_found
 from posegauge.model.problems import Problem, raise_errors, refusal
 from posegauge.model.skeleton import Skeleton
 from posegauge.scoring.similarity import extents
+from posegauge.video.folders import encodable
 from posegauge.video.frames import UNNAMED, Frames, ordered_frames
 from posegauge.video.identities import track_codes
 from posegauge.video.screening.recording import CategoryPoses, Recording
@@ -65,7 +66,7 @@ def recordings_of(source: Any, settings: Settings) -> tuple[list[Recording], lis
     stem = predictions.path.name.partition(".")[0] if predictions.path else UNNAMED
     recordings = [
         Recording(
-            stem if frames.names == (UNNAMED,) else name,
+            encodable(stem if frames.names == (UNNAMED,) else name),
             frames.files[video],
             frames.numbers[frames.of_video(video)],
             frames.images[frames.of_video(video)],

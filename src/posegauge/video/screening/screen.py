@@ -16,7 +16,7 @@ from posegauge.dataset.options import resolve_options
 from posegauge.formats.loading import FormatName
 from posegauge.model.problems import InputError, Problem, refusal, require
 from posegauge.model.skeleton import Skeleton
-from posegauge.video.folders import files_in
+from posegauge.video.folders import encodable, files_in
 from posegauge.video.screening.following import LONGEST_STRIDE
 from posegauge.video.screening.recording import Recording
 from posegauge.video.screening.result import ScreenedVideo, Screening
@@ -168,7 +168,7 @@ def _told_apart(videos: list[ScreenedVideo], files: list[Path], root: Any) -> li
         if len(folders[name]) > 1:
             footage = (file.parent.relative_to(common) / name).as_posix()
         if uses[name] > 1:
-            name = f"{name} ({file.relative_to(root).as_posix()})"
+            name = f"{name} ({encodable(file.relative_to(root).as_posix())})"
         verdict = replace(video.verdict, timeline=replace(video.verdict.timeline, video=name))
         distinct.append(video._replace(verdict=verdict, footage=footage))
     return distinct

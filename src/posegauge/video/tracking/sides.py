@@ -30,7 +30,7 @@ _VIDEO_FIELDS = {"video", "video_id", "vid_id"}
 def sides_of(gt: Any, predictions: Any, settings: Settings) -> tuple[Any, Any]:
     """Each side as it was given, unless it is such a folder."""
     ids_repeat = False
-    if files := _video_files(gt):
+    if files := video_files(gt):
         if _are_coco(files, settings.gt_format):
             documents = _documents(files)
             ids_repeat = _ids_repeat(documents)
@@ -38,7 +38,7 @@ def sides_of(gt: Any, predictions: Any, settings: Settings) -> tuple[Any, Any]:
         else:
             truths = [read_ground_truth(f, settings.gt_format, settings.threads) for f in files]
             gt = _joined(truths, gt)
-    if files := _video_files(predictions):
+    if files := video_files(predictions):
         if _are_coco(files, settings.pred_format):
             merged = _merged(_documents(files), ids_repeat)
             predictions = coco.predictions_from(merged, os.fspath(predictions))
@@ -51,7 +51,7 @@ def sides_of(gt: Any, predictions: Any, settings: Settings) -> tuple[Any, Any]:
     return gt, predictions
 
 
-def _video_files(side: Any) -> list[Path]:
+def video_files(side: Any) -> list[Path]:
     if not isinstance(side, str | os.PathLike) or not os.path.isdir(side):
         return []
     refuse_project(folder := Source(side))
