@@ -21,6 +21,8 @@ extensions = [
         ".".join(path.with_suffix("").parts[1:]),
         [path.as_posix()],
         language="c++",
+        include_dirs=[path.parent.as_posix()],
+        depends=[header.as_posix() for header in path.parent.glob("*.h")],
         extra_compile_args=FLAGS,
     )
     for path in sorted(Path("src").rglob("*.pyx"))

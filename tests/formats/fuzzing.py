@@ -7,18 +7,32 @@ import json
 import random
 import struct
 import sys
+import tempfile
 import time
 from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 
-from posegauge.formats import fast_lane
+from posegauge.formats import _scanner, fast_lane
 from posegauge.formats.coco_columns import ANNOTATIONS, RESULTS, columns_of
 from posegauge.formats.source import Source
+from posegauge.model.images import ScannedImages
 
-SPLINTERS = [*b'{}[],:"\\ \n-+.eE019tn\x00\x1f\x7f\xc3\xff/lN']
+SPLINTERS = [*b'{}[],:"\\ \n\r-+.eE019tnu\x00\x1f\x7f\x80\x9f\xa0\xbf\xc0\xc3\xe0\xed\xf0\xf4\xff/lN']
+TEXTS = [
+    '""',
+    '"7"',
+    '" 20.0"',
+    '"frame_000123.jpg"',
+    '"Zoë, 猫 and 🐁 \x7f\u0800\ud7ff\U00010000\U0010ffff"',
+    '"Zo\\u00eb, \\u732b, \\ud83d\\udc01 and half of one, \\ud83d"',
+    '"C:\\\\frames\\\\a}, {b\\n.png"',
+]
+LABELS = [*TEXTS, "null", "0", "1", "20", "-1", "-0", "3.0", "1.5", "4e2", "true", "[5]", "[]"]
+LABELS += [str(10**18 - 1), str(2**63 - 1), str(2**63), str(2**70)]
 EXTRAS = [
+    *TEXTS,
     '"a}, {b"',
     '"\\"\\\\\\u00e9"',
     "[]",
@@ -29,11 +43,15 @@ EXTRAS = [
 ]
 
 
-class ExactSource(Source):
-    """Each piece gets memory of just its size, so that a sanitizer sees any read past it."""
+def exact(content):
+    """In memory of just its size, so that a sanitizer sees any read past it."""
+    return memoryview(np.frombuffer(content, np.uint8).copy())
 
-    def read(self, start, size, reused=None):
-        return memoryview(np.frombuffer(super().read(start, size), np.uint8).copy())
+
+class ExactSource(Source):
+    @property
+    def content(self):
+        return exact(super().content)
 
 
 def number(chance):
@@ -61,8 +79,17 @@ def number(chance):
     )
 
 
-def document(chance, as_list):
-    spaces = chance.choice([[""], [" "], ["", " ", "\n    ", "\t", "\r\n"]])
+def plain_number(chance, style):
+    """As one program writes them all, which keeps the vector loops going."""
+    value = chance.uniform(-0.1, 1) * 10 ** chance.randrange(-2, 4)
+    if style < 6:
+        return f"{value:.{style}f}"
+    return repr(value if style == 6 else struct.unpack("f", struct.pack("f", value))[0])
+
+
+def document(chance, shape):
+    breaks = ["\n    ", "\r\n", "\n" + " " * 70] * (shape != "lines")
+    spaces = chance.choice([[""], [" "], ["", " ", "\t", *breaks]])
 
     def joined(items, ends):
         items = list(items)
@@ -75,35 +102,61 @@ def document(chance, as_list):
             + ends[1]
         )
 
-    def numbers(most):
-        return joined((number(chance) for _ in range(chance.randrange(most))), "[]")
+    def numbers(most, fewest=0):
+        style, odd = chance.randrange(8), chance.choice([0, 0.03, 1])
+        values = (
+            number(chance) if chance.random() < odd else plain_number(chance, style)
+            for _ in range(chance.randrange(fewest, most))
+        )
+        return joined(values, "[]")
 
-    def record():
-        fields = {
-            "image_id": chance.choice(["1", "20", "3.0", "4e2"]),
-            "keypoints": numbers(chance.choice([10, 200])),
-        }
-        optional = {
-            "score": number(chance),
-            "area": number(chance),
-            "bbox": numbers(6),
-            "face_kpts": numbers(9),
-            "extra": chance.choice(EXTRAS),
-            "scores": joined([numbers(30)], "[]"),
-        }
-        fields |= {key: value for key, value in optional.items() if chance.random() < 0.5}
+    def points():
+        sizes, lost = chance.choice([(3, 2), (4, 3), (4, 2)]), chance.choice([0, 0.5])
+        items = ["null" if chance.random() < lost else numbers(*sizes) for _ in range(6)]
+        return joined(items[: chance.randrange(7)], "[]")
+
+    def members_of(fields):
         members = [
             f'"{key}"{chance.choice(spaces)}:{chance.choice(spaces)}{value}'
             for key, value in fields.items()
         ]
         return joined(chance.sample(members, len(members)), "{}")
 
-    records = joined((record() for _ in range(chance.randrange(1, 8))), "[]")
-    members = [
-        f'"annotations": {records}',
-        f'"images": [{{"id": 1}}, {{"id": {number(chance).replace("NaN", "1")}}}]',
-    ]
-    return (records if as_list else joined(chance.sample(members, 2), "{}")).encode()
+    def image():
+        optional = {"file_name": chance.choice(labels), "width": number(chance), "height": "480"}
+        fields = {key: value for key, value in optional.items() if chance.random() < 0.8}
+        return members_of({"id": chance.choice(labels), **fields})
+
+    def record():
+        fields = {
+            "image_id": chance.choice(labels),
+            "keypoints": points() if chance.random() < nested else numbers(chance.choice([10, 200])),
+        }
+        optional = {
+            "score": number(chance),
+            "area": number(chance),
+            "bbox": numbers(6),
+            "face_kpts": numbers(9),
+            "track_id": chance.choice(labels),
+            "file_name": chance.choice(labels),
+            chance.choice(["größe", "gr\\u00f6\\u00dfe", "a\\tb"]): chance.choice(TEXTS),
+            "extra": chance.choice(EXTRAS),
+            "scores": joined([numbers(30)], "[]"),
+        }
+        fields |= {key: value for key, value in optional.items() if chance.random() < 0.5}
+        return members_of(fields)
+
+    labels, nested = chance.sample(LABELS, chance.randrange(1, 4)), chance.choice([0, 0, 0.5, 1])
+    records = [record() for _ in range(chance.randrange(1, 8))]
+    if shape == "lines":
+        ending = chance.choice(["\n", "\r\n", "\r", " \n\n"])
+        text = ending.join(records) + chance.choice(["", ending])
+    elif shape == "list":
+        text = joined(records, "[]")
+    else:
+        images = joined((image() for _ in range(chance.randrange(4))), "[]")
+        text = members_of({"annotations": joined(records, "[]"), "images": images, "info": "{}"})
+    return text.encode(chance.choice(["utf-8"] * 9 + ["utf-8-sig"]))
 
 
 def damaged(chance, content):
@@ -122,22 +175,37 @@ def damaged(chance, content):
     return bytes(content)
 
 
-def agrees(content, as_list=True, threads=1, piece_bytes=fast_lane.PIECE_BYTES):
-    """Whether the fast lane took the text. If it did, it must have the general reader's columns."""
-    source, layout = ExactSource("fuzz.json", content), RESULTS if as_list else ANNOTATIONS
-    scanned = (fast_lane.scan_list if as_list else fast_lane.scan_document)(
-        source, layout, threads, piece_bytes
-    )
-    if scanned is None:
+def spelled(columns):
+    return {field: repr(column.tolist()) for field, column in columns.items()}
+
+
+def agrees(content, shape="list", threads=1, piece_bytes=fast_lane.PIECE_BYTES, folder=None):
+    """Whether the fast lane took the text. If it did, it must have the general reader's columns.
+
+    With a ``folder``, it reads a file there piece by piece.
+    """
+    name = "fuzz.jsonl" if shape == "lines" else "fuzz.json"
+    source = ExactSource(name, content)
+    if folder:
+        Path(folder, name).write_bytes(content)
+        source = Source(Path(folder, name))
+    layout = ANNOTATIONS if shape == "document" else RESULTS
+    scan = fast_lane.scan_document if shape == "document" else fast_lane.scan_list
+    if (fast := scan(source, layout, threads, piece_bytes)) is None:
         return False
-    parsed = json.loads(content)
-    rest, fast = (None, scanned) if as_list else scanned
-    general = columns_of(parsed if as_list else parsed.pop("annotations"), layout, "")
-    assert as_list or repr(rest) == repr(parsed)
+    parsed = Source(name, content).json()
+    if shape == "document":
+        (rest, fast), records = fast, parsed.pop("annotations")
+        if isinstance(images := rest.get("images"), ScannedImages):
+            rest["images"] = list(images)
+            for field, column in images.columns.items():
+                assert repr(column.tolist()) == repr([i.get(field) for i in parsed["images"]])
+        assert repr(rest) == repr(parsed)
+    general = columns_of(records if shape == "document" else parsed, layout, "")
     assert fast.length == general.length
-    assert {k: v.tolist() for k, v in fast.ids.items()} == {
-        k: v.tolist() for k, v in general.ids.items()
-    }
+    assert spelled(fast.ids) == spelled(general.ids)
+    assert [ids.dtype for ids in fast.ids.values()] == [ids.dtype for ids in general.ids.values()]
+    assert spelled(fast.texts) == spelled(general.texts)
     assert fast.numbers.keys() == general.numbers.keys()
     for field, column in general.numbers.items():
         assert fast[field].counts.tolist() == column.counts.tolist()
@@ -145,16 +213,19 @@ def agrees(content, as_list=True, threads=1, piece_bytes=fast_lane.PIECE_BYTES):
     return True
 
 
-def trial(seed):
+def trial(seed, folder):
     """One well-formed text and some damaged copies; returns how many the fast lane took."""
     chance = random.Random(seed)
-    as_list = chance.random() < 0.7
-    content = document(chance, as_list)
-    texts = [content, *(damaged(chance, content) for _ in range(12))]
-    taken = [
-        agrees(text, as_list, chance.choice([1, 1, 1, 3]), chance.choice([150, 900, 2**20]))
-        for text in texts
-    ]
+    shape = chance.choice(["list", "list", "document", "lines"])
+    content = document(chance, shape)
+    taken = []
+    try:
+        for text in [content, *(damaged(chance, content) for _ in range(12))]:
+            _scanner.use_vectors(chance.random() < 0.7)
+            threads, piece_bytes = chance.choice([1, 1, 1, 3]), chance.choice([150, 900, 2**14])
+            taken.append(agrees(text, shape, threads, piece_bytes, chance.choice([folder, None])))
+    finally:
+        _scanner.use_vectors(True)
     assert taken[0]
     return sum(taken), len(taken)
 
@@ -165,9 +236,10 @@ if __name__ == "__main__":
         int(time.time()) * 10**6,
         np.zeros(2, int),
     )
-    while time.monotonic() < deadline:
-        seed += 1
-        # A sanitizer ends the process without a traceback.
-        Path("build/fuzz-seed").write_text(str(seed))
-        totals += trial(seed)
+    with tempfile.TemporaryDirectory() as folder:
+        while time.monotonic() < deadline:
+            seed += 1
+            # A sanitizer ends the process without a traceback.
+            Path("build/fuzz-seed").write_text(str(seed))
+            totals += trial(seed, folder)
     print(f"{totals[1]:,} texts, of which the fast lane took {totals[0]:,}; no disagreement.")

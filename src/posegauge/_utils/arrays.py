@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,6 +35,20 @@ def on_host(values: Any) -> Any:
     tensor = values.detach().cpu()
     # NumPy has no bfloat16.
     return (tensor.double() if tensor.is_floating_point() else tensor).numpy()
+
+
+def objects(values: Sequence[Any]) -> NDArray[Any]:
+    """An array of the values themselves, be they lists or text."""
+    return np.fromiter(values, object, len(values))
+
+
+def run_starts(*columns: NDArray[Any]) -> Ints:
+    """The rows that differ from the one before in some column, and the first."""
+    differs = np.zeros(len(columns[0]), bool)
+    differs[:1] = True
+    for column in columns:
+        differs[1:] |= column[1:] != column[:-1]
+    return np.flatnonzero(differs)
 
 
 def offsets_of(counts: Ints) -> Ints:

@@ -1,4 +1,4 @@
-"""One pass over JSON objects, straight into columns of numbers.
+"""One pass over JSON objects, straight into columns.
 
 It accepts a strict subset of what ``json.loads`` accepts, and explains nothing: every function
 returns the position after what it read, or NULL to leave the file to the general reader.
@@ -6,26 +6,68 @@ returns the position after what it read, or NULL to leave the file to the genera
 
 import numpy as np
 
-from cpython.buffer cimport PyBuffer_FillInfo
+cimport cython
+from cpython.pythread cimport (
+    WAIT_LOCK, PyThread_acquire_lock, PyThread_allocate_lock, PyThread_free_lock,
+    PyThread_release_lock, PyThread_type_lock
+)
 from libc.math cimport NAN
 from libc.stdint cimport int64_t, uint8_t, uint64_t
-from libc.stdlib cimport free, realloc
-from libc.string cimport memcmp, memcpy
-from libcpp.algorithm cimport count
+from libc.stdlib cimport free, malloc, realloc
+from libc.string cimport memchr, memcmp, memcpy
 from libcpp.string cimport string
 from libcpp.vector cimport vector
 
 from posegauge.formats._numbers cimport (
     MARKINGS, PAIRING, POWERS, Cursor, Powers, Shape, digits_of, length_of, likely, next_eight,
-    peek, read_number, read_rest, shape_of
+    peek, read_digits, read_number, read_rest, shape_of, trailing_zeros
 )
+
+
+cdef extern from "_vectors.h" namespace "vectors" nogil:
+    enum: ROOM
+    ctypedef struct Run:
+        Cursor next
+        size_t count
+        bint closed
+    bint vectors_available "vectors::available"()
+    Run vector_read "vectors::read"(Cursor p, Cursor end, double *out)
+    Run vector_skip "vectors::skip"(Cursor p, Cursor end)
+
+
+cdef extern from * nogil:
+    """
+    #ifdef _WIN32
+    #include <io.h>
+    #define pg_read_at(file, to, size, at) \\
+        (_lseeki64(file, at, SEEK_SET) < 0 ? -1 : _read(file, to, (unsigned)(size)))
+    #else
+    #include <unistd.h>
+    #define pg_read_at pread
+    #endif
+    """
+    int64_t read_at "pg_read_at"(int file, void *to, size_t size, int64_t at)
+
 
 cdef enum:
     DEEPEST = 64
     # A run of numbers stops this many bytes before the end, and so never has to look for it.
     MARGIN = 32
+    HUGE_PAGE = 2 << 20
+
+# In place of a label that is a whole number from 0 up.
+cpdef enum:
+    ABSENT = -1
+    SPELLED = -2
 
 cdef Powers powers
+cdef bint vectored = vectors_available()
+
+
+def use_vectors(bint wanted):
+    """For tests, which cover the portable loops on every processor."""
+    global vectored
+    vectored = wanted and vectors_available()
 
 
 cdef Shape shape_for(stop, point):
@@ -72,41 +114,6 @@ cdef void fill_tables():
 fill_tables()
 
 
-cdef struct Column:
-    double *values
-    size_t size
-    size_t capacity
-
-
-cdef class Memory:
-    """A column's memory, lent to NumPy without a copy and used again once no array needs it.
-
-    Touching fresh memory takes about as long as parsing the numbers that go into it.
-    """
-
-    cdef Column column
-    cdef int borrowers
-
-    def __getbuffer__(self, Py_buffer *view, int flags):
-        PyBuffer_FillInfo(view, self, self.column.values, self.column.size * 8, True, flags)
-        self.borrowers += 1
-
-    def __releasebuffer__(self, Py_buffer *view):
-        self.borrowers -= 1
-
-    def __dealloc__(self):
-        free(self.column.values)
-
-
-cdef int grow(Column *column) except -1 nogil:
-    cdef size_t capacity = 2 * column.capacity + 4096
-    cdef void *values = realloc(column.values, capacity * 8)
-    if not values:
-        raise MemoryError
-    column.values, column.capacity = <double *>values, capacity
-    return 0
-
-
 cdef inline Cursor skip_space(Cursor p, Cursor end) noexcept nogil:
     while p < end and p[0] <= c' ' and p[0] in b" \n\r\t":
         p += 1
@@ -146,27 +153,58 @@ cdef Cursor read_word(Cursor p, Cursor end, double *out) noexcept nogil:
     return NULL
 
 
-cdef Cursor skip_string(Cursor p, Cursor end, bint escapes) noexcept nogil:
-    """ASCII only: other bytes would have to be checked for their encoding."""
-    cdef uint8_t character
-    cdef int _
+cdef inline Cursor skip_letter(Cursor p, Cursor end) noexcept nogil:
+    """UTF-8 of several bytes: in its shortest spelling, no surrogate, and at most U+10FFFF."""
+    cdef int i, size = 2 + (p[0] >= 0xE0) + (p[0] >= 0xF0)
+    if not 0xC2 <= p[0] <= 0xF4 or end - p < size:
+        return NULL
+    if p[1] < (0xA0 if p[0] == 0xE0 else 0x90 if p[0] == 0xF0 else 0x80):
+        return NULL
+    if p[1] > (0x9F if p[0] == 0xED else 0x8F if p[0] == 0xF4 else 0xBF):
+        return NULL
+    for i in range(2, size):
+        if p[i] & 0xC0 != 0x80:
+            return NULL
+    return p + size
+
+
+cdef inline Cursor skip_escape(Cursor p, Cursor end, bint key) noexcept nogil:
+    cdef int i
+    if peek(p + 1, end) != c'u':
+        return p + 2 if peek(p + 1, end) in b'"\\/bfnrt' else <Cursor>NULL
+    for i in range(2, 6):
+        if peek(p + i, end) not in b"0123456789abcdefABCDEF":
+            return NULL
+    # With an escaped ASCII letter, a key might be one of the fields in another spelling.
+    if key and p[2] == p[3] == c'0' and p[4] < c'8':
+        return NULL
+    return p + 6
+
+
+cdef inline uint64_t unusual_bytes(uint64_t word) noexcept nogil:
+    """A top bit for the first quote, backslash, control character or byte beyond ASCII."""
+    cdef uint64_t ones = 0x0101010101010101ULL
+    cdef uint64_t quotes = (word ^ ones * c'"') - ones, slashes = (word ^ ones * c'\\') - ones
+    return (word | (word - ones * 0x20) | quotes | slashes) & ones * 0x80
+
+
+cdef Cursor skip_string(Cursor p, Cursor end, bint key) noexcept nogil:
+    cdef uint64_t unusual
     if peek(p, end) != c'"':
         return NULL
-    while True:
-        p += 1
-        character = peek(p, end)
-        if character == c'"':
+    p += 1
+    while p:
+        unusual = unusual_bytes(next_eight(p, end))
+        if not unusual:
+            p += 8
+            continue
+        p += trailing_zeros(unusual) >> 3
+        if peek(p, end) == c'"':
             return p + 1
-        if character < 0x20 or character > 0x7F:
+        if peek(p, end) < 0x20:
             return NULL
-        if character == c'\\':
-            p += 1
-            if not escapes or peek(p, end) not in b'"\\/bfnrtu':
-                return NULL
-            for _ in range(4 if p[0] == c'u' else 0):
-                p += 1
-                if peek(p, end) not in b"0123456789abcdefABCDEF":
-                    return NULL
+        p = skip_escape(p, end, key) if p[0] == c'\\' else skip_letter(p, end)
+    return NULL
 
 
 cdef inline Cursor next_item(Cursor p, Cursor end) noexcept nogil:
@@ -176,36 +214,37 @@ cdef inline Cursor next_item(Cursor p, Cursor end) noexcept nogil:
     return p if p[0] > c' ' else skip_space(p, end)
 
 
-cdef inline Cursor read_run(Cursor p, Cursor end, Column *column) noexcept nogil:
-    """Plain numbers that are followed by a comma, for as long as they come and there is room.
+cdef inline Run read_run(Cursor p, Cursor end, double *out) noexcept nogil:
+    """Plain numbers, for as long as they come and ROOM places hold them.
 
     Nearly all of a file passes through this loop, so it leaves everything else to its caller.
     """
+    if vectored:
+        return vector_read(p, end, out)
     cdef const Shape *shape
     cdef uint64_t word
-    cdef double *out = column.values + column.size
-    cdef Py_ssize_t room = column.capacity - column.size
-    # Each number takes two bytes or more, so one bound serves the text and the column.
-    cdef Cursor after, last = p + min(end - p - min(end - p, MARGIN), 2 * room)
-    while p < last:
+    cdef size_t count = 0
+    cdef Cursor after
+    while end - p > MARGIN and count < ROOM:
         word = next_eight(p, p + 8)
         shape = shape_of(word, &powers)
         if not shape:
             break
         if likely(shape.length):
-            out[0] = <int>digits_of(word, shape) / shape.divisor
+            out[count] = <int>digits_of(word, shape) / shape.divisor
             after = p + length_of(word)
         else:
-            after = read_rest(p, &powers, shape, digits_of(word, shape), out)
+            after = read_rest(p, &powers, shape, digits_of(word, shape), out + count)
             if not after:
                 break
-        p, out = next_item(after, end), out + 1
-    column.size = out - column.values
-    return p
+        p, count = next_item(after, end), count + 1
+    return Run(p, count, False)
 
 
-cdef inline Cursor skip_run(Cursor p, Cursor end) noexcept nogil:
+cdef inline Run skip_run(Cursor p, Cursor end) noexcept nogil:
     """The same without converting: polygons are most of a ground-truth file."""
+    if vectored:
+        return vector_skip(p, end)
     cdef const Shape *shape
     cdef uint64_t word
     while end - p > MARGIN:
@@ -214,15 +253,16 @@ cdef inline Cursor skip_run(Cursor p, Cursor end) noexcept nogil:
         if not shape or not shape.length:
             break
         p = next_item(p + length_of(word), end)
-    return p
+    return Run(p, 0, False)
 
 
 cdef Cursor skip_value(Cursor p, Cursor end, int depth) noexcept nogil:
     cdef uint8_t first = peek(p, end), closing
     cdef Cursor after
+    cdef Run run
     cdef double unused
     if first == c'"':
-        return skip_string(p, end, True)
+        return skip_string(p, end, False)
     if first != c'[' and first != c'{':
         after = read_number(p, end, &powers, NULL)
         return after if after else read_word(p, end, &unused)
@@ -234,15 +274,16 @@ cdef Cursor skip_value(Cursor p, Cursor end, int depth) noexcept nogil:
         return p + 1
     while True:
         if first == c'{':
-            p = skip_string(p, end, True)
+            p = skip_string(p, end, False)
             p = expect(p, end, c':') if p else NULL
             if not p:
                 return NULL
-            p = skip_space(p, end)
-        else:
-            p = skip_run(p, end)
-        after = read_number(p, end, &powers, NULL)
-        p = after if after else skip_value(p, end, depth + 1)
+        elif peek(p, end) <= c'9':
+            run = skip_run(p, end)
+            if run.closed:
+                return run.next
+            p = run.next
+        p = skip_value(skip_space(p, end), end, depth + 1)
         if not p:
             return NULL
         after = skip_comma(p, end)
@@ -251,93 +292,272 @@ cdef Cursor skip_value(Cursor p, Cursor end, int depth) noexcept nogil:
         p = after
 
 
-cdef Cursor read_values(Cursor p, Cursor end, Column *column) except? NULL nogil:
-    """A number or a flat list of numbers; null in place of either adds nothing."""
-    cdef bint many = peek(p, end) == c'['
+# Records in a row that have the same label, or the same count of numbers.
+cdef struct Stretch:
+    int64_t value
+    int64_t length
+
+
+cdef cppclass Column:
+    vector[Stretch] stretches
+    int64_t records
+    # What stands for a record without the field.
+    int64_t blank
+    # The JSON of each SPELLED stretch, each behind a comma, and where the last one starts.
+    string spellings
+    size_t last_spelling
+    double *values
+    size_t size
+    size_t capacity
+
+
+cdef inline Stretch *last_stretch(Column *column) noexcept nogil:
+    return column.stretches.data() + column.stretches.size() - 1
+
+
+cdef inline int extend(Column *column, int64_t value, int64_t length) except -1 nogil:
+    if value != SPELLED and column.records and last_stretch(column).value == value:
+        last_stretch(column).length += length
+    else:
+        column.stretches.push_back(Stretch(value, length))
+    column.records += length
+    return 0
+
+
+cdef inline int pad(Column *column, int64_t records) except -1 nogil:
+    return extend(column, column.blank, records - column.records) if column.records < records else 0
+
+
+cdef int grow(Column *column) except -1 nogil:
+    cdef size_t capacity = 2 * column.capacity + 4 * ROOM
+    cdef void *values = realloc(column.values, capacity * 8)
+    if not values:
+        raise MemoryError
+    column.values, column.capacity = <double *>values, capacity
+    return 0
+
+
+cdef inline double *room_in(Column *column) except NULL nogil:
+    if column.capacity - column.size < ROOM:
+        grow(column)
+    return column.values + column.size
+
+
+cdef inline Cursor read_single(Cursor p, Cursor end, Column *column) except? NULL nogil:
+    cdef double *out = room_in(column)
+    cdef Cursor after = read_number(p, end, &powers, out)
+    column.size += 1
+    return after if after else read_word(p, end, out)
+
+
+cdef Cursor read_flat(Cursor p, Cursor end, Column *column) except? NULL nogil:
+    """From the first item of a list of numbers."""
     cdef Cursor after
-    cdef double value
-    if peek(p, end) == c'n' and spells(p, end, "null", 4):
-        return p + 4
-    if many:
-        p = skip_space(p + 1, end)
-        if peek(p, end) == c']':
-            return p + 1
+    cdef Run run
     while True:
-        if many:
-            p = read_run(p, end, column)
-        after = read_number(p, end, &powers, &value)
-        p = after if after else read_word(p, end, &value)
+        run = read_run(p, end, room_in(column))
+        column.size += run.count
+        if run.closed:
+            return run.next
+        p = skip_space(run.next, end)
+        if run.count:
+            continue
+        p = read_single(p, end, column)
         if not p:
             return NULL
-        if column.size == column.capacity:
-            grow(column)
-        column.values[column.size] = value
-        column.size += 1
-        if not many:
-            return p
         after = skip_comma(p, end)
         if not after:
             return expect(p, end, c']')
         p = after
 
 
-cdef class Scanner:
-    """Collects the `numeric` fields, and counts where the `noted` ones are present.
+cdef Cursor read_points(Cursor p, Cursor end, Column *column) except? NULL nogil:
+    """From the first of a list of [x, y], [x, y, third] and null. Each gives three values."""
+    cdef Cursor after
+    cdef size_t full
+    while True:
+        full = column.size + 3
+        if peek(p, end) == c'[':
+            p = read_flat(skip_space(p + 1, end), end, column)
+            if not p or not full - 1 <= column.size <= full:
+                return NULL
+        elif spells(p, end, "null", 4):
+            p += 4
+        else:
+            return NULL
+        while column.size < full:
+            room_in(column)[0] = NAN
+            column.size += 1
+        after = skip_comma(p, end)
+        if not after:
+            return expect(p, end, c']')
+        p = after
 
-    Its buffers are reused from one scan to the next, so each thread needs its own.
-    """
 
-    cdef list fields
-    cdef size_t numeric
-    cdef vector[string] keys
-    cdef list memories
-    cdef vector[Column *] columns
-    cdef vector[vector[int64_t]] counts
-    cdef vector[Py_ssize_t] last_seen
-    cdef vector[size_t] followers
-    cdef size_t previous
-    cdef Py_ssize_t records
+cdef inline Cursor read_values(Cursor p, Cursor end, Column *column) except? NULL nogil:
+    """A number, or a list of numbers or of points; null in place of these adds nothing."""
+    cdef Cursor telling
+    if peek(p, end) != c'[':
+        return p + 4 if spells(p, end, "null", 4) else read_single(p, end, column)
+    telling = p = skip_space(p + 1, end)
+    if peek(p, end) == c']':
+        return p + 1
+    while telling and spells(telling, end, "null", 4):
+        telling = skip_comma(telling + 4, end)
+    if telling and peek(telling, end) == c'[':
+        return read_points(p, end, column)
+    return read_flat(p, end, column)
 
-    def __init__(self, numeric, noted):
-        self.fields = [*numeric, *noted]
-        self.numeric = len(numeric)
-        self.keys = [f'"{field}"'.encode() for field in self.fields]
-        self.followers.resize(self.keys.size())
-        self.memories = [Memory() for _ in self.fields]
-        self.columns.resize(self.keys.size())
-        self.counts.resize(self.keys.size())
 
-    def scan(self, const uint8_t[::1] text, Py_ssize_t start):
-        """Read objects, separated by commas, for as long as they follow one another.
+cdef inline Cursor read_label(Cursor p, Cursor end, Column *column) except? NULL nogil:
+    """An id or a name. Whatever is no plain whole number is kept as spelled, for Python to read."""
+    cdef uint64_t whole = 0
+    cdef Cursor after = read_digits(p, end, &powers, &whole)
+    cdef size_t size = after - p
+    if 0 < size <= 18 and (size == 1 or p[0] != c'0') and peek(after, end) not in b".eE":
+        extend(column, whole, 1)
+        return after
+    if spells(p, end, "null", 4):
+        extend(column, ABSENT, 1)
+        return p + 4
+    after = skip_value(p, end, 0)
+    if not after:
+        return NULL
+    size = after - p
+    if (
+        column.spellings.size() - column.last_spelling == size
+        and last_stretch(column).value == SPELLED
+        and not memcmp(p, column.spellings.data() + column.last_spelling, size)
+    ):
+        last_stretch(column).length += 1
+        column.records += 1
+        return after
+    column.spellings.push_back(c',')
+    column.last_spelling = column.spellings.size()
+    column.spellings.append(<const char *>p, size)
+    extend(column, SPELLED, 1)
+    return after
 
-        Returns where they end, their number, and (counts, values) by field; or None. Counts
-        that are the same in all objects are one number.
-        """
-        cdef Cursor base, end, p, after
-        cdef size_t field
-        if not 0 <= start < text.shape[0]:
-            return None
-        base = &text[0]
-        end = base + text.shape[0]
-        for field in range(self.keys.size()):
-            self.clear(field)
-        with nogil:
-            self.records = 0
-            self.last_seen.assign(self.keys.size(), -1)
-            after = skip_space(base + start, end)
-            while after:
-                p = self.read_record(after, end)
-                after = skip_comma(p, end) if p else NULL
+
+cdef inline bint breaks_line(Cursor p, Cursor end) noexcept nogil:
+    return memchr(p, c'\n', end - p) or memchr(p, c'\r', end - p)
+
+
+cdef Cursor likely_record(Cursor p, Cursor end) noexcept nogil:
+    """The first opening brace that follows a closing one."""
+    cdef Cursor after
+    while True:
+        p = <Cursor>memchr(p, c'}', end - p)
         if not p:
-            return None
-        found = {
-            self.fields[field]: (self.counts_of(field), as_array(self.memories[field]))
-            for field in range(self.keys.size())
-            if self.counts[field].size()
-        }
-        return skip_space(p, end) - base, self.records, found
+            return NULL
+        after = skip_comma(p + 1, end)
+        p = after if after else skip_space(p + 1, end)
+        if peek(p, end) == c'{':
+            return p
 
-    cdef Cursor read_record(self, Cursor p, Cursor end) except? NULL nogil:
+
+cdef class Table:
+    """Columns for the fields: first the labels, then the numbers, then those only noted."""
+
+    cdef vector[Column] columns
+    cdef int64_t records
+
+    cdef void clear(self) noexcept nogil:
+        cdef size_t field
+        cdef Column *column
+        self.records = 0
+        for field in range(self.columns.size()):
+            column = &self.columns[field]
+            column.stretches.clear()
+            column.spellings.clear()
+            column.records = column.size = column.last_spelling = 0
+
+    cdef int lay_out(self, size_t fields, size_t labels) except -1:
+        self.columns.resize(fields)
+        for field in range(fields):
+            self.columns[field].blank = ABSENT if field < labels else 0
+            self.columns[field].values = NULL
+            self.columns[field].capacity = 0
+        self.clear()
+        return 0
+
+
+@cython.final
+cdef class Piece(Table):
+    """One thread's part of the text, and the records in it. Its memory serves piece after piece."""
+
+    cdef vector[string] keys
+    cdef vector[size_t] followers
+    cdef vector[double *] places
+    cdef size_t labels, valued, previous
+    cdef bint lines, ended
+    cdef int file
+    cdef uint8_t *buffer
+    cdef int64_t buffered
+    # `text` is at `offset` in the source, and so are the first record and what follows the last.
+    cdef Cursor text, end
+    cdef int64_t offset, start, stop
+
+    def __init__(self, Scanner scanner, int file):
+        self.keys = [f'"{field}"'.encode() for field in scanner.fields]
+        self.labels, self.valued, self.lines = scanner.labels, scanner.valued, scanner.lines
+        self.file = file
+        self.lay_out(self.keys.size(), self.labels)
+        self.followers.resize(self.keys.size())
+        self.places.resize(self.keys.size())
+
+    def __dealloc__(self):
+        cdef size_t field
+        free(self.buffer)
+        for field in range(self.columns.size()):
+            free(self.columns[field].values)
+
+    cdef int load(self, Cursor content, int64_t offset, int64_t size) except -1 nogil:
+        cdef int64_t count, filled = 0
+        self.offset = offset
+        if content:
+            self.text, self.end = content + offset, content + offset + size
+            return 0
+        if size > self.buffered:
+            free(self.buffer)
+            self.buffer, self.buffered = <uint8_t *>malloc(size), size
+            if not self.buffer:
+                raise MemoryError
+        while filled < size:
+            count = read_at(
+                self.file, self.buffer + filled, min(size - filled, 1 << 30), offset + filled
+            )
+            if count <= 0:
+                break
+            filled += count
+        self.text, self.end = self.buffer, self.buffer + filled
+        return 0
+
+    cdef bint read_records(self, Cursor p, int64_t limit, int64_t size) except -1 nogil:
+        """Up to the first that follows a record's end at or past `limit`, or to the list's end."""
+        cdef Cursor after, end = self.end
+        self.clear()
+        self.start = self.offset + (p - self.text)
+        while True:
+            after = self.read_record(p, end)
+            if not after or (self.lines and breaks_line(p, after)):
+                return False
+            if self.lines:
+                p = skip_space(after, end)
+                self.ended = self.offset + (p - self.text) == size
+                if not (self.ended or breaks_line(after, p)):
+                    return False
+            else:
+                p = skip_comma(after, end)
+                self.ended = not p
+                p = p if p else expect(after, end, c']')
+            if not p or (p == end and not self.ended):
+                return False
+            if self.ended or self.offset + (after - self.text) > limit:
+                self.stop = self.offset + (p - self.text)
+                return True
+
+    cdef inline Cursor read_record(self, Cursor p, Cursor end) except? NULL nogil:
         cdef Cursor after
         if peek(p, end) != c'{':
             return NULL
@@ -350,12 +570,13 @@ cdef class Scanner:
         self.records += 1
         return expect(p, end, c'}')
 
-    cdef Cursor read_member(self, Cursor key, Cursor end) except? NULL nogil:
+    cdef inline Cursor read_member(self, Cursor key, Cursor end) except? NULL nogil:
         cdef size_t field = self.followers[self.previous], size, before
         cdef Cursor p = key + min(<size_t>(end - key), self.keys[field].size())
+        cdef Column *column
         # Records mostly repeat their order of keys, so the likely one is tried first.
         if p == end or memcmp(key, self.keys[field].data(), p - key):
-            p = skip_string(key, end, False)
+            p = skip_string(key, end, True)
             if not p:
                 return NULL
             field, size = 0, p - key
@@ -370,37 +591,195 @@ cdef class Scanner:
         if field == self.keys.size():
             return skip_value(p, end, 0)
         self.followers[self.previous] = field
-        self.previous = field
-        if self.last_seen[field] == self.records:
+        self.previous, column = field, &self.columns[field]
+        if column.records > self.records:
             return NULL
-        self.last_seen[field] = self.records
-        if <Py_ssize_t>self.counts[field].size() < self.records:
-            self.counts[field].resize(self.records)
-        if field >= self.numeric:
-            self.counts[field].push_back(1)
+        pad(column, self.records)
+        if field < self.labels:
+            return read_label(p, end, column)
+        if field >= self.valued:
+            extend(column, 1, 1)
             return skip_value(p, end, 0)
-        before = self.columns[field].size
-        p = read_values(p, end, self.columns[field])
-        self.counts[field].push_back(self.columns[field].size - before)
+        before = column.size
+        p = read_values(p, end, column)
+        extend(column, column.size - before, 1)
         return p
 
-    cdef void clear(self, size_t field):
-        cdef Memory memory = self.memories[field]
-        if memory.borrowers:
-            memory = self.memories[field] = Memory()
-        memory.column.size = 0
-        self.columns[field] = &memory.column
-        self.counts[field].clear()
 
-    cdef object counts_of(self, size_t field):
-        cdef vector[int64_t] *own = &self.counts[field]
-        if count(own.begin(), own.end(), own.front()) == self.records:
-            return own.front()
-        counts = np.zeros(self.records, np.int64)
-        cdef int64_t[::1] view = counts
-        memcpy(&view[0], self.counts[field].data(), self.counts[field].size() * 8)
-        return counts
+@cython.final
+cdef class Scanner(Table):
+    """Reads the objects that follow one another from `start` on, in a list or one to a line.
 
+    Threads scan pieces at once, each from a guessed start, and take turns to add theirs. A guess is
+    proved if the piece before ends just there; if not, the piece is scanned again.
+    """
 
-cdef object as_array(Memory memory):
-    return np.frombuffer(memory, np.float64) if memory.column.size else np.empty(0)
+    cdef list fields, blocks
+    cdef size_t labels, valued
+    cdef bint lines, ended, failed
+    cdef const uint8_t[::1] content
+    cdef Cursor base
+    cdef int64_t start, position, size, piece_bytes, taken
+    # Each piece opens the next one's lock. The last lock guards `taken`.
+    cdef vector[PyThread_type_lock] turns
+    cdef readonly int64_t pieces
+
+    def __init__(self, labels, numbers, noted, content, start, size, piece_bytes, lines=False):
+        """`content` is None for a file of `size` bytes, whose descriptor `work` gets."""
+        self.fields = [*labels, *numbers, *noted]
+        # The vector loops look back from a number, as far as the shortest key allows.
+        assert all(len(field) > 1 for field in numbers)
+        assert 0 <= start < size and (content is None or len(content) == size)
+        self.labels, self.valued, self.lines = len(labels), len(labels) + len(numbers), lines
+        self.lay_out(len(self.fields), self.labels)
+        self.blocks = [[] for _ in self.fields]
+        if content is not None:
+            self.content = content
+            self.base = &self.content[0]
+        self.start = self.position = start
+        self.size, self.piece_bytes = size, piece_bytes
+        self.pieces = (size - start - 1) // piece_bytes + 1
+        self.turns.reserve(self.pieces + 2)
+        for turn in range(self.pieces + 2):
+            self.turns.push_back(PyThread_allocate_lock())
+            if not self.turns.back():
+                self.turns.pop_back()
+                raise MemoryError
+            if 0 < turn <= self.pieces:
+                PyThread_acquire_lock(self.turns.back(), WAIT_LOCK)
+
+    def __dealloc__(self):
+        for turn in self.turns:
+            PyThread_free_lock(turn)
+
+    def work(self, int file, int64_t most):
+        """Take up to `most` pieces. Threads may call this at once, each with its own `file`."""
+        cdef Piece piece = Piece(self, file)
+        cdef int64_t index, _
+        with nogil:
+            for _ in range(most):
+                index = self.next_index()
+                if index < 0:
+                    break
+                self.take(piece, index)
+
+    def result(self):
+        """Where the list ends, its length, and the columns that any record has; or None.
+
+        A column is its (N, 2) stretches, and its numbers or else its spellings.
+        """
+        cdef Column *column
+        cdef int64_t[:, ::1] stretches
+        if self.failed or not self.ended:
+            return None
+        found = {}
+        for field in range(self.columns.size()):
+            column = &self.columns[field]
+            if not column.records:
+                continue
+            pad(column, self.records)
+            stretches = np.empty((column.stretches.size(), 2), np.int64)
+            memcpy(&stretches[0, 0], column.stretches.data(), stretches.shape[0] * sizeof(Stretch))
+            if field < self.labels:
+                values = <bytes>column.spellings
+            else:
+                blocks = self.filled(field) or [np.empty(0)]
+                values = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
+            found[self.fields[field]] = stretches.base, values
+        return self.position, self.records, found
+
+    cdef int64_t next_index(self) noexcept nogil:
+        cdef int64_t index = -1
+        PyThread_acquire_lock(self.turns.back(), WAIT_LOCK)
+        if self.taken < self.pieces:
+            index, self.taken = self.taken, self.taken + 1
+        PyThread_release_lock(self.turns.back())
+        return index
+
+    cdef int take(self, Piece piece, int64_t index) except -1 nogil:
+        cdef int64_t offset = self.start + index * self.piece_bytes
+        cdef int64_t limit = offset + self.piece_bytes
+        cdef bint guessed = False, added = False, waited = False, fine = False
+        cdef Cursor first
+        cdef size_t field
+        try:
+            piece.load(self.base, offset, min(self.piece_bytes * 33 // 32, self.size - offset))
+            first = likely_record(piece.text, piece.end) if index else piece.text
+            guessed = first != NULL and piece.read_records(first, limit, self.size)
+            waited = PyThread_acquire_lock(self.turns[index], WAIT_LOCK)
+            if self.failed or self.ended or self.position >= limit:
+                fine = not self.failed
+            elif (guessed and piece.start == self.position) or self.scan_again(piece, limit):
+                self.add(piece)
+                fine = added = True
+        finally:
+            if not waited:
+                PyThread_acquire_lock(self.turns[index], WAIT_LOCK)
+            self.failed = not fine
+            if self.failed or self.ended:
+                PyThread_acquire_lock(self.turns.back(), WAIT_LOCK)
+                self.taken = self.pieces
+                PyThread_release_lock(self.turns.back())
+            PyThread_release_lock(self.turns[index + 1])
+        for field in range(piece.columns.size() if added else 0):
+            if piece.columns[field].size:
+                memcpy(
+                    piece.places[field], piece.columns[field].values, piece.columns[field].size * 8
+                )
+        return 0
+
+    cdef bint scan_again(self, Piece piece, int64_t limit) except -1 nogil:
+        """From the true start, with ever more text: a record may be longer than a piece."""
+        cdef int64_t size = self.piece_bytes, left = self.size - self.position
+        while True:
+            size = min(2 * size, left)
+            piece.load(self.base, self.position, size)
+            if piece.read_records(piece.text, limit, self.size):
+                return True
+            if size == left:
+                return False
+
+    cdef int add(self, Piece piece) except -1 nogil:
+        """All but the numbers, which only get their places: copying them needs no turn."""
+        cdef Column *whole
+        cdef Column *part
+        cdef size_t field, i
+        for field in range(self.columns.size()):
+            whole, part = &self.columns[field], &piece.columns[field]
+            if not part.records:
+                continue
+            pad(whole, self.records)
+            for i in range(part.stretches.size()):
+                extend(whole, part.stretches[i].value, part.stretches[i].length)
+            whole.spellings.append(part.spellings)
+            if whole.size + part.size > whole.capacity:
+                with gil:
+                    self.add_block(field, part.size, piece.stop)
+            piece.places[field] = whole.values + whole.size
+            whole.size += part.size
+        self.records += piece.records
+        self.position, self.ended = piece.stop, piece.ended
+        return 0
+
+    cdef int add_block(self, size_t field, size_t needed, int64_t stop) except -1:
+        """With room for what is yet to come. Memory that is never written to costs nothing."""
+        cdef Column *column = &self.columns[field]
+        blocks = self.filled(field)
+        share_read = <double>(stop - self.start) / (self.size - self.start)
+        size = int((sum(map(len, blocks)) + needed) / share_read * 1.4)
+        if size * 8 < HUGE_PAGE:
+            block = np.empty(size)
+        else:
+            # NumPy asks for huge pages, which are cleared twice as fast, but only whole ones count.
+            block = np.empty(size + HUGE_PAGE // 4)
+            block = block[-block.__array_interface__["data"][0] % <object>HUGE_PAGE // 8 :]
+        cdef double[::1] view = block
+        self.blocks[field] = [*blocks, block]
+        column.values, column.size, column.capacity = &view[0], 0, view.shape[0]
+        return 0
+
+    cdef list filled(self, size_t field):
+        blocks = list(self.blocks[field])
+        if blocks:
+            blocks.append(blocks.pop()[: self.columns[field].size])
+        return blocks

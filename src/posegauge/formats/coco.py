@@ -8,16 +8,17 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from posegauge._utils.arrays import Floats
+from posegauge._utils.arrays import Floats, objects, run_starts
 from posegauge._utils.ragged import Ragged
 from posegauge._utils.text import listed, quoted
 from posegauge.formats import fast_lane
 from posegauge.formats.coco_columns import ANNOTATIONS, RESULTS, RecordColumns, columns_of
 from posegauge.formats.source import Source
 from posegauge.model.fields import Fields
-from posegauge.model.ids import Id, Ids, as_id, as_ids, find_ids, id_order
-from posegauge.model.images import Images
+from posegauge.model.ids import Id, Ids, as_id, as_ids, find_ids, id_order, in_order
+from posegauge.model.images import Images, ScannedImages
 from posegauge.model.inputs import Category, GroundTruth, Predictions
 from posegauge.model.problems import refusal
 from posegauge.model.skeleton import Skeleton
@@ -48,13 +49,11 @@ def ground_truth_from(document: Any, name: str) -> GroundTruth:
 
 
 def read_predictions(source: Source, threads: int) -> Predictions:
-    if source.suffix != ".jsonl":
-        if columns := fast_lane.scan_list(source, RESULTS, threads):
-            return replace(_predictions({}, columns, [], source.name), fields=_fields_in(source))
-        if source.head.lstrip().startswith("{") and (
-            fast := fast_lane.scan_document(source, RESULTS, threads)
-        ):
-            return replace(_predictions(*fast, [], source.name), fields=_fields_in(source))
+    if columns := fast_lane.scan_list(source, RESULTS, threads):
+        return replace(_predictions({}, columns, [], source.name), fields=_fields_in(source))
+    is_document = not source.in_lines and source.head.lstrip().startswith("{")
+    if is_document and (fast := fast_lane.scan_document(source, RESULTS, threads)):
+        return replace(_predictions(*fast, [], source.name), fields=_fields_in(source))
     return predictions_from(source.json(), source.name)
 
 
@@ -116,7 +115,7 @@ def _list_under(document: Any, key: str, name: str) -> Sequence[Any]:
             "categories.",
         )
     records = document.get(key)
-    if records is not None and not isinstance(records, list | tuple):
+    if records is not None and not isinstance(records, list | tuple | ScannedImages):
         raise refusal("structure-invalid", f"{name}: '{key}' must be a list.")
     return records or []
 
@@ -126,7 +125,7 @@ def _ground_truth(
 ) -> GroundTruth:
     image_ids = _image_ids(columns, name)
     category_ids = columns.ids.get("category_id")
-    images = _by_id(document, "images", name, ("file_name",))
+    images = _images(document, name)
     categories = _categories(document, name)
     if not categories:
         kinds = {1} if category_ids is None else set(category_ids.tolist()) - {None}
@@ -135,7 +134,7 @@ def _ground_truth(
         )
     return GroundTruth(
         source=name,
-        images=Images.of(images) if images else Images.bare(image_ids.tolist()),
+        images=images or Images.bare(image_ids.tolist()),
         categories=categories,
         ids=columns.ids.get("id"),
         image_ids=image_ids,
@@ -154,6 +153,14 @@ def _ground_truth(
     )
 
 
+def _images(document: Mapping[str, Any], name: str) -> Images:
+    if isinstance(scanned := document.get("images"), ScannedImages):
+        ordered = scanned.take(in_order(scanned.ids))
+        if (ordered.ids[1:] != ordered.ids[:-1]).all():
+            return Images(ordered.ids, ordered)
+    return Images.of(_by_id(document, "images", name, ("file_name",)))
+
+
 def _are_results(columns: RecordColumns) -> bool:
     """Results may stand under 'annotations' too: they have scores, and confidences for flags."""
     if "score" not in columns.numbers or not columns["score"].counts.all():
@@ -166,9 +173,9 @@ def _are_results(columns: RecordColumns) -> bool:
 def _predictions(
     document: Mapping[str, Any], columns: RecordColumns, records: Sequence[Any], name: str
 ) -> Predictions:
-    names = _file_names(document, columns, records)
+    names = _file_names(document, columns)
     image_ids, images = (
-        _named_images(columns, names) if names else (_image_ids(columns, name), None)
+        (_image_ids(columns, name), None) if names is None else _named_images(columns, names)
     )
     has_categories = isinstance(document.get("categories"), list)
     predictions = Predictions(
@@ -202,34 +209,37 @@ def _image_ids(columns: RecordColumns, name: str) -> Ids:
     return ids
 
 
-def _file_names(
-    document: Mapping[str, Any], columns: RecordColumns, records: Sequence[Any]
-) -> list[str | None] | None:
+def _file_names(document: Mapping[str, Any], columns: RecordColumns) -> NDArray[Any] | None:
     """Each result's file name, from its own field or else its document's list of images."""
-    if not records and "images" not in document:
+    images = document.get("images")
+    listed_too = isinstance(images, list | ScannedImages) and "image_id" in columns.ids
+    if "file_name" not in columns.texts and not listed_too:
         return None
-    names = [record.get("file_name") for record in records] or [None] * columns.length
-    if isinstance(images := document.get("images"), list) and "image_id" in columns.ids:
-        known = {as_id(i.get("id")): i.get("file_name") for i in images if isinstance(i, Mapping)}
+    column = columns.texts.get("file_name", np.full(columns.length, None))
+    names = column.tolist()
+    if set(map(type, names)) == {str} and all(names):
+        return column
+    if listed_too:
+        stated = (image for image in document["images"] if isinstance(image, _OBJECTS))
+        known = {as_id(image.get("id")): image.get("file_name") for image in stated}
         ids = columns.ids["image_id"].tolist()
         names = [given or known.get(image) for given, image in zip(names, ids, strict=True)]
-    if not any(names):
-        return None
     names = [name if name and isinstance(name, str) else None for name in names]
-    return names if any(names) else None
+    return objects(names) if any(names) else None
 
 
-def _named_images(columns: RecordColumns, names: list[str | None]) -> tuple[Ids, Images]:
-    ids = columns.ids.get("image_id", np.full(columns.length, None)).tolist()
-    keys: list[Id] = [
+def _named_images(columns: RecordColumns, names: NDArray[Any]) -> tuple[Ids, Images]:
+    ids = columns.ids["image_id"] if "image_id" in columns.ids else np.full(columns.length, None)
+    # The results of an image mostly stand together.
+    starts = run_starts(ids, names)
+    given_ids, given_names = ids[starts].tolist(), names[starts].tolist()
+    keys = as_ids(
         str(name) if given_id is None else given_id if name is None else f"{name}, id {given_id}"
-        for given_id, name in zip(ids, names, strict=True)
-    ]
-    image_ids = as_ids(keys)
-    records = zip(image_ids.tolist(), ids, names, strict=True)
-    return image_ids, Images.of(
-        {key: {"id": given_id, "file_name": name} for key, given_id, name in records}
+        for given_id, name in zip(given_ids, given_names, strict=True)
     )
+    last_of = dict(zip(keys.tolist(), range(len(keys)), strict=True))
+    records = {key: {"id": given_ids[i], "file_name": given_names[i]} for key, i in last_of.items()}
+    return keys.repeat(np.diff(starts, append=len(names))), Images.of(records)
 
 
 def _by_id(

@@ -6,6 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from numpy.typing import NDArray
+
+from posegauge._utils.arrays import objects
 from posegauge._utils.ragged import Ragged
 from posegauge._utils.text import quoted
 from posegauge.model.ids import Ids, as_ids
@@ -14,10 +17,14 @@ from posegauge.model.protocol import WHOLEBODY
 
 
 class Layout(NamedTuple):
-    """The fields to read. Those ``noted`` are left to whoever has the records themselves."""
+    """The fields to read. ``texts`` are kept as they are, whatever their type.
+
+    Those ``noted`` are left to whoever has the records themselves.
+    """
 
     ids: tuple[str, ...]
     numbers: tuple[str, ...]
+    texts: tuple[str, ...] = ()
     noted: tuple[str, ...] = ()
 
 
@@ -35,7 +42,8 @@ ANNOTATIONS = Layout(
 RESULTS = Layout(
     ids=("image_id", "category_id", "track_id", "annotation_id"),
     numbers=("keypoints", "score", "bbox", "bbox_score", *PART_FIELDS),
-    noted=("file_name", "segmentation"),
+    texts=("file_name",),
+    noted=("segmentation",),
 )
 
 
@@ -46,6 +54,7 @@ class RecordColumns:
     length: int
     ids: Mapping[str, Ids]
     numbers: Mapping[str, Ragged]
+    texts: Mapping[str, NDArray[Any]]
 
     def __getitem__(self, field: str) -> Ragged:
         return self.numbers[field] if field in self.numbers else Ragged.absent(self.length)
@@ -71,8 +80,11 @@ def columns_of(records: Sequence[Any], layout: Layout, source: str) -> RecordCol
 
     ids = {field: as_ids(cells(field)) for field in layout.ids if field in present}
     numbers = {field: Ragged.of_cells(cells(field)) for field in layout.numbers if field in present}
-    return RecordColumns(
-        len(records),
-        {field: column for field, column in ids.items() if any(v is not None for v in column)},
-        {field: column for field, column in numbers.items() if len(column.values)},
-    )
+    texts = {field: objects(cells(field)) for field in layout.texts if field in present}
+    filled = {field: column for field, column in numbers.items() if len(column.values)}
+    return RecordColumns(len(records), stated(ids), filled, stated(texts))
+
+
+def stated(columns: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    """Those in which some record has a value."""
+    return {field: own for field, own in columns.items() if any(v is not None for v in own)}

@@ -6,41 +6,54 @@ general reader, which owns every error message.
 
 from __future__ import annotations
 
+import json
 import os
 import re
-import threading
-from collections import defaultdict
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
-from posegauge._utils.arrays import Floats, Ints
+from posegauge._utils.arrays import Ints, objects
 from posegauge._utils.progress import track
 from posegauge._utils.ragged import Ragged
 from posegauge._utils.threads import in_threads
-from posegauge.formats._scanner import Scanner
-from posegauge.formats.coco_columns import Layout, RecordColumns
+from posegauge.formats._scanner import SPELLED, Scanner
+from posegauge.formats.coco_columns import Layout, RecordColumns, stated
 from posegauge.formats.source import Source
-
-# By field: how many values each record has, or all have, and the values.
-Columns = dict[str, tuple[Ints | int, Floats]]
+from posegauge.model.ids import as_ids
+from posegauge.model.images import ScannedImages
 
 # Small enough for a piece and its numbers to stay in the processor's cache.
-PIECE_BYTES = 2**20
-_WINDOW_BYTES = 2**16
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
-_LIST_START = re.compile(rb"(?:\xef\xbb\xbf)?[ \t\r\n]*\[")
-_BETWEEN_RECORDS = re.compile(rb"\}[ \t\r\n]*(,)[ \t\r\n]*\{")
-_ANNOTATIONS = re.compile(rb'"annotations"[ \t\r\n]*:[ \t\r\n]*\[')
+PIECE_BYTES = 2**18
+# A thread returns to Python this often, for progress and Ctrl-C.
+_PIECES_AT_ONCE = 128
+_WINDOW_BYTES = 2**14
+_IMAGES = Layout(ids=(), numbers=(), texts=("id", "file_name", "width", "height"))
+_LIST_START = re.compile(rb"(?:\xef\xbb\xbf)?[ \t\r\n]*\[[ \t\r\n]*\{")
+_LINES_START = re.compile(rb"(?:\xef\xbb\xbf)?[ \t\r\n]*\{")
+_MEMBER = re.compile(rb'"(annotations|images)"[ \t\r\n]*:[ \t\r\n]*(\[)[ \t\r\n]*\{')
+
+
+class _Member(NamedTuple):
+    """A list under a key: the positions of its bracket and of its first record."""
+
+    key: str
+    bracket: int
+    start: int
 
 
 def scan_list(
     source: Source, layout: Layout, threads: int, piece_bytes: int = PIECE_BYTES
 ) -> RecordColumns | None:
-    """Read a file that is one list of records."""
-    opening = _LIST_START.match(source.read(0, _WINDOW_BYTES))
-    scanned = opening and _scan(source, layout, threads, opening.end() - 1, piece_bytes)
+    """Read a file that is one list of records, or has one on each line and is named so."""
+    opening = (_LINES_START if source.in_lines else _LIST_START).match(
+        source.read(0, _WINDOW_BYTES)
+    )
+    scanned = opening and _scan(
+        source, layout, threads, opening.end() - 1, piece_bytes, source.in_lines
+    )
     if not scanned or bytes(source.read(scanned[1], source.size - scanned[1])).strip(b" \t\r\n"):
         return None
     return scanned[0]
@@ -49,163 +62,123 @@ def scan_list(
 def scan_document(
     source: Source, layout: Layout, threads: int, piece_bytes: int = PIECE_BYTES
 ) -> tuple[dict[str, Any], RecordColumns] | None:
-    """Read the records under "annotations", and give the rest of the document as it is."""
-    start = _annotations_start(source)
-    if start is None or not (scanned := _scan(source, layout, threads, start, piece_bytes)):
+    """Read the records under "annotations", and give the rest of the document.
+
+    Its "images" are ``ScannedImages`` if each has an id.
+    """
+    # What is scanned is cut out. A stand-in shows whether it really was the document's own.
+    stand_in, rest, position = os.urandom(8).hex(), [], 0
+    found: dict[str, Any] = {}
+    wanted = {"annotations", "images"}
+    while wanted and (member := _next_member(source, position, wanted)):
+        wanted.remove(member.key)
+        scanned = (
+            _scan_images(source, member, piece_bytes)
+            if member.key == "images"
+            else _scan(source, layout, threads, member.start, piece_bytes)
+        )
+        if scanned:
+            rest += [source.read(position, member.bracket - position), f'"{stand_in}"'.encode()]
+            found[member.key], position = scanned
+    if "annotations" not in found:
         return None
-    table, stop = scanned
-    # The stand-in shows whether the list that was found really is the document's own.
-    stand_in = os.urandom(8).hex()
-    before, after = source.read(0, start), source.read(stop, source.size - stop)
-    rest = b"".join([before, b'"%b"' % stand_in.encode(), after])
     try:
-        document = msgspec.json.decode(rest.removeprefix(_BYTE_ORDER_MARK))
-    except (msgspec.DecodeError, ValueError, RecursionError):
+        document = json.loads(b"".join([*rest, source.read(position, source.size - position)]))
+    except (ValueError, RecursionError):
         return None
-    if not isinstance(document, dict) or document.pop("annotations", None) != stand_in:
+    if not isinstance(document, dict) or any(document.get(key) != stand_in for key in found):
         return None
-    return document, table
+    document |= found
+    return document, document.pop("annotations")
 
 
-def _annotations_start(source: Source) -> int | None:
-    buffer = bytearray(4 * _WINDOW_BYTES)
-    for start in range(0, source.size, len(buffer) - _WINDOW_BYTES):
-        if found := _ANNOTATIONS.search(source.read(start, len(buffer), buffer)):
-            return start + found.end() - 1
+def _next_member(source: Source, position: int, keys: set[str]) -> _Member | None:
+    size = _WINDOW_BYTES
+    while position < source.size:
+        for found in _MEMBER.finditer(source.read(position, size + _WINDOW_BYTES)):
+            if (key := found[1].decode()) in keys:
+                return _Member(key, position + found.start(2), position + found.end() - 1)
+        position, size = position + size, min(4 * size, 4 * PIECE_BYTES)
     return None
 
 
-def _scan(
-    source: Source, layout: Layout, threads: int, bracket: int, piece_bytes: int
-) -> tuple[RecordColumns, int] | None:
-    """The list that opens at ``bracket``, and the position behind its end."""
-    # Commas that seem to part two records. A piece that ends just there proves the guess.
-    commas, window = set(), bytearray(_WINDOW_BYTES // 4)
-    for start in range(bracket + piece_bytes, source.size, piece_bytes):
-        if found := _BETWEEN_RECORDS.search(source.read(start, len(window), window)):
-            commas.add(start + found.start(1))
-    whole = _Pieces(source, layout, [bracket, *sorted(commas), source.size]).read(threads)
-    if not whole.stop and commas:
-        # A guess may have fallen inside a record.
-        whole = _Pieces(source, layout, [bracket, source.size]).read(1)
-    table = _table(whole.length, whole.columns(), layout) if whole.stop else None
-    return None if table is None else (table, whole.stop)
-
-
-class _Pieces:
-    """Threads scan the pieces between the marks at once, and take turns to find room for theirs."""
-
-    def __init__(self, source: Source, layout: Layout, marks: list[int]) -> None:
-        self._source, self._layout, self._marks = source, layout, marks
-        self._local, self._growing = threading.local(), defaultdict[str, _Growing](_Growing)
-        # Each piece opens the next one's lock. Unlike an Event, a lock is safe from Ctrl-C.
-        self._turns = [threading.Lock() for _ in marks]
-        for turn in self._turns[1:]:
-            turn.acquire()
-        self._ended = False
-        # `stop` is the position behind the list's end, once that has been reached without fault.
-        self.length = self.stop = 0
-
-    def read(self, threads: int) -> _Pieces:
-        pieces = range(len(self._marks) - 1)
-        for _ in track(in_threads(self._take, pieces, threads), "Reading", len(pieces)):
-            pass
-        return self
-
-    def columns(self) -> dict[str, Ragged]:
-        return {field: column.done(self.length) for field, column in self._growing.items()}
-
-    def _take(self, piece: int) -> None:
-        copies: list[tuple[Floats, Floats]] = []
-        goes_on = False
-        try:
-            scanned = None if self._ended else self._scanned(piece)
-            with self._turns[piece]:
-                if scanned is not None and not self._ended:
-                    self.stop, length, columns = scanned
-                    copies, goes_on = self._reserved(piece, length, columns), not self.stop
-        finally:
-            with self._turns[piece]:
-                self._ended |= not goes_on
-            self._turns[piece + 1].release()
-        for place, values in copies:
-            place[:] = values
-
-    def _scanned(self, piece: int) -> tuple[int, int, Columns] | None:
-        """None unless the piece ends with a whole record, or with the list."""
-        local = self._local
-        if not hasattr(local, "scanner"):
-            local.scanner = Scanner(self._layout.ids + self._layout.numbers, self._layout.noted)
-            local.buffer = bytearray(PIECE_BYTES + _WINDOW_BYTES)
-        start = self._marks[piece] + 1
-        text = self._source.read(start, self._marks[piece + 1] - start, local.buffer)
-        if (scanned := local.scanner.scan(text, 0)) is None:
-            return None
-        stop, length, columns = scanned
-        if stop == len(text):
-            return 0, length, columns
-        return (start + stop + 1, length, columns) if text[stop] == ord("]") else None
-
-    def _reserved(self, piece: int, length: int, columns: Columns) -> list[tuple[Floats, Floats]]:
-        share_read = (self._marks[piece + 1] - self._marks[0]) / (self._marks[-1] - self._marks[0])
-        rows = slice(self.length, self.length + length)
-        copies = [
-            (self._growing[field].reserve(rows, counts, len(values), share_read), values)
-            for field, (counts, values) in columns.items()
-        ]
-        self.length += length
-        return copies
-
-
-class _Growing:
-    """A column with room for what is yet to come, so that no number is held twice."""
-
-    def __init__(self) -> None:
-        self._counts: list[tuple[slice, Ints | int]] = []
-        self._filled: list[Floats] = []
-        self._block, self._used, self._total = np.empty(0), 0, 0
-
-    def reserve(self, rows: slice, counts: Ints | int, size: int, share_read: float) -> Floats:
-        self._counts.append((rows, counts))
-        self._total += size
-        if self._used + size > len(self._block):
-            self._filled += [self._block[: self._used]] * bool(self._used)
-            # Memory that is never written to costs nothing.
-            self._block, self._used = np.empty(int(self._total / share_read * 1.25)), 0
-        self._used += size
-        return self._block[self._used - size : self._used]
-
-    def done(self, length: int) -> Ragged:
-        values, first = self._block[: self._used], self._counts[0][1]
-        values = np.concatenate([*self._filled, values]) if self._filled else values
-        alike = all(
-            isinstance(piece_counts, int) and piece_counts == first
-            for _, piece_counts in self._counts
-        )
-        if alike and first * length == self._total:
-            return Ragged(np.broadcast_to(np.int64(first), length), values)
-        counts = np.zeros(length, np.int64)
-        for rows, piece_counts in self._counts:
-            counts[rows] = piece_counts
-        return Ragged(counts, values)
-
-
-def _table(length: int, columns: dict[str, Ragged], layout: Layout) -> RecordColumns | None:
-    filled = {field: column for field, column in columns.items() if len(column.values)}
-    # File names are text, and a mask matters where the first record has no box.
-    boxed = "bbox" in filled and filled["bbox"].counts[0] > 0
-    if "file_name" in columns or ("segmentation" in columns and not boxed):
+def _scan_images(
+    source: Source, member: _Member, piece_bytes: int
+) -> tuple[ScannedImages, int] | None:
+    if not (scanned := _scan(source, _IMAGES, 1, member.start, piece_bytes)):
         return None
-    ids = {}
-    for field in layout.ids:
-        if column := filled.pop(field, None):
-            values = column.values
-            low, high = values.min(), values.max()
-            if not ((column.counts == 1).all() and -(2**53) < low <= high < 2**53):
-                return None
-            values = values[:1] if low == high else values
-            whole = values.astype(np.int64)
-            if (whole != values).any():
-                return None
-            ids[field] = np.broadcast_to(whole, length)
-    return RecordColumns(length, ids, filled)
+    table, stop = scanned
+    absent = np.broadcast_to(np.array(None), table.length)
+    columns = {field: table.texts.get(field, absent) for field in _IMAGES.texts}
+    ids = as_ids(columns["id"])
+    if ids.dtype == object and None in ids.tolist():
+        return None
+    text = bytes(source.read(member.bracket, stop - member.bracket))
+    return ScannedImages(text, ids, columns), stop
+
+
+def _scan(
+    source: Source, layout: Layout, threads: int, start: int, piece_bytes: int, lines: bool = False
+) -> tuple[RecordColumns, int] | None:
+    """The records from ``start`` on, and the position behind their list."""
+    content = None if source.in_pieces else source.content
+    labels = layout.ids + layout.texts
+    scanner = Scanner(
+        labels, layout.numbers, layout.noted, content, start, source.size, piece_bytes, lines
+    )
+
+    def work(_: int) -> None:
+        if content is not None:
+            return scanner.work(-1, _PIECES_AT_ONCE)
+        with source.open() as file:
+            return scanner.work(file.fileno(), _PIECES_AT_ONCE)
+
+    # A thread that comes late still finds a turn, and takes what pieces are left.
+    threads = min(threads, scanner.pieces // 4 + 1)
+    turns = range(scanner.pieces // _PIECES_AT_ONCE + threads)
+    for _ in track(in_threads(work, turns, threads), "Reading", len(turns)):
+        pass
+    if (scanned := scanner.result()) is None:
+        return None
+    stop, length, columns = scanned
+    table = _table(length, columns, layout)
+    return None if table is None else (table, stop)
+
+
+def _table(
+    length: int, columns: dict[str, tuple[Ints, Any]], layout: Layout
+) -> RecordColumns | None:
+    numbers = {
+        field: Ragged(_spread(stretches[:, 0], stretches), values)
+        for field, (stretches, values) in columns.items()
+        if field in layout.numbers and len(values)
+    }
+    # A mask matters where the first record has no box.
+    if "segmentation" in columns and not ("bbox" in numbers and numbers["bbox"].counts[0] > 0):
+        return None
+
+    def labels(fields: tuple[str, ...], reading: Callable[[Any], Any]) -> dict[str, NDArray[Any]]:
+        read = {field: reading(_labels(*columns[field])) for field in fields if field in columns}
+        return {field: _spread(own, columns[field][0]) for field, own in stated(read).items()}
+
+    return RecordColumns(
+        length, labels(layout.ids, as_ids), numbers, labels(layout.texts, np.asarray)
+    )
+
+
+def _labels(stretches: Ints, spellings: bytes) -> NDArray[Any]:
+    """Each stretch's value, as ``json.loads`` gives it."""
+    whole = stretches[:, 0]
+    if whole.min() >= 0:
+        return whole
+    values = np.full(len(whole), None)
+    values[whole >= 0] = whole[whole >= 0]
+    values[whole == SPELLED] = objects(json.loads(b"[%b]" % spellings[1:]))
+    return values
+
+
+def _spread(values: NDArray[Any], stretches: Ints) -> NDArray[Any]:
+    """From a value for each stretch, one for each record."""
+    if len(values) == 1:
+        return np.broadcast_to(values, stretches[0, 1])
+    return values.repeat(stretches[:, 1])

@@ -12,6 +12,7 @@ import numpy as np
 from posegauge._utils.arrays import Floats, Ints
 from posegauge._utils.progress import track
 from posegauge.formats._scanner import Scanner
+from posegauge.formats.fast_lane import PIECE_BYTES
 from posegauge.formats.source import Source
 
 _BLOCK = 2**22
@@ -20,7 +21,7 @@ _BLOCK = 2**22
 def scan(source: Source, start: int, width: int, separator: bytes) -> tuple[Ints, Floats] | None:
     """The frame numbers, and the ``width`` numbers behind each, from the byte ``start`` on."""
     numbers, values = np.empty(0, np.int64), np.empty((0, width))
-    scanner, done, marks = Scanner(["row"], []), 0, set[bytes]()
+    done, marks = 0, set[bytes]()
     blocks = track(_lines(source, start), "Reading", -((start - source.size) // _BLOCK))
     for block in blocks:
         if separator != b",":
@@ -28,9 +29,9 @@ def scan(source: Source, start: int, width: int, separator: bytes) -> tuple[Ints
             block = block.translate(bytes.maketrans(b"," + separator, b".,"))
         if not (block := block.replace(b"\r", b"").strip(b"\n")):
             continue
-        rows = _rows(scanner, block, width + 1)
+        rows = _rows(block, width + 1)
         if rows is None:
-            rows = _rows(scanner, _blanks_spelled(block), width + 1)
+            rows = _rows(_blanks_spelled(block), width + 1)
         if rows is None or len(marks) > 1 or not _are_frame_numbers(rows[:, 0]):
             return None
         if done + len(rows) > len(numbers):
@@ -60,12 +61,16 @@ def _blanks_spelled(block: bytes) -> bytes:
     return block.replace(b"nan", b"NaN") + (b"NaN" if block.endswith(b",") else b"")
 
 
-def _rows(scanner: Scanner, block: bytes, width: int) -> Floats | None:
-    text = b'{"row":[%b]}' % block.replace(b"\n", b']},{"row":[')
-    if b"}" in block or (found := scanner.scan(text, 0)) is None:
+def _rows(block: bytes, width: int) -> Floats | None:
+    if b"}" in block or b"[" in block:
         return None
-    counts, values = found[2]["row"]
-    return values.reshape(-1, width) if np.all(counts == width) else None
+    text = b'{"row":[%b]}]' % block.replace(b"\n", b']},{"row":[')
+    scanner = Scanner([], ["row"], [], text, 0, len(text), PIECE_BYTES)
+    scanner.work(-1, scanner.pieces)
+    if (found := scanner.result()) is None:
+        return None
+    stretches, values = found[2]["row"]
+    return values.reshape(-1, width) if np.all(stretches[:, 0] == width) else None
 
 
 def _are_frame_numbers(column: Floats) -> bool:

@@ -29,24 +29,24 @@ class Source:
         self._given = content
         self._packed = self.path.suffix.lower() == ".gz"
         self.suffix = Path(self.path.stem if self._packed else self.path).suffix.lower()
-        self._in_pieces = content is None and not self._packed and os.path.isfile(path)
+        self.in_pieces = content is None and not self._packed and os.path.isfile(path)
 
     @cached_property
     def content(self) -> bytes:
         if self._given is not None:
             return self._given
-        with self._open() as file:
+        with self.open() as file:
             content = file.read()
         return self._unpacked(content) if self._packed else content
 
     @property
     def size(self) -> int:
-        return self.path.stat().st_size if self._in_pieces else len(self.content)
+        return self.path.stat().st_size if self.in_pieces else len(self.content)
 
     @property
     def version(self) -> tuple[int, int] | None:
         """Differs once a plain file has been changed or removed."""
-        if not self._in_pieces or not self.path.is_file():
+        if not self.in_pieces or not self.path.is_file():
             return None
         status = self.path.stat()
         return status.st_size, status.st_mtime_ns
@@ -57,12 +57,17 @@ class Source:
         start = bytes(self.read(0, _HEAD))
         return start.decode(json.detect_encoding(start), "ignore")
 
+    @property
+    def in_lines(self) -> bool:
+        """Whether it is named as JSON lines, and is no list after all."""
+        return self.suffix in (".jsonl", ".ndjson") and not self.head.lstrip().startswith("[")
+
     def read(self, start: int, size: int, reused: bytearray | None = None) -> memoryview:
         """A piece, valid until the ``reused`` buffer is used again; fresh memory is slow."""
-        if not self._in_pieces:
+        if not self.in_pieces:
             return memoryview(self.content)[start : start + size]
         buffer = memoryview(reused if reused and len(reused) >= size else bytearray(size))[:size]
-        with self._open() as file:
+        with self.open() as file:
             file.seek(start)
             return buffer[: file.readinto(buffer)]
 
@@ -74,15 +79,14 @@ class Source:
 
     def json(self, *, lines: bool = False) -> Any:
         """The document; with ``lines``, or if named .jsonl, the list of its lines' documents."""
-        lines |= self.suffix in (".jsonl", ".ndjson") and not self.head.lstrip().startswith("[")
-        if not lines:
+        if not (lines or self.in_lines):
             return self._parsed(self.content, 0)
         return [self._parsed(line, n) for n, line in enumerate(self.lines()) if line.strip()]
 
     def refusal(self, code: str, message: str) -> InputError:
         return refusal(code, f"{self.name}: {message}")
 
-    def _open(self) -> io.BufferedReader:
+    def open(self) -> io.BufferedReader:
         try:
             return self.path.open("rb")
         except OSError as error:

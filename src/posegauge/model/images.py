@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from posegauge._utils.arrays import Floats, Value
+from posegauge._utils.arrays import Floats, Ints, Value, objects
 from posegauge._utils.ragged import as_number
 from posegauge.model.ids import Id, Ids, as_id, as_ids, id_order
 
@@ -27,6 +30,33 @@ def without_extension(name: str) -> str:
     return _EXTENSION.sub("", name)
 
 
+class ScannedImages(Sequence[Mapping[str, Any]]):
+    """A JSON list of images that is parsed on first use. Scoring needs only some ``columns``."""
+
+    def __init__(
+        self, text: bytes, ids: Ids, columns: Mapping[str, NDArray[Any]], rows: Ints | None = None
+    ) -> None:
+        self.text, self.ids, self.columns = text, ids, columns
+        self._rows = np.arange(len(ids)) if rows is None else rows
+
+    @cached_property
+    def _parsed(self) -> list[Mapping[str, Any]]:
+        return list(map(json.loads(self.text).__getitem__, self._rows.tolist()))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._parsed[index]
+
+    def __iter__(self) -> Iterator[Mapping[str, Any]]:
+        return iter(self._parsed)
+
+    def take(self, rows: Ints) -> ScannedImages:
+        columns = {field: column[rows] for field, column in self.columns.items()}
+        return ScannedImages(self.text, self.ids[rows], columns, self._rows[rows])
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Images(Value):
     """Images in ascending order of id; an image's index is its place in that order."""
@@ -36,7 +66,7 @@ class Images(Value):
 
     @staticmethod
     def of(records: Mapping[Id, Mapping[str, Any]]) -> Images:
-        ids = sorted(records, key=id_order if str in set(map(type, records)) else None)
+        ids = sorted(records, key=id_order if len(set(map(type, records))) > 1 else None)
         return Images(as_ids(ids), tuple(map(records.__getitem__, ids)))
 
     @staticmethod
@@ -54,6 +84,12 @@ class Images(Value):
         name = self.records[index].get("file_name")
         return None if name is None or name == "" else str(name)
 
+    def file_names(self) -> list[str | None]:
+        names: list[Any] = self.values("file_name").tolist()
+        if set(map(type, names)) == {str} and all(names):
+            return names
+        return [None if name is None or name == "" else str(name) for name in names]
+
     def frame(self, index: int) -> tuple[str, int] | None:
         """The video and the frame number, where the record states them."""
         record = self.records[index]
@@ -61,12 +97,30 @@ class Images(Value):
         number = as_id(record.get("frame", record.get("frame_id")))
         return (str(video), number) if video is not None and isinstance(number, int) else None
 
-    def numbers(self, field: str) -> Floats:
-        """One field of every image; NaN where it is absent or no number."""
-        values = np.array([as_number(record.get(field)) for record in self.records], np.float64)
+    def first_has(self, field: str) -> bool:
+        records = self.records
+        if isinstance(records, ScannedImages) and field.encode() not in records.text:
+            return False
+        return any(field in record for record in records[:1])
+
+    def values(self, field: str, chosen: Ints | None = None) -> NDArray[Any]:
+        """One field of every image, or of the chosen ones; None where it is absent."""
+        records = self.records
+        if isinstance(records, ScannedImages) and field in records.columns:
+            return records.columns[field][slice(None) if chosen is None else chosen]
+        some = records if chosen is None else map(records.__getitem__, chosen.tolist())
+        return objects([record.get(field) for record in some])
+
+    def numbers(self, field: str, chosen: Ints | None = None) -> Floats:
+        """The same, with NaN where it is absent or no number."""
+        stated = self.values(field, chosen)
+        try:
+            values = stated.astype(np.float64)
+        except (ValueError, TypeError, OverflowError):
+            values = np.array([as_number(value) for value in stated], np.float64)
         return np.where(np.isfinite(values), values, np.nan)
 
-    def sizes(self) -> Floats:
+    def sizes(self, chosen: Ints | None = None) -> Floats:
         """(images, 2) widths and heights; NaN where unknown."""
-        sizes = np.stack([self.numbers("width"), self.numbers("height")], axis=1)
+        sizes = np.stack([self.numbers("width", chosen), self.numbers("height", chosen)], axis=1)
         return np.where(sizes > 0, sizes, np.nan)

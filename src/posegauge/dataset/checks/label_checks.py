@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from posegauge._utils.arrays import Flags, Floats, Ints, ranges, ratio
-from posegauge._utils.ragged import as_number
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.model.faults import Fault
 from posegauge.model.problems import Problem, Scope, scoped
@@ -153,17 +152,10 @@ def at_origin(category: JoinedCategory, _: Dataset) -> Breaches:
     "Outside the image: {}.",
 )
 def off_image(category: JoinedCategory, dataset: Dataset) -> Breaches:
-    images, records = category.truths.images, dataset.images.records
+    images = category.truths.images
     shown = np.flatnonzero(np.bincount(images, category.truth_extents.counts))
-    labelled = [records[image] for image in shown.tolist()]
-    sizes = np.full((2, len(records)), np.nan)
-    for size, field in zip(sizes, ("width", "height"), strict=True):
-        stated = [record.get(field) for record in labelled]
-        try:
-            size[shown] = np.fromiter(stated, np.float64, len(stated))
-        except (ValueError, TypeError, OverflowError):
-            size[shown] = list(map(as_number, stated))
-    sizes[sizes <= 0] = np.nan
+    sizes = np.full((2, len(dataset.images)), np.nan)
+    sizes[:, shown] = dataset.images.sizes(shown).T
     corner = np.zeros(len(images))
     return _outside(category, (corner, corner, sizes[0][images], sizes[1][images]), _IMAGE_SLACK)
 

@@ -26,7 +26,7 @@ def _annotated(dataset: Dataset) -> list[JoinedCategory]:
 
 def _looks_like_crowdpose(dataset: Dataset) -> bool:
     presets = [preset_for(category.skeleton.keypoints) for category in dataset.categories[:1]]
-    return any("crowdIndex" in record for record in dataset.images.records[:1]) or any(
+    return dataset.images.first_has("crowdIndex") or any(
         preset and preset[0] == CROWDPOSE.preset for preset in presets
     )
 
