@@ -4,8 +4,9 @@ import importlib
 import sys
 
 NAMES = (
-    *("peers", "stages", "features", "protocols", "distances", "audit", "tracks", "screening"),
-    *("reading", "viewer", "scaling", "categories", "shards", "server"),
+    *("peers", "shapes", "stages", "features", "protocols", "distances"),
+    *("audit", "tracks", "screening", "reading", "viewer", "scaling"),
+    *("categories", "shards", "server"),
 )
 
 if __name__ == "__main__":

@@ -158,7 +158,7 @@ def derived(name, make):
     path = FOLDER / name
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(make())
+        path.write_text(make(), "utf-8")
     return path
 
 

@@ -3,7 +3,6 @@
 ``python -m tests.formats.fuzzing SECONDS`` runs it for long, as ``make fuzz`` does.
 """
 
-import json
 import random
 import struct
 import sys
@@ -19,7 +18,9 @@ from posegauge.formats.coco_columns import ANNOTATIONS, RESULTS, columns_of
 from posegauge.formats.source import Source
 from posegauge.model.images import ScannedImages
 
-SPLINTERS = [*b'{}[],:"\\ \n\r-+.eE019tnu\x00\x1f\x7f\x80\x9f\xa0\xbf\xc0\xc3\xe0\xed\xf0\xf4\xff/lN']
+SPLINTERS = [
+    *b'{}[],:"\\ \n\r-+.eE019tnu\x00\x1f\x7f\x80\x9f\xa0\xbf\xc0\xc3\xe0\xed\xf0\xf4\xff/lN'
+]
 TEXTS = [
     '""',
     '"7"',
@@ -130,7 +131,9 @@ def document(chance, shape):
     def record():
         fields = {
             "image_id": chance.choice(labels),
-            "keypoints": points() if chance.random() < nested else numbers(chance.choice([10, 200])),
+            "keypoints": points()
+            if chance.random() < nested
+            else numbers(chance.choice([10, 200])),
         }
         optional = {
             "score": number(chance),

@@ -97,7 +97,8 @@ def test_json_lines_hold_one_record_each(text):
 
 def test_a_nested_list_is_not_taken_for_the_annotations():
     assert not agrees(
-        b'{"info": {"annotations": [{"image_id": 1}]}, "annotations": [{"image_id": 2}]}', "document"
+        b'{"info": {"annotations": [{"image_id": 1}]}, "annotations": [{"image_id": 2}]}',
+        "document",
     )
 
 

@@ -42,6 +42,14 @@ def objects(values: Sequence[Any]) -> NDArray[Any]:
     return np.fromiter(values, object, len(values))
 
 
+def rows_at(column: NDArray[Any], chosen: Any) -> NDArray[Any]:
+    """``column[chosen]``; for positions, ``take`` copies whole rows and is twice as fast."""
+    by_position = isinstance(chosen, np.ndarray) and chosen.dtype.kind == "i"
+    return (
+        column.take(chosen, axis=0) if by_position and column.flags.c_contiguous else column[chosen]
+    )
+
+
 def run_starts(*columns: NDArray[Any]) -> Ints:
     """The rows that differ from the one before in some column, and the first."""
     differs = np.zeros(len(columns[0]), bool)

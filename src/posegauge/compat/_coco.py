@@ -185,7 +185,9 @@ class COCO:
         """All image and category ids, as the file spells them."""
         truth = self._columns
         if isinstance(truth, GroundTruth) and all(isinstance(c.id, int) for c in truth.categories):
-            spelled = zip(truth.images.ids.tolist(), truth.images.values("id").tolist(), strict=True)
+            spelled = zip(
+                truth.images.ids.tolist(), truth.images.values("id").tolist(), strict=True
+            )
             ids = [key if given is None else given for key, given in spelled]
             return ids, [c.id for c in truth.categories]
         return list(self.imgs), list(self.cats)

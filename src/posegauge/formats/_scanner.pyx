@@ -18,9 +18,10 @@ from libc.string cimport memchr, memcmp, memcpy
 from libcpp.string cimport string
 from libcpp.vector cimport vector
 
+from posegauge._utils._bits cimport trailing_zeros
 from posegauge.formats._numbers cimport (
     MARKINGS, PAIRING, POWERS, Cursor, Powers, Shape, digits_of, length_of, likely, next_eight,
-    peek, read_digits, read_number, read_rest, shape_of, trailing_zeros
+    peek, read_digits, read_number, read_rest, shape_of
 )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from posegauge._utils.arrays import Flags, Floats, Ints, Value
+from posegauge._utils.arrays import Flags, Floats, Ints, Value, rows_at
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,7 +35,7 @@ class Truths(Value):
         return np.where(points[..., 2:] > 0, points[..., :2], np.nan)
 
     def take(self, chosen: Any) -> Truths:
-        return Truths(**{name: column[chosen] for name, column in vars(self).items()})
+        return Truths(**{name: rows_at(column, chosen) for name, column in vars(self).items()})
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,52 +1,19 @@
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libcpp.algorithm cimport sort
+from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
+from posegauge._utils._bits cimport trailing_zeros
+
 cdef enum:
-    HIT = 1
-    IGNORED = 2
+    HIT = 1  # and IGNORED is one more
+    # A lane is one variant at one threshold, and has one bit of a word.
+    LANES = 64
 
 
-cdef inline Py_ssize_t choose(
-    const double *oks,
-    const int64_t *near,
-    Py_ssize_t count,
-    double threshold,
-    const uint8_t *taken,
-    const uint8_t *ignored,
-) noexcept nogil:
-    """The most similar of the `near` truths that is free, or -1. Ignored ones come second."""
-    cdef Py_ssize_t j, truth, best = -1, spare = -1
-    cdef double best_oks = threshold, spare_oks = threshold
-    for j in range(count):
-        truth = near[j]
-        if taken[truth]:
-            continue
-        # With >=, a tie goes to the last truth, as in the reference.
-        if ignored[truth]:
-            if oks[truth] >= spare_oks:
-                spare, spare_oks = truth, oks[truth]
-        elif oks[truth] >= best_oks:
-            best, best_oks = truth, oks[truth]
-    return best if best >= 0 else spare
-
-
-cdef inline Py_ssize_t choose_first(
-    const double *oks,
-    const int64_t *near,
-    Py_ssize_t count,
-    double threshold,
-    const uint8_t *taken,
-    bint best_only,
-) noexcept nogil:
-    """As `choose`, but a tie goes to the first truth. With `best_only` there is no second best."""
-    cdef Py_ssize_t j, truth, best = -1
-    for j in range(count):
-        truth = near[j]
-        if oks[truth] < threshold or (taken[truth] and not best_only):
-            continue
-        if best < 0 or oks[truth] > oks[best]:
-            best = truth
-    return -1 if best < 0 or taken[best] else best
+# The lanes in which a truth is taken, in which it is ignored, and in which the OKS at hand passes.
+cdef struct Truth:
+    uint64_t taken, ignored, passed
 
 
 def fill_matches(
@@ -66,45 +33,74 @@ def fill_matches(
 
     `partners` may have no columns, if only the outcomes are wanted.
     """
-    cdef Py_ssize_t variants = ignored.shape[0], levels = thresholds.shape[0], variant, level
-    cdef Py_ssize_t i, j, prediction, shown, count, truth, first = -1
+    cdef Py_ssize_t levels = thresholds.shape[0], total = ignored.shape[0] * levels
+    cdef Py_ssize_t batch, start, lane, i, j, prediction, shown, first, turn
+    cdef Py_ssize_t variant, level, lowest_variant, order = 1 if first_of_equals else -1
     # Of the truths in the present image, counted from its first.
-    cdef vector[uint8_t] taken
-    cdef vector[int64_t] near
-    cdef uint8_t *claimed
+    cdef vector[Truth] truths
+    cdef Truth *truth
+    cdef vector[pair[double, Py_ssize_t]] near
+    cdef vector[uint64_t] of_level, of_variant
+    cdef uint8_t *outcome_rows[LANES]
+    cdef int32_t *partner_rows[LANES]
+    cdef uint64_t seeking, won
     cdef const double *row
-    cdef double lowest = 1, highest, threshold
+    cdef double lowest = 1
     with nogil:
         for level in range(levels):
             lowest = min(lowest, thresholds[level])
-        for i in range(turns.shape[0]):
-            prediction = turns[i]
-            shown = offsets[prediction + 1] - offsets[prediction]
-            if shown == 0:
-                continue
-            if first != first_truths[prediction]:
-                first = first_truths[prediction]
-                taken.assign(variants * levels * shown, 0)
-                near.resize(shown)
-            row, count, highest = &oks[offsets[prediction]], 0, -1
-            for j in range(shown):
-                near[count] = j
-                count += row[j] >= lowest
-                highest = max(highest, row[j])
-            for level in range(levels if count else 0):
-                for variant in range(variants if thresholds[level] <= highest else 0):
-                    claimed = &taken[(level * variants + variant) * shown]
-                    threshold = thresholds[level]
-                    if first_of_equals:
-                        j = choose_first(row, near.data(), count, threshold, claimed, best_only)
-                    else:
-                        j = choose(
-                            row, near.data(), count, threshold, claimed, &ignored[variant, first]
-                        )
-                    if j < 0:
-                        continue
-                    truth = first + j
-                    claimed[j] = not crowd[truth]
-                    outcomes[variant, level, prediction] = IGNORED if ignored[variant, truth] else HIT
-                    if partners.shape[2]:
-                        partners[variant, level, prediction] = <int32_t>truth
+        for batch in range((total + LANES - 1) // LANES if turns.shape[0] else 0):
+            start, first = batch * LANES, -1
+            lowest_variant = start // levels
+            of_level.assign(levels, 0)
+            of_variant.clear()
+            for lane in range(min(total - start, <Py_ssize_t>LANES)):
+                variant, level = (start + lane) // levels, (start + lane) % levels
+                of_variant.resize(variant - lowest_variant + 1)
+                of_variant[variant - lowest_variant] |= 1ULL << lane
+                of_level[level] |= 1ULL << lane
+                outcome_rows[lane] = &outcomes[variant, level, 0]
+                partner_rows[lane] = &partners[variant, level, 0]
+            for i in range(turns.shape[0]):
+                prediction = turns[i]
+                shown = offsets[prediction + 1] - offsets[prediction]
+                if shown == 0:
+                    continue
+                if first != first_truths[prediction]:
+                    first = first_truths[prediction]
+                    truths.assign(shown, Truth(0, 0, 0))
+                    for variant in range(<Py_ssize_t>of_variant.size()):
+                        for j in range(shown):
+                            truths[j].ignored |= of_variant[variant] * (
+                                ignored[lowest_variant + variant, first + j] != 0
+                            )
+                row = &oks[offsets[prediction]]
+                near.clear()
+                for j in range(shown):
+                    if row[j] >= lowest:
+                        near.push_back(pair[double, Py_ssize_t](-row[j], order * j))
+                        won = 0
+                        for level in range(levels):
+                            won |= of_level[level] * (row[j] >= thresholds[level])
+                        truths[j].passed = won
+                # The most similar first. In the reference, a tie goes to the last truth.
+                if near.size() > 1:
+                    sort(near.begin(), near.end())
+                    near.resize(1 if best_only else near.size())
+                seeking = ~0ULL
+                # There, ignored truths come second too.
+                for turn in range(1 if first_of_equals else 2):
+                    for j in range(<Py_ssize_t>near.size()):
+                        truth = &truths[order * near[j].second]
+                        won = seeking & truth.passed & ~truth.taken
+                        if not (first_of_equals or turn):
+                            won &= ~truth.ignored
+                        seeking &= ~won
+                        if not crowd[first + (truth - truths.data())]:
+                            truth.taken |= won
+                        while won:
+                            lane = trailing_zeros(won)
+                            won &= won - 1
+                            outcome_rows[lane][prediction] = HIT + (truth.ignored >> lane & 1)
+                            if partners.shape[2]:
+                                partner_rows[lane][prediction] = first + (truth - truths.data())

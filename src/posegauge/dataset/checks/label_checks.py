@@ -13,6 +13,7 @@ import numpy as np
 
 from posegauge._utils.arrays import Flags, Floats, Ints, ranges, ratio
 from posegauge.dataset.dataset import Dataset, JoinedCategory
+from posegauge.dataset.shaping._plain import are_plain
 from posegauge.model.faults import Fault
 from posegauge.model.problems import Problem, Scope, scoped
 from posegauge.model.protocol import WHOLEBODY
@@ -186,6 +187,8 @@ def outside_box(category: JoinedCategory, _: Dataset) -> Breaches:
     "A visibility flag other than 0, 1 or 2: {}.",
 )
 def flag_invalid(category: JoinedCategory, _: Dataset) -> Breaches:
+    if are_plain(category.truths.points):
+        return _among(category, _NONE, True)
     flags = np.ascontiguousarray(category.truths.points[:, :, 2])
     odd = (flags != 0) & (flags != 1) & (flags != 2)
     if flags.shape[1] == WHOLEBODY.whole.stop:

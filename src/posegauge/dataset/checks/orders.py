@@ -58,7 +58,8 @@ def _overlying(category: JoinedCategory) -> tuple[Ints, Ints]:
     chosen = np.flatnonzero(~truths.ignored & (category.truth_extents.counts >= _FEWEST_POINTS))
     chosen = chosen[:: len(chosen) // _SAMPLE + 1]
     chosen = chosen[np.argsort(truths.images[chosen], kind="stable")]
-    candidates = np.flatnonzero(np.isin(poses.images, truths.images[chosen], kind="table"))
+    sampled = np.bincount(truths.images[chosen], minlength=poses.images.max(initial=0) + 1) > 0
+    candidates = np.flatnonzero(sampled[poses.images])
     one, other = pairs_by_image(poses.images[candidates], truths.images[chosen])
     one, other = candidates[one], chosen[other]
     gaps = np.abs(category.pose_extents.bounds[one] - category.truth_extents.bounds[other]).sum(

@@ -9,6 +9,7 @@ import numpy as np
 from posegauge._utils.text import counted, listed, quoted
 from posegauge.dataset.checks.registry import Checks, in_overfull_image, look_like_corners
 from posegauge.dataset.dataset import Dataset, JoinedCategory
+from posegauge.dataset.shaping._plain import are_plain
 from posegauge.dataset.skeletons import SIGMA_REMEDY
 from posegauge.model.inputs import describe
 from posegauge.model.limits import MAX_INSTANCES_PER_IMAGE
@@ -89,7 +90,8 @@ def _sigmas_large(dataset: Dataset) -> str | None:
     "Write x, y and a flag of 1 or 2 for a labelled point, and the flag 0 for any other.",
 )
 def _label_not_finite(category: JoinedCategory, _: Dataset) -> Any:
-    return ~np.isfinite(category.truths.points.sum(axis=(1, 2)))
+    points = category.truths.points
+    return not are_plain(points) and ~np.isfinite(points.sum(axis=(1, 2)))
 
 
 @_checks.records(
@@ -104,9 +106,9 @@ def _field_invalid(category: JoinedCategory, dataset: Dataset) -> Any:
     from_box = (category.area_rule != "keypoints") & (
         (category.area_rule == "box") | np.isnan(dataset.truth.areas[truths.rows])
     )
-    bad_box = np.isinf(truths.boxes).any(axis=1) | (
-        from_box & (truths.boxes[:, 2:] < 0).any(axis=1)
-    )
+    left, top, width, height = truths.boxes.T
+    bad_box = np.isinf(left) | np.isinf(top) | np.isinf(width) | np.isinf(height)
+    bad_box |= from_box & ((width < 0) | (height < 0))
     bad_area = ~(np.isfinite(truths.areas) & (truths.areas >= 0)) & np.isfinite(
         category.truth_extents.areas
     )

@@ -127,17 +127,20 @@ def _by_records(
 ) -> tuple[Ints, bool, list[Problem]]:
     if (frames := as_video(named_images, images, source)) is not None:
         return frames[0], True, frames[1]
-    names = [named_images.file_name(index) for index in range(len(named_images))]
+    names = named_images.file_names()
     found = np.array(by_name(names, images), np.int64)
-    stated = [i for i, record in enumerate(named_images.records) if record.get("id") is not None]
-    by_id = np.full(len(named_images), UNKNOWN)
-    by_id[stated] = images_by_id(as_ids([named_images.records[i]["id"] for i in stated]), images)
+    if (found >= 0).all():
+        return found, False, []
+    ids = named_images.values("id")
+    stated = [index for index, given in enumerate(ids) if given is not None]
+    by_id = np.full(len(named_images), UNKNOWN, np.int64)
+    by_id[stated] = images_by_id(as_ids(ids[stated]), images)
     if any(names) and (found == UNKNOWN).all() and (by_id >= 0).all():
         message = (
             f"{source}: no file_name, such as {quoted(next(filter(None, names)))}, is in the "
             "ground truth, so images are joined by image_id. Correct the names, or remove them."
         )
-        nameless = not any(images.file_name(index) for index in range(len(images)))
+        nameless = not any(images.file_names())
         return by_id, False, [] if nameless else [Problem("file-names-unknown", message)]
     # A name that fits several images is settled by the id, if that is one of them.
     for index in np.flatnonzero((found == AMBIGUOUS) & (by_id >= 0)):

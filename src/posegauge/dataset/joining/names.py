@@ -7,6 +7,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -48,11 +49,37 @@ class _Catalogue:
     """The images by their names. It is kept, as a trainer asks for a few at a time."""
 
     def __init__(self, images: Images) -> None:
-        self.paths = [_parts(images.file_name(i) or str(images.id(i))) for i in range(len(images))]
-        self.folders = {path[-2:-1] for path in self.paths}
-        self.whole = _index((path, image) for image, path in enumerate(self.paths))
-        self._records = images.records
+        self._names = images.file_names()
+        self._ids, self._records = images.ids, images.records
         self._by_spelling: dict[Callable[[str], str], dict[Parts, int]] = {}
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [name or str(key) for name, key in zip(self._names, self._ids.tolist(), strict=True)]
+
+    @cached_property
+    def has_folders(self) -> bool:
+        return _have_folders(self.names)
+
+    @cached_property
+    def by_path(self) -> dict[str, int]:
+        return _tidy_index(self.names)
+
+    @cached_property
+    def by_file(self) -> dict[str, int]:
+        return _tidy_index(_without_folders(self.names))
+
+    @cached_property
+    def paths(self) -> list[Parts]:
+        return list(map(_parts, self.names))
+
+    @cached_property
+    def folders(self) -> set[Parts]:
+        return {path[-2:-1] for path in self.paths}
+
+    @cached_property
+    def whole(self) -> dict[Parts, int]:
+        return _index((path, image) for image, path in enumerate(self.paths))
 
     def endings(self, spelling: Callable[[str], str]) -> dict[Parts, int]:
         if spelling not in self._by_spelling:
@@ -80,6 +107,8 @@ def by_name(names: Sequence[str | None], images: Images) -> list[int]:
     """The image whose path shares the longest ending with each name, or else whose stem does."""
     if images not in _CATALOGUES:
         _CATALOGUES[images] = _Catalogue(images)
+    if (found := _plain_fits(names, _CATALOGUES[images])) is not None:
+        return found
     wanted = [None if name is None else _parts(name) for name in names]
     distinct = {path for path in wanted if path}
     fits = _best_fits(distinct, _CATALOGUES[images])
@@ -98,6 +127,43 @@ def by_name(names: Sequence[str | None], images: Images) -> list[int]:
         return AMBIGUOUS if best[image][1] == distance else image
 
     return [settled(*fits[path]) if path in fits else UNKNOWN for path in wanted]
+
+
+def _plain_fits(names: Sequence[str | None], known: _Catalogue) -> list[int] | None:
+    """The same at a tenth of the cost, if each name is plainly that of an image of its own."""
+    given = [name for name in names if name]
+    if len(given) < len(names):
+        return None
+    keys, index = (
+        (given, known.by_path)
+        if known.has_folders and _have_folders(given)
+        else (_without_folders(given), known.by_file)
+    )
+    found = list(map(index.get, keys, repeat(UNKNOWN)))
+    return found if UNKNOWN not in found and len(set(found)) == len(set(given)) else None
+
+
+def _have_folders(names: list[str]) -> bool:
+    joined = "".join(names)
+    return "/" in joined or "\\" in joined
+
+
+def _without_folders(names: list[str]) -> list[str]:
+    if not _have_folders(names):
+        return names
+    return [name.replace("\\", "/").rpartition("/")[2] for name in names]
+
+
+def _tidy_index(names: list[str]) -> dict[str, int]:
+    """Empty if a name repeats, or might be another spelling of a second one."""
+    index, joined = dict(zip(names, range(len(names)), strict=True)), "/".join(["", *names, ""])
+    tidy = (
+        len(index) == len(names)
+        and not any(mark in joined for mark in ("//", "/./", "\\"))
+        and unicodedata.is_normalized("NFC", joined)
+        and list(map(str.strip, names)) == names
+    )
+    return index if tidy else {}
 
 
 def _best_fits(wanted: set[Parts], known: _Catalogue) -> dict[Parts, tuple[int, Distance]]:

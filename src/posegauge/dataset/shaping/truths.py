@@ -9,6 +9,7 @@ import numpy as np
 from posegauge._utils.arrays import Floats, Ints
 from posegauge._utils.ragged import UNREADABLE
 from posegauge._utils.text import quoted
+from posegauge.dataset.shaping._plain import are_plain
 from posegauge.dataset.shaping.fields import count_fault, keypoint_fields
 from posegauge.model.inputs import Category, GroundTruth
 from posegauge.model.limits import MAX_KEYPOINTS
@@ -50,9 +51,8 @@ def truth_points(
     fields = keypoint_fields(truth, count, protocol)
     if len(fields) == 1 and count and (truth.keypoints.counts[rows] == 3 * count).all():
         points = truth.keypoints.block(rows, 3 * count).reshape(-1, count, 3)
-        x, y, flags = points.reshape(-1, 3).T
         # Most files need no copy: their unlabelled points are zero already.
-        if ((flags > 0) | ((x == 0) & (y == 0) & (flags == 0))).all():
+        if are_plain(points):
             return rows, points, []
     points = np.zeros((len(rows), count, 3))
     fits = np.ones(len(rows), bool)
@@ -77,7 +77,7 @@ def truths_of(
     truth: GroundTruth, rows: Ints, images: Ints, points: Floats, rule: str, protocol: Protocol
 ) -> tuple[Truths, Extents]:
     spans = extents(points, labelled_only=True)
-    boxes = truth.boxes[rows]
+    boxes = truth.boxes.take(rows, axis=0)
     if protocol.boxes_from_extents:
         boxes = np.where(np.isnan(boxes).any(axis=1, keepdims=True), spans.boxes, boxes)
     with np.errstate(invalid="ignore", over="ignore"):
@@ -88,7 +88,7 @@ def truths_of(
         areas = np.where(np.isnan(box_areas), areas, box_areas)
     if rule == "annotation":
         areas = np.where(np.isnan(truth.areas[rows]), areas, truth.areas[rows])
-    crowd = np.nan_to_num(truth.crowd[rows]) != 0
+    crowd = np.abs(truth.crowd[rows]) > 0
     stated = truth.stated_counts[rows]
     by_field = np.isfinite(stated) & protocol.ignores_by_stated_count
     ignored = crowd | (np.where(by_field, stated, spans.counts) == 0)

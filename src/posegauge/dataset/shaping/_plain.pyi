@@ -1,0 +1,3 @@
+from posegauge._utils.arrays import Floats
+
+def are_plain(points: Floats) -> bool: ...
