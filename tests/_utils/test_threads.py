@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from posegauge._utils import progress
-from posegauge._utils.threads import alongside, in_slices, in_threads
+from posegauge._utils.threads import alongside, in_slices, in_threads, in_turns
 
 
 def slowly(value=None, *_):
@@ -28,7 +28,8 @@ def all_end(threads):
 JOBS = {
     "in_threads": lambda: list(in_threads(slowly, range(4), 2)),
     "in_slices": lambda: in_slices(slowly, np.full(4, 10**6), 2),
-    "alongside": lambda: alongside(slowly, lambda: list(in_threads(slowly, range(2), 2))),
+    "in_turns": lambda: list(in_turns(slowly, 4, 2)),
+    "alongside": lambda: alongside(slowly, lambda: list(in_turns(slowly, 4, 2))),
 }
 
 
@@ -85,6 +86,22 @@ def test_outcomes_keep_their_order_up_to_the_first_error():
     assert [next(outcomes), next(outcomes)] == [0, 10]
     with pytest.raises(ValueError, match="2"):
         next(outcomes)
+
+
+def test_a_thread_alongside_takes_turns_once_it_is_free():
+    first_turn, both, takers = threading.Event(), threading.Barrier(2), set()
+
+    def own_work():
+        assert first_turn.wait(60)
+        return threading.get_ident()
+
+    def turn():
+        takers.add(threading.get_ident())
+        first_turn.set()
+        both.wait(60)
+
+    other, ended = alongside(own_work, lambda: list(in_turns(turn, 2, 2)))
+    assert (takers, len(ended)) == ({other, threading.get_ident()}, 2)
 
 
 def test_leaving_early_cancels_the_rest_and_leaves_no_thread():

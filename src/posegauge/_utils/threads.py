@@ -14,7 +14,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
-from itertools import pairwise
+from itertools import islice, pairwise
 from queue import SimpleQueue
 from typing import Generic, TypeVar
 
@@ -33,7 +33,7 @@ _SAMPLES = 4000
 _MOST_BY_DEFAULT = 8
 # Cores are not equally fast, so each thread takes several slices as it gets to them.
 _SLICES_PER_THREAD = 4
-_background: ContextVar[Sequence[_Thread]] = ContextVar("background", default=())
+_background: ContextVar[_Background | None] = ContextVar("background", default=None)
 
 
 def default_threads() -> int:
@@ -48,23 +48,41 @@ def in_threads(
     if threads == 1 or len(items) < 2:
         yield from map(function, items)
         return
-    waiting, busy = deque(enumerate(items)), _background.get()
+    waiting = deque(enumerate(items))
     finished: SimpleQueue[tuple[int, _Call[Outcome]]] = SimpleQueue()
 
-    def work(number: int) -> None:
-        # The last thread leaves its core to what runs alongside, until that is done.
-        for other in busy if number == threads else ():
-            other.join()
+    def work() -> None:
         for index, item in _taken(waiting):
             finished.put((index, _Call(partial(function, item)).run()))
 
     early: dict[int, _Call[Outcome]] = {}
-    workers = [partial(work, number + 1) for number in range(min(threads, len(items)))]
-    with _running(workers, waiting.clear):
+    with _running([work] * min(threads, len(items)), waiting.clear):
         for index in range(len(items)):
             while index not in early:
                 early.update([finished.get()])
             yield early.pop(index).result()
+
+
+def in_turns(job: Callable[[], None], turns: int, threads: int) -> Generator[None, None, None]:
+    """Run the job so many times, on this thread and others, and yield as each run ends.
+
+    A thread that runs alongside counts as one of them, and joins in once its own work is done.
+    """
+    waiting = deque(range(turns))
+    finished: SimpleQueue[_Call[None]] = SimpleQueue()
+
+    def work(most: int = turns) -> None:
+        for _ in islice(_taken(waiting), most):
+            finished.put(_Call(job).run())
+
+    others, background = threads - 1, _background.get()
+    if others and background and background.will_run(work):
+        others -= 1
+    with _running([work] * others, waiting.clear):
+        for _ in range(turns):
+            if finished.empty():
+                work(1)
+            yield finished.get().result()
 
 
 def in_slices(function: Callable[[int, int], None], work: Ints, threads: int) -> None:
@@ -92,8 +110,9 @@ def in_slices(function: Callable[[int, int], None], work: Ints, threads: int) ->
 def alongside(first: Callable[[], Item], second: Callable[[], Outcome]) -> tuple[Item, Outcome]:
     """Run both at once. If both fail, the error is that of ``first``."""
     behind, ahead = _Call(first), _Call(second)
-    with _running([behind.run]) as started:
-        before = _background.set(started)
+    background = _Background()
+    with _running([partial(background.run, behind.run)]):
+        before = _background.set(background)
         ahead.run()
         _background.reset(before)
     if isinstance(ahead.error, KeyboardInterrupt):
@@ -121,6 +140,25 @@ class _Call(Generic[Outcome]):
         return self._outcome
 
 
+class _Background:
+    """A thread's own job, and then those that it was given meanwhile."""
+
+    def __init__(self) -> None:
+        self._later: deque[Callable[[], None]] = deque()
+        self._busy = True
+
+    def run(self, job: Callable[[], object]) -> None:
+        job()
+        self._busy = False
+        for later in _taken(self._later):
+            later()
+
+    def will_run(self, job: Callable[[], None]) -> bool:
+        """If not, it may still: the job must be fit to run on one thread more."""
+        self._later.append(job)
+        return self._busy
+
+
 class _Thread:
     """Starts at once, and never keeps Python from exiting."""
 
@@ -144,13 +182,13 @@ class _Thread:
 @contextmanager
 def _running(
     jobs: Sequence[Callable[[], object]], cancel: Callable[[], None] = lambda: None
-) -> Iterator[list[_Thread]]:
+) -> Iterator[None]:
     """A thread for each job. On leaving, they are told to end and are waited for."""
     started = []
     try:
         for job in jobs:
             started.append(_Thread(job))
-        yield started
+        yield
     finally:
         cancel()
         for thread in started:

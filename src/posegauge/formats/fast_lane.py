@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from posegauge._utils.arrays import Ints, objects
 from posegauge._utils.progress import track
 from posegauge._utils.ragged import Ragged
-from posegauge._utils.threads import in_threads
+from posegauge._utils.threads import in_turns
 from posegauge.formats._scanner import SPELLED, Scanner
 from posegauge.formats.coco_columns import Layout, RecordColumns, stated
 from posegauge.formats.source import Source
@@ -127,7 +127,7 @@ def _scan(
         labels, layout.numbers, layout.noted, content, start, source.size, piece_bytes, lines
     )
 
-    def work(_: int) -> None:
+    def work() -> None:
         if content is not None:
             return scanner.work(-1, _PIECES_AT_ONCE)
         with source.open() as file:
@@ -135,8 +135,8 @@ def _scan(
 
     # A thread that comes late still finds a turn, and takes what pieces are left.
     threads = min(threads, scanner.pieces // 4 + 1)
-    turns = range(scanner.pieces // _PIECES_AT_ONCE + threads)
-    for _ in track(in_threads(work, turns, threads), "Reading", len(turns)):
+    turns = scanner.pieces // _PIECES_AT_ONCE + threads
+    for _ in track(in_turns(work, turns, threads), "Reading", turns):
         pass
     if (scanned := scanner.result()) is None:
         return None
@@ -171,9 +171,12 @@ def _labels(stretches: Ints, spellings: bytes) -> NDArray[Any]:
     whole = stretches[:, 0]
     if whole.min() >= 0:
         return whole
+    spelled = objects(json.loads(b"[%b]" % spellings[1:]))
+    if len(spelled) == len(whole):
+        return spelled
     values = np.full(len(whole), None)
     values[whole >= 0] = whole[whole >= 0]
-    values[whole == SPELLED] = objects(json.loads(b"[%b]" % spellings[1:]))
+    values[whole == SPELLED] = spelled
     return values
 
 

@@ -270,10 +270,12 @@ def fill_extents(
     int64_t[::1] counts,
     double[::1] areas,
 ):
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, k
     cdef Bounds *own
     with nogil:
         for i in range(points.shape[0]):
+            for k in range(0, points.shape[1] if i + 8 < points.shape[0] else 0, 2):
+                prefetch(&points[i + 8, k, 0])
             own = <Bounds *>&bounds[i, 0]
             counts[i] = measure(points, i, labelled_only, own)
             areas[i] = (own.right - own.left) * (own.bottom - own.top) if counts[i] else 0
