@@ -1,5 +1,10 @@
 """Each tool's protocol against COCO's."""
 
+from functools import partial
+from statistics import median
+from timeit import timeit
+
+import posegauge
 from benchmarks import workload
 from benchmarks.harness import interleaved, show
 
@@ -23,3 +28,13 @@ def main():
         for name in ("coco", *TOOLS)
     }
     against_the_first("val: each protocol against coco", tasks, 5)
+    # The command's time includes its imports, which would hide a slow protocol.
+    seconds = {name: [] for name in tasks}
+    for _ in range(9):
+        for name, runs in seconds.items():
+            runs.append(timeit(partial(posegauge.evaluate, *files, protocol=name), number=1))
+    rows = [
+        (name, f"{median(runs):.3f}", f"{median(runs) / median(seconds['coco']):.2f}")
+        for name, runs in seconds.items()
+    ]
+    show("val: evaluate alone, in a warm process", ("", "seconds", "ratio"), rows)
