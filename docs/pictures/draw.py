@@ -16,9 +16,10 @@ from posegauge.diagnosis.errors import KINDS
 from posegauge.drawing import poses as drawing
 from posegauge.drawing.charts.style import COLOURS, FONT
 from posegauge.drawing.poses import NEIGHBOUR, PREDICTION, RIVAL, SIDE, TRUTH, Pose
-from posegauge.sample.figures import HEIGHT, SKELETON, WIDTH, figure, predicted
+from posegauge.sample.figures import SKELETON, figure
 
 HERE = Path(__file__).parent
+SCENE, SKIN = (960, 720), "#b98d6a"
 KEY = (
     "White: truth",
     "Dark blue: prediction",
@@ -76,21 +77,55 @@ def report():
         page.screenshot(path=HERE / "report.png")
 
 
+def standing(random):
+    """Two or three figures in a row, near enough to be taken for each other."""
+    people = []
+    for place in range(random.integers(2, 4)):
+        points = figure(random)
+        points = points * random.uniform(250, 290) / np.ptp(points[:, 1])
+        feet = (320 + 140 * place + random.normal(0, 8), 490 + random.normal(0, 8))
+        people.append(points - (points[0, 0], points[:, 1].max()) + feet)
+    return people
+
+
 def painted(people, random):
-    """A synthetic photo: wooden dolls before a plain wall."""
-    hue, size = random.integers(90, 240), (2 * WIDTH, 2 * HEIGHT)
-    wall, floor = (Image.new("RGB", size, f"hsl({hue}, 16%, {light}%)") for light in (70, 48))
-    photo = Image.composite(floor, wall, Image.linear_gradient("L").resize(size))
+    """A synthetic photo: dolls before a plain wall."""
+    hue, size = random.choice((30, 150, 190, 215, 260)), (2 * SCENE[0], 2 * SCENE[1])
+    photo = Image.new("RGB", size, f"hsl({hue}, 32%, 84%)")
     pen = ImageDraw.Draw(photo)
-    for points in people:
-        points, shade = 2 * points, f"hsl({random.integers(360)}, 28%, 24%)"
-        girth = np.ptp(points[:, 1]) / 24
-        pen.polygon(points[[5, 6, 12, 11]].ravel().tolist(), shade)
-        for a, b in (limb for limb in SKELETON.limbs if min(limb) >= 5):
-            for centre in np.linspace(points[a], points[b], 40):
-                pen.ellipse([*(centre - girth), *(centre + girth)], shade)
-        pen.ellipse([*(points[0] - 1.9 * girth), *(points[0] + 1.9 * girth)], "#9c7a5e")
+    pen.rectangle([0, 860, *size], f"hsl({hue}, 20%, 70%)")
+
+    def limb(start, stop, girth, colour):
+        for centre in np.linspace(start, stop, 60):
+            pen.ellipse([*(centre - girth), *(centre + girth)], colour)
+
+    for points in 2 * np.array(people):
+        shirt, feet = f"hsl({random.integers(360)}, 24%, 36%)", points[15:].mean(axis=0)
+        pen.ellipse([*(feet - (130, 6)), *(feet + np.array([130, 40]))], f"hsl({hue}, 18%, 62%)")
+        for a, b in ((11, 13), (13, 15), (12, 14), (14, 16), (11, 12)):
+            limb(points[a], points[b], 24, "#39404f")
+        limb(points[0], points[5:7].mean(axis=0), 17, SKIN)
+        pen.polygon(points[[5, 6, 12, 11]].ravel().tolist(), shirt)
+        for a, b in ((5, 6), (5, 11), (6, 12), (5, 7), (7, 9), (6, 8), (8, 10)):
+            limb(points[a], points[b], 19, shirt)
+        for joint, girth in ((0, 44), (9, 20), (10, 20)):
+            limb(points[joint], points[joint], girth, SKIN)
     return photo.reduce(2)
+
+
+def mistaken(random, points, neighbour, area):
+    """A prediction with one plain mistake in an arm or a leg."""
+    guess, side = points.copy(), random.integers(2)
+    limb = np.array([(7, 9), (13, 15)][random.integers(2)])
+    near = limb + (neighbour[0, 0] < points[0, 0])
+    match random.integers(5):
+        case 0:
+            guess[limb], guess[limb + 1] = points[limb + 1], points[limb]
+        case 1:
+            guess[near] = neighbour[2 * limb + 1 - near]
+        case 2:
+            guess[limb + side] += np.outer((0.6, 1), (60 - 120 * side, -65))
+    return guess + random.normal(0, 0.4, guess.shape) * np.c_[[*SKELETON.sigmas]] * np.sqrt(area)
 
 
 def record(image, points, **more):
@@ -102,13 +137,13 @@ def viewer():
     random, truths, results = np.random.default_rng(4), [], []
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         for image in range(120):
-            people = [figure(random) for _ in range(random.integers(1, 4))]
+            people = standing(random)
             painted(people, random).save(Path(folder, f"synthetic_{image:03d}.jpg"), quality=92)
-            for points in people:
+            for place, points in enumerate(people):
                 area = 0.6 * np.ptp(points, axis=0).prod()
                 truths.append(record(image, points, id=len(truths) + 1, area=area))
-                for _ in range(random.choice(3, p=(0.03, 0.89, 0.08))):
-                    guess = predicted(random, points, people[0], area, 0.55)
+                for _ in range(random.choice(3, p=(0.02, 0.96, 0.02))):
+                    guess = mistaken(random, points, people[abs(place - 1)], area)
                     results.append(record(image, guess, score=random.uniform(0.4, 1)))
         gt = {
             "images": [{"id": n, "file_name": f"synthetic_{n:03d}.jpg"} for n in range(120)],
@@ -119,10 +154,11 @@ def viewer():
         for file, content in zip(files, (gt, results), strict=True):
             file.write_text(json.dumps(content))
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1280, "height": 712})
+        page = browser.new_page(viewport={"width": 1280, "height": 716}, device_scale_factor=1.5)
         with posegauge.view(*files, browser=False, block=False) as shown:
-            page.goto(f"{shown.url}?kind=inversion")
-            page.wait_for_function("() => document.images[9]?.complete")
+            page.goto(f"{shown.url}?outcome=matched&oks_max=0.9&sort=score")
+            for card in range(10):
+                page.wait_for_function("(card) => document.images[card]?.complete", arg=card)
             page.wait_for_load_state("networkidle")
             page.screenshot(path=HERE / "viewer.png")
 

@@ -161,6 +161,7 @@ def test_a_large_skeleton(data, tmp_path, page):
         data / "wholebody" / "pred.json",
         path=tmp_path / "r.html",
         protocol="wholebody",
+        audit=False,
     )
     assert (
         opened(page, tmp_path / "r.html")
@@ -168,6 +169,14 @@ def test_a_large_skeleton(data, tmp_path, page):
         .count(),
         page.errors,
     ) == (133, [])
+    whole, close = (page.locator("#cases .gallery figure").nth(n) for n in (0, 1))
+    assert "Close-up" in close.inner_text()
+
+    def length_of_the_ties(case):
+        ties = case.locator("path[stroke-dasharray]")
+        return sum(ties.evaluate_all("all => all.map(path => path.getTotalLength())"))
+
+    assert length_of_the_ties(close) > 2 * length_of_the_ties(whole) > 0
 
 
 @pytest.mark.parametrize("suffix", ["html", "pdf"])

@@ -4,12 +4,14 @@ import subprocess
 import typing
 
 import numpy as np
+import pypdfium2
 import pytest
 from PIL import Image
 
 import posegauge
 from posegauge.diagnosis.category import CategoryDiagnosis
 from posegauge.drawing.naming import distinct_names
+from posegauge.drawing.poses import PREDICTION, TRUTH, UNSCORED, Pose, Window, close_up
 from posegauge.evaluation.resampling import Resampling
 from posegauge.report.blocks import figures_in
 from posegauge.report.content import report_of
@@ -96,6 +98,44 @@ def test_points_that_were_not_found_are_not_drawn(tmp_path):
     assert "Prediction, head: no point" in cases and "Prediction, head: x" not in cases
     x, y = gt["annotations"][0]["keypoints"][3:5]
     assert f"Prediction, tail: x {x:.1f}, y {y:.1f} px" in cases
+
+
+def test_a_predicted_point_without_a_label_is_pale(tmp_path):
+    gt, found = off_by(9, 9)
+    for annotation in gt["annotations"]:
+        annotation["keypoints"][:3] = [0, 0, 0]
+        annotation.pop("num_keypoints", None)
+    shown = report(tmp_path, gt, found)[0]["cases"].partition("</figure>")[0]
+    fills = {
+        name: set(re.findall(rf'fill="([^"]+)"[^>]*><title>Prediction, {name}: x[^\n<]*<', shown))
+        for name in ("head", "tail")
+    }
+    assert fills == {"head": {UNSCORED[0]}, "tail": {UNSCORED[0], PREDICTION[0]}}
+
+
+def test_a_close_up_shows_where_a_lone_point_went():
+    label = Pose(np.array([[100.0, 100], [0, 0]]), TRUTH)
+    found = Pose(np.array([[130.0, 100], [0, 0]]), PREDICTION)
+    left, _, side = close_up([label, found], [0], Window(0, 0, 200))
+    assert left < 100 and left + side > 130 and side < 100
+
+
+def test_curves_that_leave_out_small_people_say_so(sample, tmp_path):
+    people, _ = report(tmp_path, sample / "gt.json", sample / "model_a.json", audit=False)
+    assert "leave out people under 32² pixels" in people["curves"]
+    assert "leave out" not in report(tmp_path, *off_by(1, 1))[0]["curves"]
+
+
+def test_a_yolo_data_set_is_drawn_on_its_own_images(data, tmp_path):
+    shown, _ = report(tmp_path, data / "yolo/coco8-pose/data.yaml", [], audit=False)
+    assert shown["cases"].count("data:image/jpeg") == shown["cases"].count("<figure>") > 0
+
+
+def test_a_tool_s_files_get_the_waterfall_under_coco_s_rules_too(data, tmp_path):
+    files = (data / "sleap" / f"labels_{side}.train.slp" for side in ("gt", "pr"))
+    shown, _ = report(tmp_path, *files, sigmas=0.025, audit=False)
+    assert 'data-chart="waterfall"' in shown["rules"] and "SLEAP" in shown["rules"]
+    assert "rules" not in report(tmp_path, *off_by(1, 1))[0]
 
 
 def test_a_departure_the_cap_and_an_odd_threshold_are_stated(tmp_path):
@@ -235,7 +275,16 @@ def test_a_case_can_be_zoomed_and_the_page_printed(tmp_path, page):
     page.wait_for_selector("text=For OKS threshold 0.75 and all sizes")
     page.pdf(path=tmp_path / "printed.pdf", format="A4")
     assert "For OKS threshold 0.75 and all sizes" in pdf_text(tmp_path / "printed.pdf")
+    sheets = pypdfium2.PdfDocument(tmp_path / "printed.pdf")
+    last_lines = {sheet.get_textpage().get_text_range().splitlines()[-1] for sheet in sheets}
+    assert len(sheets) > 3 and not last_lines & set(page.locator("h2, h3").all_inner_texts())
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
     page.emulate_media(media="print")
+    # Dark, and so readable whether or not the printer keeps backgrounds.
+    assert page.locator(".tiles dd").first.evaluate("e => getComputedStyle(e).color") == (
+        "rgb(51, 34, 136)"
+    )
     page.set_viewport_size({"width": 690, "height": 1000})
     left, right = (page.locator("#summary figure").nth(n).bounding_box() for n in (0, 1))
     assert left["y"] == right["y"] and page.errors == []

@@ -146,3 +146,22 @@ def test_a_suspect_label_stands_beside_its_correction(page, show):
     assert float(page.locator("dialog tbody td").nth(2).inner_text()) == pytest.approx(130, abs=15)
     page.keyboard.press("l")
     expect(page.get_by_text("Download marks (1)")).to_be_attached()
+
+
+def test_names_and_buttons_fit_on_a_phone(page, show, tmp_path):
+    gt, a = flawed()
+    for image in gt["images"]:
+        image["file_name"] = f"labeled-data/a_long_name_of_a_video/{image['file_name']}"
+    for annotation in gt["annotations"]:
+        annotation["track_id"] = f"beetle{annotation['id']}"
+    files = [write(tmp_path / run / "results.json", a) for run in ("old", "new")]
+    page.set_viewport_size({"width": 360, "height": 780})
+    show(write(tmp_path / "gt.json", gt), *files, at="?outcome=matched")
+    overflows = "all => all.map((element) => element.scrollWidth > element.clientWidth)"
+    for selector in ("html", "header .name", ".source .name + .name"):
+        assert set(page.locator(selector).evaluate_all(overflows)) == {False}
+    page.click(".card")
+    expect(page.locator("dialog .panel")).to_have_count(2)
+    upper, lower = (panel.bounding_box() for panel in page.locator("dialog .panel").all())
+    assert upper["x"] == lower["x"] and upper["width"] > 300
+    assert page.locator("dialog, .verdicts").evaluate_all(overflows) == [False, False]

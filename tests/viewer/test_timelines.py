@@ -7,7 +7,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import posegauge
-from tests.support import BEETLE, write
+from tests.support import BEETLE, read, write
 
 FRAMES, EXCHANGE = 80, 50
 
@@ -90,3 +90,19 @@ def test_a_click_on_the_timeline_shows_that_frame(page, viewing, walk):
     page.mouse.up()
     expect(page.get_by_role("link", name="Show the whole video")).to_be_visible()
     assert "start=40&stop=60" in page.url and not page.errors
+
+
+def test_tracks_without_sigmas_say_what_they_need(page, viewing, walk):
+    sides = [read(path) for path in walk]
+    for side in sides:
+        del side["categories"][0]["sigmas"]
+    page.goto(f"{viewing(*sides).base_url}?tab=tracks")
+    expect(page.locator("main")).to_contain_text("--sigmas")
+    page.get_by_role("link", name="Screening").click()
+    expect(page.locator("#frame")).to_have_text(f"Frame {EXCHANGE}.")
+
+
+def test_a_file_with_labels_and_predictions_may_be_named_twice(viewing, data):
+    both = data / "video" / "dance.mp4.labels.slp"
+    assert "name it twice" in viewing(both).get("api/overview").json()["notes"][0]
+    assert "screening" in viewing(both, both).get("api/overview").json()["tabs"]

@@ -15,7 +15,7 @@ from posegauge.model.skeleton import Pairs
 
 SIDE = 200
 TRUTH, PREDICTION, RIVAL = ("#ffffff", INK), (ACCENT, "#ffffff"), ("#56b4e9", INK)
-NEIGHBOUR = ("#b9bfc8", "none")
+NEIGHBOUR, UNSCORED = ("#b9bfc8", "none"), ("#33228830", "none")
 # More keypoints than this run together in a small drawing.
 MANY_KEYPOINTS = 40
 _CLOSE_UP = 0.08
@@ -36,6 +36,15 @@ class Window(NamedTuple):
     left: float
     top: float
     side: float
+
+
+def scored_apart(poses: Sequence[Pose]) -> tuple[list[Pose], list[Pose]]:
+    """The poses cut down to the points of the first, a label; and the others whole, in pale."""
+    unlabelled = np.isnan(poses[0].points)
+    if unlabelled.all() or not unlabelled.any():
+        return list(poses), []
+    scored = [pose._replace(points=np.where(unlabelled, np.nan, pose.points)) for pose in poses]
+    return scored, [pose._replace(colours=UNSCORED) for pose in poses[1:]]
 
 
 def window_around(poses: Sequence[Pose], box: Floats | None) -> Window:
@@ -60,7 +69,10 @@ def close_up(poses: Sequence[Pose], faulty: Sequence[int], whole: Window) -> Win
     near = np.hypot(*(places[:, None] - places).T) <= _CLOSE_UP * whole.side
     group = np.asarray(faulty)[near[near.sum(axis=1).argmax()]]
     left, top, side = window_around([p._replace(points=p.points[group]) for p in poses], None)
-    margin = max(1.5 * _CLOSE_UP * whole.side - side, 0.2 * side) / 2
+    # Room for the usual error there, or a lone point would be shown without where it went.
+    usual = float(np.median(np.nan_to_num(np.hypot(*(poses[1].points - poses[0].points)[group].T))))
+    least = max(1.5 * _CLOSE_UP * whole.side, min(2.4 * usual, whole.side))
+    margin = max(least - side, 0.2 * side) / 2
     return Window(left - margin, top - margin, side + 2 * margin)
 
 

@@ -35,6 +35,8 @@ def labels_alone(dataset: Dataset) -> Model:
         if dataset.truth.recast
         else "These are labels alone. Name a model's predictions too, to see its errors."
     )
+    if dataset.truth.format in ("sleap", "nwb") and not dataset.truth.recast:
+        note += " If this file holds them as well, name it twice."
     cases = Cases(dataset, [plain_pairs(category, None) for category in dataset.categories])
     return Model("", cases, warnings, notes=(note,))
 

@@ -82,7 +82,7 @@ def scoring(breakdown: Breakdown) -> list[Figure]:
     counts = {
         "x": fraction("left", title),
         **ends,
-        "y": amount("count", "Predictions"),
+        "y": amount("count", "Predictions", axis={"tickMinStep": 1, "format": ",d"}),
         "y2": {"datum": 0},
         "tooltip": tips,
     }

@@ -54,6 +54,7 @@ _CONFIG = {
         "labelLimit": 240,
         "titlePadding": 6,
     },
+    "axisQuantitative": {"labelSeparation": 6},
     "axisBand": {"ticks": False, "labelPadding": 5},
     "legend": {
         "labelFontSize": 12,

@@ -23,10 +23,10 @@ _HEADINGS = {
     "size": "Size: the smallest truths that no prediction fits",
 }
 _KEY = (
-    "The truth is white and the prediction dark blue; neighbours are grey, and a better scored "
-    "rival is light blue. A faulty keypoint is a dot in its error's colour, tied to where it "
-    "belongs, or a ring there if it was not found or is out of sight. Predictions are numbered "
-    "by their place in the file, from 0."
+    "The truth is white and the prediction dark blue, or pale where there is no label to score it "
+    "by. Neighbours are grey, and a better scored rival is light blue. A faulty keypoint is a dot "
+    "in its error's colour, tied to where it belongs, or a ring there if it was not found or is "
+    "out of sight. Predictions are numbered by their place in the file, from 0."
 )
 
 
@@ -68,6 +68,7 @@ def _sketch(case: Row, diagnosed: CategoryDiagnosis) -> Sketch:
             index = np.flatnonzero(scenes.poses.rows == case[key])[:1]
             poses.append(drawing.Pose(scenes.poses.found_xy(index)[0], colours, key.capitalize()))
             image = int(scenes.poses.images[index[0]])
+    poses, pale = drawing.scored_apart(poses)
     return Sketch(
         image,
         category,
@@ -76,7 +77,7 @@ def _sketch(case: Row, diagnosed: CategoryDiagnosis) -> Sketch:
         box,
         [category.skeleton.keypoints.index(name) for name in case.get("keypoints", ())],
         COLOURS.get(case["kind"], ""),
-        _neighbours(case, diagnosed, image),
+        [*_neighbours(case, diagnosed, image), *pale],
     )
 
 

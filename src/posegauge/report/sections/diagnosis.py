@@ -113,6 +113,12 @@ def curve_section(diagnosis: Diagnosis, choice: Choice | None) -> Section:
             ]
         )
     )
+    if floor := diagnosis.area_ranges["all"][0]:
+        note = (
+            f"As in the published analysis, these curves leave out people under {floor**0.5:g}² "
+            "pixels, so their AP can differ a little from the figures at the top."
+        )
+        blocks.append(Points("notes", [note]))
     meanings = [
         [KINDS[kind].title, KINDS[kind].meaning.capitalize() + ".", KINDS[kind].advice]
         for kind in LOSSES

@@ -19,8 +19,9 @@ from posegauge.report.illustrator import Illustrator, Sketch, identity, keypoint
 
 _MOST_ERRORS, _MOST_UNPAIRED, _MOST_KEYPOINTS = 8, 4, 150
 _KEY = (
-    "The label is white and the prediction dark blue. The point with the largest error is an "
-    "orange dot, tied to where it belongs, or a ring there if it is out of sight."
+    "The label is white and the prediction dark blue, or pale where there is no label to score it "
+    "by. The point with the largest error is an orange dot, tied to where it belongs, or a ring "
+    "there if it is out of sight."
 )
 
 
@@ -88,7 +89,6 @@ def _sketch(distances: Distances, point: LabelledPoints) -> Sketch:
         faulty, error = [names.index(name)], number(float(point.errors), display.PIXELS)
         confidence = "" if np.isnan(point.confidences) else f", confidence {point.confidences:.2f}"
         parts.append(f"{keypoint_list(category, [name])}: {error} px off{confidence}")
-    box = category.boxes(truth)[0]
-    return Sketch(
-        int(point.images), category, poses, ". ".join(parts) + ".", box, faulty, COLOURS["miss"]
-    )
+    poses, pale = drawing.scored_apart(poses)
+    box, caption = category.boxes(truth)[0], ". ".join(parts) + "."
+    return Sketch(int(point.images), category, poses, caption, box, faulty, COLOURS["miss"], pale)

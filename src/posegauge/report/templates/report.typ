@@ -40,8 +40,9 @@
   block(breakable: item.lines.len() > 4, width: 100%, inset: 7pt, fill: fill, stroke: (left: 2.5pt + edge), item.lines.map(line => par(spacing: 7pt, line)).join())
 } else if item.type == "Table" {
   set text(8pt)
+  let stretches(i) = i == item.left - 1 or (0 < i and i < item.left and item.rows.any(row => row.at(i).len() > 30))
   block(breakable: item.rows.len() > 20, table(
-    columns: range(item.header.len()).map(i => if i < item.left and (i > 0 or item.left == 1) { 1fr } else { auto }),
+    columns: range(item.header.len()).map(i => if stretches(i) { 1fr } else { auto }),
     align: (i, _) => if i < item.left { left } else { right },
     inset: (x: if item.header.len() > 8 { 4pt } else { 6pt }, y: 3.6pt),
     stroke: (_, row) => (bottom: if row == 0 { 0.6pt + ink } else { 0.4pt + rule }),

@@ -28,7 +28,7 @@ export function errorTags(side) {
   const absent = side.prediction && side.label?.points.filter(([x], at) => x != null && side.prediction.points[at][0] == null).length;
   if (side.oks == null && absent) return tag("miss", `${absent} not found`);
   return Object.entries(overview.kinds).map(([kind, { title, meaning }]) => {
-    const text = number(kind) ? `${number(kind)} ${title.toLowerCase()}` : title.toLowerCase();
+    const text = number(kind) ? `${title.toLowerCase()} ×${number(kind)}` : title.toLowerCase();
     const has = (isFaulty(kind) && number(kind)) || side.errors.includes(kind);
     return has && Object.assign(tag(kind, text), { title: meaning });
   });

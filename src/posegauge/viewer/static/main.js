@@ -67,8 +67,9 @@ async function route() {
     await showTab(tab, filters, signal);
     if (item && tab.detail) showDetail(await tab.detail(item, filters, signal));
   } catch (error) {
-    if (!signal.aborted) showTrouble(error.message);
-    if (!signal.aborted) main.querySelector(".waiting")?.replaceChildren("Nothing to show.");
+    // A tab that has nothing else to show says why in its own place.
+    const waiting = main.querySelector(".waiting");
+    if (!signal.aborted) waiting ? fill(waiting, error.message) : showTrouble(error.message);
   }
   if (!signal.aborted) document.body.setAttribute("aria-busy", "false");
 }
