@@ -139,3 +139,15 @@ def test_two_files_import_nothing_of_projects():
         "sys.exit(any('project' in name for name in sys.modules if 'posegauge' in name))"
     )
     subprocess.run([sys.executable, "-c", script, "evaluate", *FILES], check=True)
+
+
+def test_figures_on_the_training_frames_say_so(root):
+    done = run("table", root, "--split", "train", "--resamples", "200")
+    assert "training-frames" in done.stderr and "of the split 'train'" in done.stdout
+    assert "training-frames" not in run("distances", root).stderr
+
+
+def test_converting_says_that_unique_bodyparts_are_lost(data, tmp_path):
+    for side in ([], ["--predictions"]):
+        done = run("convert", data / "projects" / "pups", *side, "-o", tmp_path / "a.json")
+        assert "unique-bodyparts-left-out" in done.stderr

@@ -17,6 +17,7 @@ from tests.support import (
     exactly,
     read,
     reference_stats,
+    refusal,
     run,
     write,
 )
@@ -100,3 +101,11 @@ def test_the_outputs_ending_picks_the_format(tmp_path, name, start):
     run("table", *files, "-o", tmp_path / name, "--resamples", 20)
     assert (tmp_path / name).read_bytes().startswith(start)
     assert "output-is-input" in run("table", files[0], f"x={files[1]}", "-o", files[1]).stderr
+
+
+def test_a_pattern_without_a_name_is_a_model_for_each_file(tmp_path):
+    gt, results, _ = control()
+    a, b = (write(tmp_path / f"{name}.json", results) for name in "ab")
+    rows = posegauge.table(gt, str(tmp_path / "*.json"), resamples=10).rows
+    assert [row["name"] for row in rows] == ["a", "b"]
+    assert "Name both" in str(refusal(posegauge.table, gt, f"a={b}", a))

@@ -4,7 +4,17 @@ import numpy as np
 import pytest
 
 import posegauge
-from tests.support import PERSON, awkward, exactly, reference_stats, stats
+from tests.support import (
+    PERSON,
+    awkward,
+    codes,
+    control,
+    exactly,
+    read,
+    reference_stats,
+    refusal,
+    stats,
+)
 
 
 def post_processed(results, threshold):
@@ -43,3 +53,29 @@ def test_raw_top_down_output_gives_the_post_processed_figure(seed):
     assert len(expected) < len(results)
     result = posegauge.evaluate(gt, results, score="box-keypoint-mean", oks_nms=threshold)
     assert stats(result) == exactly(reference_stats(gt, expected))
+
+
+def test_convert_post_processes_without_any_labels(tmp_path):
+    gt, results = awkward(1, categories=(1,))
+    kept = post_processed(results, 0.5)
+    posegauge.convert(results, tmp_path / "a.json", score="box-keypoint-mean", oks_nms=0.5)
+    written = read(tmp_path / "a.json")
+    assert len(written) == len(kept) < len(results)
+    assert reference_stats(gt, written) == exactly(reference_stats(gt, kept))
+    hands = [{**result, "keypoints": result["keypoints"][:9]} for result in results]
+    error = refusal(posegauge.convert, hands, tmp_path / "a.json", oks_nms=0.5)
+    assert error.code == "sigmas-missing"
+
+
+def test_box_scores_that_only_some_have_are_named():
+    gt, results, _ = control()
+    results[0]["bbox_score"] = 0.5
+    (told,) = posegauge.evaluate(gt, results, score="box-keypoint-mean").warnings
+    assert (told.code, told.count) == ("box-scores-mixed", len(results) - 1)
+    assert not codes(posegauge.evaluate(gt, results).warnings)
+
+
+def test_a_tables_caption_states_the_post_processing():
+    gt, results, _ = control()
+    table = posegauge.table(gt, {"ours": results}, score="box-keypoint-mean", oks_nms=0.9)
+    assert "times mean keypoint confidence, after OKS-NMS at 0.9" in table.text("latex")

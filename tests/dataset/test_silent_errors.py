@@ -213,3 +213,26 @@ def test_a_hand_under_wholebody_is_named():
     gt = posegauge.GroundTruth.from_arrays([1], hand, areas=[900])
     found = posegauge.Predictions.from_arrays([1], hand, [1])
     assert "hand21" in str(refusal(posegauge.evaluate, gt, found, protocol="wholebody"))
+
+
+def test_coordinates_rounded_to_bfloat16_are_named():
+    gt, results, _ = control()
+    results[0]["keypoints"][0] = 20.5
+    for result in results:
+        bits = np.array(result["keypoints"], np.float32).view(np.uint32)
+        result["keypoints"] = (bits & 0xFFFF0000).view(np.float32).tolist()
+    assert codes(posegauge.check(gt, results)) == {"coordinates-coarse"}
+    on_a_grid = [{**r, "keypoints": (np.array(r["keypoints"]) // 4 * 4).tolist()} for r in results]
+    assert "coordinates-coarse" not in codes(posegauge.check(gt, on_a_grid))
+
+
+def test_convert_refuses_points_of_four_values(tmp_path):
+    results = [{"image_id": 1, "score": 1, "keypoints": [[100 + n, 90, 7, 0.9] for n in range(17)]}]
+    assert refusal(posegauge.convert, results, tmp_path / "a.json").code == "keypoint-count"
+
+
+def test_loose_boxes_around_poses_are_no_corners():
+    poses = [[[190 + n, 180, 2], [210 + n, 220, 2]] for n in range(6)]
+    boxes = [[70 + n, 70, 260, 260] for n in range(6)]
+    gt = posegauge.GroundTruth.from_arrays(range(6), poses, boxes=boxes)
+    assert "box-corners" not in codes(posegauge.check(gt, sigmas=0.1))

@@ -4,7 +4,7 @@ import json
 import pytest
 
 import posegauge
-from tests.support import awkward, codes, exactly, reference_stats, refusal, run, write
+from tests.support import awkward, codes, control, exactly, reference_stats, refusal, run, write
 
 
 def on_images(gt, results, ids):
@@ -77,3 +77,10 @@ def test_unusable_fields_are_refused(files):
         refusal(posegauge.evaluate, *awkward(0, images=201), slices="file_name").code
         == "limit-slices"
     )
+
+
+def test_a_value_that_reads_like_none_joins_the_images_without_one():
+    gt, results, _ = control()
+    gt["images"][0]["camera"], gt["images"][1]["camera"] = "(none)", "top"
+    rows = posegauge.evaluate(gt, results, slices="camera").slices["camera"]
+    assert [row["images"] for row in rows.values()] == [1, len(gt["images"]) - 1]

@@ -240,3 +240,29 @@ def test_a_class_typed_in_another_case_is_the_same(tmp_path):
     shapes += [shape("ear", group, (1, 1)) for group in range(4)]
     truth = posegauge.load_ground_truth(write(tmp_path / "a.json", {"shapes": shapes}))
     assert ([category.name for category in truth.categories], len(truth)) == (["pig"], 4)
+
+
+def test_cvats_interpolated_poses_are_counted_and_can_be_set_apart(tmp_path):
+    gt, _, _ = control()
+    pose = cvat_points(gt["annotations"][0])
+    shapes = [f'<skeleton frame="{n}" keyframe="{int(n == 0)}">{pose}</skeleton>' for n in range(3)]
+    (tmp_path / "a.xml").write_text(cvat(f'<track id="0" label="person">{"".join(shapes)}</track>'))
+    truth = posegauge.load_ground_truth(tmp_path / "a.xml")
+    assert [(w.code, w.count) for w in truth.warnings] == [("labels-interpolated", 2)]
+    assert truth.fields.column("keyframe") == [True, False, False]
+
+
+@pytest.mark.parametrize("done, warned", [("111111000000", True), ("101001101101", False)])
+def test_a_half_finished_cvat_task_is_told_from_images_that_show_nobody(tmp_path, done, warned):
+    pose = f'<skeleton label="person">{cvat_points(control()[0]["annotations"][0])}</skeleton>'
+    body = "".join(f'<image name="{n}.png">{pose * int(d)}</image>' for n, d in enumerate(done))
+    (tmp_path / "a.xml").write_text(cvat(body))
+    told = codes(posegauge.load_ground_truth(tmp_path / "a.xml").warnings)
+    assert told == ({"frames-empty"} if warned else set())
+
+
+def test_an_upload_is_found_under_its_name_with_spaces_and_brackets():
+    gt, results, expected = control()
+    gt["images"] = [{**image, "file_name": f"my_frame_{image['id']}.jpg"} for image in gt["images"]]
+    results = [{**r, "image_id": f"my frame ({r['image_id']}).jpg"} for r in results]
+    assert stats(posegauge.evaluate(gt, results)) == exactly(expected)

@@ -161,7 +161,7 @@ def test_what_deeplabcut_files_leave_in_doubt(tmp_path):
     result = posegauge.evaluate(tmp_path / "labels.csv", tmp_path / "a.csv")
     assert codes(result.warnings) == {"frames-empty", "video-without-predictions"}
     converted = posegauge.convert(tmp_path / "a.csv", tmp_path / "out.json")
-    assert codes(converted) == {"keypoint-order-kept"}
+    assert codes(converted) == {"keypoint-order-kept", "unique-bodyparts-left-out"}
 
 
 def test_sleap_videos_of_one_name_are_told_apart_by_folder(tmp_path):

@@ -107,3 +107,20 @@ def test_mmposes_stand_in_for_nobody_is_named(tmp_path):
     assert posegauge.load_predictions(tmp_path).warnings == ()
     write(tmp_path / "b.json", [person])
     assert codes(posegauge.load_predictions(tmp_path).warnings) == {"whole-image-poses"}
+
+
+def test_mmposes_demo_scripts_name_keypoints_and_count_frames_from_one(tmp_path):
+    gt, results, _ = control()
+    results = [{**result, "bbox": [100, 100, 90, 60 + 9 * i]} for i, result in enumerate(results)]
+    frames = [{"frame_id": 1 + n, "instances": []} for n in range(gt["images"][0]["id"])]
+    for image, records in by_image(gt, results):
+        backwards = [{**r, "keypoints": points(r)[::-1].ravel().tolist()} for r in records]
+        frames.append({"frame_id": image["id"] + 1, "instances": list(map(inferred, backwards))})
+    meta = {"keypoint_id2name": dict(enumerate(gt["categories"][0]["keypoints"][::-1]))}
+    file = write(tmp_path / "results_frame.json", {"meta_info": meta, "instance_info": frames})
+    result = posegauge.evaluate(gt, file)
+    assert (stats(result), result.warnings) == (exactly(reference_stats(gt, results)), ())
+
+    write(file, {"meta_info": meta, "instance_info": frames[:-1]})
+    told = posegauge.evaluate(gt, file).warnings
+    assert [(w.code, w.count) for w in told] == [("video-cut-short", 1)]

@@ -143,3 +143,21 @@ def test_a_lightning_run_on_two_ranks(metric_class, tmp_path):
     for rank in range(2):
         for figures in read(tmp_path / f"rank{rank}.json"):
             assert headline(figures) == expected_of(gt, results)
+
+
+def test_one_id_for_two_images_is_refused(metric_class):
+    gt, results = awkward(5, categories=(1,))
+    metric = metric_class(skeleton="coco")
+    for found, target in pairs_of(gt, results):
+        metric.update([found], [target | {"image_id": 0}])
+    assert refusal(metric.compute).code == "image-repeated"
+
+
+def test_iscrowd_may_be_left_out_where_there_is_no_crowd(metric_class):
+    gt, results = awkward(5, categories=(1,))
+    metric = metric_class(skeleton="coco")
+    for found, target in pairs_of(gt, results):
+        if not any(target["iscrowd"]):
+            del target["iscrowd"]
+        metric.update([found], [target])
+    assert headline(metric.compute()) == expected_of(gt, results)

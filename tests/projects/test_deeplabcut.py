@@ -22,7 +22,7 @@ from tests.projects.folders import (
     table,
     training_set,
 )
-from tests.support import codes, refusal
+from tests.support import codes, refusal, run
 
 USUAL = {"train": (4, 2.5), "test": (2, 5.5)}
 HEADER = (
@@ -272,3 +272,31 @@ def test_another_protocol_leaves_the_pixel_errors_alone(root):
     result = evaluate_project(root, protocol="coco", sigmas=0.001)
     assert errors(result)["test"] == (2, 55)
     assert result.runs[0]["splits"]["test"]["metrics"]["AP50"] == 0
+
+
+def test_a_backup_of_a_videos_folder_does_not_replace_its_labels(root):
+    add_run(root)
+    save(table(range(3, 6)) + 50, root / "labeled-data/a backup/CollectedData_me.csv")
+    save(table(range(3, 6)) + 50, root / "labeled-data/0 old/CollectedData_me.csv")
+    assert codes(evaluate_project(root).warnings) == {"few-images"}
+    told = run("check", root).stdout
+    assert told.count("labels-copy-skipped") == 2 and "0 old" in told
+
+
+def test_labels_that_were_reordered_under_a_split_without_names_are_named(root):
+    save(table([3, 4, 5, 0, 1, 2], scale=1), add_run(root))
+    assert "split-in-doubt" in codes(evaluate_project(root).warnings)
+    save_split(root, names=FRAMES[:4])
+    result = evaluate_project(root)
+    assert (errors(result), codes(result.warnings)) == (USUAL, {"few-images"})
+
+
+@pytest.mark.parametrize(
+    "stated, cutoff", [("[0.5, 0.5, 0.5]", 0.5), ("[0.1, 0.5, 0.5]", 0.6), ("{nose: 0.1}", 0.6)]
+)
+def test_a_cutoff_for_each_bodypart(root, stated, cutoff):
+    add_run(root)
+    (root / "config.yaml").write_text(CONFIG.replace("0.5", stated))
+    result = evaluate_project(root)
+    assert result.runs[0]["cutoff"] == cutoff
+    assert ("cutoff-per-bodypart" in codes(result.warnings)) == (cutoff == 0.6)

@@ -280,3 +280,25 @@ def test_wholebody_part_scores(shared):
     found, expected = evaluator.compute(), posegauge.evaluate(gt, results, protocol="wholebody")
     assert found.scalars() == exactly(expected.scalars())
     assert expected.scalars() != posegauge.evaluate(gt, path, protocol="wholebody").scalars()
+
+
+def test_images_that_no_call_completed_are_counted():
+    gt, results, _ = control()
+    last = gt["annotations"][-1]["image_id"]
+    rows = [result for result in results if result["image_id"] != last]
+    evaluator = posegauge.Evaluator(gt)
+    evaluator.update(
+        [row["image_id"] for row in rows],
+        np.reshape([row["keypoints"] for row in rows], (-1, 17, 3)),
+        [row["score"] for row in rows],
+        images=[image["id"] for image in gt["images"] if image["id"] != last],
+    )
+    told = evaluator.compute().warnings
+    assert [(w.code, w.count) for w in told] == [("images-not-completed", 1)]
+
+
+def test_truths_and_predictions_under_different_names_are_named():
+    evaluator, pose = posegauge.Evaluator(sigmas=0.05), [[[10, 10], [60, 90]]]
+    truths = {"image_id": ["a.jpg"], "keypoints": pose, "area": [4000]}
+    evaluator.update(["val/a.jpg"], pose, [0.9], truths=truths)
+    assert codes(evaluator.compute().warnings) == {"images-disjoint"}

@@ -46,7 +46,10 @@ def _named(text: str, example: str) -> tuple[str, list[float]]:
 def _gates(_: object, __: object, given: tuple[str, ...]) -> Gates:
     gates = tuple((name, least) for name, (least,) in (_named(text, "AP=0.7") for text in given))
     if any(not 0 <= least <= 1 or math.isnan(least) for _, least in gates):
-        raise click.BadParameter("metrics run from 0 to 1, so write AP=0.7 for 70 points.")
+        raise click.BadParameter(
+            "a gate takes a share from 0 to 1, so write AP=0.7 for 70 points. Errors in pixels "
+            "have no gate."
+        )
     return gates
 
 

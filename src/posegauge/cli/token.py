@@ -17,7 +17,11 @@ def command(config: str, team: str, revoke: bool) -> None:
     """Print a new token for a team. Only its hash is kept, so it cannot be shown again."""
     store = Store(read_config(config).data_dir)
     if not revoke:
+        known = store.teams()
         say(store.new_token(team))
+        for new in set(store.teams()) - set(known):
+            if alike := [name for name in known if name.casefold() == new.casefold()]:
+                say(f"{quoted(new)} is a new team, and not {quoted(alike[0])}.", err=True)
     elif revoked := store.revoke(team):
         say(f"Revoked {counted(revoked, 'token')} of {quoted(team)}.", err=True)
     else:

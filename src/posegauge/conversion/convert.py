@@ -61,9 +61,12 @@ def convert(
     else:
         dataset = _without_truth(source, settings)
     written = Scope.SCORES if truth is None else Scope.COMPLETENESS | Scope.LABELS
+    if truth is None and settings.oks_nms is not None:
+        written |= Scope.SIGMAS
     problems = dataset.checked(written | Scope.AREAS | Scope.PARITY)
     alone = truth is None and gt is None
     problems += _names_lost(dataset) if alone else []
+    problems += _landmarks_lost(dataset.predictions if truth is None else truth)
     document = (
         results_document(dataset, named=alone) if truth is None else ground_truth_document(dataset)
     )
@@ -118,6 +121,16 @@ def _names_lost(dataset: Dataset) -> list[Problem]:
     return []
 
 
+def _landmarks_lost(side: GroundTruth | Predictions | None) -> list[Problem]:
+    if side is None or side.landmarks is None:
+        return []
+    message = (
+        f"{side.source}: its unique bodyparts belong to no animal, so COCO has no place for them, "
+        "and they are left out. Pixel errors from the converted file do not include them."
+    )
+    return [Problem("unique-bodyparts-left-out", message)]
+
+
 def _categories(predictions: Predictions) -> tuple[Category, ...]:
     if predictions.categories and all(
         category.skeleton.keypoints for category in predictions.categories
@@ -125,8 +138,19 @@ def _categories(predictions: Predictions) -> tuple[Category, ...]:
         return predictions.categories
     ids = predictions.category_ids
     kinds = [1] * len(predictions) if ids is None else [1 if k is None else k for k in ids.tolist()]
-    lengths = dict(zip(kinds, predictions.keypoints.counts.tolist(), strict=True)) or {1: 3}
+    rows = {kind: row for row, kind in enumerate(kinds)}
+    counts = {kind: _point_count(predictions, row) for kind, row in rows.items()} or {1: 1}
     return tuple(
-        Category(kind, str(kind), Skeleton(numbered(max(n // (2 if n % 3 else 3), 1))))
-        for kind, n in sorted(lengths.items(), key=lambda item: id_order(item[0]))
+        Category(kind, str(kind), Skeleton(numbered(max(count, 1))))
+        for kind, count in sorted(counts.items(), key=lambda item: id_order(item[0]))
     )
+
+
+def _point_count(predictions: Predictions, row: int) -> int:
+    """A nested list states it. A flat one holds triples, or else pairs."""
+    records = predictions.fields.records
+    points = records[row].get("keypoints") if records else None
+    if isinstance(points, list) and points and isinstance(points[0], list):
+        return len(points)
+    length = int(predictions.keypoints.counts[row])
+    return length // (2 if length % 3 else 3)

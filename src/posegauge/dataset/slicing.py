@@ -169,7 +169,11 @@ def _grouped(
 def _key(value: Any) -> Any:
     if isinstance(value, bool):
         return str(value).lower()
-    return None if value == "" or value != value else as_id(value)
+    return (
+        None
+        if (isinstance(value, str) and value in ("", NO_VALUE)) or value != value
+        else as_id(value)
+    )
 
 
 def _binned(name: str, numbers: Floats, given: Any) -> tuple[list[Any], list[Any]]:

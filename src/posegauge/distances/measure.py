@@ -24,7 +24,7 @@ from posegauge.evaluation.pair_errors import cutoff_of
 from posegauge.evaluation.result import Evaluation, dataset_of
 from posegauge.evaluation.slices import small_slices
 from posegauge.model.arguments import invalid
-from posegauge.model.problems import Scope, require
+from posegauge.model.problems import Scope, refusal, require
 
 _CUTOFF, _PCK_THRESHOLD, _PRECISION = 0.6, 0.2, 0.95
 
@@ -112,7 +112,10 @@ def confident_from(dataset: Dataset) -> float:
 def _promise(max_error: float | None, precision: float | None) -> Promise | None:
     if max_error is None:
         if precision is not None:
-            raise invalid("max_error", max_error, "given too, as the pixels that count as right")
+            raise refusal(
+                "option-invalid",
+                "--precision needs --max-error too: the distance in pixels that counts as right.",
+            )
         return None
     share = _PRECISION if precision is None else as_number(precision)
     if not 0 < share < 1:

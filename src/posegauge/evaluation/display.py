@@ -91,6 +91,13 @@ def grid(title: str, rows: Mapping[str, Metrics]) -> str:
     return table((title, *names), body) + rest
 
 
+def ranking_note(settings: Mapping[str, Any]) -> str:
+    """The end of a sentence, if the predictions were rescored or thinned out."""
+    nms = settings.get("oks_nms")
+    thinned = "" if nms is None else f", after OKS-NMS at {nms:g}"
+    return _RANKINGS.get(settings["score"], "") + thinned
+
+
 def departure_note(settings: Mapping[str, Any]) -> str:
     """Belongs beside every figure; empty where the protocol is followed."""
     if not (departures := settings["departures"]):
@@ -107,9 +114,7 @@ def settings_lines(settings: Mapping[str, Any]) -> list[str]:
         "every prediction" if cap is None else f"at most {counted(cap, 'prediction')} per image"
     )
     release = f", as in {settings['reproduces']}" if "reproduces" in settings else ""
-    ranked = _RANKINGS.get(settings["score"], "")
-    if settings.get("oks_nms") is not None:
-        ranked += f", after OKS-NMS at {settings['oks_nms']:g}"
+    ranked = ranking_note(settings)
     changed = " (changed)" * bool(settings["departures"])
     lines = [f"Protocol: {settings['protocol']}{changed}{release}, {capped}{ranked}."]
     if "reproduces" in settings and settings.get("cutoff") is not None:

@@ -5,17 +5,18 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import PurePosixPath
 from typing import Any
 
-from posegauge._utils.text import quoted
+from posegauge._utils.text import counted, quoted
 from posegauge.formats import labelling
 from posegauge.formats.labelling import Instance, Labelled, Point
 from posegauge.formats.pose_table import PoseTable, frame, picture
 from posegauge.formats.readers import Request
 from posegauge.formats.source import Source
 from posegauge.model.ids import as_id
-from posegauge.model.problems import require
+from posegauge.model.problems import Problem, require
 from posegauge.model.skeleton import Skeleton
 
 _SVG_TAG = re.compile(r"<(?:line|circle)\b[^<>]*>")
@@ -36,11 +37,44 @@ def read(source: Source, request: Request) -> PoseTable:
             "this XML file holds no CVAT skeletons. Label with a label of the type skeleton, and "
             "export as 'CVAT for images'. Loose points have no names, and are not read.",
         )
-    images = _images(root, source) if root.find("image") is not None else _frames(root, source)
+    images = list((_frames if root.find("image") is None else _images)(root, source))
     folder = source.path.absolute().parent
     return labelling.pose_table_of(
-        list(images), source, declared=_declared(root), folders=[folder / "images", folder]
+        images,
+        source,
+        declared=_declared(root),
+        folders=[folder / "images", folder],
+        warnings=[*_unfinished(images, source), *_interpolated(images, source)],
     )
+
+
+def _unfinished(images: list[Labelled], source: Source) -> Iterator[Problem]:
+    """Images that show nobody are scattered; those that nobody has reached yet come in a row."""
+    stretches = [list(run) for empty, run in groupby(images, lambda i: not i.instances) if empty]
+    longest = max(stretches, key=len, default=[])
+    # The share of empty images elsewhere tells how often chance would make such a row.
+    elsewhere = (sum(map(len, stretches)) - len(longest)) / max(len(images) - len(longest), 1)
+    if len(longest) >= 3 and len(images) * elsewhere ** len(longest) < 0.01:
+        message = (
+            f"{source.name}: no label in {counted(len(longest), 'image')} in a row, from "
+            f"{quoted(longest[0].picture[1]['file_name'])}. They count as showing no animal, so "
+            "predictions there are false positives. If they are not labelled yet, export only the "
+            "finished jobs."
+        )
+        yield Problem("frames-empty", message, count=len(longest))
+
+
+def _interpolated(images: list[Labelled], source: Source) -> Iterator[Problem]:
+    drawn = [
+        instance.attributes.get("keyframe") for image in images for instance in image.instances
+    ]
+    if count := sum(keyframe is False for keyframe in drawn):
+        message = (
+            f"{source.name}: CVAT interpolated {count:,} of the {len(drawn):,} poses between "
+            "keyframes, and they are scored as labels. Unless someone has checked them, use "
+            "--slice keyframe and read the row 'true'."
+        )
+        yield Problem("labels-interpolated", message, count=count)
 
 
 def _parsed(source: Source) -> Any:
@@ -142,6 +176,9 @@ def _frames(root: Any, source: Source) -> Iterator[Labelled]:
             number = int(labelling.number(shape.get("frame"), "a skeleton's frame", source))
             instance = _instance(shape, _kind(shape, track), f"frame {number}", source)
             instance.track = as_id(track.get("id"))
+            if marked := [part for part in shape.iter() if "keyframe" in part.attrib]:
+                by_hand = any(_is_set(part, "keyframe") for part in marked)
+                instance.attributes = {**instance.attributes, "keyframe": by_hand}
             # A track ends with a skeleton that is outside, on a frame that it says nothing about.
             if instance.points:
                 by_number[number].append(instance)

@@ -1,4 +1,4 @@
-"""mmpose's inferencer: a file of instances per image, or one of frames per video."""
+"""mmpose's inferencer and demo scripts: a file for each image or video."""
 
 from __future__ import annotations
 
@@ -26,18 +26,24 @@ from posegauge.model.problems import Problem
 from posegauge.model.skeleton import Skeleton
 
 _KEYS = re.compile(r'"keypoint_scores"\s*:|"instances"\s*:\s*\[')
+_DEMO = re.compile(r'\{\s*"(meta|instance)_info"\s*:')
 
 
 def takes(source: Source) -> bool:
-    return any(head[0] == "[" and _KEYS.search(head) for head in heads(source))
+    return any(
+        _KEYS.search(head) if head[0] == "[" else _DEMO.match(head) for head in heads(source)
+    )
 
 
 def read(source: Source, request: Request) -> PoseTable:
     pictures: list[Picture] = []
     rows: list[int] = []
     records: list[Mapping[str, Any]] = []
+    names: tuple[str, ...] = ()
     for file in files_in(source, ".json"):
-        for entry, poses in _images(file):
+        content = file.json()
+        names = names or _keypoint_names(content)
+        for entry, poses in _images(content, file):
             rows += [len(pictures)] * len(poses)
             records += poses
             pictures.append(entry)
@@ -52,7 +58,7 @@ def read(source: Source, request: Request) -> PoseTable:
         pictures,
         rows,
         points,
-        Skeleton(()),
+        Skeleton(names if len(names) == points.shape[1] else ()),
         predicted=True,
         scores=scores,
         box_scores=scores,
@@ -75,15 +81,27 @@ def _whole_images(whole: Flags, source: Source) -> tuple[Problem, ...]:
     return (Problem("whole-image-poses", message, count=count),)
 
 
-def _images(file: Source) -> Iterator[tuple[Picture, Sequence[Mapping[str, Any]]]]:
+def _keypoint_names(content: Any) -> tuple[str, ...]:
+    meta = content.get("meta_info") if isinstance(content, dict) else None
+    names = meta.get("keypoint_id2name") if isinstance(meta, dict) else None
+    if not isinstance(names, dict):
+        return ()
+    return tuple(str(names.get(str(number), number)) for number in range(len(names)))
+
+
+def _images(content: Any, file: Source) -> Iterator[tuple[Picture, Sequence[Mapping[str, Any]]]]:
     name = re.sub(r"(?i)\.json(\.gz)?$", "", file.path.name)
-    entries = objects(file.json(), file, "instances")
+    if by_demo := isinstance(content, dict):
+        name, content = name.removeprefix("results_"), content.get("instance_info")
+    entries = objects(content, file, "instances")
     if not entries or "instances" not in entries[0]:
         yield picture(name), entries
         return
-    for entry in entries:
-        poses = objects(entry.get("instances"), file, "instances")
-        yield frame(name, frame_number(entry, "frame_id", file)), poses
+    numbers = [frame_number(entry, "frame_id", file) for entry in entries]
+    # The demo scripts count frames from 1.
+    first = int(by_demo and min(numbers) > 0)
+    for number, entry in zip(numbers, entries, strict=True):
+        yield frame(name, number - first), objects(entry.get("instances"), file, "instances")
 
 
 def _points(records: Sequence[Mapping[str, Any]], source: Source) -> Floats:

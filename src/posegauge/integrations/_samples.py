@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from posegauge._utils.arrays import Floats
+from posegauge._utils.text import quoted
 from posegauge.model.ids import Id, as_id
 from posegauge.model.inputs import GroundTruth, Predictions, float_array, number_column
 from posegauge.model.problems import refusal
@@ -27,6 +28,7 @@ def sample_of(prediction: Mapping[str, Any], target: Mapping[str, Any]) -> Sampl
     """From torchvision's pair of dicts, whose boxes are two corners."""
     found = _columns(prediction, "prediction", ("scores", "labels"))
     labelled = _columns(target, "target", ("labels", "area", "iscrowd"))
+    labelled.setdefault("iscrowd", np.zeros(len(labelled["keypoints"])))
     if labelled["keypoints"].shape[2] == 2:
         flags = 2.0 * ~np.isnan(labelled["keypoints"]).any(axis=2)
         labelled["keypoints"] = np.dstack([labelled["keypoints"], flags])
@@ -39,7 +41,14 @@ def sides_of(samples: Sequence[Sample]) -> tuple[GroundTruth, Predictions]:
         raise refusal("image-id-missing", "Give every target an image_id, or none of them.")
     firsts: dict[Id, Sample] = {}
     for number, sample in enumerate(samples):
-        firsts.setdefault(number if sample.image_id is None else sample.image_id, sample)
+        first = firsts.setdefault(number if sample.image_id is None else sample.image_id, sample)
+        if first is not sample and not _same_labels(first, sample):
+            raise refusal(
+                "image-repeated",
+                f"The image_id {quoted(sample.image_id)} came twice with different targets, so it "
+                "stands for two images. Give each image an id of its own in the whole data set, "
+                "and validate without random augmentation.",
+            )
     ids, labelled = _joined({image: sample.labelled for image, sample in firsts.items()})
     truth = GroundTruth.from_arrays(
         ids,
@@ -58,6 +67,11 @@ def sides_of(samples: Sequence[Sample]) -> tuple[GroundTruth, Predictions]:
         category_ids=found.get("labels"),
         boxes=found.get("boxes"),
     )
+
+
+def _same_labels(one: Sample, other: Sample) -> bool:
+    points = one.labelled["keypoints"], other.labelled["keypoints"]
+    return points[0].shape == points[1].shape and np.allclose(*points, 0, 0.5, equal_nan=True)
 
 
 def has_labels(samples: Sequence[Sample]) -> bool:
@@ -82,6 +96,11 @@ def _columns(given: Mapping[str, Any], what: str, names: Sequence[str]) -> Colum
         for name, shape in shapes.items()
         if given.get(name) is not None
     }
+    if np.isinf(columns.get("area", 0)).any():
+        raise refusal(
+            "field-invalid",
+            "A target's area is infinite. Keep it in float32: float16 ends at 65,504.",
+        )
     if "boxes" in columns:
         columns["boxes"][:, 2:] -= columns["boxes"][:, :2]
         if (columns["boxes"][:, 2:] < 0).any():
@@ -94,14 +113,20 @@ def _columns(given: Mapping[str, Any], what: str, names: Sequence[str]) -> Colum
 
 def _joined(by_image: Mapping[Id, Columns]) -> tuple[Any, Columns]:
     filled = {image: side for image, side in by_image.items() if len(side["keypoints"])}
-    layouts = {tuple((k, v.shape[1:]) for k, v in side.items()) for side in filled.values()}
+    layouts = {_layout(side): image for image, side in reversed(filled.items())}
     if len(layouts) > 1:
+        (one, first), (other, second), *_ = layouts.items()
         raise refusal(
             "array-shape",
-            "Images differ in their number of keypoints, or in the keys that they come with. Give "
-            "all predictions the same, and all targets.",
+            f"Image {quoted(first)} comes with {one}, but image {quoted(second)} with {other}. "
+            "Give all predictions the same keys and keypoints, and all targets.",
         )
     ids = [image for image, side in filled.items() for _ in side["keypoints"]]
     names = next(iter(filled.values()), {})
     columns = {name: np.concatenate([side[name] for side in filled.values()]) for name in names}
     return np.array(ids, object), columns or {"keypoints": np.empty((0, 0, 3))}
+
+
+def _layout(side: Columns) -> str:
+    _, count, width = side["keypoints"].shape
+    return ", ".join([f"{count} keypoints of {width} values", *sorted(side.keys() - {"keypoints"})])

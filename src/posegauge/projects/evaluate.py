@@ -123,7 +123,13 @@ def _report(project: Project, run: Listing, split: Split | None, given: Options)
     evaluations = {(run.name, s): f.evaluation for s, f in scored.items() if f.evaluation}
     warnings = [
         *contents.warnings,
-        *(w for name in dict.fromkeys([*splits, judged]) for w in flattery(contents, name)),
+        # The column of the training frames says what it is.
+        *(
+            w
+            for s in dict.fromkeys([*splits, judged])
+            if s != "train"
+            for w in flattery(contents, s)
+        ),
         *(w for evaluation in evaluations.values() for w in evaluation.warnings),
         *disagreements(run.name, figures, stored, cutoff, given),
     ]

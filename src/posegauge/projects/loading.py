@@ -116,8 +116,8 @@ def on_todays_labels(
 
 
 def flattery(contents: Contents, split: Split) -> list[Problem]:
-    """Says where training frames count in a figure that does not look as if they did."""
-    if split == "train" or "train" not in contents.splits:
+    """Says where training frames count in a figure."""
+    if "train" not in contents.splits:
         return []
     trained = contents.splits["train"].images
     count = len(trained if split == "all" else trained & contents.splits[split].images)

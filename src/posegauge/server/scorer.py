@@ -42,7 +42,8 @@ def failure_notice(submission: Row) -> str:
     return (
         f"warning [rescore-failed]: Submission {submission['id']} of {quoted(submission['team'])} "
         f"({submission['file_name']}) is off the leaderboard, as it cannot be scored any more: "
-        f"{submission['error']} If the fault is the server's, mend it and start with --rescore."
+        f"{submission['error']} If the fault is the server's, mend it and start with --rescore. "
+        "If you have removed images from the ground truth, set ignore_unknown_images = true."
     )
 
 

@@ -55,6 +55,9 @@ class Store:
         )
         return token
 
+    def teams(self) -> list[str]:
+        return [row["team"] for row in self.database.read("SELECT DISTINCT team FROM tokens")]
+
     def revoke(self, team: str) -> int:
         return self.database.write(
             "UPDATE tokens SET revoked = ? WHERE team = ? AND revoked IS NULL",

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from posegauge._utils.arrays import Flags
 from posegauge._utils.hints import Unpack
 from posegauge._utils.ragged import Ragged
-from posegauge._utils.text import listed
+from posegauge._utils.text import counted, listed, quoted
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.options import Options, resolve_options
 from posegauge.dataset.preparation import prepare_truth, with_predictions
@@ -21,7 +22,7 @@ from posegauge.evaluation.result import Evaluation
 from posegauge.model.arguments import choice, invalid
 from posegauge.model.ids import Id, Ids, as_ids, find_ids
 from posegauge.model.inputs import GroundTruth, Predictions, id_column, number_column
-from posegauge.model.problems import Scope, refusal
+from posegauge.model.problems import Problem, Scope, refusal
 from posegauge.streaming.batch_truths import joined_truths, truths_from
 from posegauge.streaming.batches import Batch, joined, scores_column
 from posegauge.streaming.known_truth import KnownTruth
@@ -125,7 +126,9 @@ class Evaluator:
         seen = np.zeros(len(truth.images), bool)
         seen[known[known >= 0]] = True
         truth = replace(truth, seen=seen, problems=(*truth.problems, *problems))
-        return evaluation_of(with_predictions(truth, predictions))
+        dataset = with_predictions(truth, predictions)
+        gaps = _never_met(dataset) if self._known is None else _not_completed(dataset, seen)
+        return evaluation_of(replace(dataset, problems=(*dataset.problems, *gaps)))
 
     def reset(self) -> None:
         """Forget all batches."""
@@ -179,6 +182,33 @@ def _refuse_repeated_images(ids: list[Id], rows: Predictions, instances: Ids | N
             f"images= names {listed(twice)} twice in one call, so its two copies cannot be "
             "told apart. Name each image once and give its rows once, or pass instance_ids=.",
         )
+
+
+def _not_completed(dataset: Dataset, completed: Flags) -> list[Problem]:
+    """Where the calls say which images the model saw, any other is known to have been skipped."""
+    skipped = np.flatnonzero(dataset.annotated() & dataset.included & ~dataset.seen)
+    told = any(problem.code == "images-without-predictions" for problem in dataset.problems)
+    if told or not completed.any() or not len(skipped):
+        return []
+    message = (
+        f"No call of update named {counted(len(skipped), 'annotated image')}, first image "
+        f"{quoted(dataset.images.id(skipped[0]))}. Their instances count as missed. Check for "
+        "drop_last, a limit on the batches or a rank that was not merged; or give truths with "
+        "each batch."
+    )
+    return [Problem("images-not-completed", message, count=len(skipped))]
+
+
+def _never_met(dataset: Dataset) -> list[Problem]:
+    predicted = np.concatenate([category.poses.images for category in dataset.categories])
+    if not len(predicted) or (annotated := dataset.annotated())[predicted].any():
+        return []
+    message = (
+        f"No image has both truths and predictions: the truths are for such images as "
+        f"{quoted(dataset.images.id(int(annotated.argmax())))}, and the predictions for "
+        f"{quoted(dataset.images.id(predicted[0]))}. Name the images alike on both sides."
+    )
+    return [Problem("images-disjoint", message)]
 
 
 def _with_categories(batch: Batch, truth: Dataset) -> Batch:

@@ -9,7 +9,7 @@ from posegauge._utils.arrays import Row
 from posegauge._utils.spreadsheet import csv_text
 from posegauge._utils.text import ap_text, counted, number, printable
 from posegauge.comparison.tables.result import ResultsTable
-from posegauge.evaluation.display import departure_note
+from posegauge.evaluation.display import departure_note, ranking_note
 from posegauge.model.protocol import PROTOCOLS
 
 _MARKDOWN_MARKS = {"best": "**{}**", "tied": "*{}*"}
@@ -129,11 +129,14 @@ def _has_seeds(table: ResultsTable) -> bool:
 def _caption(table: ResultsTable, percent: bool, tied: str) -> str:
     settings, seeded = table.settings, _has_seeds(table)
     units = counted(settings["units"], "group" if settings["group_by"] else "image")
+    split = f" of the split '{settings['project']['split']}'" if "project" in settings else ""
     sentences = [
-        f"By the {settings['protocol']} protocol on {units}{', in percent' * percent}.",
+        f"By the {settings['protocol']} protocol on {units}{split}{ranking_note(settings)}"
+        f"{', in percent' * percent}.",
         departure_note(settings),
         f"In pixels, where lower is better: {', '.join(_in_pixels(table))}."
         * bool(_in_pixels(table)),
+        "DeepLabCut's rmse is the mean distance." * ("rmse" in _in_pixels(table)),
         "Means and standard deviations are over training seeds." * seeded,
         (
             f"In bold: the best. {tied}: not told from the best by a paired bootstrap at 95%, "

@@ -57,22 +57,31 @@ def _files(text: str) -> list[Any]:
 
 
 def _by_arguments(arguments: Sequence[Any]) -> dict[str, list[Any]]:
-    named = [_named(argument) for argument in arguments]
+    named = [model for argument in arguments for model in _named(argument)]
     defaults = iter(_default_names(seeds[0] for name, seeds in named if name is None))
-    models: dict[str, list[Any]] = {}
+    chosen, models = {name for name, _ in named}, dict[str, list[Any]]()
     for name, seeds in named:
-        models.setdefault(next(defaults) if name is None else name, []).extend(seeds)
+        if name is None and (name := next(defaults)) in chosen:
+            raise refusal(
+                "option-invalid",
+                f"{name!r} is the name of one model and of another's file. Name both: the same "
+                "for seeds of one model, or else differently.",
+            )
+        models.setdefault(name, []).extend(seeds)
     return models
 
 
-def _named(argument: Any) -> tuple[str | None, list[Any]]:
+def _named(argument: Any) -> list[tuple[str | None, list[Any]]]:
     """Both a name and a path may hold "=", as in "lr=0.1=runs/lr=0.1/results.json"."""
-    if not isinstance(argument, str) or "=" not in argument or os.path.exists(argument):
-        return None, [argument]
+    if not isinstance(argument, str) or os.path.exists(argument):
+        return [(None, [argument])]
+    # A pattern that no shell has expanded, as on Windows, is a model for each file.
+    if (found := sorted(glob.glob(argument))) or "=" not in argument:
+        return [(None, [path]) for path in found or [argument]]
     cuts = [place for place, character in enumerate(argument) if character == "="]
     fitting = (c for c in cuts if any(map(os.path.exists, _files(argument[c + 1 :]))))
     cut = next(fitting, cuts[-1])
-    return argument[:cut].strip(), _files(argument[cut + 1 :])
+    return [(argument[:cut].strip(), _files(argument[cut + 1 :]))]
 
 
 def _default_names(sources: Iterable[Any]) -> list[str]:

@@ -173,8 +173,9 @@ def _too_many(category: JoinedCategory, dataset: Dataset) -> Any:
     Scope.PARITY | Scope.MATCHING,
     "warning",
     "a keypoint that is NaN or null",
-    "Such a point counts as not found, like 0, 0, 0 (pycocotools lets it match anything). "
-    "If that is not meant, look for a division by zero in the model's decoding.",
+    "Such a point counts as not found (pycocotools lets it match anything). Unlike 0, 0, 0 it does "
+    "not stretch its pose to the image's corner, so without a bbox the figures by size differ "
+    "between the two. If it is not meant, look for a division by zero in the model's decoding.",
 )
 def _not_found(category: JoinedCategory, dataset: Dataset) -> Any:
     return not _predictions(dataset).marks_missing and (
@@ -233,6 +234,33 @@ def _box_corners(dataset: Dataset) -> str | None:
     return (
         "each bbox looks like two corners. Boxes decide a prediction's size class, so APm and APl "
         "are wrong. Write [left, top, width, height]."
+    )
+
+
+@_checks.records(
+    "box-scores-mixed",
+    Scope.SCORES,
+    "warning",
+    "no bbox_score, though others have one",
+    "Their score stands in for it, which mixes two scales in one ranking. Give all a bbox_score.",
+)
+def _box_scores_mixed(category: JoinedCategory, dataset: Dataset) -> Any:
+    stated = _predictions(dataset).box_scores
+    if dataset.score_rule != "box-keypoint-mean" or stated is None or np.isnan(stated).all():
+        return False
+    return np.isnan(stated[category.poses.rows])
+
+
+@_checks.file("coordinates-coarse", Scope.STRUCTURE)
+def _coarse(dataset: Dataset) -> str | None:
+    xy = np.concatenate([c.poses.take(slice(_FEW)).xy().ravel() for c in dataset.categories])
+    xy = xy[np.isfinite(xy)].astype(np.float32)
+    # A bfloat16 is the upper half of a float32. A heatmap's grid is coarse for small numbers too.
+    if (xy.view(np.uint32) & 0xFFFF).any() or (xy >= 256).sum() < 20 or not (xy % 1).any():
+        return None
+    return (
+        "the coordinates look rounded to bfloat16, which moves them by up to 1 px from 256 px, and "
+        "by 2 px from 512. That lowers every figure. Decode the keypoints in float32."
     )
 
 

@@ -70,9 +70,12 @@ def in_overfull_image(images: Ints, most: int) -> Any:
 def look_like_corners(boxes: Floats, bounds: Floats) -> bool:
     """Whether boxes fit the bounds of their poses better as two corners than as sizes."""
     known = ~np.isnan(boxes + bounds).any(axis=1)
-    boxes, far = boxes[known], bounds[known, 2:]
+    boxes, bounds = boxes[known], bounds[known]
     if len(boxes) < 5 or (boxes[:, 2:] < boxes[:, :2]).any():
         return False
-    as_corners = np.abs(boxes[:, 2:] - far).sum(axis=1)
-    as_sizes = np.abs(boxes[:, :2] + boxes[:, 2:] - far).sum(axis=1)
-    return bool((as_corners < as_sizes / 2).mean() > 0.5)
+    far_corners = np.array([boxes[:, 2:], boxes[:, :2] + boxes[:, 2:]])
+    margins, near_margins = far_corners - bounds[:, 2:], bounds[:, :2] - boxes[:, :2]
+    as_corners, as_sizes = np.abs(margins).sum(axis=2)
+    # A loose box, as for a crop, is wide of its pose but centred on it.
+    off_centre, off_centre_as_sizes = np.abs(margins - near_margins).sum(axis=2)
+    return bool(((as_corners < as_sizes / 2) & (off_centre < off_centre_as_sizes)).mean() > 0.5)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from posegauge._utils.arrays import Ints, offsets_of
-from posegauge._utils.text import listed, quoted
+from posegauge._utils.text import counted, listed, quoted
 from posegauge.dataset.joining.names import AMBIGUOUS, UNKNOWN, by_name, frame_of, is_made_up
 from posegauge.formats.video_frames import VideoFrames, frames_of
 from posegauge.model.images import Images
@@ -86,7 +86,34 @@ def _by_frame(frames: VideoFrames, images: Images, source: str, assume: bool = T
         problems = [Problem("video-without-predictions", message, count=len(lacking))]
     known = [partners[name].images if name in partners else {} for name in frames.videos]
     pairs = zip(frames.video.tolist(), frames.numbers.tolist(), strict=True)
-    return np.array([known[video].get(n, UNKNOWN) for video, n in pairs], np.int64), problems
+    found = np.array([known[video].get(n, UNKNOWN) for video, n in pairs], np.int64)
+    return found, problems + _cut_short(frames, known, source)
+
+
+def _cut_short(
+    frames: VideoFrames, labelled: Sequence[Mapping[int, int]], source: str
+) -> list[Problem]:
+    """Of the videos whose predictions list every frame from the first, those that end too soon."""
+    counts, last = (
+        np.bincount(frames.video, minlength=len(labelled)),
+        np.full(len(labelled), -1, np.int64),
+    )
+    np.maximum.at(last, frames.video, frames.numbers)
+    beyond = {
+        video: count
+        for video in np.flatnonzero((counts > 1) & (counts == last + 1)).tolist()
+        if (count := sum(number > last[video] for number in labelled[video]))
+    }
+    if not beyond:
+        return []
+    first, total = next(iter(beyond)), int(sum(beyond.values()))
+    message = (
+        f"{source}: the predictions end before the labels do, which leaves "
+        f"{counted(total, 'labelled frame')} without any; those for {quoted(frames.videos[first])} "
+        f"end at frame {last[first]:,}. Check that the file is whole, and that the model ran on "
+        "the whole video."
+    )
+    return [Problem("video-cut-short", message, count=total)]
 
 
 def _labelled_videos(images: Images) -> tuple[dict[str, _Video], dict[str, _Video]]:

@@ -18,6 +18,7 @@ from posegauge.model.names import fold
 
 UNKNOWN, AMBIGUOUS = -1, -2
 _ROBOFLOW = re.compile(r"_(jpe?g|png|bmp|webp)\.rf\.[0-9A-Za-z]+")
+_UPLOADED = str.maketrans(" ", "_", "()[]")
 _LAST_NUMBER = re.compile(r"([0-9]{1,18})[^0-9]*$")
 
 Parts = tuple[str, ...]
@@ -32,6 +33,8 @@ def _parts(name: str) -> Parts:
 
 def _original_stem(name: str) -> str:
     stem = _ROBOFLOW.sub("", without_extension(name)).casefold()
+    # Label Studio stores an upload with underscores for spaces, and without brackets.
+    stem = stem.translate(_UPLOADED)
     return stem.lstrip("0") if stem.isdigit() else stem
 
 

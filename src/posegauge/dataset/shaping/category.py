@@ -56,10 +56,12 @@ def with_poses(
         dataset.protocol,
         settings.threads,
     )
-    if settings.oks_nms is not None and len(category.truths):
-        if not category.skeleton.sigmas:
+    sigmas = category.skeleton.sigmas
+    # A category without truths is not scored, unless there are none at all, as in convert.
+    if settings.oks_nms is not None and (sigmas or len(category.truths) or not len(dataset.truth)):
+        if not sigmas:
             raise refusal("sigmas-missing", "--oks-nms needs sigmas. Give --skeleton or --sigmas.")
-        kept = survivors(poses, np.array(category.skeleton.sigmas), settings.oks_nms)
+        kept = survivors(poses, np.array(sigmas), settings.oks_nms)
         poses, spans = poses.take(kept), spans.take(kept)
     return replace(category, poses=poses, pose_extents=spans)
 

@@ -6,16 +6,17 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from posegauge._utils.text import counted, quoted
+from posegauge._utils.text import counted, listed, quoted
 from posegauge.model.ids import Id
 from posegauge.model.inputs import GroundTruth
 from posegauge.model.problems import InputError, Problem, refusal
 from posegauge.model.selection import joined, keypoint_names, with_keypoints
+from posegauge.projects.deeplabcut.splits import as_merged
 from posegauge.projects.tables import read_table, tables_among, truth_of
 
 _PREFIX = "CollectedData_"
@@ -62,23 +63,23 @@ class Labels:
                 f"{training_set} has lost its copy of the labels, so those in labeled-data are "
                 "used. Labels that were corrected since the training change the figures."
             )
-            # DeepLabCut sorts the rows when it makes that copy.
-            rows = sorted(self.today.images.ids.tolist(), key=lambda name: str(name).split("/"))
+            rows = as_merged(self.today.images.ids.tolist())
             return RunLabels(self.today, rows, True, (Problem("run-labels-missing", message),))
         table = read_table(next((file for file in files if file.stem == self._stem), files[0]))
         truth = self._with_limbs(truth_of(table, (self._folder,)))
         return RunLabels(truth, table.picture_ids().tolist(), False, self._changes(truth))
 
     def _gathered(self, files: list[Path]) -> GroundTruth:
-        parts = []
+        read = {}
         for file in files:
             try:
-                parts.append(truth_of(read_table(file), (self._folder,)))
+                read[file] = truth_of(read_table(file), (self._folder,))
             except InputError as error:
                 # The labelling window saves a file even for a video that nobody has labelled.
                 if error.code != "no-instances":
                     raise
-        if not parts:
+        copies = _copies(read)
+        if not (parts := [truth for file, truth in read.items() if file not in copies]):
             raise refusal(
                 "no-annotations",
                 f"{self._folder} has no labels in labeled-data/VIDEO/{self._stem}.h5 or .csv. "
@@ -89,7 +90,8 @@ class Labels:
         # DeepLabCut too leaves out the bodyparts that the settings no longer name.
         names = [name for name in dict.fromkeys(map(str, stated)) if name in keypoint_names(parts)]
         truth = with_keypoints(truth, names) if names else truth
-        return self._with_limbs(replace(truth, source=str(folder), path=folder))
+        warnings = (*truth.warnings, *copies.values())
+        return self._with_limbs(replace(truth, source=str(folder), path=folder, warnings=warnings))
 
     def _listed(self, key: str) -> list[Any]:
         value = self._settings.get(key)
@@ -131,6 +133,24 @@ class Labels:
             "run deeplabcut.create_training_dataset, then train and evaluate again."
         )
         return (Problem("labels-changed", message, count=len(frames), examples=tuple(frames[:5])),)
+
+
+def _copies(read: Mapping[Path, GroundTruth]) -> dict[Path, Problem]:
+    """The files whose rows are about another video's folder, which has labels of its own."""
+    about = {
+        file: {PurePosixPath(record["file_name"]).parent.name for record in truth.images.records}
+        for file, truth in read.items()
+    }
+    originals = {file.parent.name for file, folders in about.items() if file.parent.name in folders}
+    return {
+        file: Problem(
+            "labels-copy-skipped",
+            f"{file} is left out. Its rows are for the images in {listed(sorted(folders))}, whose "
+            "own labels are used. If it is a backup, move it out of labeled-data.",
+        )
+        for file, folders in about.items()
+        if file.parent.name not in folders and folders <= originals
+    }
 
 
 def _poses_by_image(truth: GroundTruth, names: list[str]) -> dict[Id, set[bytes]]:

@@ -61,7 +61,7 @@ class Snapshot:
 def open_project(config: Config) -> Project:
     folder, settings = config.folder, read_settings(config.path)
     labels = Labels(folder, settings)
-    options = _options(settings, config)
+    options, doubts = _options(settings, config)
     # With a modelprefix, the results lie one folder deeper.
     results = ("evaluation-results*", "*/evaluation-results*", "eval_prefix" in settings and "*")
     shuffles = sorted({s for r in results if r for s in folder.glob(f"{r}/iteration-*/*shuffle*/")})
@@ -71,7 +71,7 @@ def open_project(config: Config) -> Project:
             _names(snapshot, folder),
             snapshot.path,
             options,
-            partial(_contents, snapshot, folder, labels),
+            partial(_contents, snapshot, folder, labels, doubts),
             lambda: labels.today,
             has_poses=snapshot.has_poses,
         )
@@ -110,15 +110,22 @@ def open_project(config: Config) -> Project:
     )
 
 
-def _options(settings: Mapping[str, Any], config: Config) -> Options:
+def _options(settings: Mapping[str, Any], config: Config) -> tuple[Options, tuple[Problem, ...]]:
     if (stated := settings.get("pcutoff")) is None:
-        return Options(protocol="deeplabcut")
-    if not 0 <= (cutoff := as_number(stated)) <= 1:
+        return Options(protocol="deeplabcut"), ()
+    cutoffs = [as_number(value) for value in (stated if isinstance(stated, list) else [stated])]
+    if isinstance(stated, dict) or len(set(cutoffs)) > 1:
+        message = (
+            f"{config.path} has a pcutoff for each bodypart, but posegauge takes one for all: 0.6, "
+            "or that of --cutoff. The figures for confident points are therefore not DeepLabCut's."
+        )
+        return Options(protocol="deeplabcut"), (Problem("cutoff-per-bodypart", message),)
+    if not cutoffs or not 0 <= cutoffs[0] <= 1:
         raise refusal(
             "structure-invalid",
             f"{config.path}: pcutoff is {quoted(stated)}. Write one number from 0 to 1, as in 0.6.",
         )
-    return Options(protocol="deeplabcut", cutoff=cutoff)
+    return Options(protocol="deeplabcut", cutoff=cutoffs[0]), ()
 
 
 def _snapshots(folder: Path) -> Iterator[Snapshot]:
@@ -148,7 +155,9 @@ def _names(snapshot: Snapshot, project: Path) -> tuple[str, ...]:
     )
 
 
-def _contents(snapshot: Snapshot, project: Path, labels: Labels) -> Contents:
+def _contents(
+    snapshot: Snapshot, project: Path, labels: Labels, doubts: tuple[Problem, ...]
+) -> Contents:
     iteration = project / "training-datasets" / snapshot.iteration
     training_set = iteration / f"UnaugmentedDataSet_{snapshot.task}"
     if not training_set.is_dir():
@@ -169,7 +178,7 @@ def _contents(snapshot: Snapshot, project: Path, labels: Labels) -> Contents:
         sides, errors = Sides(truth, None), read_errors(snapshot.path, truth, rows)
         warnings += (poses_absent(snapshot.stem),)
     division = _division(snapshot, training_set, orders, sides.images)
-    warnings += division.warnings
+    warnings += division.warnings + doubts
     splits = {s: sides.on(frames) for s, frames in division.frames.items()}
     return Contents(splits, warnings, partial(_stored, snapshot, sides, warnings), errors)
 

@@ -29,10 +29,18 @@ def read_division(path: Path, orders: Sequence[Sequence[Id]], scored: set[Id]) -
         ValueError: with the reason, if the split cannot be known.
     """
     names, train, test = _read(path)
-    for rows in sorted(orders, key=lambda rows: len(rows) != len({*train, *test})):
-        if max(train + test) < len(rows) and names <= {_ending(rows[row]) for row in train}:
-            trained, tested = ({rows[row] for row in part} & scored for part in (train, test))
-            return _division(trained, tested, _left_over(path, len(scored - trained - tested)))
+    fitting = [
+        rows
+        for rows in sorted(orders, key=lambda rows: len(rows) != len({*train, *test}))
+        if max(train + test) < len(rows) and names <= {_ending(rows[row]) for row in train}
+    ]
+    if fitting:
+        trained, tested = ({fitting[0][row] for row in part} & scored for part in (train, test))
+        warnings = _left_over(path, len(scored - trained - tested))
+        rivals = [r for r in fitting[1:] if len(r) == len(fitting[0]) and list(r) == as_merged(r)]
+        if any({rows[row] for row in test} & scored != tested for rows in rivals):
+            warnings += (_in_doubt(path),)
+        return _division(trained, tested, warnings)
     message = (
         f"The row numbers in {path} no longer fit the labels, which were rewritten since. Its "
         "training frames are found by name instead, and all others count as test frames. "
@@ -43,11 +51,25 @@ def read_division(path: Path, orders: Sequence[Sequence[Id]], scored: set[Id]) -
     return _division(trained, tested, (Problem("split-outdated", message),))
 
 
+def as_merged(frames: Sequence[Id]) -> list[Id]:
+    """The order in which DeepLabCut writes a training set's labels."""
+    return sorted(frames, key=lambda name: str(name).split("/"))
+
+
 def _division(trained: set[Id], tested: set[Id], warnings: tuple[Problem, ...]) -> Division:
     if not trained and not tested:
         raise ValueError("it is for other frames than the labels have")
     frames: dict[Split, set[Id]] = {"train": trained, "test": tested}
     return Division({split: found for split, found in frames.items() if found}, warnings)
+
+
+def _in_doubt(path: Path) -> Problem:
+    message = (
+        f"{path} gives the split by row numbers only, and the labels and the predictions list "
+        "their frames in different orders. The labels seem to have been reordered, so training "
+        "frames may count as test frames. Restore their order, or evaluate a new shuffle."
+    )
+    return Problem("split-in-doubt", message)
 
 
 def _left_over(path: Path, count: int) -> tuple[Problem, ...]:
