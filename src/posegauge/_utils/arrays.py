@@ -44,10 +44,10 @@ def objects(values: Sequence[Any]) -> NDArray[Any]:
 
 def rows_at(column: NDArray[Any], chosen: Any) -> NDArray[Any]:
     """``column[chosen]``; for positions, ``take`` copies whole rows and is twice as fast."""
-    by_position = isinstance(chosen, np.ndarray) and chosen.dtype.kind == "i"
-    return (
-        column.take(chosen, axis=0) if by_position and column.flags.c_contiguous else column[chosen]
-    )
+    if isinstance(chosen, np.ndarray) and chosen.dtype.kind == "i" and column.flags.c_contiguous:
+        return np.asarray(column.take(chosen, axis=0))
+    rows: NDArray[Any] = column[chosen]
+    return rows
 
 
 def run_starts(*columns: NDArray[Any]) -> Ints:

@@ -67,7 +67,7 @@ def scan_document(
     Its "images" are ``ScannedImages`` if each has an id.
     """
     # What is scanned is cut out. A stand-in shows whether it really was the document's own.
-    stand_in, rest, position = os.urandom(8).hex(), [], 0
+    stand_in, rest, position = os.urandom(8).hex(), list[Any](), 0
     found: dict[str, Any] = {}
     wanted = {"annotations", "images"}
     while wanted and (member := _next_member(source, position, wanted)):

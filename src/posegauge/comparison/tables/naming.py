@@ -60,8 +60,9 @@ def _by_arguments(arguments: Sequence[Any]) -> dict[str, list[Any]]:
     named = [model for argument in arguments for model in _named(argument)]
     defaults = iter(_default_names(seeds[0] for name, seeds in named if name is None))
     chosen, models = {name for name, _ in named}, dict[str, list[Any]]()
-    for name, seeds in named:
-        if name is None and (name := next(defaults)) in chosen:
+    for given, seeds in named:
+        name = next(defaults) if given is None else given
+        if given is None and name in chosen:
             raise refusal(
                 "option-invalid",
                 f"{name!r} is the name of one model and of another's file. Name both: the same "
