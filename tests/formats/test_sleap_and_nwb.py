@@ -199,6 +199,56 @@ def test_an_analysis_file_in_any_order_of_axes(tmp_path, tracked, form):
     )
 
 
+@pytest.mark.parametrize(
+    "saved_again",
+    [
+        lambda text: text,
+        lambda text: _german(text),
+        lambda text: (
+            "Cage 3\r\n\r\n" + text.replace("\n", "\r\n").replace("ann", '"ann"') + ",,\r\n"
+        ),
+    ],
+)
+def test_an_analysis_csv(tmp_path, tracked, saved_again):
+    file = tmp_path / "labels.v001.000_clip.analysis.csv"
+    sleap_io.save_csv(tracked[0], str(file))
+    file.write_text(saved_again(file.read_text()))
+    predictions = posegauge.load_predictions(file)
+    gt = saved(tmp_path / "gt.slp", (CLIP, 3, label(3), label(3, 1)))
+    assert recall(gt, file) == (0.5, set())
+    assert (len(predictions), set(predictions.tracks)) == (15, {"ann", "bob"})
+    assert (
+        posegauge.measure_distances(saved(gt, (CLIP, 4, label(4))), file).metrics["coverage"]
+        == 2 / 3
+    )
+
+
+def _german(text):
+    header, _, rows = text.replace(",", ";").partition("\n")
+    return f"{header}\n{rows.replace('.', ',')}"
+
+
+def test_an_analysis_csv_that_is_cut_off_or_holds_two_videos(tmp_path, tracked):
+    sleap_io.save_csv(tracked[0], str(file := tmp_path / "a.csv"))
+    text = file.read_text()
+    file.write_text(text[:-30])
+    assert "is whole" in str(refusal(posegauge.load_predictions, file))
+    file.write_text(text + text.partition("\n")[2])
+    assert refusal(posegauge.load_predictions, file).code == "frame-repeated"
+
+
+def test_a_video_of_the_same_name_in_the_next_folder_is_named(tmp_path):
+    def cage(folder):
+        return sleap_io.Video(f"{folder}/cage.mp4", open_backend=False)
+
+    gt = saved(tmp_path / "gt.slp", (cage("/lab/day1"), 0, label(0)))
+    for folder, expected in (("/lab/day2", {"video-assumed"}), ("/moved/day1", set())):
+        assert recall(gt, saved(tmp_path / "a.slp", (cage(folder), 0, found(0)))) == (
+            1,
+            expected,
+        )
+
+
 def test_labels_in_an_analysis_file_are_no_predictions(tmp_path):
     file = tmp_path / "a.h5"
     sleap_io.save_analysis_h5(labels((CLIP, 0, found(0)), (CLIP, 2, label(2))), str(file))

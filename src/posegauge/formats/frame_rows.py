@@ -5,6 +5,7 @@ Like the scanner it explains nothing: whatever is unusual is left to the general
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -18,12 +19,22 @@ from posegauge.formats.source import Source
 _BLOCK = 2**22
 
 
-def scan(source: Source, start: int, width: int, separator: bytes) -> tuple[Ints, Floats] | None:
-    """The frame numbers, and the ``width`` numbers behind each, from the byte ``start`` on."""
+def scan(
+    source: Source, start: int, width: int, separator: bytes, names: list[bytes] | None = None
+) -> tuple[Ints, Floats] | None:
+    """The frame numbers, and the ``width`` numbers behind each, from the byte ``start`` on.
+
+    With ``names``, each row begins with one, which is added to that list.
+    """
+    name = re.compile(rb'(?m)^([^"\n%b]*)%b' % ((re.escape(separator),) * 2))
     numbers, values = np.empty(0, np.int64), np.empty((0, width))
     done, marks = 0, set[bytes]()
     blocks = track(_lines(source, start), "Reading", -((start - source.size) // _BLOCK))
     for block in blocks:
+        if names is not None:
+            pieces = name.split(block)
+            names += pieces[1::2]
+            block = b"".join(pieces[::2])
         if separator != b",":
             marks |= {mark for mark in (b",", b".") if mark in block}
             block = block.translate(bytes.maketrans(b"," + separator, b".,"))
@@ -32,7 +43,7 @@ def scan(source: Source, start: int, width: int, separator: bytes) -> tuple[Ints
         rows = _rows(block, width + 1)
         if rows is None:
             rows = _rows(_blanks_spelled(block), width + 1)
-        if rows is None or len(marks) > 1 or not _are_frame_numbers(rows[:, 0]):
+        if rows is None or len(marks) > 1 or not are_frame_numbers(rows[:, 0]):
             return None
         if done + len(rows) > len(numbers):
             # Growing in place spares a pass over the file to count its lines.
@@ -73,5 +84,5 @@ def _rows(block: bytes, width: int) -> Floats | None:
     return values.reshape(-1, width) if np.all(stretches[:, 0] == width) else None
 
 
-def _are_frame_numbers(column: Floats) -> bool:
+def are_frame_numbers(column: Floats) -> bool:
     return bool(((column >= 0) & (column < 2**53) & (column == np.floor(column))).all())

@@ -1,36 +1,53 @@
-"""SLEAP's analysis file: one video's tracks, as an array over all frames."""
+"""SLEAP's analysis file: one video's tracks, in HDF5 or as CSV."""
 
 from __future__ import annotations
 
 import json
-from typing import Any
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from posegauge._utils.arrays import Flags, Floats
+from posegauge._utils.arrays import Flags, Floats, Ints, objects
 from posegauge._utils.text import counted
-from posegauge.formats import hdf5, sleap_videos
-from posegauge.formats.pose_table import PoseTable, have_position
+from posegauge.formats import hdf5, sleap_csv, sleap_videos
+from posegauge.formats.pose_table import FramePictures, Picture, PoseTable, have_position
 from posegauge.formats.readers import Request
 from posegauge.formats.source import Source
+from posegauge.formats.video_frames import VideoFrames
 from posegauge.model.problems import Problem
 from posegauge.model.skeleton import Skeleton
 
 _WANTED = ("frame", "track", "node", "xy")
 _USUAL = ("track", "xy", "node", "frame")
 _UNTRANSPOSED = ("frame", "node", "xy", "track")
+# As in "labels.v001.000_clip.analysis.csv".
+_AROUND_THE_VIDEO = re.compile(r"(?i)^.*?\.\d{3}_|(\.analysis)?\.(csv|tsv|txt)(\.gz)?$")
+
+
+class _Instances(NamedTuple):
+    frames: Ints
+    tracks: NDArray[Any] | None
+    points: Floats
+    scores: Floats
 
 
 def takes(source: Source) -> bool:
+    if source.suffix in (".csv", ".tsv", ".txt"):
+        return not source.path.is_dir() and bool(sleap_csv.HEADER.search(source.head))
     return hdf5.holds(source, "tracks", "node_names")
 
 
 def read(source: Source, request: Request) -> PoseTable:
+    if sleap_csv.HEADER.search(source.head):
+        return _from_csv(source, request.predictions)
     with hdf5.opened(source, "SLEAP analysis file") as store:
-        return _pose_table(store, request.predictions, source)
+        return _from_hdf5(store, request.predictions, source)
 
 
-def _pose_table(store: Any, predicted: bool, source: Source) -> PoseTable:
+def _from_hdf5(store: Any, predicted: bool, source: Source) -> PoseTable:
     names, axes = hdf5.texts(store, "node_names"), _axes(store, "tracks", _WANTED)
     sizes = dict(zip(axes, store["tracks"].shape, strict=True))
     if (sizes["xy"], sizes["node"]) != (2, len(names)):
@@ -38,26 +55,66 @@ def _pose_table(store: Any, predicted: bool, source: Source) -> PoseTable:
     frames, slots, points, scores = _instances(store, axes)
     if not len(points):
         raise source.refusal("no-instances", "has no instances.")
-    # A hand-labelled instance has no scores. In the oldest files nothing has.
-    by_model = ~(np.isnan(scores) & np.isnan(points[:, :, 2]).all(axis=1))
+    # In the oldest files nothing has a score.
     if "point_scores" not in store:
-        by_model[:], points[:, :, 2] = True, 1.0
+        points[:, :, 2] = 1.0
+    tracks = np.array(hdf5.texts(store, "track_names"), object)
+    video = _video(store, source)
+    return _pose_table(
+        _Instances(frames, tracks[slots] if len(tracks) else None, points, scores),
+        Skeleton(tuple(names), limbs=_limbs(store, len(names))),
+        np.arange(sizes["frame"], dtype=np.int64),
+        lambda numbers: sleap_videos.pictures_of([video], 0 * numbers, numbers, None, source),
+        predicted,
+        source,
+    )
+
+
+def _from_csv(source: Source, predicted: bool) -> PoseTable:
+    """The file does not name its video, but SLEAP puts that into the file's name."""
+    rows = sleap_csv.read_rows(source)
+    if not (present := have_position(rows.points).any(axis=1)).any():
+        raise source.refusal("no-instances", "has no instances.")
+    tracks = objects([track or None for track in rows.tracks])
+    columns = rows.frames, tracks, rows.points, rows.scores
+    found = _Instances(*(columns if present.all() else (column[present] for column in columns)))
+    video = _AROUND_THE_VIDEO.sub("", source.path.name)
+    return _pose_table(
+        found if any(rows.tracks) else found._replace(tracks=None),
+        Skeleton(tuple(rows.keypoints)),
+        np.unique(rows.frames),
+        lambda numbers: FramePictures(VideoFrames((video,), ({},), 0 * numbers, numbers, None)),
+        predicted,
+        source,
+    )
+
+
+def _pose_table(
+    found: _Instances,
+    skeleton: Skeleton,
+    listed: Ints,
+    pictures_of: Callable[[Ints], Sequence[Picture]],
+    predicted: bool,
+    source: Source,
+) -> PoseTable:
+    # A hand-labelled instance has no scores.
+    by_model = ~(np.isnan(found.scores) & np.isnan(found.points[:, :, 2]).all(axis=1))
     predicted = predicted if (by_model == predicted).any() else not predicted
     if not (chosen := by_model == predicted).all():
-        frames, slots, points, scores = (c[chosen] for c in (frames, slots, points, scores))
+        tracks = None if found.tracks is None else found.tracks[chosen]
+        found = _Instances(found.frames[chosen], tracks, found.points[chosen], found.scores[chosen])
     if not predicted:
-        points[:, :, 2] = 2
-    numbers = np.arange(sizes["frame"], dtype=np.int64) if predicted else np.unique(frames)
-    tracks = hdf5.texts(store, "track_names")
+        found.points[:, :, 2] = 2
+    numbers = listed if predicted else np.unique(found.frames)
     return PoseTable(
         source.name,
-        sleap_videos.pictures_of([_video(store, source)], 0 * numbers, numbers, None, source),
-        np.searchsorted(numbers, frames),
-        points,
-        Skeleton(tuple(names), limbs=_limbs(store, len(names))),
+        pictures_of(numbers),
+        np.searchsorted(numbers, found.frames),
+        found.points,
+        skeleton,
         predicted,
-        scores=None if np.isnan(scores).all() else scores,
-        tracks=np.array(tracks, object)[slots] if tracks else None,
+        scores=None if np.isnan(found.scores).all() else found.scores,
+        tracks=found.tracks,
         picture_folders=(source.path.absolute().parent,),
         warnings=_labels_left_out(by_model, source) if predicted else (),
     )

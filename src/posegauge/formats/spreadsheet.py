@@ -53,7 +53,7 @@ def read_frame(source: Source) -> Frame:
     return Frame(
         ["/".join(filter(None, row[: used[0]])) for _, row in data],
         table.columns,
-        _numbers(data, used, source),
+        numbers_in(data, used, source),
         ["".join(row[last:][:1]).lower() for _, row in data] if table.has_sets else None,
         warnings,
     )
@@ -86,14 +86,8 @@ def _table(text: str, source: Source) -> _Table:
             "no 'bodyparts' header row. A DeepLabCut or Lightning Pose CSV begins with the rows "
             "scorer, bodyparts and coords.",
         )
-    reader = csv.reader(
-        io.StringIO(text, newline=None), delimiter=separator[1], skipinitialspace=True
-    )
-    try:
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    except csv.Error as error:
-        raise source.refusal("structure-invalid", f"line {reader.line_num}: {error}.") from None
-    rows = [(line, row) for line, row in rows if any(row) and not row[0].startswith("#")]
+    rows = rows_of(text, separator[1], source)
+    rows = [(line, row) for line, row in rows if not row[0].startswith("#")]
     # A note under the table is no row of it. Without its line break it may be a row's beginning.
     while rows and text.endswith(("\n", "\r")) and _is_note(rows[-1][1]):
         rows.pop()
@@ -112,6 +106,16 @@ def _table(text: str, source: Source) -> _Table:
         any(cell.lower() == "set" for row in headers.values() for cell in row[used[-1] + 1 :][:1]),
         [(line, row) for line, row in rows[start:] if _first(row) not in _HEADERS],
     )
+
+
+def rows_of(text: str, separator: str, source: Source) -> Rows:
+    """The rows that are not empty."""
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    try:
+        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+    except csv.Error as error:
+        raise source.refusal("structure-invalid", f"line {reader.line_num}: {error}.") from None
+    return [(line, row) for line, row in rows if any(row)]
 
 
 def _headers(rows: Rows, source: Source) -> dict[str, list[str]]:
@@ -188,7 +192,7 @@ def _has_decimals(cell: str) -> bool:
     return bool(re.search(r"[.,]\d|\de", cell))
 
 
-def _numbers(data: Rows, used: list[int], source: Source) -> Floats:
+def numbers_in(data: Rows, used: list[int], source: Source) -> Floats:
     cells = [row[column] if column < len(row) else "" for _, row in data for column in used]
 
     def refuse(position: int, cause: str) -> Exception:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,10 +85,29 @@ def _by_frame(frames: VideoFrames, images: Images, source: str, assume: bool = T
             "the ground truth to those that the model ran on."
         )
         problems = [Problem("video-without-predictions", message, count=len(lacking))]
+    problems += _from_other_folders(predicted, partners, source)
     known = [partners[name].images if name in partners else {} for name in frames.videos]
     pairs = zip(frames.video.tolist(), frames.numbers.tolist(), strict=True)
     found = np.array([known[video].get(n, UNKNOWN) for video, n in pairs], np.int64)
     return found, problems + _cut_short(frames, known, source)
+
+
+def _from_other_folders(
+    predicted: Mapping[str, Mapping[str, Any]], partners: Mapping[str, _Video], source: str
+) -> list[Problem]:
+    """Cameras reuse a name, as in day1/cage.mp4 and day2/cage.mp4. Moving changes more."""
+    for name, video in partners.items():
+        stated = (side.get("video_file") or "" for side in (predicted[name], video.stated))
+        one, other = (PureWindowsPath(str(file)) for file in stated)
+        both_nested = min(len(one.parts), len(other.parts)) > 1
+        if both_nested and one.parent != other.parent and one.parents[1] == other.parents[1]:
+            message = (
+                f"{source}: its video {quoted(f'{one.parent.name}/{one.name}')} is taken to be the "
+                f"ground truth's {quoted(f'{other.parent.name}/{other.name}')}, as they have the "
+                "same name. Check that both files are for the same recording."
+            )
+            return [Problem("video-assumed", message)]
+    return []
 
 
 def _cut_short(
