@@ -382,3 +382,33 @@ def test_docstring_examples(sample, monkeypatch, name):
     monkeypatch.chdir(sample)
     failed, attempted = doctest.testmod(importlib.import_module(f"posegauge.video.{name}"))
     assert attempted and not failed
+
+
+@pytest.mark.parametrize("lost", [20, 100, 300])
+def test_a_long_loss_looks_no_better_than_a_short_one(tmp_path, lost):
+    points = walking()
+    points[50 : 50 + lost] = np.nan
+    (line,) = posegauge.screen(as_csv(tmp_path / "a.csv", points)).per_video.values()
+    assert (line["absent"], line["suspect"]) == (lost / 400, lost / 400)
+
+
+def test_an_animal_that_is_mostly_away_shows_in_the_video_s_line():
+    points = two_walking()
+    points[100:, 1] = np.nan
+    (line,) = posegauge.screen(as_predictions(points)).per_video.values()
+    assert line["absent"] == 0.75
+
+
+@pytest.mark.parametrize("gap", [1, 2])
+def test_an_exchange_behind_empty_frames(gap):
+    points = two_walking()
+    points[200:] = points[200:, ::-1].copy()
+    results = [
+        {"image_id": frame, "track_id": track, "keypoints": pose.ravel().tolist(), "score": 1}
+        for frame, poses in enumerate(points)
+        for track, pose in enumerate(poses)
+        if not 200 - gap <= frame < 200
+    ]
+    images = [{"id": frame, "video_id": "v", "frame_id": frame} for frame in range(400)]
+    expected = dict.fromkeys(range(200 - gap, 200), "absent") | {200: "exchanged"}
+    assert kinds(suspects(None, {"images": images, "annotations": results})) == expected

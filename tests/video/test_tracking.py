@@ -269,3 +269,8 @@ def test_the_command_lists_and_draws_the_switches(tmp_path):
 def test_a_projects_single_images_are_not_taken_for_tracks(data):
     done = run("track", data / "projects" / "pups")
     assert (done.exit_code, "error [individuals-unordered]" in done.stderr) == (2, True)
+
+
+def test_figures_that_rest_on_few_matches_say_so():
+    assert "matches-few" in codes(scored(*files([{HERE: 1}] * 5, [{THERE: 1}] * 5)).warnings)
+    assert "matches-few" not in codes(scored(*files([{HERE: 1}] * 5, [{HERE: 1}] * 5)).warnings)

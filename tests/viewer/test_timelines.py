@@ -1,4 +1,5 @@
 import io
+import shutil
 
 import av
 import numpy as np
@@ -106,3 +107,18 @@ def test_a_file_with_labels_and_predictions_may_be_named_twice(viewing, data):
     both = data / "video" / "dance.mp4.labels.slp"
     assert "name it twice" in viewing(both).get("api/overview").json()["notes"][0]
     assert "screening" in viewing(both, both).get("api/overview").json()["tabs"]
+
+
+@pytest.mark.parametrize(
+    "videos, image_dir", [(("walk", "other"), "walk.mp4"), (("day1/walk", "day2/walk"), "day1")]
+)
+def test_the_video_of_one_file_is_not_shown_for_another(viewing, walk, tmp_path, videos, image_dir):
+    run = read(walk[1])
+    for video in map(tmp_path.joinpath, videos):
+        images = [image | {"video_id": video.name} for image in run["images"]]
+        write(video.with_suffix(".json"), run | {"images": images})
+    shutil.copy(walk[0].with_name("walk.mp4"), tmp_path / f"{videos[0]}.mp4")
+    client = viewing(posegauge.screen(tmp_path), image_dir=tmp_path / image_dir)
+    names = [video["name"] for video in client.get("api/timelines/screening/a").json()["videos"]]
+    shown = [client.get(f"frames/screening/a/{n}/3").status_code == 200 for n in range(2)]
+    assert shown == [videos[0] in name for name in names] and sum(shown) == 1

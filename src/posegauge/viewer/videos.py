@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from posegauge.evaluation.display import departure_note
 from posegauge.model.names import numbered
 from posegauge.model.skeleton import Skeleton
 from posegauge.video.screening.findings import SUSPECT
-from posegauge.video.screening.result import Screening, predictions_of
+from posegauge.video.screening.result import Screening, footage_of, predictions_of
 from posegauge.video.timeline import Timeline
 from posegauge.video.tracking.result import TrackEvaluation, dataset_of_tracks
 from posegauge.viewer.timelines import Series
@@ -84,7 +85,9 @@ class Screened:
         self._result, self.videos = result, list(result.timelines.values())
         self.notes = [warning.message for warning in result.warnings]
         # A folder's files are in memory one at a time.
-        self._photos = lru_cache(1)(lambda video: Photos(predictions_of(result, video), image_dir))
+        self._photos = lru_cache(1)(
+            lambda video: Photos(predictions_of(result, video), _place(result, video, image_dir))
+        )
 
     def figure(self, video: str) -> str:
         return number(self._result.per_video[video]["suspect"], ".1%")
@@ -94,6 +97,8 @@ class Screened:
         return (
             f"Suspect, with a score of {SUSPECT:g} or more: {line['suspect_frames']:,} of "
             f"{counted(line['frames'], 'frame')}. Exchanges of identity: {line['exchanges']:,}."
+            + f" An animal is absent in {line['absent']:.1%} of the frames."
+            * bool(line["absent"])
         )
 
     def notable(self, timeline: Timeline) -> Ints:
@@ -123,6 +128,21 @@ class Screened:
 
     def photos(self, video: str) -> Photos:
         return self._photos(video)
+
+
+def _place(result: Screening, video: str, image_dir: PathLike | None) -> Path | None:
+    """What of ``image_dir`` is meant for this video, whose file knows nothing of the others."""
+    if image_dir is None:
+        return None
+    given, footage = Path(image_dir).absolute(), Path(footage_of(result, video))
+    if len({footage_of(result, name) for name in result.timelines}) == 1:
+        return given
+    folder = given.parent if given.is_file() else given
+    # Only videos that share their name have folders in their footage's.
+    below = footage.parent.parts
+    if not below or folder.parts[-len(below) :] == below:
+        return given if given.stem == footage.name else folder
+    return folder / footage.parent if (folder / footage.parent).is_dir() else None
 
 
 def _track(name: object) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from posegauge._utils.arrays import ranges
 from posegauge.video.identities import UNTRACKED, predecessors
 from posegauge.video.screening.evidence import Evidence
-from posegauge.video.screening.findings import NONE, Check, Findings, at_instances
+from posegauge.video.screening.findings import NONE, SUSPECT, Check, Findings, at_instances
 from posegauge.video.screening.following import nearest_in_frame
 from posegauge.video.screening.geometry import mean_found, pieces
 
@@ -18,6 +18,7 @@ EXCHANGE_SCORE = 10.0
 _BRIEF_EXCHANGE = 10
 _SAME_PLACE = 0.1
 _LONG_ABSENCE = 30
+_EMPTY = 1.05 * SUSPECT
 
 
 def _exchanged(evidence: Evidence) -> Findings:
@@ -73,7 +74,9 @@ def _absent(evidence: Evidence) -> Findings:
     present = np.bincount(frames, minlength=count)
     short = np.flatnonzero(present < max(np.median(present), 1))
     places = np.append(ranges(frames[resumed] - gaps, gaps), short)
-    scores = np.append(np.repeat(scores, gaps), np.full(len(short), 1.2 * (1 - len(short) / count)))
+    # An animal that is often away may have a place to hide, but an empty frame is always suspect.
+    rarity = np.maximum(1.2 * (1 - len(short) / count), _EMPTY * (present[short] == 0))
+    scores = np.append(np.repeat(scores, gaps), rarity)
     whose = np.append(np.repeat(tracks[resumed], gaps), np.full(len(short), UNTRACKED))
     none, single = np.full(len(places), NONE), scores.astype(np.float32)
     return Findings(places, single, whose, none, none, single)

@@ -10,7 +10,7 @@ from posegauge.video.screening.findings import SUSPECT
 from posegauge.video.screening.result import Screening
 
 MOST_FRAMES = 20
-_SHARES = ("suspect", "missing", "doubted", "jitter")
+_SHARES = ("suspect", "absent", "missing", "doubted", "jitter")
 
 
 def screening_text(result: Screening, top: int = MOST_FRAMES) -> str:
@@ -22,7 +22,9 @@ def picks_text(result: Screening, picks: Sequence[Row], wanted: int) -> str:
     if len(picks) < wanted:
         lines.append(f"There are not {wanted:,} frames that show different moments.")
     if sound := sum(pick["score"] < SUSPECT for pick in picks):
-        lines.append(f"The suspect moments ran out, so {sound:,} of them look sound.")
+        lines.append(
+            f"The suspect moments ran out, so the picks include {counted(sound, 'sound frame')}."
+        )
     lines.append(
         "For SLEAP, -o FILE.slp writes a project that suggests them. For DeepLabCut, -o FILE.json "
         'writes each video\'s frames2use for extract_outlier_frames(outlieralgorithm="list").'
@@ -78,7 +80,8 @@ def _videos(result: Screening) -> str:
 def _notes(result: Screening) -> list[str]:
     lines = result.per_video.values()
     notes = [
-        "Suspect are frames that score 1 or more. Missing are points that were not found, and "
+        "Suspect are frames that score 1 or more, and absent those that lack an animal. Missing "
+        "are the found animals' points that were not found, and "
         f"doubted those with a confidence under {result.settings['cutoff']:g}. Jitter is how far "
         "a point shakes from frame to frame, in body sizes (the diagonal of a pose)."
     ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import heapq
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -57,6 +57,8 @@ def _linked(
     instances: CategoryPoses, centres: Points, times: Ints, reach: int, size: float
 ) -> Ints:
     """For each instance the one before it of the same animal, or -1."""
+    # The frame before is the last that has an animal: identities are often exchanged unseen.
+    instances = replace(instances, frames=np.cumsum(np.diff(times, prepend=times[0]) > 0))
     everyone, before = np.arange(len(instances)), predecessors(instances.tracks)
     # A track that is twice in a frame says nothing about its second instance.
     unnamed = (instances.tracks == UNTRACKED) | ((before >= 0) & (times[before] == times))

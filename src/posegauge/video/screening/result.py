@@ -22,7 +22,7 @@ from posegauge.video.screening.verdict import Verdict
 
 _ROWS_AT_ONCE = 20_000
 # A video stands out where it has thrice the median of the videos, and at least this much more.
-_NOTABLE = {"suspect": 0.02, "missing": 0.05, "doubted": 0.05, "jitter": 0.01}
+_NOTABLE = {"suspect": 0.02, "absent": 0.05, "missing": 0.05, "doubted": 0.05, "jitter": 0.01}
 
 
 class ScreenedVideo(NamedTuple):
@@ -51,9 +51,9 @@ class Screening(Document):
 
     Attributes:
         per_video: by video, the worst first: its ``frames``, the share of them that are
-            ``suspect``, its ``exchanges``, the shares of points that are ``missing`` and
-            ``doubted`` (under the cut-off), their ``jitter`` in body sizes, and in which of these
-            it ``stands_out`` from the other videos.
+            ``suspect`` and in which an animal is ``absent``, its ``exchanges``, the shares of
+            points that are ``missing`` and ``doubted`` (under the cut-off), their ``jitter`` in
+            body sizes, and in which of these it ``stands_out`` from the other videos.
         timelines: by video, the ``score`` of each frame.
 
     Example:

@@ -45,6 +45,13 @@ def _jitter(evidence: Evidence) -> float:
     return np.nan if np.isnan(bends).all() else float(np.nanmedian(bends))
 
 
+def _absent(recording: Recording) -> float:
+    """The share of frames that lack an animal, even if that is most of them."""
+    frames = np.concatenate([instances.frames for instances in recording.categories])
+    present = np.bincount(frames, minlength=len(recording.numbers))
+    return float((present < np.percentile(present[present > 0], 80, method="lower")).mean())
+
+
 def summary_of(recording: Recording, scores: Floats, tallies: Sequence[Tally]) -> Row:
     total = Tally(*np.sum(tallies, axis=0).tolist())
     numbers, exchanged = recording.numbers, scores >= EXCHANGE_SCORE
@@ -56,6 +63,7 @@ def summary_of(recording: Recording, scores: Floats, tallies: Sequence[Tally]) -
         "suspect_frames": int((scores >= SUSPECT).sum()),
         "suspect": float((scores >= SUSPECT).mean()),
         "exchanges": int((np.diff(exchanged.astype(int), prepend=0) > 0).sum()),
+        "absent": _absent(recording),
         "missing": 1 - total.found / total.points,
         "doubted": total.doubted / total.rated if total.rated else None,
         "jitter": None if np.isnan(total.jitter) else total.jitter / total.points,

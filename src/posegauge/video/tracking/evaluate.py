@@ -28,6 +28,8 @@ from posegauge.video.tracking.result import TrackEvaluation
 from posegauge.video.tracking.sides import sides_of
 from posegauge.video.tracking.totals import Totals
 
+_FEW_MATCHES = 0.1
+
 
 def evaluate_tracks(
     gt: Any, predictions: Any = None, **options: Unpack[Options]
@@ -83,7 +85,18 @@ def tracks_of(dataset: Dataset) -> TrackEvaluation:
         warnings += problems
         matches.append(clear_matches(pairs))
         totals.append(Totals.of(pairs, matches[-1], len(frames.names)))
-    return TrackEvaluation(dataset, frames, matches, reduce(add, totals), warnings)
+    total = reduce(add, totals)
+    return TrackEvaluation(dataset, frames, matches, total, warnings + _few_matches(total))
+
+
+def _few_matches(totals: Totals) -> list[Problem]:
+    matches, possible = totals.matches.sum(), min(totals.truths.sum(), totals.predictions.sum())
+    message = (
+        f"Only {matches:,} of {counted(int(totals.truths.sum()), 'label')} have a prediction with "
+        "an OKS of 0.5, so these figures say little about identities. If 'posegauge distances' "
+        "shows small errors, the sigmas or the areas are too small: try --sigmas or --area."
+    )
+    return [Problem("matches-few", message)] if matches < _FEW_MATCHES * possible else []
 
 
 def _by_coco_rules(dataset: Dataset) -> Dataset:

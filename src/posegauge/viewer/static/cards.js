@@ -80,8 +80,8 @@ export function missingPictures(images) {
   if (!missing.length) return null;
   const some = missing.length < images.length ? `${missing.length} of these ${images.length}` : "These";
   return html("p", { class: "notice" },
-    `${some} are drawn without a picture. ${missing[0].missing} Name the folder with `,
-    html("code", {}, "--image-dir"), ".");
+    `${some} are drawn without a picture. ${missing[0].missing} `,
+    html("code", {}, "--image-dir"), " says where to look.");
 }
 
 export const legend = (...roles) =>

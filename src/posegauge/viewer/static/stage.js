@@ -13,7 +13,7 @@ export class Stage {
    */
   constructor({ image, panels, frame, everything, onpoint = () => {}, onclick = () => {} }) {
     Object.assign(this, { image, panels, frame, everything, onpoint, onclick });
-    this.note = html("p", { class: "stage-note" }, image.missing && `${image.missing} Name the folder with --image-dir.`);
+    this.note = html("p", { class: "stage-note" }, image.missing && `${image.missing} --image-dir says where to look.`);
     this.parts = panels.map((panel, index) => this.#panel(panel, index));
     this.element = html("div", { class: "stage" }, this.parts.map((part) => part.element), this.note);
     // Until the user moves it, the view follows the size of the window.

@@ -42,7 +42,7 @@ function sideBar(tab, timeline, { model }) {
     html("h2", {}, "Video", html("span", {}, timeline.measure)),
     html("div", { class: "videos" }, timeline.videos.map(({ name, figure: number }, video) =>
       link(search({ tab, model, video }), { class: "row", "aria-current": video === timeline.video && "true" },
-        fileName(name), html("span", { class: "count" }, number)))),
+        html("span", { class: "title", title: name }, name), html("span", { class: "count" }, number)))),
     timeline.notes.filter((note) => !overview.warnings.includes(note)).map((note) => html("p", {}, note)),
     html("h2", {}, timeline.listing,
       html("span", {}, timeline.notable.length < timeline.total ? `${timeline.notable.length} of ${whole(timeline.total)}` : whole(timeline.total))),
