@@ -181,3 +181,21 @@ def test_what_has_no_meaning_is_refused_with_the_alternative(sample, tool):
         assert done.exit_code == 2
         assert "--protocol coco" in done.stderr
     assert refusal(posegauge.diagnose, *files[:2], protocol=tool).code == "protocol-unsupported"
+
+
+def test_a_score_threshold_counts_the_predictions_that_sleap_drops():
+    gt = truths([POSE, POSE], [1, 2])
+    result = posegauge.evaluate(gt, found([POSE] * 3, [0.9, 0.8, 0.7], [1, 1, 2]), protocol="sleap")
+    assert result.metrics["AP"] == exactly(1)
+    assert result.score_threshold()["precision"] == exactly(2 / 3)
+    assert result.score_threshold(precision=0.9)["score"] == 0.9
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_other_scores_are_not_the_tool_s_figure(tool):
+    def departures(**options):
+        result = posegauge.evaluate(truths([POSE]), found([POSE], [0.9]), protocol=tool, **options)
+        return result.settings["departures"]
+
+    assert departures() == []
+    assert departures(score="box-keypoint-mean", oks_nms=0.9) == ["another score rule", "OKS-NMS"]

@@ -85,3 +85,16 @@ def test_the_waterfall(sample, tmp_path):
     assert f">{document['from']:.4f}<" in picture
     assert f">{document['to']:.4f}<" in picture
     assert picture.count(f">{document['steps'][1]['change']:+.4f}<") >= 1
+
+
+def test_other_sigmas_do_not_pass_for_the_tool_s_figure(sample):
+    files = sample / "gt.json", sample / "model_a.json"
+    text = " ".join(str(posegauge.explain(*files, protocol="sleap", sigmas=0.2)).split())
+    assert "(sleap-nn 0.3.5), here with other sigmas." in text
+    assert "need not print" in text and "only beside other figures" not in text
+
+
+def test_a_pose_of_one_point_has_no_ap_to_publish():
+    gt = posegauge.GroundTruth.from_arrays([1], [[[10, 10]]], areas=[4000])
+    exact = {"image_id": [1], "keypoints": [[[10, 10, 1]]], "score": [0.9]}
+    assert "There is no AP to compare" in str(posegauge.explain(gt, exact, protocol="deeplabcut"))

@@ -6,8 +6,8 @@ import pytest
 
 import posegauge
 from posegauge.sample.project import write_project
-from tests.projects.folders import add_run, labelled_project
-from tests.support import codes, read
+from tests.projects.folders import PARTS, add_run, labelled_project, save, table, training_set
+from tests.support import codes, read, run
 
 
 @pytest.mark.parametrize("case", range(5))
@@ -47,6 +47,21 @@ def test_two_test_frames_prove_nothing(tmp_path):
     assert posegauge.evaluate_project(tmp_path, split="train").best == []
     assert result.scalars("x/")[f"x/{best['run']}/test/pixel_error"] == pytest.approx(5.5)
     assert [row["images"] for row in result.rows()] == [4, 2, 4, 2]
+
+
+def test_a_run_that_predicts_fewer_keypoints_is_not_ranked_with_the_others(tmp_path):
+    add_run(labelled_project(tmp_path), shuffle=1)
+    save(table(scale=1, parts=PARTS[:2]), add_run(tmp_path, shuffle=2))
+    result = posegauge.evaluate_project(tmp_path)
+    assert result.best == []
+    assert "(changed)" in str(result).partition("For DLC_resnet50_miceMay1shuffle2")[2]
+
+
+def test_the_files_of_a_project_say_that_they_pool_its_splits(tmp_path):
+    file = add_run(labelled_project(tmp_path))
+    labels = training_set(tmp_path) / "CollectedData_me.csv"
+    assert "training frames" in run("evaluate", labels, file, "--protocol", "deeplabcut").stdout
+    assert "training frames" not in run("evaluate", tmp_path, "--per-keypoint").stdout
 
 
 @pytest.mark.parametrize("module", ["evaluate", "loading", "result"])

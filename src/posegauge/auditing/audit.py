@@ -140,9 +140,9 @@ def _bounds(
     for model in models:
         if (tool := model.protocol.tool) is not None:
             model = under(model, coco_beside(model.protocol))
-            notes.append(
+            notes += [
                 f"AP is by COCO's rules here, as those of {tool.title} cannot ignore an annotation."
-            )
+            ] * bool(suspects)
         try:
             evaluation = evaluation_of(model)
         except InputError as error:

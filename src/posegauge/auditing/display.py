@@ -10,11 +10,11 @@ from posegauge.auditing.findings import SUSPECT
 from posegauge.auditing.result import Audit
 from posegauge.evaluation.display import departure_note
 
-_SHOWN = 20
+_SHOWN, _NEXT = 20, 3
 
 
 def audit_text(audit: Audit, top: int | None = None) -> str:
-    shown = audit.findings[: _SHOWN if top is None else top]
+    shown = audit.findings[: min(len(audit.suspects) + _NEXT, _SHOWN) if top is None else top]
     sure = min(len(audit.suspects), len(shown))
     entries = [_entry(rank, finding) for rank, finding in enumerate(shown, 1)]
     weak = f"Scores under {SUSPECT} are no suspects, only the next in line:"

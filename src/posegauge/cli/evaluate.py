@@ -12,7 +12,7 @@ from posegauge.cli.output import print_json, print_problems, say
 from posegauge.evaluation.display import grid
 from posegauge.evaluation.keypoint_display import keypoint_text
 from posegauge.evaluation.result import dataset_of
-from posegauge.evaluation.tool_notes import tool_hint
+from posegauge.evaluation.tool_notes import split_hint, tool_hint
 
 
 @click.command("evaluate")
@@ -92,7 +92,7 @@ def command(
                 "sigmas times", {f"{r['scale']:g}": {m: r[m] for m in result.metrics} for r in rows}
             )
         )
-    blocks += filter(None, [tool_hint(dataset_of(result))])
+    blocks += filter(None, (hint(dataset_of(result)) for hint in (split_hint, tool_hint)))
     if as_json:
         print_json(document | {"warnings": [warning.to_dict() for warning in warnings]})
     else:

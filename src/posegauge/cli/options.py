@@ -117,12 +117,12 @@ _SHARED: dict[str, dict[str, Any]] = {
     "gt-format": {
         "type": _choice(FORMATS),
         "metavar": "FORMAT",
-        "help": f"One of {', '.join(FORMATS)}.",
+        "help": f"The labels' format: one of {', '.join(FORMATS)}.",
     },
     "pred-format": {
         "type": _choice(FORMATS),
         "metavar": "FORMAT",
-        "help": "The same for predictions.",
+        "help": f"The predictions' format: one of {', '.join(FORMATS)}.",
     },
     "threads": {"type": int, "metavar": "N", "help": "The result does not depend on it."},
 }

@@ -91,12 +91,12 @@ class Dataset(Value):
 
     @property
     def score_rule(self) -> str:
+        return self.settings.score or self.usual_score_rule
+
+    @property
+    def usual_score_rule(self) -> str:
         scoreless = self.predictions is not None and self.predictions.scoreless
-        return (
-            self.settings.score
-            or self.protocol.score
-            or ("keypoint-mean" if scoreless else "instance")
-        )
+        return self.protocol.score or ("keypoint-mean" if scoreless else "instance")
 
     def checked(self, scopes: Scope) -> list[Problem]:
         """The warnings for a feature that depends on these scopes. Their errors are raised."""

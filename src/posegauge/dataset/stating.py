@@ -53,8 +53,11 @@ def _departures(dataset: Dataset) -> Iterator[str]:
     usual_area = usual.area or dataset.truth.area_rule or "annotation"
     if any(c.area_chosen and c.area_rule != usual_area for c in scored):
         yield "another area rule"
-    if protocol.score and dataset.score_rule != protocol.score:
+    # A benchmark takes whatever scores a model hands in, but a tool computes its figure its way.
+    if protocol.tool and dataset.score_rule != dataset.usual_score_rule:
         yield "another score rule"
+    if protocol.tool and settings.oks_nms is not None:
+        yield "OKS-NMS"
     if any(category.left_out for category in dataset.categories):
         yield "only some of the keypoints"
     if settings.only_predicted_images:

@@ -147,8 +147,8 @@ def _reason(candidates: Candidates, labelled: Points, promise: Promise) -> Row:
     enough = factors[chances <= RISK / len(_starts(total, precision))].min(initial=factors[-1])
     needed = math.ceil(len(labelled) * enough)
     message = (
-        f"Too few labels: {right[best]:,} of its {points[best]:,} most confident points are right, "
-        f"which may be luck. At that rate it takes about {needed:,} labels, and it has "
+        f"Too few labels: {right[best]:,} of its {points[best]:,} most confident predictions are "
+        f"right, which may be luck. At that rate it takes about {needed:,} labels, and it has "
         f"{len(labelled):,}."
     )
     return reason("too-few-labels", message, needed)

@@ -9,11 +9,14 @@ import numpy as np
 from posegauge._utils.arrays import Row
 from posegauge.evaluation.matching import Matching
 from posegauge.model.arguments import invalid
+from posegauge.model.protocol import Protocol
 from posegauge.scoring.matching import HIT, IGNORED
 from posegauge.scoring.ordering import rank
 
 
-def operating_point(matchings: Sequence[Matching], level: int, target: float | None) -> Row | None:
+def operating_point(
+    matchings: Sequence[Matching], protocol: Protocol, level: int, target: float | None
+) -> Row | None:
     """The best F1, or the most recall at the target precision, over all categories together."""
     if target is not None and not 0 < target <= 1:
         raise invalid("precision", target, "above 0 and at most 1")
@@ -21,7 +24,9 @@ def operating_point(matchings: Sequence[Matching], level: int, target: float | N
     outcomes = np.concatenate([matching.matches.outcomes[0, level] for matching in matchings])
     truths = sum(int(matching.matches.counted[0].sum()) for matching in matchings)
     order = rank(scores)
-    order = order[outcomes[order] != IGNORED]
+    # A prediction that a tool's AP merely drops still passes the threshold, and is wrong.
+    if not protocol.drops_unmatched_predictions:
+        order = order[outcomes[order] != IGNORED]
     if not (outcomes == HIT).any():
         return None
     # A threshold cannot part equal scores.

@@ -108,7 +108,7 @@ class Evaluation(Summary):
 
         The dict also has the precision, recall and f1 there. None if nothing reaches the target.
         """
-        return operating_point(self._matchings, self._level(threshold), precision)
+        return operating_point(self._matchings, self._protocol, self._level(threshold), precision)
 
     def sigma_sweep(self, *, scales: Iterable[float] = SWEEP) -> list[Row]:
         """The metrics with all sigmas multiplied by each ``scale``."""

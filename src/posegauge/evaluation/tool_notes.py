@@ -28,6 +28,16 @@ def files_tool(dataset: Dataset) -> Protocol | None:
     return tool_protocol_for(predicted, dataset.truth.format)
 
 
+def split_hint(dataset: Dataset) -> str | None:
+    """DeepLabCut's files hold all labelled frames, and only the project knows their split."""
+    found = dataset.predictions
+    if found is None or found.origin or {found.format, dataset.truth.format} != {"deeplabcut"}:
+        return None
+    return (
+        "These labels may include training frames. Give the project's folder to score them apart."
+    )
+
+
 def tool_hint(dataset: Dataset) -> str | None:
     """The line that ends ``evaluate`` on a tool's own files under COCO's rules."""
     protocol = files_tool(dataset)

@@ -13,9 +13,11 @@ Table = tuple[tuple[str, ...], list[tuple[str, ...]]]
 
 
 def headline(explanation: Explanation) -> str:
+    changed = ", ".join(explanation.settings["departures"])
     return (
         f"AP is {ap_text(explanation.coco_ap)} by COCO's rules and {ap_text(explanation.tool_ap)} "
-        f"by {_whose(explanation)} ({explanation.settings['reproduces']})."
+        f"by {_whose(explanation)} ({explanation.settings['reproduces']})"
+        f"{f', here with {changed}' * bool(changed)}."
     )
 
 
@@ -69,15 +71,34 @@ def _weightiest(explanation: Explanation) -> str:
 
 
 def _to_publish(explanation: Explanation) -> str:
-    coco, tool = ap_text(explanation.coco_ap), ap_text(explanation.tool_ap)
-    beside = f"Give {tool} only beside other figures from {explanation.tool}, and name its version."
-    if tool == coco:
-        beside = f"{_whose(explanation)} figure is the same here, but need not be for other files."
-    if explanation.borrows_sigmas:
+    if explanation.coco_ap is None or explanation.tool_ap is None:
         return (
-            f"Publish COCO's AP, {coco}, and state the sigmas: they are a tool's default and were "
+            "There is no AP to compare, as one set of rules leaves no label to score; a pose of "
+            "one point, for example, spans no area. Publish the error in pixels "
+            "('posegauge distances')."
+        )
+    coco, codes = ap_text(explanation.coco_ap), {warning.code for warning in explanation.warnings}
+    if explanation.borrows_sigmas or "sigmas-for-people" in codes:
+        whose = "a tool's default" if explanation.borrows_sigmas else "for people"
+        return (
+            f"Publish COCO's AP, {coco}, and state the sigmas: they are {whose} and were "
             "not measured on this skeleton ('posegauge calibrate' does that), so no AP here "
             f"compares with one on other data. Add the error in pixels ('posegauge distances'). "
-            f"{beside}"
+            f"{_of_the_tool(explanation)}"
         )
-    return f"Publish COCO's AP, {coco}: benchmarks and papers use those rules. {beside}"
+    return (
+        f"Publish COCO's AP, {coco}: benchmarks and papers use those rules. "
+        f"{_of_the_tool(explanation)}"
+    )
+
+
+def _of_the_tool(explanation: Explanation) -> str:
+    figure = ap_text(explanation.tool_ap)
+    if explanation.settings["departures"]:
+        return (
+            f"{explanation.tool} with its defaults need not print {figure}. To explain what it "
+            "prints, give no option but --protocol."
+        )
+    if figure == ap_text(explanation.coco_ap):
+        return f"{_whose(explanation)} figure is the same here, but need not be for other files."
+    return f"Give {figure} only beside other figures from {explanation.tool}, and name its version."

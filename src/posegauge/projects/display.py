@@ -13,7 +13,7 @@ from posegauge.projects.ranking import CHANCE
 if TYPE_CHECKING:
     from posegauge.projects.result import ProjectEvaluation
 
-_NAME_WIDTH = 48
+_NAME_WIDTH, _COVERAGE_GAP = 48, 0.02
 # The tools' names for the pixel errors, which have their own rows.
 _PIXEL_ERRORS = ("rmse", "rmse_pcutoff", "distance_mean")
 _LEGEND = (
@@ -32,8 +32,18 @@ def project_text(result: ProjectEvaluation) -> str:
         names = [ranking["run"], *(rival["run"] for rival in ranking["rivals"])]
         rows = {name: runs[name]["splits"][ranking["split"]] for name in names}
         blocks += [_ranking_table(ranking, rows), wrapped(" ".join(_verdict(ranking, rows)))]
-    notes = [settings_text(e.settings) for e in list(result.evaluations.values())[-1:]]
-    return "\n\n".join([*blocks, "\n".join([wrapped(_LEGEND), *notes])])
+    return "\n\n".join([*blocks, "\n".join([wrapped(_LEGEND), *_settings(result)])])
+
+
+def _settings(result: ProjectEvaluation) -> Iterator[str]:
+    """Once, or for each group of runs that has its own."""
+    by_run = {name: settings_text(e.settings) for (name, _), e in result.evaluations.items()}
+    texts = dict.fromkeys(by_run.values())
+    for text in texts:
+        if len(texts) > 1:
+            names = ", ".join(name for name, own in by_run.items() if own == text)
+            yield "\n" + wrapped(f"For {names}:")
+        yield text
 
 
 def _run_table(run: Row, whole: bool) -> str:
@@ -91,6 +101,8 @@ def _verdict(ranking: Row, rows: dict[str, Row]) -> Iterator[str]:
         yield f"Its lead{whom} could be chance (p of {CHANCE:g} or more)."
     if any(r["shared_images"] < min(best["images"], rows[r["run"]]["images"]) for r in rivals):
         yield "The runs were not all measured on the same frames, which the test allows for."
+    if any(row["coverage"] > best["coverage"] + _COVERAGE_GAP for row in rows.values()):
+        yield "It covers fewer labelled points than a rival, and may leave out the hard ones."
     first = max(rows, key=lambda name: rows[name]["metrics"].get("AP") or 0)
     if first != ranking["run"]:
         yield f"By AP, {first} is ahead."

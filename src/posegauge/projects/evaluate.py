@@ -135,8 +135,11 @@ def _report(project: Project, run: Listing, split: Split | None, given: Options)
     ]
     entrant = None
     if judged in scored:
-        keypoints = frozenset(keypoint_names([side.truth for side in contents.splits.values()]))
-        entrant = Entrant(run, judged, keypoints, scored[judged].errors)
+        labelled = frozenset(keypoint_names([side.truth for side in contents.splits.values()]))
+        lacking = (
+            n for e in evaluations.values() for c in dataset_of(e).categories for n in c.left_out
+        )
+        entrant = Entrant(run, judged, labelled.difference(lacking), scored[judged].errors)
         warnings += _few_frames(judged, figures[judged]["images"])
     row = {"name": run.name, "cutoff": cutoff, "splits": figures}
     return _Report(row, entrant, evaluations, warnings)

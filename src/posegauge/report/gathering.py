@@ -39,6 +39,12 @@ _IN_PIXELS = Problem(
     f"report gives errors in pixels and leaves out AP and its diagnosis. "
     f"To get them too: {SIGMA_REMEDY}",
 )
+_AP_BORROWED = replace(
+    _IN_PIXELS,
+    message="The skeleton has no sigmas, which say how precisely each keypoint can be labelled, so "
+    "the report gives errors in pixels. The AP further down borrows the tool's default sigmas. "
+    f"For AP with your own, and its diagnosis: {SIGMA_REMEDY}",
+)
 
 
 @dataclass(frozen=True)
@@ -76,7 +82,7 @@ class Results:
         warnings += small_slices(self.slices)
         # A comparison says so itself.
         if self.dataset and not (self.evaluation or self.comparison):
-            warnings.append(_IN_PIXELS)
+            warnings.append(_AP_BORROWED if self.explanation else _IN_PIXELS)
         return list(dict.fromkeys(warnings))
 
     def model_names(self) -> list[str]:

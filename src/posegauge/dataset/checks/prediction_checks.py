@@ -115,8 +115,8 @@ def _score_missing(dataset: Dataset) -> str | None:
         return "this score rule needs a score or bbox_score, and the keypoints' confidences."
     if dataset.score_rule == "keypoint-mean":
         return (
-            "the keypoints have no confidences to make a score of. Give each prediction a score, "
-            "and use --score instance."
+            "the keypoints have no confidences to make a score of. Add them, or rank by each "
+            "prediction's own score with --score instance."
         )
     return (
         "no prediction has a score, and AP needs one to rank them. Add it, or use the mean "

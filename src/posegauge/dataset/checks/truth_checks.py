@@ -54,9 +54,7 @@ def _sigmas_missing(dataset: Dataset) -> str | None:
         return None
     by_tool = ""
     if (protocol := tool_protocol_for(dataset.truth.format)) and protocol.tool:
-        by_tool = (
-            f" --protocol {protocol.name} scores as {protocol.tool.title} does, with its sigmas."
-        )
+        by_tool = f" --protocol {protocol.name} takes the sigmas that {protocol.tool.title} uses."
     return (
         f"no sigmas for the {len(lacking[0].skeleton.keypoints)} keypoints of category "
         f"{listed(s.name for s in lacking)}. {SIGMA_REMEDY} Pixel errors need none: use "

@@ -25,15 +25,17 @@ _COLOURS = {"AP": ACCENT, "Lowers AP": COLOURS["miss"], "Raises AP": COLOURS["sc
 def waterfall(explanation: Explanation, *, titled: bool = False) -> Figure:
     """A ``titled`` chart can stand alone, without the page that gives its title and caption."""
     title = f"From COCO's AP to that of {explanation.settings['reproduces']}"
-    caption = "Each bar changes one rule, on top of those above it; the sizes depend on the order."
+    lines = ["Each bar changes one rule, on top of those above it; the sizes depend on the order."]
     if explanation.borrows_sigmas:
-        caption += " Both ends use the tool's sigmas."
+        lines.append("Both ends use the tool's sigmas.")
+    if changed := explanation.settings["departures"]:
+        lines.append(f"Unlike the tool's own figure, this one uses {', '.join(changed)}.")
     rows = _rows(explanation)
     most = max(row["right"] for row in rows) or 1
     ticks = {"values": [fifth / 5 for fifth in range(6)]} if most > 0.8 else {"tickCount": 5}
     x = amount("start", "AP", scale={"domain": [0, 1.14 * most], "nice": False}, axis=ticks)
     colour = named("kind", None, scale={"domain": [*_COLOURS], "range": [*_COLOURS.values()]})
-    heading = {"text": title, "subtitle": caption, "fontSize": 14, "subtitleColor": MUTED}
+    heading = {"text": title, "subtitle": lines, "fontSize": 14, "subtitleColor": MUTED}
     spec = chart(
         rows,
         width=_WIDTH,
@@ -59,7 +61,7 @@ def waterfall(explanation: Explanation, *, titled: bool = False) -> Figure:
         ],
         **({"title": heading} if titled else {}),
     )
-    return Figure("waterfall", title, caption, spec, wide=True)
+    return Figure("waterfall", title, " ".join(lines), spec, wide=True)
 
 
 def _rows(explanation: Explanation) -> list[Row]:
