@@ -203,6 +203,7 @@ def test_an_analysis_file_in_any_order_of_axes(tmp_path, tracked, form):
     "saved_again",
     [
         lambda text: text,
+        lambda text: "".join(f"x,{','.join(row.split(',')[::-1])}\n" for row in text.split()),
         lambda text: _german(text),
         lambda text: (
             "Cage 3\r\n\r\n" + text.replace("\n", "\r\n").replace("ann", '"ann"') + ",,\r\n"
@@ -217,10 +218,8 @@ def test_an_analysis_csv(tmp_path, tracked, saved_again):
     gt = saved(tmp_path / "gt.slp", (CLIP, 3, label(3), label(3, 1)))
     assert recall(gt, file) == (0.5, set())
     assert (len(predictions), set(predictions.tracks)) == (15, {"ann", "bob"})
-    assert (
-        posegauge.measure_distances(saved(gt, (CLIP, 4, label(4))), file).metrics["coverage"]
-        == 2 / 3
-    )
+    headless = posegauge.measure_distances(saved(gt, (CLIP, 4, label(4))), file)
+    assert headless.metrics["coverage"] == 2 / 3
 
 
 def _german(text):

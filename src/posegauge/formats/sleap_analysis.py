@@ -24,7 +24,7 @@ _WANTED = ("frame", "track", "node", "xy")
 _USUAL = ("track", "xy", "node", "frame")
 _UNTRANSPOSED = ("frame", "node", "xy", "track")
 # As in "labels.v001.000_clip.analysis.csv".
-_AROUND_THE_VIDEO = re.compile(r"(?i)^.*?\.\d{3}_|(\.analysis)?\.(csv|tsv|txt)(\.gz)?$")
+_AROUND_THE_VIDEO = re.compile(r"(?i)^.*?\.\d{3}_|(\.analysis)?\.[ct]sv(\.gz)?$")
 
 
 class _Instances(NamedTuple):
@@ -35,13 +35,11 @@ class _Instances(NamedTuple):
 
 
 def takes(source: Source) -> bool:
-    if source.suffix in (".csv", ".tsv", ".txt"):
-        return not source.path.is_dir() and bool(sleap_csv.HEADER.search(source.head))
-    return hdf5.holds(source, "tracks", "node_names")
+    return sleap_csv.takes(source) or hdf5.holds(source, "tracks", "node_names")
 
 
 def read(source: Source, request: Request) -> PoseTable:
-    if sleap_csv.HEADER.search(source.head):
+    if sleap_csv.takes(source):
         return _from_csv(source, request.predictions)
     with hdf5.opened(source, "SLEAP analysis file") as store:
         return _from_hdf5(store, request.predictions, source)

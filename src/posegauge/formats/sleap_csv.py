@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import dropwhile
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,11 @@ from posegauge._utils.text import quoted
 from posegauge.formats import frame_rows, spreadsheet
 from posegauge.formats.source import Source
 
-HEADER = re.compile(r'(?im)^[" ]*track[" ]*([,;\t|])[" ]*frame_idx\b[^\r\n]*(\r\n?|\n|$)')
+# The line with frame_idx, and the separator beside that cell.
+_HEADER = re.compile(
+    r'(?i)(?<![^\r\n])(?:[^\r\n]*([,;\t|]))?[" ]*frame[_ ]idx[" ]*([,;\t|\r\n])[^\r\n]*[\r\n]*'
+)
+_SUMS = {"total", "sum", "mean", "average"}
 
 
 class Rows(NamedTuple):
@@ -25,57 +30,77 @@ class Rows(NamedTuple):
     scores: Floats
 
 
+class _Header(NamedTuple):
+    text: str
+    separator: str
+    titles: list[str]
+
+    def place(self, title: str) -> int:
+        """The column with that title, or -1."""
+        folded = [own.lower().replace("frame idx", "frame_idx") for own in self.titles]
+        return folded.index(title.lower()) if title.lower() in folded else -1
+
+
+def takes(source: Source) -> bool:
+    is_table = source.suffix in (".csv", ".tsv") and not source.path.is_dir()
+    return is_table and bool(_HEADER.search(source.head))
+
+
 def read_rows(source: Source) -> Rows:
-    header = HEADER.search(source.head)
-    assert header is not None
-    titles = spreadsheet.rows_of(header[0], header[1], source)[0][1][2:]
-    tracks, frames, values = _scanned(source, header, len(titles)) or _spelled(source, len(titles))
-    _refuse_several_videos(tracks, frames, source)
-    columns = {title.lower(): place for place, title in enumerate(titles)}
-    keypoints = [title[:-2] for title in titles if title.lower().endswith(".x")]
-    if lacking := [name for name in keypoints if f"{name.lower()}.y" not in columns]:
+    found = _HEADER.search(source.head)
+    assert found is not None
+    text, separator = found[0].splitlines(keepends=True)[0], found[1] or found[2]
+    header = _Header(text, separator, spreadsheet.rows_of(text, separator, source)[0][1])
+    keypoints = [title[:-2] for title in header.titles if title.lower().endswith(".x")]
+    if lacking := [name for name in keypoints if header.place(f"{name}.y") < 0]:
         raise source.refusal("structure-invalid", f"{quoted(lacking[0])} has no column for y.")
-    wanted = [f"{name.lower()}.{axis}" for name in keypoints for axis in ("x", "y", "score")]
-    places = np.array([columns.get(title, -1) for title in (*wanted, "instance.score")])
-    values = values[:, places]
+    wanted = [f"{name}.{axis}" for name in keypoints for axis in ("x", "y", "score")]
+    places = np.array([header.place(title) for title in (*wanted, "instance.score")])
+    tracks, frames, values = _scanned(source, header, places) or _spelled(source, header, places)
+    _refuse_several_videos(tracks, frames, source)
     values[:, places < 0] = np.nan
     points = values[:, :-1].reshape(len(values), len(keypoints), 3)
     return Rows(keypoints, tracks, frames, points, values[:, -1])
 
 
 def _scanned(
-    source: Source, header: re.Match[str], width: int
+    source: Source, header: _Header, places: Ints
 ) -> tuple[list[str], Ints, Floats] | None:
     """The file as SLEAP wrote it, which may have millions of rows."""
-    start, tracks = header[0].encode(), list[bytes]()
-    if bytes(source.read(0, len(start))) != start or not start.endswith(b"\n"):
+    start, tracks = header.text.encode(), list[bytes]()
+    as_written = header.titles[:2] == ["track", "frame_idx"] and len(header.titles) > 2
+    ends = bytes(source.read(0, len(start))), bytes(source.read(source.size - 1, 1))
+    if not as_written or ends != (start, b"\n"):
         return None
-    if bytes(source.read(source.size - 1, 1)) != b"\n":
+    width = len(header.titles) - 2
+    if not (rows := frame_rows.scan(source, len(start), width, header.separator.encode(), tracks)):
         return None
-    rows = frame_rows.scan(source, len(start), width, header[1].encode(), tracks)
-    return rows and ([track.decode(errors="replace").strip() for track in tracks], *rows)
+    names = [track.decode(errors="replace").strip() for track in tracks]
+    if names and names[-1].lower() in _SUMS:
+        return None
+    return names, rows[0], rows[1].take(np.maximum(places - 2, 0), axis=1)
 
 
-def _spelled(source: Source, width: int) -> tuple[list[str], Ints, Floats]:
-    text = source.text()
-    header = HEADER.search(text)
-    assert header is not None
-    rows = spreadsheet.rows_of(text, header[1], source)
-    heads = [line for line, row in rows if [c.lower() for c in row[:2]] == ["track", "frame_idx"]]
-    data = [(line, row) for line, row in rows if line > heads[0] and line not in heads]
+def _spelled(source: Source, header: _Header, places: Ints) -> tuple[list[str], Ints, Floats]:
+    text, width = source.text(), len(header.titles)
+    rows = spreadsheet.rows_of(text, header.separator, source)
+    below = dropwhile(lambda entry: entry[1] != header.titles, rows)
+    data = [(n, row) for n, row in below if row != header.titles and row[0].lower() not in _SUMS]
     for line, row in data:
-        cut_off = len(row) < width + 2 and line == data[-1][0] and not text.endswith(("\n", "\r"))
-        if cut_off or any(row[width + 2 :]) or not "".join(row[1:2]):
+        cut_off = len(row) < width and line == data[-1][0] and not text.endswith(("\n", "\r"))
+        if cut_off or any(row[width:]):
             raise source.refusal(
                 "structure-invalid",
-                f"line {line} has no frame_idx, or has {len(row)} cells where the header has "
-                f"{width + 2}. Check that the file is whole; with decimal commas, save it with "
-                "semicolons between cells.",
+                f"line {line} has {len(row)} cells, and the header {width}. Check that the file "
+                "is whole; with decimal commas, save it with semicolons between cells.",
             )
-    values = spreadsheet.numbers_in(data, list(range(1, width + 2)), source)
+    frame, track = header.place("frame_idx"), header.place("track")
+    values = spreadsheet.numbers_in(data, [frame, *np.where(places < 0, frame, places)], source)
     if not frame_rows.are_frame_numbers(values[:, 0]):
-        raise source.refusal("number-invalid", "a frame_idx is no whole number from 0.")
-    return [row[0] for _, row in data], values[:, 0].astype(np.int64), values[:, 1:]
+        line = data[[frame_rows.are_frame_numbers(row[:1]) for row in values].index(False)][0]
+        raise source.refusal("number-invalid", f"line {line} has no whole number as its frame_idx.")
+    tracks = [row[track] if 0 <= track < len(row) else "" for _, row in data]
+    return tracks, values[:, 0].astype(np.int64), values[:, 1:]
 
 
 def _refuse_several_videos(tracks: list[str], frames: Ints, source: Source) -> None:

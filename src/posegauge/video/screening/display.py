@@ -81,7 +81,7 @@ def _notes(result: Screening) -> list[str]:
     lines = result.per_video.values()
     notes = [
         "Suspect are frames that score 1 or more, and absent those that lack an animal. Missing "
-        "are the found animals' points that were not found, and "
+        "are the points that an animal lacks, and "
         f"doubted those with a confidence under {result.settings['cutoff']:g}. Jitter is how far "
         "a point shakes from frame to frame, in body sizes (the diagonal of a pose)."
     ]
