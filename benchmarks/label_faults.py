@@ -9,19 +9,22 @@ from posegauge.model.names import mirror_pairs
 KINDS = ("displaced", "exchanged", "mirrored", "duplicate")
 
 
-def planted(gt, seed, fewest=8):
+def planted(gt, seed):
     """A COCO dict with a fault in one of twenty well-labelled instances, and the kinds by row."""
     random, gt = np.random.default_rng(seed), copy.deepcopy(gt)
     annotations, images = gt["annotations"], {image["id"]: image for image in gt["images"]}
     mirror = np.arange(len(gt["categories"][0]["keypoints"]))
     for left, right in mirror_pairs(gt["categories"][0]["keypoints"]):
         mirror[[left, right]] = right, left
+    # Without pairs nothing can be mirrored.
+    kinds = [k for k in KINDS if k != "mirrored" or (mirror != np.arange(len(mirror))).any()]
+    fewest = min(8, len(mirror))
     eligible = [
         r for r, a in enumerate(annotations) if np.count_nonzero(a["keypoints"][2::3]) >= fewest
     ]
     faults = {}
     for turn, row in enumerate(random.permutation(eligible)[: len(eligible) // 20].tolist()):
-        kind, annotation = KINDS[(turn + seed) % 4], annotations[row]
+        kind, annotation = kinds[(turn + seed) % len(kinds)], annotations[row]
         points = np.array(annotation["keypoints"], float).reshape(-1, 3)
         labelled, image = np.flatnonzero(points[:, 2]), images[annotation["image_id"]]
         xy = points[labelled, :2]
@@ -45,6 +48,38 @@ def planted(gt, seed, fewest=8):
             annotations.append(annotation)
         annotation["keypoints"], faults[row] = points.ravel().tolist(), kind
     return gt, faults
+
+
+def repeated(gt, seed, pair, share):
+    """As ``planted``, but with the same ``pair`` of keypoints exchanged in a ``share`` of all."""
+    gt, pair = copy.deepcopy(gt), list(pair)
+    points = np.array([a["keypoints"] for a in gt["annotations"]], float)
+    points = points.reshape(len(points), -1, 3)
+    eligible = np.flatnonzero(points[:, pair, 2].all(axis=1))
+    rows = np.random.default_rng(seed).permutation(eligible)[: round(share * len(points))].tolist()
+    for row in rows:
+        points[row, pair] = points[row, pair[::-1]]
+        gt["annotations"][row]["keypoints"] = points[row].ravel().tolist()
+    return gt, dict.fromkeys(rows, "exchanged")
+
+
+def predicted(gt, seed):
+    """A synthetic model that errs by 2% of the span, and loses one point in thirty.
+
+    Most lost points have a low confidence.
+    """
+    random, results = np.random.default_rng(seed), []
+    for annotation in gt["annotations"]:
+        points = np.array(annotation["keypoints"], float).reshape(-1, 3)
+        labelled, lost = points[:, 2] > 0, random.random(len(points)) < 1 / 30
+        if not labelled.any():
+            continue
+        spread = np.ptp(points[labelled, :2], axis=0).max() * np.where(lost, 0.3, 0.015)
+        points[:, :2] += random.normal(0, spread[:, None], (len(points), 2))
+        points[:, 2] = random.beta(np.where(lost, 2, 9), np.where(lost, 3, 1))
+        keypoints = (points * labelled[:, None]).ravel().tolist()
+        results.append({**annotation, "keypoints": keypoints, "score": points[:, 2].mean()})
+    return results
 
 
 def found(findings, faults):
@@ -75,10 +110,10 @@ _BODY = _SPINE | {
 }
 
 
-def animals(count, view, seed=0):
+def animals(count, view, seed=0, keypoints=tuple(_BODY)):
     """Synthetic animals that bend, rear and walk, seen from "above" or from the "side"."""
     random = np.random.default_rng(seed)
-    along, across, up, swing = np.array(list(_BODY.values())).T
+    along, across, up, swing = np.array([_BODY[name] for name in keypoints]).T
     annotations = []
     for row in range(count):
         forward = along * random.normal(1, 0.1) + random.normal(0, swing)
@@ -93,12 +128,10 @@ def animals(count, view, seed=0):
         size = 150 * random.lognormal(0, 0.08 if view == "above" else 0.35)
         xy = xy * size + random.uniform(700, 1300, 2)
         flags = 2 * (random.random(len(xy)) > 0.1)
-        keypoints = np.c_[xy * (flags > 0)[:, None], flags].round(1).ravel().tolist()
-        annotations.append(
-            {"id": row, "image_id": row // 2, "category_id": 1, "keypoints": keypoints}
-        )
+        values = np.c_[xy * (flags > 0)[:, None], flags].round(1).ravel().tolist()
+        annotations.append({"id": row, "image_id": row // 2, "category_id": 1, "keypoints": values})
     return {
         "images": [{"id": n, "width": 2000, "height": 2000} for n in range((count + 1) // 2)],
-        "categories": [{"id": 1, "name": "animal", "keypoints": list(_BODY)}],
+        "categories": [{"id": 1, "name": "animal", "keypoints": list(keypoints)}],
         "annotations": annotations,
     }

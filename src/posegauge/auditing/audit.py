@@ -128,9 +128,11 @@ def _examined(
 
 def _beside(category: JoinedCategory, model: JoinedCategory) -> JoinedCategory:
     """All the category's labels with the model's poses, NaN at keypoints that it does not have."""
-    points = np.full((len(model.poses), len(category.skeleton.keypoints), 2), np.nan)
-    points[:, shared_keypoints(category, model)] = model.poses.found_xy()
-    return replace(category, poses=model.poses.with_points(points), pose_extents=extents(points))
+    points = np.full((len(model.poses), len(category.skeleton.keypoints), 3), np.nan)
+    found = np.dstack([model.poses.found_xy(), model.poses.confidences()])
+    points[:, shared_keypoints(category, model)] = found
+    poses = model.poses.with_points(points)
+    return replace(category, poses=poses, pose_extents=extents(poses.xy()))
 
 
 def _bounds(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,14 @@ _MOST_REFERENCES = 1000
 # The log odds of a slip of one kind, before the pose is looked at; those not worth a second fit.
 _PRIOR, _HOPELESS = -5.0, -9.0
 _NUMBERS_AT_ONCE = 2**19
+# The share of the references that may have one fault in common, and yet not vouch for it.
+_PASSED_OVER = 0.2
+# A fault that recurs makes itself look usual. So where this share of the references asks for the
+# same exchange, these log odds suffice to distrust them.
+_RECURRING, _DOUBTFUL = 0.03, -6.0
+# The percentage of the references that is kept, however they look.
+_FEWEST_TRUSTED = 70
+_MOST_ROUNDS = 2
 
 
 class Case(NamedTuple):
@@ -60,11 +69,8 @@ def misfits(
         [Witness.of(model) for model in models],
         box_evidence(category),
     )
-    references = _references(chosen, counts[chosen], size)
-    # Faulty references would vouch for faults like their own, so a first round weeds them out.
-    evidence = _judge(case, references, references).evidence
-    trusted = references[evidence <= max(0, np.percentile(evidence, 80))]
-    return _findings(category, case.poses[chosen], chosen, _judge(case, chosen, trusted))
+    shapes = _trusted_shapes(case, _references(chosen, counts[chosen], size))
+    return _findings(category, case.poses[chosen], chosen, _judge(case, chosen, shapes))
 
 
 def _hindrance(keypoints: int, poses: int) -> str | None:
@@ -82,8 +88,38 @@ def _references(chosen: Ints, counts: Ints, size: int) -> Ints:
     return np.asarray(good[np.linspace(0, len(good) - 1, most).astype(np.int64)])
 
 
-def _judge(case: Case, chosen: Ints, references: Ints) -> Verdicts:
-    shapes = Shapes.learn(case.poses[references], references, case.mirror)
+def _trusted_shapes(case: Case, references: Ints) -> Shapes:
+    """Faulty references would vouch for faults like their own, so they are weeded out first."""
+    poses = case.poses[references]
+    shapes = Shapes.learn(poses, references, case.mirror)
+    for _ in range(_MOST_ROUNDS):
+        evidence, _, corrected = _judge(case, references, replace(shapes, passed_over=_PASSED_OVER))
+        recurring = _recurring(_changed(poses, corrected), evidence)
+        doubts = np.where(recurring, evidence - _DOUBTFUL, evidence)
+        trusted = doubts <= max(0, np.percentile(doubts, _FEWEST_TRUSTED))
+        shapes = Shapes.learn(poses[trusted], references[trusted], case.mirror)
+        # The few cases of a recurring fault that slip through are enough to vouch for the rest.
+        if not recurring.any():
+            break
+    return shapes
+
+
+def _recurring(changed: Flags, evidence: Floats) -> Flags:
+    """The poses that may have the same two keypoints exchanged as many others.
+
+    Whole mirrored poses do not count: everyone who is seen from behind looks like one.
+    """
+    doubtful = (evidence > _DOUBTFUL) & (changed.sum(axis=1) == 2)
+    pairs = np.unique(changed, axis=0, return_inverse=True)[1].ravel()
+    counts = np.bincount(pairs, doubtful)[pairs]
+    return np.asarray(doubtful & (counts >= max(3, _RECURRING * len(changed))))
+
+
+def _changed(poses: Points, corrected: Points) -> Flags:
+    return np.asarray((np.abs(corrected - poses) > 0) | (np.isnan(corrected) != np.isnan(poses)))
+
+
+def _judge(case: Case, chosen: Ints, shapes: Shapes) -> Verdicts:
     step = _NUMBERS_AT_ONCE // max(4 * len(case.mirror) ** 2, 2 * len(shapes.poses), 2000)
     batches = [chosen[start : start + step] for start in range(0, len(chosen), step)]
     verdicts = [
@@ -96,7 +132,7 @@ def _judge(case: Case, chosen: Ints, references: Ints) -> Verdicts:
 def _judge_batch(case: Case, truths: Ints, shapes: Shapes) -> Verdicts:
     poses, witnesses = case.poses[truths], [witness.take(truths) for witness in case.witnesses]
     fit = shapes.fit(poses, truths)
-    batch = Batch(poses, fit, case.mirror, witnesses, case.box_evidence[truths])
+    batch = Batch(poses, fit, shapes.usual, case.mirror, witnesses, case.box_evidence[truths])
     best = Verdicts(np.full(len(poses), -np.inf), np.zeros(len(poses), np.int64), poses.copy())
     for index, slip in enumerate(SLIPS):
         if slip.needs_model and not witnesses:
@@ -120,7 +156,7 @@ def _findings(
     category: JoinedCategory, poses: Points, truths: Ints, verdicts: Verdicts
 ) -> list[Finding]:
     moves, scores = np.abs(verdicts.corrected - poses), score_of(verdicts.evidence).tolist()
-    changed = (moves > 0) | (np.isnan(verdicts.corrected) != np.isnan(poses))
+    changed = _changed(poses, verdicts.corrected)
     pixels, suggested = np.nan_to_num(moves).max(axis=1), as_xy(verdicts.corrected)
     findings = []
     for at, truth in enumerate(truths.tolist()):

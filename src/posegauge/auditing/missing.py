@@ -9,7 +9,7 @@ import numpy as np
 from posegauge._utils.arrays import Flags, Floats, Ints
 from posegauge.auditing.findings import Finding, score_of
 from posegauge.auditing.points import Points, as_complex
-from posegauge.auditing.witnesses import closest
+from posegauge.auditing.pairing import closest
 from posegauge.dataset.dataset import JoinedCategory
 from posegauge.model.skeleton import mirror_of
 
@@ -31,34 +31,25 @@ def missing(models: Sequence[JoinedCategory]) -> list[Finding]:
         best, agreements = closest(poses, images, spans, found, model.poses.images[rows], mirror)
         ranks = np.where(agreements >= _SAME, np.minimum(ranks, more[best]), np.nan)
     # One model alone must be surer, as it may be the one that is wrong.
-    scores = score_of(4 * (ranks - (0.8 if len(models) == 1 else 0.4)))
+    scores = score_of(4 * (ranks - (0.8 if len(models) == 1 else 0.4))).tolist()
     who = "The model finds" if len(models) == 1 else "All models find"
     reason = f"{who} an instance here with confidence, but it has no annotation."
+    xy, has = first.poses.found_xy(chosen), ~np.isnan(poses)
+    return [
+        Finding(first, None, int(images[at]), "missing", has[at], scores[at], reason, xy[at])
+        for at in _distinct(poses, images, spans, ranks, mirror)
+    ]
+
+
+def _distinct(poses: Points, images: Ints, spans: Floats, ranks: Floats, mirror: Ints) -> list[int]:
+    """The poses that have a rank, without those that repeat a better one."""
     kept: dict[int, list[int]] = {}
     for at in np.argsort(-ranks, kind="stable")[: (~np.isnan(ranks)).sum()].tolist():
-        earlier = kept.setdefault(int(images[at]), [])
-        if (
-            not earlier
-            or closest(
-                poses[[at]], images[[at]], spans[[at]], poses[earlier], images[earlier], mirror
-            )[1][0]
-            < _SAME
-        ):
-            earlier.append(at)
-    return [
-        Finding(
-            first,
-            None,
-            image,
-            "missing",
-            ~np.isnan(poses[at]),
-            float(scores[at]),
-            reason,
-            first.poses.found_xy(chosen[at]),
-        )
-        for image, places in kept.items()
-        for at in places
-    ]
+        better = kept.setdefault(int(images[at]), [])
+        one = poses[[at]], images[[at]], spans[[at]]
+        if not better or closest(*one, poses[better], images[better], mirror)[1][0] < _SAME:
+            better.append(at)
+    return [at for places in kept.values() for at in places]
 
 
 def _unexplained(model: JoinedCategory) -> tuple[Ints, Points, Floats]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from posegauge._utils.arrays import Flags, Floats
+from posegauge._utils.arrays import Flags, Floats, Ints
 
 Points = NDArray[np.complex128]
 # Variances for poses of radius 1: one that none is under, and one that allows any value.
@@ -38,17 +38,27 @@ def with_gaps_filled(poses: Points) -> tuple[Points, Floats, Floats, Points]:
     known /= radii[:, None]
     unit = np.eye(poses.shape[1])
     moments, centring = unit.astype(complex), unit - 1 / len(unit)
-    # Poses with the same gaps share their regression.
-    patterns, pattern_of = np.unique(labelled, axis=0, return_inverse=True)
-    pattern_of, both = pattern_of.ravel(), patterns[:, :, None] & patterns[:, None]
+    groups = _by_number_of_gaps(~labelled)
+    doubts = np.zeros(poses.shape)
     for _ in range(_FILLING_ROUNDS):
-        prior = moments + FREE + FLOOR * unit
-        inverse = np.linalg.inv(np.where(both, prior, unit)) * both
-        regression = prior @ inverse
-        filled = (regression[pattern_of] @ known[..., None])[..., 0] @ centring
-        left = prior - regression @ prior
+        precision = np.linalg.inv(moments + FREE + FLOOR * unit)
+        filled, pulls, unexplained = known.copy(), known @ precision.T, np.zeros_like(moments)
+        # Given the labelled points, the gaps have their block of the precision as their own.
+        for rows, gaps in groups:
+            block = gaps[:, :, None], gaps[:, None]
+            covariance = np.linalg.inv(precision[block])
+            filled[rows, gaps] = -(covariance @ pulls[rows, gaps, None])[..., 0]
+            doubts[rows, gaps] = np.einsum("nkk->nk", covariance).real
+            np.add.at(unexplained, block, covariance)
+        filled -= filled.mean(axis=1, keepdims=True)
         sizes = np.sqrt((np.abs(filled) ** 2).mean(axis=1))
         filled /= sizes[:, None]
-        unexplained = np.tensordot(np.bincount(pattern_of), left, 1)
         moments = (filled.T @ filled.conj() + centring @ unexplained @ centring) / len(poses)
-    return filled, np.einsum("nkk->nk", left).real[pattern_of].clip(0), radii * sizes, moments
+    return filled, doubts, radii * sizes, moments
+
+
+def _by_number_of_gaps(gaps: Flags) -> list[tuple[Ints, Ints]]:
+    """Groups that can be solved at once: their (N, 1) rows, and (N, G) unlabelled keypoints."""
+    counts = gaps.sum(axis=1)
+    groups = [np.flatnonzero(counts == count) for count in np.unique(counts[counts > 0])]
+    return [(rows[:, None], np.nonzero(gaps[rows])[1].reshape(len(rows), -1)) for rows in groups]

@@ -77,7 +77,8 @@ class Shapes:
     """Reference poses with their gaps filled, centred and of radius 1.
 
     ``sources`` says which pose each came from, since none may vouch for itself. ``doubts`` are
-    the variances of the filled points, and ``pooled`` is the covariance around the usual shape.
+    the variances of the filled points, and ``pooled`` is the covariance around the ``usual`` shape.
+    The share ``passed_over`` of the references, those most like a pose, may not vouch for it.
     """
 
     poses: Points
@@ -85,9 +86,11 @@ class Shapes:
     doubts: Floats
     radii: Floats
     sources: Ints
+    usual: Points
     pooled: Floats
     steady_size: bool
     uprightness: float
+    passed_over: float = 0.0
 
     @staticmethod
     def learn(poses: Points, sources: Ints, mirror: Ints) -> Shapes:
@@ -104,6 +107,7 @@ class Shapes:
             doubts=doubts,
             radii=radii,
             sources=sources,
+            usual=usual,
             pooled=_as_real(moments - variances[-1] * np.outer(usual, usual.conj())),
             steady_size=_size_spread(filled, radii) < _STEADY_SIZE,
             uprightness=float(np.abs(turns.mean())),
@@ -162,7 +166,11 @@ class Shapes:
         distances -= ((labelled - 0.5) * (2 * _GAP_COST / len(x))).astype(np.float32) @ signs
         distances[sources[:, None] == self.sources] = np.inf
         most = min(_NEIGHBOURS, len(self.poses) // 2)
-        nearest = np.argpartition(distances, most, axis=1)[:, :most]
+        first = int(self.passed_over * len(self.poses))
+        nearest = np.argpartition(distances, first + most, axis=1)[:, : first + most]
+        if first:
+            order = np.argpartition(np.take_along_axis(distances, nearest, 1), first, axis=1)
+            nearest = np.take_along_axis(nearest, order[:, first:], 1)
         chosen = np.arange(len(poses))[:, None], nearest
         # With the terms that are the same for all, a reference that equals the pose is at 0.
         apart = (distances[chosen].astype(float) + 1 + turn_cost + _GAP_COST / 2).clip(1e-6)
@@ -181,9 +189,8 @@ def _measured(deviation: Floats, covariance: Floats) -> tuple[Floats, Floats]:
     bordered[:, :size, :size], bordered[:, size, size] = covariance, 1e30
     bordered[:, size, :size] = bordered[:, :size, size] = deviation
     factor, diagonal = np.linalg.cholesky(bordered), np.arange(size)
-    return (factor[:, size, :size] ** 2).sum(axis=1), np.log(factor[:, diagonal, diagonal]).sum(
-        axis=1
-    )
+    whitened, deviations = factor[:, size, :size], factor[:, diagonal, diagonal]
+    return (whitened**2).sum(axis=1), np.log(deviations).sum(axis=1)
 
 
 def _size_spread(shapes: Points, radii: Floats) -> float:

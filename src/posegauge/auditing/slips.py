@@ -9,12 +9,14 @@ import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints
 from posegauge.auditing.findings import Kind
-from posegauge.auditing.points import Points, as_complex, as_xy
+from posegauge.auditing.points import Points, as_complex, as_xy, centred
 from posegauge.auditing.shapes import Fit
 from posegauge.auditing.witnesses import Witness
 
 # The area in which a stray point may land, in squared radii of the pose.
 _STRAY_AREA = 10.0
+# The factor by which an exchange must raise the overlap with the usual shape to be worth a fit.
+_CLOSER = 1.02
 
 
 class Batch(NamedTuple):
@@ -22,6 +24,7 @@ class Batch(NamedTuple):
 
     poses: Points
     fit: Fit
+    usual: Points
     mirror: Ints
     witnesses: Sequence[Witness]
     box_evidence: Floats
@@ -56,19 +59,56 @@ def _mirror(batch: Batch) -> Correction:
     return Correction(corrected, np.where(changed, 0, -np.inf), None, np.zeros(len(corrected)))
 
 
-def _exchange(batch: Batch) -> Correction:
-    poses, fit = batch.poses, batch.fit
-    rows, (first, second) = np.arange(len(poses)), np.triu_indices(poses.shape[1], 1)
+def _exchange_by_neighbours(batch: Batch) -> Correction:
+    """The exchange that takes away most misfit, with the neighbours left where they lie."""
+    poses, fit, (first, second) = batch.poses, batch.fit, _pairs(batch)
     shifts = as_xy(poses[:, second] - poses[:, first]) / fit.radius[:, None, None]
     blocks = fit.precision.transpose(0, 1, 3, 2, 4)
     stiffness = blocks[:, first, first] + blocks[:, second, second] - 2 * blocks[:, first, second]
     reliefs = _reliefs(shifts, fit.pull[:, first] - fit.pull[:, second], stiffness)
-    possible = np.abs(shifts).sum(axis=2) > 0
-    best = np.where(possible, reliefs, -np.inf).argmax(axis=1)
+    correction, relief = _best_exchange(batch, reliefs)
+    return correction._replace(relief=relief)
+
+
+def _exchange_by_outline(batch: Batch) -> Correction:
+    """The exchange that brings the pose closest to the usual shape, at any heading.
+
+    With snout and tail exchanged, the neighbours lie the wrong way round, and point to no cure.
+    """
+    poses, usual, (first, second) = batch.poses, batch.usual.conj(), _pairs(batch)
+    overlap = (centred(poses)[0] @ usual)[:, None]
+    after = overlap + (poses[:, second] - poses[:, first]) * (usual[first] - usual[second])
+    return _if_gainful(*_best_exchange(batch, np.abs(after) - _CLOSER * np.abs(overlap)))
+
+
+def _exchange_by_models(batch: Batch) -> Correction:
+    """The exchange that brings the pose closest to the models' poses."""
+    poses, (first, second) = batch.poses, _pairs(batch)
+    gains = np.zeros((len(poses), len(first)))
+    for witness in batch.witnesses:
+        apart = np.abs(poses[:, :, None] - witness.poses[:, None])
+        for one, other in ((first, second), (second, first)):
+            gains += np.nan_to_num(apart[:, one, one] - apart[:, other, one])
+    return _if_gainful(*_best_exchange(batch, gains))
+
+
+def _pairs(batch: Batch) -> tuple[Ints, ...]:
+    return np.triu_indices(batch.poses.shape[1], 1)
+
+
+def _best_exchange(batch: Batch, gains: Floats) -> tuple[Correction, Floats]:
+    """Of each pose's ``_pairs`` the one with the highest gain is exchanged; also that gain."""
+    poses, rows, (first, second) = batch.poses, np.arange(len(gains)), _pairs(batch)
+    possible = np.abs(poses[:, second] - poses[:, first]) > 0
+    best = np.where(possible, gains, -np.inf).argmax(axis=1)
     one, other, corrected = first[best], second[best], poses.copy()
     corrected[rows, one], corrected[rows, other] = poses[rows, other], poses[rows, one]
     log_chance = -np.log(possible.sum(axis=1))
-    return Correction(corrected, log_chance, reliefs[rows, best], np.zeros(len(poses)))
+    return Correction(corrected, log_chance, None, np.zeros(len(poses))), gains[rows, best]
+
+
+def _if_gainful(correction: Correction, gains: Floats) -> Correction:
+    return correction._replace(log_chance=np.where(gains > 0, correction.log_chance, -np.inf))
 
 
 def _follow_shape(batch: Batch) -> Correction:
@@ -113,11 +153,13 @@ def _reliefs(shifts: Floats, pulls: Floats, stiffness: Floats) -> Floats:
     return np.asarray(-x * along_x - y * along_y)
 
 
+_EXCHANGED = "The pose fits better with {names} exchanged."
+_DISPLACED = "{names} lies {pixels} px from where "
 SLIPS = (
     Slip("mirrored", _mirror, "The pose fits better with left and right exchanged."),
-    Slip("exchanged", _exchange, "The pose fits better with {names} exchanged."),
-    Slip(
-        "displaced", _follow_shape, "{names} lies {pixels} px from where the other points put it."
-    ),
-    Slip("displaced", _follow_models, "{names} lies {pixels} px from where a model puts it.", True),
+    Slip("exchanged", _exchange_by_neighbours, _EXCHANGED),
+    Slip("exchanged", _exchange_by_outline, _EXCHANGED),
+    Slip("exchanged", _exchange_by_models, _EXCHANGED, needs_model=True),
+    Slip("displaced", _follow_shape, _DISPLACED + "the other points put it."),
+    Slip("displaced", _follow_models, _DISPLACED + "a model puts it.", needs_model=True),
 )

@@ -9,53 +9,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats, Ints, pairs_by_image, ratio
+from posegauge._utils.arrays import Flags, Floats, Ints, ratio
+from posegauge.auditing.pairing import REACH, closest
 from posegauge.auditing.points import Points, as_complex
 from posegauge.dataset.checks.label_checks import spans_of
 from posegauge.dataset.dataset import JoinedCategory
 from posegauge.model.skeleton import mirror_of
 
-# Points further apart than this share of the span do not agree at all.
-_REACH = 0.15
 # The agreement from which a prediction is of the same instance.
 _SAME = 0.2
 # No model's error is taken to be less than this share of the span.
 _LEAST_ERROR = 0.005
-_POINTS_AT_ONCE = 2**20
-
-
-def agreement(one: Points, other: Points, spans: Floats) -> Floats:
-    """From 0 to 1, over the points that both have; one or two of them count for less."""
-    nearness = np.clip(1 - np.abs(one - other) / (_REACH * spans[:, None]), 0, 1)
-    shared = (~np.isnan(nearness)).sum(axis=1)
-    return np.asarray(np.nansum(nearness, axis=1) / np.maximum(shared, min(3, one.shape[1])))
-
-
-def closest(
-    poses: Points, images: Ints, spans: Floats, others: Points, other_images: Ints, mirror: Ints
-) -> tuple[Ints, Floats]:
-    """For each pose the other in its image that agrees best, either way round, and how well."""
-    order = np.argsort(other_images, kind="stable")
-    ordered = other_images[order]
-    best, agreements = np.zeros(len(poses), np.int64), np.zeros(len(poses))
-    step = max(_POINTS_AT_ONCE // (poses.shape[1] * np.bincount(ordered).max(initial=1)), 1)
-    for start in range(0, len(poses), step):
-        first, second = pairs_by_image(images[start : start + step], ordered)
-        first, second = first + start, order[second]
-        one, other, span = poses[first], others[second], spans[first]
-        values = np.maximum(agreement(one, other, span), agreement(one[:, mirror], other, span))
-        np.maximum.at(agreements, first, values)
-        won = values == agreements[first]
-        best[first[won]] = second[won]
-    return best, agreements
+# The percentiles of a model's confidence that divide its points into grades.
+_GRADES = (3, 8, 20, 40)
 
 
 @dataclass(frozen=True)
 class Witness:
     """One model's pose for each truth, NaN where it has none.
 
-    For each keypoint, ``errors`` is its median error in spans, and ``lost`` the share of its
-    points that are far off.
+    ``errors`` is each keypoint's median error in spans. ``lost`` is, for each point, how often
+    the model is far off at that keypoint and with such a confidence.
     """
 
     poses: Points
@@ -71,16 +45,19 @@ class Witness:
         best, agreements = closest(
             truths, category.truths.images, spans, found, category.poses.images, mirror
         )
-        poses = np.full_like(truths, np.nan)
-        poses[agreements >= _SAME] = found[best[agreements >= _SAME]]
+        # A prediction that fits a neighbour far better says nothing of this instance.
+        claims = np.zeros(len(found))
+        np.maximum.at(claims, best, agreements)
+        paired = agreements >= np.maximum(_SAME, claims[best] / 2)
+        poses = np.where(paired[:, None], found[best], np.nan)
+        errors = np.abs(poses - truths) / spans[:, None]
         # One bad point more keeps a rare keypoint from being trusted by luck.
-        errors = np.vstack([np.abs(poses - truths) / spans[:, None], np.ones(len(mirror))])
-        medians = np.maximum(np.nanmedian(errors, axis=0), _LEAST_ERROR)
-        lost = (errors > _REACH).sum(axis=0) / (~np.isnan(errors)).sum(axis=0)
-        return Witness(poses, spans, medians, lost)
+        medians = np.nanmedian(np.vstack([errors, np.ones(len(mirror))]), axis=0)
+        lost = _lost(errors > REACH, ~np.isnan(errors), category.poses.confidences(best))
+        return Witness(poses, spans, np.maximum(medians, _LEAST_ERROR), lost)
 
     def take(self, chosen: Ints) -> Witness:
-        return Witness(self.poses[chosen], self.spans[chosen], self.errors, self.lost)
+        return Witness(self.poses[chosen], self.spans[chosen], self.errors, self.lost[chosen])
 
     def gains(self, labelled: Points, corrected: Points, blur: Floats) -> Floats:
         """For each point, the log of how much likelier the model's is after the correction."""
@@ -97,6 +74,20 @@ class Witness:
         squares = (np.abs(self.poses - poses) / spans) ** 2
         widths = self.errors**2 + 2 * (blur / spans) ** 2
         return np.asarray(np.log(widths / (np.pi * (widths + squares) ** 2) + self.lost))
+
+
+def _lost(far: Flags, compared: Flags, confidences: Floats) -> Floats:
+    """The share of far points of each keypoint, raised or lowered by the grade of confidence."""
+    by_keypoint = (far.sum(axis=0) + 1) / (compared.sum(axis=0) + 1)
+    if not compared.any():
+        return np.ones(far.shape)
+    confidences = np.nan_to_num(confidences)
+    grades = np.digitize(confidences, np.percentile(confidences[compared], _GRADES))
+    seen, expected = (
+        np.bincount(grades.ravel(), weights.ravel(), len(_GRADES) + 1)
+        for weights in (far, compared * by_keypoint)
+    )
+    return np.asarray(by_keypoint * ((seen + 1) / (expected + 1))[grades])
 
 
 def box_evidence(category: JoinedCategory) -> Floats:
