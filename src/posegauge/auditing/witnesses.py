@@ -45,11 +45,7 @@ class Witness:
         best, agreements = closest(
             truths, category.truths.images, spans, found, category.poses.images, mirror
         )
-        # A prediction that fits a neighbour far better says nothing of this instance.
-        claims = np.zeros(len(found))
-        np.maximum.at(claims, best, agreements)
-        paired = agreements >= np.maximum(_SAME, claims[best] / 2)
-        poses = np.where(paired[:, None], found[best], np.nan)
+        poses = np.where(agreements[:, None] >= _SAME, found[best], np.nan)
         errors = np.abs(poses - truths) / spans[:, None]
         # One bad point more keeps a rare keypoint from being trusted by luck.
         medians = np.nanmedian(np.vstack([errors, np.ones(len(mirror))]), axis=0)
@@ -78,9 +74,9 @@ class Witness:
 
 def _lost(far: Flags, compared: Flags, confidences: Floats) -> Floats:
     """The share of far points of each keypoint, raised or lowered by the grade of confidence."""
-    by_keypoint = (far.sum(axis=0) + 1) / (compared.sum(axis=0) + 1)
     if not compared.any():
         return np.ones(far.shape)
+    by_keypoint = (far.sum(axis=0) + 1) / (compared.sum(axis=0) + 1)
     confidences = np.nan_to_num(confidences)
     grades = np.digitize(confidences, np.percentile(confidences[compared], _GRADES))
     seen, expected = (
