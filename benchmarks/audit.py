@@ -13,9 +13,10 @@ import numpy as np
 import posegauge
 from benchmarks import workload
 from benchmarks.harness import interleaved, show
-from benchmarks.label_faults import KINDS, animals, found, planted
+from benchmarks.label_faults import FOUR_POINTS, KINDS, animals, found, planted, predicted, repeated
 
 SEEDS = 8
+RECURRING = (0.01, 0.05, 0.15)
 
 
 def shares(gt, *predictions):
@@ -32,12 +33,39 @@ def shares(gt, *predictions):
 def sets():
     for view in ("above", "side"):
         yield f"synthetic animals, from {view}", [animals(1000, view)]
+    yield "synthetic animals of four points, from above", [animals(1000, "above", 0, FOUR_POINTS)]
     if given := os.environ.get("POSEGAUGE_AUDIT"):
         gt, *predictions = given.split(os.pathsep)
         labels = json.loads(Path(gt).read_bytes())
         yield Path(gt).name, [labels]
         if predictions:
             yield f"{Path(gt).name} with predictions", [labels, *predictions]
+
+
+def recurring(gt, share, *predictions):
+    """With snout and tail exchanged in a share of all: how many are found, and are suspects."""
+    hits, suspected = [], []
+    for seed in range(SEEDS):
+        faulty, faults = repeated(gt, seed, ("snout", "tail_base"), share)
+        result = posegauge.audit(faulty, *predictions)
+        suspects = {suspect["truth"] for suspect in result.suspects}
+        hits += [hit for _, hit in found(result.findings, faults)]
+        suspected += [row in suspects for row in faults]
+    return f"{np.mean(hits):.2f} ({np.mean(suspected):.2f})"
+
+
+def recurring_rows():
+    above, side = (animals(200, view, 0, FOUR_POINTS) for view in ("above", "side"))
+    cases = {
+        "4 points, from above": [above],
+        "4 points, from the side": [side],
+        "the same, with a synthetic model": [side, predicted(side, 0)],
+        "12 points, from above": [animals(200, "above")],
+    }
+    return [
+        (name, *(recurring(gt, share, *predictions) for share in RECURRING))
+        for name, (gt, *predictions) in cases.items()
+    ]
 
 
 def tenfold(path):
@@ -52,6 +80,8 @@ def tenfold(path):
 def main():
     rows = [(name, *shares(*sides)) for name, sides in sets()]
     show("Planted faults among the first 2N", ("", "N", "found", "at worst", *KINDS), rows)
+    title = "Snout and tail exchanged in 200 synthetic animals: among the first 2N (suspects)"
+    show(title, ("", *(f"in {share:.0%}" for share in RECURRING)), recurring_rows())
     gt, results = workload.files("val")
     large = workload.derived("val/tenfold.json", lambda: tenfold(gt))
     timings = interleaved(

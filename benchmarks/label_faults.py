@@ -50,9 +50,9 @@ def planted(gt, seed):
     return gt, faults
 
 
-def repeated(gt, seed, pair, share):
-    """As ``planted``, but with the same ``pair`` of keypoints exchanged in a ``share`` of all."""
-    gt, pair = copy.deepcopy(gt), list(pair)
+def repeated(gt, seed, names, share):
+    """As ``planted``, but with the same two keypoints exchanged in a ``share`` of all."""
+    gt, pair = copy.deepcopy(gt), [gt["categories"][0]["keypoints"].index(name) for name in names]
     points = np.array([a["keypoints"] for a in gt["annotations"]], float)
     points = points.reshape(len(points), -1, 3)
     eligible = np.flatnonzero(points[:, pair, 2].all(axis=1))
@@ -108,6 +108,7 @@ _BODY = _SPINE | {
     for name, (along, across, up, swing) in _SIDE.items()
     for side, sign in (("left", 1), ("right", -1))
 }
+FOUR_POINTS = ("snout", "left_ear", "right_ear", "tail_base")
 
 
 def animals(count, view, seed=0, keypoints=tuple(_BODY)):

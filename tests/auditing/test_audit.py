@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import posegauge
-from benchmarks.label_faults import animals, found, planted
+from benchmarks.label_faults import FOUR_POINTS, animals, found, planted, predicted, repeated
+from posegauge.auditing.points import with_gaps_filled
 from tests.support import read, reference_stats, refusal, run, write
 
 CLEAN = animals(160, "above")
@@ -14,6 +15,7 @@ NAMES = CLEAN["categories"][0]["keypoints"]
 WHOLE = [row for row, a in enumerate(CLEAN["annotations"]) if all(a["keypoints"][2::3])]
 ROW = WHOLE[0]
 MIRROR = [0, 1, 2, 3, 5, 4, 7, 6, 9, 8, 11, 10]
+ENDS = ["snout", "tail_base"]
 
 
 def points_of(gt, row=ROW):
@@ -58,6 +60,54 @@ def test_exchanged_points_are_put_back(order, kind, keypoints):
     assert (first["truth"], first["kind"], first["keypoints"]) == (ROW, kind, keypoints)
     assert first["suggested"] == points_of(CLEAN)[:, :2].tolist()
     assert first["points"] == points_of(CLEAN)[order, :2].tolist()
+
+
+def whole_animals(keypoints):
+    gt = animals(300, "above", keypoints=keypoints)
+    gt["annotations"] = [a for a in gt["annotations"] if all(a["keypoints"][2::3])]
+    return gt
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_snout_and_tail_of_four_points_are_put_back(seed):
+    clean = whole_animals(FOUR_POINTS)
+    gt, (row,) = repeated(clean, seed, ENDS, 1 / len(clean["annotations"]))
+    first = posegauge.audit(gt).suspects[0]
+    assert (first["truth"], first["kind"], first["keypoints"]) == (row, "exchanged", ENDS)
+    assert first["suggested"] == points_of(clean, row)[:, :2].tolist()
+
+
+def test_a_model_shows_an_exchange_that_leaves_the_shape_as_it_was():
+    # The back lies half way, so that the animal looks the same from either end.
+    clean, random = whole_animals(("snout", "back", "tail_base")), np.random.default_rng(0)
+    for row, annotation in enumerate(clean["annotations"]):
+        points = points_of(clean, row)
+        points[1, :2] = points[[0, 2], :2].mean(axis=0) + random.normal(0, 8, 2)
+        annotation["keypoints"] = points.ravel().tolist()
+    gt, faults = repeated(clean, 0, ENDS, 0.02)
+    assert not {f["truth"] for f in posegauge.audit(gt).suspects} & set(faults)
+    suspects = posegauge.audit(gt, model(gt=clean)).suspects
+    assert {f["truth"]: f["kind"] for f in suspects} == faults
+
+
+@pytest.mark.parametrize("share", [0.05, 0.15])
+@pytest.mark.parametrize("keypoints", [FOUR_POINTS, NAMES], ids=["four", "twelve"])
+@pytest.mark.parametrize("helped", [False, True])
+def test_a_recurring_exchange_does_not_vouch_for_itself(keypoints, share, helped):
+    clean = whole_animals(keypoints)
+    gt, faults = repeated(clean, 0, ENDS, share)
+    suspects = posegauge.audit(gt, *([predicted(clean, 0)] if helped else [])).suspects
+    assert {f["truth"] for f in suspects if f["keypoints"] == ENDS} == set(faults)
+
+
+def test_gaps_are_filled_from_the_shape_that_all_share():
+    random, shape = np.random.default_rng(0), np.array([0, 2, 3 + 1j, 1 + 2j, -1 + 1j, -2j])
+    poses = shape * 50 * np.exp(2j * np.pi * random.random((200, 1))) + 300
+    gappy = poses.copy()
+    gappy[0, 1] = gappy[1, 4] = gappy[2, [0, 5]] = np.nan
+    filled, doubts, radii, _ = with_gaps_filled(gappy)
+    assert np.abs(filled * radii[:, None] + poses.mean(axis=1, keepdims=True) - poses).max() < 1
+    assert np.array_equal(doubts > 0, np.isnan(gappy))
 
 
 def test_a_stray_point_is_put_back():

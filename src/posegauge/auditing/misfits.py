@@ -30,9 +30,8 @@ _PASSED_OVER = 0.2
 # A fault that recurs makes itself look usual. So where this share of the references asks for the
 # same exchange, these log odds suffice to distrust them.
 _RECURRING, _DOUBTFUL = 0.03, -6.0
-# The percentage of the references that is kept, however they look.
-_FEWEST_TRUSTED = 70
-_MOST_ROUNDS = 2
+# Limits to the weeding: the percentage of the references that is always kept, and its rounds.
+_FEWEST_TRUSTED, _MOST_ROUNDS = 70, 2
 
 
 class Case(NamedTuple):
@@ -107,7 +106,7 @@ def _trusted_shapes(case: Case, references: Ints) -> Shapes:
 def _recurring(changed: Flags, evidence: Floats) -> Flags:
     """The poses that may have the same two keypoints exchanged as many others.
 
-    Whole mirrored poses do not count: everyone who is seen from behind looks like one.
+    Whole mirrored poses do not count: everyone who is seen from behind looks a bit like one.
     """
     doubtful = (evidence > _DOUBTFUL) & (changed.sum(axis=1) == 2)
     pairs = np.unique(changed, axis=0, return_inverse=True)[1].ravel()

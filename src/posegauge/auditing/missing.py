@@ -8,8 +8,8 @@ import numpy as np
 
 from posegauge._utils.arrays import Flags, Floats, Ints
 from posegauge.auditing.findings import Finding, score_of
-from posegauge.auditing.points import Points, as_complex
 from posegauge.auditing.pairing import closest
+from posegauge.auditing.points import Points, as_complex
 from posegauge.dataset.dataset import JoinedCategory
 from posegauge.model.skeleton import mirror_of
 
