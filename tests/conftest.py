@@ -1,6 +1,7 @@
 import importlib.util
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,8 @@ import pytest
 from posegauge.sample.files import write_sample
 
 SHARED = Path(__file__).parents[2] / "shared"
+# A shell's background jobs ignore Ctrl-C, and so would the commands that the tests send it to.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def need(present, what):

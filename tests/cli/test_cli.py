@@ -97,7 +97,10 @@ def test_every_document_has_the_common_keys(sample):
     ):
         document = json.loads(run(*arguments, "--json").stdout)
         assert keys | {"schema_version", "settings", "warnings", "per_category"} <= set(document)
-        assert (document["warnings"], list(document["per_category"])) == ([], ["person"])
+        # Over 5% of the sample's truths have no match.
+        expected = ["matched-only"] * ("--per-keypoint" in arguments)
+        assert [warning["code"] for warning in document["warnings"]] == expected
+        assert list(document["per_category"]) == ["person"]
         assert run(*arguments).exit_code == 0
 
 
@@ -198,7 +201,6 @@ def test_a_terminal_gets_a_progress_bar_and_ctrl_c_ends_it(sample):
         [*POSEGAUGE, "compare", *files, "--resamples", "100000"],
         stderr=own_end,
         env={**os.environ, "TERM": "xterm"},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         os.close(own_end)
         shown = b""

@@ -152,7 +152,7 @@ def test_tensors(torch):
 
 
 def test_the_manuals_example_on_two_ranks(torch, sample, tmp_path):
-    (script,) = (code for _, code in examples("training.md") if "init_process_group" in code)
+    (script,) = (code for _, code in examples("docs/training.md") if "init_process_group" in code)
     (tmp_path / "validate.py").write_text(script)
     # An odd number of images, so that the sampler repeats one.
     gt, results = read(sample / "gt.json"), read(sample / "model_b.json")

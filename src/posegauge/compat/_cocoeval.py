@@ -57,6 +57,7 @@ class BaseEval(Stepwise):
 
     @keypoints_only
     def evaluate(self) -> None:
+        """Match the predictions of each image and category, as ``params`` says."""
         params = self.params
         params.imgIds = list(np.unique(params.imgIds))
         params.catIds = list(np.unique(params.catIds)) if params.useCats else params.catIds
@@ -87,6 +88,7 @@ class BaseEval(Stepwise):
 
     @keypoints_only
     def accumulate(self, p: Any = None) -> None:
+        """Fill ``eval`` with precision, recall and scores, for ``p`` or else ``params``."""
         if self._entries is not None and not len(self._entries) and not self._evaluated:
             raise RuntimeError("Please run evaluate() first")
         params, done = self.params if p is None else p, self._paramsEval
@@ -146,6 +148,7 @@ class BaseEval(Stepwise):
 
     @keypoints_only
     def summarize(self) -> None:
+        """Print the metrics, and keep them in ``stats``."""
         if not self.eval:
             raise RuntimeError("Please run accumulate() first")
         if SUMMARY_CAP not in self.params.maxDets:
