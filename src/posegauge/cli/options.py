@@ -15,7 +15,7 @@ from posegauge.dataset.options import SCORE_RULES
 from posegauge.evaluation.metrics import Metrics
 from posegauge.formats.loading import FORMATS
 from posegauge.model.protocol import PROTOCOLS
-from posegauge.model.skeleton import AREA_RULES, presets
+from posegauge.model.skeleton import AREA_RULES, stated_presets
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Gates = tuple[tuple[str, float], ...]
@@ -64,7 +64,8 @@ _SHARED: dict[str, dict[str, Any]] = {
     },
     "skeleton": {
         "metavar": "PRESET_OR_FILE",
-        "help": f"Sigmas and left/right pairs: a skeleton file, or one of {', '.join(presets())}.",
+        "help": "Sigmas and left/right pairs: a skeleton file, or one of "
+        f"{', '.join(stated_presets())}.",
     },
     "sigmas": {
         "metavar": "A,B,C",

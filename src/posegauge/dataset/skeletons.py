@@ -160,5 +160,5 @@ def _fitted(given: Skeleton, stated: Skeleton, both: str, problems: list[Problem
 
 
 def _assumed_coco(stated: Skeleton) -> Skeleton:
-    coco = presets()["coco"]
+    coco = Skeleton.preset("coco")
     return coco if are_numbers(stated.keypoints) else replace(stated, sigmas=coco.sigmas)

@@ -9,7 +9,7 @@ from typing import Any
 
 from posegauge._utils.text import quoted
 from posegauge._utils.threads import default_threads
-from posegauge.formats import coco
+from posegauge.formats import coco, coco_files
 from posegauge.formats.readers import FORMATS as FORMATS
 from posegauge.formats.readers import FormatName as FormatName
 from posegauge.formats.readers import Request, reader
@@ -114,7 +114,7 @@ def format_of(source: Source, stated: str | None) -> str:
         raise refusal(
             "option-invalid", f"The format {quoted(stated)} is not one of {', '.join(FORMATS)}."
         )
-    if reader("coco").takes(source):
+    if coco_files.takes(source):
         return named or "coco"
     from posegauge.formats.project_signs import refuse_project
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -134,14 +134,20 @@ def selected(skeleton: Skeleton, order: Sequence[int]) -> Skeleton:
 
 
 @cache
-def presets() -> dict[str, Skeleton]:
+def stated_presets() -> dict[str, dict[str, Any]]:
     """The sigmas are those of the data sets' authors, as mmpose 1.3.2 lists them."""
-    document = json.loads(Path(__file__).with_name("presets.json").read_bytes())
-    return {name: Skeleton(**fields) for name, fields in document.items()}
+    return dict(json.loads(Path(__file__).with_name("presets.json").read_bytes()))
+
+
+@cache
+def presets() -> dict[str, Skeleton]:
+    """Building them all takes a few percent of an evaluation, which needs one at most."""
+    return {name: Skeleton(**fields) for name, fields in stated_presets().items()}
 
 
 def preset_named(name: str) -> Skeleton | None:
-    return next((found for key, found in presets().items() if fold(key) == fold(name)), None)
+    named = (stated for key, stated in stated_presets().items() if fold(key) == fold(name))
+    return next((Skeleton(**stated) for stated in named), None)
 
 
 def preset_for(names: Sequence[str]) -> tuple[str, Skeleton] | None:
@@ -153,7 +159,9 @@ def preset_for(names: Sequence[str]) -> tuple[str, Skeleton] | None:
 def _preset_for(names: tuple[str, ...]) -> tuple[str, Skeleton] | None:
     # mmpose calls CrowdPose's "head" top_head.
     usual = ["head" if fold(name) == "tophead" else name for name in names]
-    for key, preset in presets().items():
-        if len(preset.keypoints) == len(names) and (found := arranged(preset, usual)):
+    for key, stated in stated_presets().items():
+        if len(stated["keypoints"]) == len(names) and (
+            found := arranged(Skeleton(**stated), usual)
+        ):
             return key, replace(found, keypoints=tuple(names))
     return None

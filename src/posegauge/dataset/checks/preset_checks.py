@@ -9,7 +9,7 @@ from posegauge.dataset.checks.registry import Checks
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.model.names import fold
 from posegauge.model.problems import Scope
-from posegauge.model.skeleton import SIGMA_DOUBTS, presets
+from posegauge.model.skeleton import SIGMA_DOUBTS, stated_presets
 
 _checks = Checks(lambda dataset: dataset.truth, lambda category: category.truths.rows)
 run = _checks.run
@@ -49,5 +49,6 @@ def _preset_in_use(category: JoinedCategory) -> str | None:
     if not category.skeleton.sigmas or not category.sigma_origin.endswith(" preset"):
         return None
     return next(
-        (n for n in presets() if fold(category.sigma_origin) == fold(f"the {n} preset")), None
+        (n for n in stated_presets() if fold(category.sigma_origin) == fold(f"the {n} preset")),
+        None,
     )
