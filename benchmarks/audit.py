@@ -1,7 +1,7 @@
 """The share of planted faults that the audit finds, and its time against one pycocotools run.
 
-The faults go into synthetic animals, and into the files that POSEGAUGE_AUDIT names, if any: a COCO
-ground truth and then any predictions, separated as in PATH.
+The faults go into synthetic animals, into real COCO labels if they are at hand, and into the files
+that POSEGAUGE_AUDIT names: a COCO ground truth and then any predictions, separated as in PATH.
 """
 
 import json
@@ -15,6 +15,7 @@ from benchmarks import workload
 from benchmarks.harness import interleaved, show
 from benchmarks.label_faults import FOUR_POINTS, KINDS, animals, found, planted, predicted, repeated
 
+COCO = workload.REAL_DATA / "coco"
 SEEDS = 8
 RECURRING = (0.01, 0.05, 0.15)
 
@@ -34,12 +35,17 @@ def sets():
     for view in ("above", "side"):
         yield f"synthetic animals, from {view}", [animals(1000, view)]
     yield "synthetic animals of four points, from above", [animals(1000, "above", 0, FOUR_POINTS)]
+    if COCO.is_dir():
+        yield from from_files("COCO", *(COCO / f"{n}.json" for n in ("gt", "pred_a", "pred_b")))
     if given := os.environ.get("POSEGAUGE_AUDIT"):
-        gt, *predictions = given.split(os.pathsep)
-        labels = json.loads(Path(gt).read_bytes())
-        yield Path(gt).name, [labels]
-        if predictions:
-            yield f"{Path(gt).name} with predictions", [labels, *predictions]
+        yield from from_files("your labels", *given.split(os.pathsep))
+
+
+def from_files(name, gt, *predictions):
+    labels = json.loads(Path(gt).read_bytes())
+    yield name, [labels]
+    if predictions:
+        yield f"{name} with predictions", [labels, *predictions]
 
 
 def recurring(gt, share, *predictions):

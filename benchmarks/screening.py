@@ -7,7 +7,6 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from benchmarks.two_signs import novelty_and_roughness
 from benchmarks.usual_checks import USUAL_CHECKS
 from posegauge.cli import main as command
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
+DATA = workload.REAL_DATA
 FRAMES, KEYPOINTS = 1_000_000, 20
 # The checks were developed with the first seeds, and the others came afterwards.
 SEEDS, FRESH_SEEDS = range(8), range(7000, 7040)

@@ -59,9 +59,8 @@ def main():
             [*POSEGAUGE, "serve", config, "--port", "0"], stderr=subprocess.PIPE, text=True
         ) as server:
             try:
-                seconds, waits, answers = measure(
-                    server.stderr.readline().split()[-1], token, results.read_bytes()
-                )
+                address = next(line for line in server.stderr if "Serving" in line).split()[-1]
+                seconds, waits, answers = measure(address, token, results.read_bytes())
             finally:
                 server.terminate()
     require_same({"pycocotools": reference.answer, **dict(enumerate(answers))})

@@ -141,6 +141,8 @@ def build(images, per_image, seed, decimals):
 # models do.
 WORKLOADS = {"val": (5000, 4, 1, 0), "dense": (5000, 26, 2, 3)}
 FOLDER = Path(__file__).parents[1] / "build" / "workloads"
+# Public files, which are not part of this project.
+REAL_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
 def files(name):

@@ -67,8 +67,8 @@ class Skeleton:
         object.__setattr__(self, "keypoints", tuple(map(str, self.keypoints)))
         object.__setattr__(self, "sigmas", tuple(map(float, self.sigmas)))
         for name in ("flip_pairs", "limbs"):
-            pairs = tuple((int(a), int(b)) for a, b in getattr(self, name))
-            if any(not 0 <= index < len(self.keypoints) for pair in pairs for index in pair):
+            pairs, ends = _pairs_and_ends(tuple(map(tuple, getattr(self, name))))
+            if ends and not 0 <= ends[0] <= ends[-1] < len(self.keypoints):
                 raise refusal("skeleton-invalid", f"{name} refers to a keypoint that is not there.")
             object.__setattr__(self, name, pairs)
         paired = [index for pair in self.flip_pairs for index in pair]
@@ -108,6 +108,13 @@ def mirror_of(skeleton: Skeleton) -> Ints:
     for left, right in skeleton.flip_pairs:
         mirror[left], mirror[right] = right, left
     return mirror
+
+
+@lru_cache(maxsize=256)
+def _pairs_and_ends(stated: tuple[tuple[Any, ...], ...]) -> tuple[Pairs, list[int]]:
+    """Cached, as a thousand categories may share their limbs."""
+    pairs = tuple((int(a), int(b)) for a, b in stated)
+    return pairs, sorted({index for pair in pairs for index in pair})
 
 
 def arranged(skeleton: Skeleton, names: Sequence[str]) -> Skeleton | None:

@@ -78,6 +78,8 @@ def _rule(fault: Fault, reason: str) -> Callable[[Test], Rule]:
 def _among(category: JoinedCategory, chosen: Ints, wrong: Any) -> Breaches:
     """Those of the chosen truths in which a labelled keypoint is wrong."""
     points = category.truths.points[chosen]
+    if not len(chosen):
+        return Breaches(chosen, np.empty(points.shape[:2], bool))
     # What is no number has an error of its own.
     keypoints = wrong & (points[..., 2] > 0) & np.isfinite(points).all(axis=2)
     found = keypoints.any(axis=1)
@@ -93,6 +95,8 @@ def _outside(category: JoinedCategory, frames: Any, slack: tuple[float, float]) 
         np.maximum(bounds[2] - right, bounds[3] - bottom),
     )
     chosen = np.flatnonzero((beyond > slack[0] * side) & (side > 0))
+    if not len(chosen):
+        return _among(category, chosen, True)
     x, y, flags = category.truths.points[chosen].T
     beyond = np.maximum(
         np.maximum(left[chosen] - x, top[chosen] - y),
@@ -245,6 +249,8 @@ def twins(category: JoinedCategory, limit: float, *, parts: bool) -> tuple[Ints,
     points, counts = category.truths.points, category.truth_extents.counts
     spans, fewest = spans_of(category), min(3, points.shape[1])
     first, second = _nested(category, spans, 4 * limit, parts)
+    if not len(first):
+        return _NONE, _NONE, np.empty(0)
     apart = np.empty(len(first))
     step = _POINTS_AT_ONCE // max(points.shape[1], 1)
     for start in range(0, len(first), step):

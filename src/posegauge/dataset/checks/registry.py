@@ -35,7 +35,10 @@ class Checks:
 
         def register(test: RecordTest) -> None:
             def check(dataset: Dataset) -> list[Problem]:
-                rows = [self._rows(s)[np.flatnonzero(test(s, dataset))] for s in dataset.categories]
+                flags = ((category, test(category, dataset)) for category in dataset.categories)
+                rows = [self._rows(c)[np.flatnonzero(own)] for c, own in flags if own is not False]
+                if not rows:
+                    return []
                 return scoped(fault.at(self._side(dataset), np.sort(np.concatenate(rows))), scope)
 
             self._checks.append(check)

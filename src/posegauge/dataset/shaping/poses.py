@@ -91,7 +91,7 @@ def _are_triples(block: Floats) -> bool:
 
 
 def _triples(column: Ragged, rows: Ints, count: int) -> Floats:
-    full = (column.counts == 3 * count)[rows]
+    full = (column.counts if len(rows) == len(column.counts) else column.counts[rows]) == 3 * count
     if full.all():
         return column.block(rows, 3 * count).reshape(-1, count, 3)
     points = np.full((len(rows), count, 3), np.nan)
