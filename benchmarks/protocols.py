@@ -15,10 +15,16 @@ def against_the_first(title, tasks, rounds):
     timings = interleaved(tasks, rounds)
     first = next(iter(timings.values()))
     rows = [
-        (name, f"{t.seconds:.3f}", f"{t.seconds / first.seconds:.2f}", f"{t.megabytes:.0f}")
+        (
+            name,
+            f"{t.seconds:.3f}",
+            f"{t.seconds / first.seconds:.2f}",
+            f"{t.process_seconds / first.process_seconds:.2f}",
+            f"{t.megabytes:.0f}",
+        )
         for name, t in timings.items()
     ]
-    show(title, ("", "seconds", "ratio", "MB"), rows)
+    show(title, ("", "seconds", "ratio", "of whole processes", "MB"), rows)
 
 
 def main():

@@ -27,10 +27,12 @@ CLICK = """async (key) => {
   await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
   return performance.now() - start;
 }"""
+ANSWERS = """() => performance.getEntriesByType("resource")
+  .filter(({ name }) => name.includes("api/cases")).slice(1).map(({ duration }) => duration)"""
 
 
 def measure(browser, files):
-    """The seconds to the first screen, the milliseconds of each click, and the counts shown."""
+    """The seconds to the first screen, the milliseconds of each answer and click, and the counts."""
     page = browser.new_page(viewport={"width": 1440, "height": 900})
     start = time.perf_counter()
     command = [*POSEGAUGE, "view", *files, "--no-browser"]
@@ -44,10 +46,11 @@ def measure(browser, files):
                 for kind in ("miss", "swap", "inversion", "jitter")
             }
             clicks = [page.evaluate(CLICK, key) for key in (*FILTERS[:2], *FILTERS, *FILTERS[2:])]
+            answers = page.evaluate(ANSWERS)
         finally:
             page.close()
             viewer.terminate()
-    return seconds, clicks, counts
+    return seconds, answers, clicks, counts
 
 
 def main():
@@ -59,13 +62,17 @@ def main():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for name, files in {"one model": (gt, results), "two": (gt, other, results)}.items():
-            starts, clicks, counts = zip(
+            starts, answers, clicks, counts = zip(
                 *(measure(browser, files) for _ in range(ROUNDS)), strict=True
             )
             if any(count != sum(diagnosis["counts"][kind]) for kind, count in counts[0].items()):
                 raise SystemExit(f"The viewer counts {counts[0]}, which diagnose does not.")
-            first, waits = statistics.median(starts), [wait for run in clicks for wait in run]
-            filtering = (f"{pick(waits):.0f}" for pick in (statistics.median, max))
-            rows.append((name, f"{first:.2f}", f"{first / reference:.2f}", *filtering))
-    header = ("", "first screen, s", "in pycocotools evaluations", "filter, ms", "slowest, ms")
+            first = statistics.median(starts)
+            waits = (
+                f"{pick([wait for run in runs for wait in run]):.0f}"
+                for runs in (answers, clicks)
+                for pick in (statistics.median, max)
+            )
+            rows.append((name, f"{first:.2f}", f"{first / reference:.2f}", *waits))
+    header = ("", "first screen, s", "of pycocotools", "answer, ms", "worst", "drawn, ms", "worst")
     show("val in the viewer: the aims are 3 s and 200 ms", header, rows)
