@@ -32,7 +32,7 @@ ANSWERS = """() => performance.getEntriesByType("resource")
 
 
 def measure(browser, files):
-    """The seconds to the first screen, the milliseconds of each answer and click, and the counts."""
+    """The seconds to the first screen, the milliseconds of each answer and click, the counts."""
     page = browser.new_page(viewport={"width": 1440, "height": 900})
     start = time.perf_counter()
     command = [*POSEGAUGE, "view", *files, "--no-browser"]

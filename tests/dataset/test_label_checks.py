@@ -79,6 +79,17 @@ def test_a_copy_is_named_but_not_a_neighbour_or_the_next_frame():
     assert not found(labels(POSE, POSE, images=[1, 2]))
 
 
+def test_categories_are_checked_together_but_hold_no_copies_of_each_other():
+    gt = labels(POSE, POSE, changed(0, [700, 100, 2]), box=None, images=[1, 1, 2])
+    gt["categories"].append({**gt["categories"][0], "id": 2, "name": "rat"})
+    for annotation in gt["annotations"][1:]:
+        annotation["category_id"] = 2
+    problems = [p for p in posegauge.check(gt) if p.code.startswith("label-")]
+    assert [(p.code, p.examples) for p in problems] == [
+        ("label-off-image", ("annotation 2 (id 2, image 2)",))
+    ]
+
+
 def test_a_heap_of_copies_is_counted():
     problems = posegauge.check(labels(*[POSE] * 500))
     assert [p.count for p in problems if p.code == "label-duplicate"] == [499]

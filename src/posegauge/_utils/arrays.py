@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,17 @@ class Value:
         for member in vars(self).values():
             if isinstance(member, np.ndarray):
                 member.flags.writeable = False
+
+
+Columns = TypeVar("Columns", bound=Value)
+
+
+def concatenated(values: Sequence[Columns]) -> Columns:
+    """Of values whose members are all arrays with a row for each item."""
+    if len(values) == 1:
+        return values[0]
+    columns = {name: np.concatenate([vars(v)[name] for v in values]) for name in vars(values[0])}
+    return type(values[0])(**columns)
 
 
 def on_host(values: Any) -> Any:
@@ -82,8 +93,8 @@ def pairs_by_image(first: Ints, second: Ints) -> tuple[Ints, Ints]:
 def plain(values: Any) -> Any:
     """Numbers or arrays as JSON can hold them, with None for what is undefined."""
     array = np.asarray(values)
-    if array.dtype.kind == "f":
-        return np.where(np.isfinite(array), array.astype(object), np.array(None)).tolist()
+    if array.dtype.kind == "f" and not (finite := np.isfinite(array)).all():
+        return np.where(finite, array.astype(object), np.array(None)).tolist()
     return array.tolist()
 
 

@@ -50,12 +50,18 @@ class Ragged(Value):
     def _offsets(self) -> Ints:
         return offsets_of(self.counts)
 
+    @cached_property
+    def _common_width(self) -> int | None:
+        return int(self.counts[0]) if (self.counts == self.counts[0]).all() else None
+
     def block(self, rows: Ints, width: int) -> Floats:
         """The first ``width`` values of the given ascending rows, which hold at least as many."""
         if len(rows) == len(self.counts) and len(self.values) == len(rows) * width:
             return self.values.reshape(len(rows), width)
         if not len(rows):
             return np.empty((0, width))
+        if self._common_width == width:
+            return self.values.reshape(len(self.counts), width)[rows]
         windows = np.lib.stride_tricks.sliding_window_view(self.values, width)
         return windows[self._offsets[rows]]
 

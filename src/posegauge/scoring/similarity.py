@@ -48,9 +48,12 @@ def extents(points: Floats, *, labelled_only: bool = False, threads: int = 1) ->
     """The extents of (N, K, 2 or 3) points, leaving out those that are NaN."""
     bounds, counts = np.empty((len(points), 4)), np.empty(len(points), np.int64)
     areas = np.empty(len(points))
-    in_slices(
-        lambda a, b: fill_extents(points[a:b], labelled_only, bounds[a:b], counts[a:b], areas[a:b]),
-        np.broadcast_to(points.shape[1] // 4, len(points)),
-        threads,
-    )
+
+    def fill(a: int, b: int) -> None:
+        fill_extents(points[a:b], labelled_only, bounds[a:b], counts[a:b], areas[a:b])
+
+    if threads == 1:
+        fill(0, len(points))
+    else:
+        in_slices(fill, np.broadcast_to(points.shape[1] // 4, len(points)), threads)
     return Extents(bounds, counts, areas)

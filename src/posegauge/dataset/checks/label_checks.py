@@ -5,13 +5,15 @@ Every evaluation runs these rules, so each first picks its candidates from the p
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from posegauge._utils.arrays import Flags, Floats, Ints, ranges, ratio
+from posegauge._utils.arrays import Flags, Floats, Ints, concatenated, ranges, ratio
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.dataset.shaping._plain import are_plain
 from posegauge.model.faults import Fault
@@ -48,6 +50,8 @@ class Rule(NamedTuple):
     fault: Fault
     reason: str
     test: Test
+    # Whether an annotation's verdict depends on the others of its category.
+    comparing: bool
 
     def breaches(self, category: JoinedCategory, dataset: Dataset) -> Breaches:
         # The values under test may be infinite or NaN.
@@ -61,15 +65,32 @@ RULES: list[Rule] = []
 def run(dataset: Dataset) -> list[Problem]:
     problems = []
     categories = [category for category in dataset.categories if len(category.truths)]
+    pooled = _pooled(categories)
     for rule in RULES:
-        rows = [c.truths.rows[rule.breaches(c, dataset).truths] for c in categories]
+        groups = categories if rule.comparing else pooled
+        rows = [group.truths.rows[rule.breaches(group, dataset).truths] for group in groups]
         problems += rule.fault.at(dataset.truth, np.sort(np.concatenate([_NONE, *rows])))
     return scoped(problems, Scope.LABELS)
 
 
-def _rule(fault: Fault, reason: str) -> Callable[[Test], Rule]:
+def _pooled(categories: Sequence[JoinedCategory]) -> list[JoinedCategory]:
+    """One for each number of keypoints, which spares a thousand small ones a pass each."""
+    alike = defaultdict(list)
+    for category in categories:
+        alike[len(category.skeleton.keypoints)].append(category)
+    return [
+        replace(
+            members[0],
+            truths=concatenated([member.truths for member in members]),
+            truth_extents=concatenated([member.truth_extents for member in members]),
+        )
+        for members in alike.values()
+    ]
+
+
+def _rule(fault: Fault, reason: str, *, comparing: bool = False) -> Callable[[Test], Rule]:
     def register(test: Test) -> Rule:
-        RULES.append(Rule(fault, reason, test))
+        RULES.append(Rule(fault, reason, test, comparing))
         return RULES[-1]
 
     return register
@@ -125,6 +146,7 @@ def _holds_depths(category: JoinedCategory) -> bool:
         "less counts as unlabelled. Write x and y in the image's pixels, and a flag of 0, 1 or 2.",
     ),
     "The third values look like depths, where visibility flags belong.",
+    comparing=True,
 )
 def three_dimensional(category: JoinedCategory, _: Dataset) -> Breaches:
     return _among(category, np.arange(len(category.truths) * _holds_depths(category)), True)
@@ -189,6 +211,7 @@ def outside_box(category: JoinedCategory, _: Dataset) -> Breaches:
         "visible.",
     ),
     "A visibility flag other than 0, 1 or 2: {}.",
+    comparing=True,
 )
 def flag_invalid(category: JoinedCategory, _: Dataset) -> Breaches:
     if are_plain(category.truths.points):
@@ -229,6 +252,7 @@ def collapsed(category: JoinedCategory, _: Dataset) -> Breaches:
         "the two; 'posegauge audit' names both.",
     ),
     "Lies on top of {}, so one instance seems to be labelled twice.",
+    comparing=True,
 )
 def duplicate(category: JoinedCategory, _: Dataset) -> Breaches:
     return _among(category, twins(category, _COPY_DISTANCE, parts=False)[0], True)
