@@ -81,7 +81,9 @@ def test_one_file_in_pixels_is_named(tmp_path, row):
 
 def test_labels_in_the_corner_are_named(tmp_path):
     add(tmp_path, "val/a.png", ROW.replace("0.25 0.25", "0 0"))
-    assert codes(load(tmp_path, "val: images/val").warnings) == {"label-at-origin"}
+    truth = load(tmp_path, "val: images/val")
+    assert codes(truth.warnings) == {"label-at-origin"}
+    assert [problem.code for problem in posegauge.check(truth)].count("label-at-origin") == 1
 
 
 def truth_on(*names):

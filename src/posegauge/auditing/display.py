@@ -10,11 +10,12 @@ from posegauge.auditing.findings import SUSPECT
 from posegauge.auditing.result import Audit
 from posegauge.evaluation.display import departure_note
 
-_SHOWN, _NEXT = 20, 3
+_SHOWN, _SHOWN_WITHOUT_SUSPECTS = 20, 3
 
 
 def audit_text(audit: Audit, top: int | None = None) -> str:
-    shown = audit.findings[: min(len(audit.suspects) + _NEXT, _SHOWN) if top is None else top]
+    usual = _SHOWN if audit.suspects else _SHOWN_WITHOUT_SUSPECTS
+    shown = audit.findings[: usual if top is None else top]
     sure = min(len(audit.suspects), len(shown))
     entries = [_entry(rank, finding) for rank, finding in enumerate(shown, 1)]
     weak = f"Scores under {SUSPECT} are no suspects, only the next in line:"

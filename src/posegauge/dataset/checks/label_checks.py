@@ -66,7 +66,9 @@ def run(dataset: Dataset) -> list[Problem]:
     problems = []
     categories = [category for category in dataset.categories if len(category.truths)]
     pooled = _pooled(categories)
-    for rule in RULES:
+    # A reader's own warning is the better one, as it can name the file.
+    told = {warning.code for warning in dataset.truth.warnings}
+    for rule in (rule for rule in RULES if rule.fault.code not in told):
         groups = categories if rule.comparing else pooled
         rows = [group.truths.rows[rule.breaches(group, dataset).truths] for group in groups]
         problems += rule.fault.at(dataset.truth, np.sort(np.concatenate([_NONE, *rows])))
