@@ -22,7 +22,7 @@ from posegauge.cli import main as command
 DATA = workload.REAL_DATA
 FRAMES, KEYPOINTS = 1_000_000, 20
 # The checks were developed with the first seeds, and the others came afterwards.
-SEEDS, FRESH_SEEDS = range(8), range(7000, 7040)
+SEEDS, HELD_OUT_SEEDS = range(8), range(7000, 7040)
 
 
 def as_array(path):
@@ -74,7 +74,7 @@ def quality():
     birds = as_array(DATA / "deeplabcut/montblanc_tracks.h5")
     cases = {
         "mice, planted": planted_cases(*mice(DATA)),
-        "mice, planted, fresh seeds": planted_cases(*mice(DATA), FRESH_SEEDS),
+        "mice, planted, held-out seeds": planted_cases(*mice(DATA), HELD_OUT_SEEDS),
         "dancers, planted": planted_cases(dancers, [(k, k + 1) for k in range(1, 17, 2)]),
         "flies' labels, planted": planted_cases(walking, [(0, 1)]),
         "birds, planted": planted_cases(birds, [(2, 3)]),

@@ -22,7 +22,8 @@ VIEWING = "--image-dir --port --no-browser"
 FLAGS = {
     "demo": OUTPUT,
     "evaluate": "--json --fail-under --per-keypoint --by-visibility --match-threshold --slice "
-    f"--pck-threshold --normalizer --target-precision --sigma-sweep {PROJECT} {SCORING}",
+    f"--pck-threshold --normalizer --target-precision --sigma-sweep --group-by "
+    f"{PROJECT} {SCORING}",
     "distances": "--json --fail-under --normalizer --pck-threshold --max-error --precision "
     f"--group-by --slice {PROJECT} {PAIRING}",
     "track": f"--json --top --fail-under --view --only-predicted-images {OUTPUT} {VIEWING} "
@@ -46,7 +47,7 @@ FLAGS = {
     "token": "--revoke",
 }
 SIGNATURES = {
-    "evaluate": "gt predictions slices options",
+    "evaluate": "gt predictions slices group_by options",
     "evaluate_project": "project run split options",
     "load_run": "project run split",
     "measure_distances": (
@@ -81,7 +82,7 @@ METHODS = {
         "per_keypoint precision_recall prediction_rows scalars score_threshold sigma_sweep "
         "to_dict truth_rows"
     ),
-    "Diagnosis": "breakdown breakdowns precision_recall prediction_rows to_dict",
+    "Diagnosis": "breakdown breakdowns precision_recall prediction_rows scalars to_dict",
     "Comparison": "to_dict",
     "Calibration": "save to_dict",
     "Evaluator": "compute merge reset update",

@@ -1,7 +1,7 @@
 import pytest
 
 import posegauge
-from tests.support import PERSON, awkward
+from tests.support import PERSON, awkward, control
 
 
 @pytest.mark.parametrize("paired", [True, False])
@@ -25,3 +25,9 @@ def test_a_category_among_others_is_diagnosed_as_it_is_alone(seed, paired):
         alone = posegauge.diagnose(single, found, sigmas=sigmas[category["name"]])
         for figure in ("ap_lost", "cumulative", "isolated", "counts", "keypoint_gain"):
             assert getattr(together[category["name"]], figure) == getattr(alone, figure)
+
+
+def test_the_scalars_of_a_diagnosis_account_for_all_of_ap():
+    scalars = posegauge.diagnose(*control()[:2]).scalars("val/")
+    lost = [value for key, value in scalars.items() if key.startswith("val/ap_lost/")]
+    assert len(lost) == 8 and scalars["val/AP"] + sum(lost) == pytest.approx(1)

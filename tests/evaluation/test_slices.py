@@ -84,3 +84,28 @@ def test_a_value_that_reads_like_none_joins_the_images_without_one():
     gt["images"][0]["camera"], gt["images"][1]["camera"] = "(none)", "top"
     rows = posegauge.evaluate(gt, results, slices="camera").slices["camera"]
     assert [row["images"] for row in rows.values()] == [1, len(gt["images"]) - 1]
+
+
+def test_copied_frames_narrow_an_interval_only_if_they_are_not_grouped():
+    gt, results = awkward(4, images=24)
+    for image in gt["images"]:
+        image |= {"clip": image["id"], "lab": "ours"}
+
+    def copies(records, *keys):
+        return [r | {k: r[k] + 10**6 * n for k in keys} for n in range(9) for r in records]
+
+    film = gt | {
+        "images": copies(gt["images"], "id"),
+        "annotations": copies(gt["annotations"], "id", "image_id"),
+    }
+
+    def width(*files, **options):
+        low, high = posegauge.evaluate(*files, slices="lab", **options).slices["lab"]["ours"][
+            "intervals"
+        ]["AR"]
+        return high - low
+
+    films, honest = (film, copies(results, "image_id")), width(gt, results)
+    assert width(*films, group_by="clip") == pytest.approx(honest, rel=0.15)
+    assert width(*films) == pytest.approx(honest / 3, rel=0.25)
+    assert refusal(posegauge.evaluate, *films, group_by="clip").code == "option-invalid"

@@ -95,7 +95,7 @@ def test_each_kind_of_fault_is_named():
     found = suspects(points)
     assert kinds(found) == {
         **dict.fromkeys((30, 31), "displaced"),
-        60: "swapped",
+        60: "inverted",
         90: "doubted",
         120: "missing",
         150: "absent",

@@ -12,7 +12,9 @@ from posegauge.formats.destination import protect_inputs
 
 
 @click.command("calibrate")
-@click.argument("annotations", nargs=-1, required=True, metavar="GT_A GT_B [GT_C ...]")
+@click.argument(
+    "annotations", nargs=-1, required=True, metavar="GT_A GT_B [GT_C ...] | PROJECT ..."
+)
 @click.option("-o", "--output", metavar="FILE", help="Write the skeleton file, for --skeleton.")
 @click.option("--report", metavar="FILE", help="Write a report: .html or .pdf.")
 @click.option(

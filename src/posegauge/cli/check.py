@@ -5,7 +5,7 @@ from typing import Any, cast
 import click
 
 from posegauge._utils.text import counted, printable
-from posegauge._utils.version import SCHEMA_VERSION
+from posegauge._utils.version import SCHEMA_VERSION, VERSION
 from posegauge.cli import inputs, options
 from posegauge.cli.output import GATE_FAILED, print_json, say
 from posegauge.dataset.dataset import Dataset
@@ -30,6 +30,7 @@ def command(gt: Any, predictions: tuple[Any, ...], as_json: bool, **settings: An
         print_json(
             {
                 "schema_version": SCHEMA_VERSION,
+                "posegauge_version": VERSION,
                 "errors": [problem.to_dict() for problem in errors],
                 "warnings": [problem.to_dict() for problem in warnings],
                 "settings": stated_settings(dataset) if dataset else None,

@@ -42,11 +42,7 @@ _GATED = ("coverage", "kept", "pck", "auc")
     metavar="P",
     help="The share of the kept points that must be that close.  [default: 0.95]",
 )
-@click.option(
-    "--group-by",
-    metavar="FIELD",
-    help="For the intervals, take images that share this field, or their 'folder', as one.",
-)
+@options.group_by
 @options.slices
 @options.shared(
     *("protocol", "skeleton", "sigmas", "area", "score", "cutoff", "oks-nms", "keypoint-map"),

@@ -49,6 +49,7 @@ from posegauge.evaluation.tool_notes import split_hint, tool_hint
     "--sigma-sweep", is_flag=True, help="Add the metrics with sigmas scaled from 1/4 to 4."
 )
 @options.slices
+@options.group_by
 @options.shared()
 def command(
     gt: Any,

@@ -21,14 +21,14 @@ class Needs(NamedTuple):
     several: Literal["last", "all"] = "last"
 
 
-def _run_and_split(command: Command) -> Command:
+def _run_and_split(command: Command, repeatable: bool = False) -> Command:
     """Give the command a tuple of ``runs``, and ``split``."""
     run = click.option(
         "--run",
         "runs",
         multiple=True,
         metavar="NAME",
-        help="Of a PROJECT: any part of a run's name. Repeat it for several runs.",
+        help="Of a PROJECT: any part of a run's name." + " Repeatable." * repeatable,
     )
     split = click.option(
         "--split",
@@ -79,7 +79,7 @@ def sides(
             return command(gt=gt, predictions=tuple(predictions), **settings)
 
         argument = click.argument("paths", nargs=-1, required=True, metavar=f"{usage} | PROJECT")
-        return argument(_run_and_split(with_sides))
+        return argument(_run_and_split(with_sides, overview or most != 1))
 
     return decorate
 
@@ -102,7 +102,7 @@ def convertible(command: Command) -> Command:
         settings["gt"] = settings["gt"] or given["gt"]
         return command(source=given["predictions"][0], **settings)
 
-    return click.argument("source", metavar="INPUT")(_run_and_split(with_source))
+    return click.argument("source", metavar="INPUT | PROJECT")(_run_and_split(with_source))
 
 
 def annotation_sets(paths: Sequence[str]) -> list[Any]:

@@ -60,7 +60,7 @@ def _choice(names: Any) -> click.Choice[str]:
 _SHARED: dict[str, dict[str, Any]] = {
     "protocol": {
         "type": _choice(PROTOCOLS),
-        "help": "Whose rules: a benchmark's, or another tool's.  [default: coco]",
+        "help": "Whose rules: a benchmark's, or another tool's.  [default: a project's, else coco]",
     },
     "skeleton": {
         "metavar": "PRESET_OR_FILE",
@@ -80,7 +80,7 @@ _SHARED: dict[str, dict[str, Any]] = {
     "max-detections": {
         "type": int,
         "metavar": "N",
-        "help": "Predictions per image.  [default: 20]",
+        "help": "Predictions per image.  [default: the protocol's; 20 for coco]",
     },
     "thresholds": {
         "metavar": "A,B,C",
@@ -159,6 +159,11 @@ slices = click.option(
     help="Also score by this field of the images or annotations, or by 'video', 'folder' or "
     "'individual'. Bin numbers as in area=1024,9216. Repeatable.",
 )
+group_by = click.option(
+    "--group-by",
+    metavar="FIELD",
+    help="For intervals, draw groups of images whole, by this field of theirs, or by 'folder'.",
+)
 
 
 def resampling(command: Command) -> Command:
@@ -167,11 +172,7 @@ def resampling(command: Command) -> Command:
             "--resamples", type=int, default=1000, show_default=True, help="Draws of images."
         ),
         click.option("--seed", type=int, default=0, show_default=True, help="Of those draws."),
-        click.option(
-            "--group-by",
-            metavar="FIELD",
-            help="Draw groups of images whole, by this field of theirs, or by 'folder'.",
-        ),
+        group_by,
     )
     for option in reversed(options):
         command = option(command)

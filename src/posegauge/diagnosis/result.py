@@ -191,6 +191,11 @@ class Diagnosis(Document):
         """All six, by name."""
         return {name: self.breakdown(name) for name in BREAKDOWNS}
 
+    def scalars(self, prefix: str = "") -> dict[str, float]:
+        """The evaluation's scalars and the defined shares of ``ap_lost``, as "ap_lost/miss"."""
+        lost = {f"{prefix}ap_lost/{kind}": v for kind, v in self.ap_lost.items() if v is not None}
+        return self.evaluation.scalars(prefix) | lost
+
     def to_dict(self, *, breakdowns: bool = False) -> dict[str, Any]:
         """The document that ``--json`` prints."""
         figures = self._figures(breakdowns)

@@ -89,7 +89,7 @@ def slice_table(field: str, slices: Mapping[str, Row]) -> HeaderAndRows:
             f"{row['images']:,}",
             number(row["coverage"], SHARE),
             number(row["pixel_error"], PIXELS),
-            " to ".join(number(end, PIXELS) for end in row["interval"] or [None]),
+            " to ".join(number(end, PIXELS) for end in row["intervals"]["pixel_error"] or [None]),
         ]
         for value, row in slices.items()
     ]

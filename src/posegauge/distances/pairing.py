@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -62,10 +61,6 @@ def pair_all(dataset: Dataset) -> list[Pairing]:
         truths = category.truths.take(counting)
         pairings.append(Pairing(truths, partners[counting], [dataset.protocol.name], []))
     return pairings
-
-
-def pair(dataset: Dataset, category: JoinedCategory) -> Pairing:
-    return pair_all(replace(dataset, categories=(category,)))[0]
 
 
 def _counting(category: JoinedCategory) -> Flags:

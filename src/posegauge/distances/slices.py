@@ -19,7 +19,7 @@ def measured_slices(distances: Distances, wanted: Slices) -> SliceRows:
         return {
             **counts_of(part.of(dataset)),
             "pixel_error": plain(defined_mean(points.errors[chosen])),
-            "interval": mean_interval(points.errors[chosen], groups[chosen]),
+            "intervals": {"pixel_error": mean_interval(points.errors[chosen], groups[chosen])},
             "coverage": plain(defined_mean(points.covered[chosen].astype(float))),
         }
 

@@ -14,11 +14,16 @@ from posegauge.dataset.slicing import Slices
 from posegauge.evaluation.result import Evaluation
 from posegauge.formats.loading import read_predictions
 from posegauge.model.faults import noting
-from posegauge.model.problems import Problem, Scope, within
+from posegauge.model.problems import Problem, Scope, refusal, within
 
 
 def evaluate(
-    gt: Any, predictions: Any, *, slices: Slices | None = None, **options: Unpack[Options]
+    gt: Any,
+    predictions: Any,
+    *,
+    slices: Slices | None = None,
+    group_by: str | None = None,
+    **options: Unpack[Options],
 ) -> Evaluation:
     """Score predictions against ground truth.
 
@@ -28,6 +33,8 @@ def evaluate(
             pycocotools object or ``Predictions``.
         slices: fields of the images or annotations to score by as well, such as "video" or
             ["camera", "area=1024,9216"]; or a dict from such names to the edges of their bins.
+        group_by: a field of the images, such as "video", whose groups the slices' intervals draw
+            whole, as their images are not independent.
         protocol: "coco" (the default), "crowdpose" or "wholebody"; or "ultralytics",
             "deeplabcut" or "sleap" for that tool's own figures.
         skeleton: a preset's name, a skeleton file, a ``Skeleton``, or one per category name.
@@ -55,22 +62,24 @@ def evaluate(
         >>> round(posegauge.evaluate(gt, found, sigmas=0.05).metrics["AP"], 3)
         0.6
     """
-    return _evaluated(gt, predictions, False, slices, **options)
+    if group_by is not None and not slices:
+        raise refusal("option-invalid", "--group-by is for the intervals of slices. Add --slice.")
+    evaluation = evaluation_of(prepare(gt, predictions, resolve_options(options)))
+    return _sliced(evaluation, slices, group_by)
 
 
-def _evaluated(
-    gt: Any,
-    predictions: Any,
-    in_full: bool,
-    /,
-    slices: Slices | None = None,
-    **options: Unpack[Options],
+def _evaluated_in_full(
+    gt: Any, predictions: Any, /, slices: Slices | None = None, **options: Unpack[Options]
 ) -> Evaluation:
-    evaluation = evaluation_of(prepare(gt, predictions, resolve_options(options)), in_full=in_full)
+    evaluation = evaluation_of(prepare(gt, predictions, resolve_options(options)), in_full=True)
+    return _sliced(evaluation, slices, None)
+
+
+def _sliced(evaluation: Evaluation, slices: Slices | None, group_by: str | None) -> Evaluation:
     if slices:
         from posegauge.evaluation.slices import add_slices
 
-        add_slices(evaluation, slices)
+        add_slices(evaluation, slices, group_by)
     return evaluation
 
 
@@ -99,7 +108,7 @@ def as_evaluation(gt: Any, predictions: Any, options: Options) -> Evaluation:
     if not isinstance(gt, Evaluation):
         if predictions is None:
             raise TypeError("give ground truth and predictions, or the result of evaluate")
-        return _evaluated(gt, predictions, True, **options)
+        return _evaluated_in_full(gt, predictions, **options)
     if predictions is not None or any(value is not None for value in options.values()):
         raise TypeError("a result brings its own predictions and options")
     return gt

@@ -18,9 +18,9 @@ SliceRows = dict[str, dict[str, Row]]
 _ENOUGH_IMAGES = 50
 
 
-def add_slices(evaluation: Evaluation, wanted: Slices) -> None:
+def add_slices(evaluation: Evaluation, wanted: Slices, group_by: str | None) -> None:
     evaluation.slices = scored_slices(
-        dataset_of(evaluation), wanted, Resampling.of(RESAMPLES, 0, None)
+        dataset_of(evaluation), wanted, Resampling.of(RESAMPLES, 0, group_by)
     )
     evaluation.warnings += tuple(small_slices(evaluation.slices))
 
@@ -39,10 +39,11 @@ def counts_of(dataset: Dataset) -> Row:
 
 def small_slices(rows: SliceRows) -> list[Problem]:
     every = [row for parts in rows.values() for row in parts.values() if row["instances"]]
-    if not (small := sum(row["images"] < _ENOUGH_IMAGES for row in every)):
+    units = "groups" if any("groups" in row for row in every) else "images"
+    if not (small := sum(row[units] < _ENOUGH_IMAGES for row in every)):
         return []
     message = (
-        f"{small:,} of the {len(every):,} slices have under {_ENOUGH_IMAGES} images, so their "
+        f"{small:,} of the {len(every):,} slices have under {_ENOUGH_IMAGES} {units}, so their "
         "intervals are too narrow. Read little into how they differ."
     )
     return [Problem("few-images", message, count=small)]
@@ -62,4 +63,5 @@ def _scored(dataset: Dataset, resampling: Resampling) -> Row:
         drawn = resample(dataset, [evidence], groups, resampling.resamples, resampling.seed)
         draws = defined_mean(drawn[:, 0], axis=1)
     intervals = dict(zip(metrics, map(interval, draws.T), strict=True))
-    return {**counts_of(dataset), "metrics": metrics, "intervals": intervals}
+    grouped = {} if resampling.group_by is None else {"groups": int(groups.max()) + 1}
+    return {**counts_of(dataset), **grouped, "metrics": metrics, "intervals": intervals}

@@ -40,7 +40,7 @@ def read(source: Source, request: Request) -> PoseTable:
         store.visititems(lambda _, member: groups[_kind(member)].append(member))
         estimates, frames = groups["PoseEstimation"], groups["TrainingFrame"]
         if estimates and (request.predictions or not frames):
-            return _predictions([_animal(group, source) for group in estimates], source)
+            return _predictions([_animal(group) for group in estimates], source)
         if frames:
             return _labels(frames, source)
     raise source.refusal(
@@ -83,7 +83,7 @@ def _flat(points: Any, source: Source) -> Any:
     return hdf5.whole(points)
 
 
-def _animal(group: Any, source: Source) -> _Animal:
+def _animal(group: Any) -> _Animal:
     skeleton, members = _skeleton(group), _members(group, "PoseEstimationSeries")
     # Converters put the animal's name or the type's before the keypoint's.
     longest_first = sorted(skeleton.keypoints, key=len, reverse=True)

@@ -33,5 +33,6 @@ def refuse_project(source: Source) -> None:
                 "project-as-file",
                 f"this {'is' if folder is source.path else 'holds the settings of'} {what}, not a "
                 "file of labels or predictions. Give the project alone, in place of both files: "
-                f"posegauge evaluate {quoted(str(folder))}, or evaluate_project in Python.",
+                f"posegauge evaluate {quoted(str(folder))}. In Python, use evaluate_project, "
+                "or load_run to get both sides for any other function.",
             )

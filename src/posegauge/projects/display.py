@@ -69,7 +69,7 @@ def _metric(name: str, value: float | None) -> str:
 
 
 def _interval(row: Row) -> str:
-    ends = row["pixel_error_interval"]
+    ends = row["intervals"]["pixel_error"]
     return " to ".join(number(end, ".2f") for end in ends) if ends else "n/a"
 
 

@@ -173,7 +173,7 @@ def _score(
         "images": len(sides.images),
         "metrics": dict(evaluation.metrics) if evaluation else {"AP": None, "AR": None},
         "pixel_error": plain(defined_mean(errors.distances)),
-        "pixel_error_interval": errors.interval(),
+        "intervals": {"pixel_error": errors.interval()},
         "coverage": plain(ratio(len(errors.distances), labelled)),
         "pixel_error_confident": plain(defined_mean(confident)),
         "kept": plain(ratio(len(confident), labelled)),

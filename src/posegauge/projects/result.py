@@ -21,7 +21,7 @@ class ProjectEvaluation(Document):
     Attributes:
         runs: for each its ``name``, its ``cutoff`` and its ``splits``. A split has the number of
             ``images``; the protocol's ``metrics``; ``pixel_error``, the mean distance of the
-            labelled points that have a predicted one, with its 95% ``pixel_error_interval`` and
+            labelled points that have a predicted one, with its 95% interval in ``intervals`` and
             their share, ``coverage``; ``pixel_error_confident`` and ``kept``, the same from the
             cut-off up; and the figures that the tool has ``stored``.
         best: for each camera view with several runs, the ``run`` with the lowest pixel error on

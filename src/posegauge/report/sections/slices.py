@@ -29,7 +29,8 @@ def _pixel_table(field: str, parts: Mapping[str, Figures]) -> Table:
             short[value],
             *(f"{row[count]:,}" for count in ("images", "instances")),
             number(row["pixel_error"], PIXELS),
-            " to ".join(number(end, PIXELS) for end in row["interval"] or ()) or "n/a",
+            " to ".join(number(end, PIXELS) for end in row["intervals"]["pixel_error"] or ())
+            or "n/a",
             number(row["coverage"], SHARE),
         ]
         for value, row in parts.items()

@@ -46,7 +46,7 @@ def _displaced(evidence: Evidence) -> Findings:
     return at_worst_keypoints(evidence, measure, least=0)
 
 
-def _swapped(evidence: Evidence) -> Findings:
+def _inverted(evidence: Evidence) -> Findings:
     """A displaced keypoint lies on another's path, and that one on its own."""
     found = []
     for part in evidence.pieces():
@@ -156,7 +156,7 @@ def _missing(evidence: Evidence) -> Findings:
 
 KEYPOINT_CHECKS = (
     Check("displaced", "{point} is {amount:.2f} body sizes off its path", _displaced),
-    Check("swapped", "{point} has changed places with {other}", _swapped),
+    Check("inverted", "{point} has changed places with {other}", _inverted),
     Check("flickered", "{point} leaps {amount:.2f} body sizes away and back", _flickered),
     Check("jumped", "{point} jumps by {amount:.2f} body sizes", _jumped),
     Check("stretched", "{point} is {amount:.2f} body sizes too far from the body", _stretched),
