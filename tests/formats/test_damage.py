@@ -80,7 +80,7 @@ def test_long_files_are_scanned_to_the_very_same_numbers(monkeypatch, saved):
     )
     source = Source("a.csv", pd.DataFrame(values, columns=columns).to_csv(**saved).encode())
     monkeypatch.setattr(frame_rows, "_BLOCK", 1000)
-    monkeypatch.delattr(spreadsheet, "_numbers")
+    monkeypatch.delattr(spreadsheet, "numbers_in")
     frame = spreadsheet.read_frame(source)
     np.testing.assert_array_equal(frame.values, values)
     assert frame.rows.tolist() == list(range(300))
