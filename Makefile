@@ -22,7 +22,8 @@ test: environment
 	.venv/bin/lint-imports
 	.venv/bin/pytest --numprocesses auto --maxprocesses 4
 
-# The oldest Python and dependencies that pyproject.toml allows, with current test tools.
+# The oldest Python and dependencies that pyproject.toml allows, with current test tools. The oldest
+# sleap-io cannot write the tests' NWB labels with pynwb 4.
 LOWEST_PYTHON ?= python3.10
 lowest:
 	$(LOWEST_PYTHON) -m venv --clear .venv-lowest
@@ -30,7 +31,7 @@ lowest:
 	.venv-lowest/bin/uv pip compile --quiet --python .venv-lowest --resolution lowest-direct \
 		--extra all --extra docs --output-file .venv-lowest/pins.txt pyproject.toml
 	.venv-lowest/bin/uv pip install --quiet --python .venv-lowest \
-		--constraints .venv-lowest/pins.txt ".[test]"
+		--constraints .venv-lowest/pins.txt ".[test]" "pynwb<4"
 	.venv-lowest/bin/pytest --numprocesses auto --maxprocesses 4
 
 # The API is read from the source, so nothing is compiled.

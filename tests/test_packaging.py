@@ -2,7 +2,7 @@
 
 import re
 import sys
-from importlib.metadata import packages_distributions
+from importlib.metadata import distributions
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -32,7 +32,11 @@ def brought_by(extra):
 def test_the_extra_that_a_message_names_brings_the_missing_module():
     source = "".join(path.read_text("utf-8") for path in PACKAGE.rglob("*.py"))
     calls = re.findall(r'\brequire\("(\w+)", (.*)', source)
-    owners = packages_distributions()
+    # Python 3.10's packages_distributions misses the wheels that have no top_level.txt.
+    owners = {}
+    for package in distributions():
+        for module in {Path(file.parts[0]).stem for file in package.files or ()}:
+            owners.setdefault(module, []).append(package.name)
     assert calls
     for extra, modules in calls:
         for module in re.findall(r'"(\w+)"', modules):
