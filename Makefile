@@ -28,10 +28,12 @@ LOWEST_PYTHON ?= python3.10
 lowest:
 	$(LOWEST_PYTHON) -m venv --clear .venv-lowest
 	.venv-lowest/bin/pip install --quiet uv
+	echo "pynwb<4" > .venv-lowest/limits.txt
 	.venv-lowest/bin/uv pip compile --quiet --python .venv-lowest --resolution lowest-direct \
+		--constraints .venv-lowest/limits.txt \
 		--extra all --extra docs --output-file .venv-lowest/pins.txt pyproject.toml
 	.venv-lowest/bin/uv pip install --quiet --python .venv-lowest \
-		--constraints .venv-lowest/pins.txt ".[test]" "pynwb<4"
+		--constraints .venv-lowest/pins.txt ".[test]"
 	.venv-lowest/bin/pytest --numprocesses auto --maxprocesses 4
 
 # The API is read from the source, so nothing is compiled.
