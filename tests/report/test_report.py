@@ -161,7 +161,6 @@ def test_a_large_skeleton(data, tmp_path, page):
         data / "wholebody" / "pred.json",
         path=tmp_path / "r.html",
         protocol="wholebody",
-        audit=False,
     )
     assert (
         opened(page, tmp_path / "r.html")
