@@ -64,6 +64,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def interval_text(ends: Iterable[float] | None, spec: str) -> str:
+    return " to ".join(number(end, spec) for end in ends) if ends else "n/a"
+
+
 def number(value: float | None, spec: str = ".4f") -> str:
     if value is None or value != value:
         return "n/a"

@@ -8,7 +8,7 @@ from typing import Any
 
 from posegauge._utils.arrays import Row
 from posegauge._utils.ragged import as_number
-from posegauge._utils.text import counted, number, shorten_all, table, wrapped
+from posegauge._utils.text import counted, interval_text, number, shorten_all, table, wrapped
 from posegauge.distances.figures import AUC_PIXELS
 from posegauge.distances.pairing import RULES
 from posegauge.distances.result import Distances
@@ -89,7 +89,7 @@ def slice_table(field: str, slices: Mapping[str, Row]) -> HeaderAndRows:
             f"{row['images']:,}",
             number(row["coverage"], SHARE),
             number(row["pixel_error"], PIXELS),
-            " to ".join(number(end, PIXELS) for end in row["intervals"]["pixel_error"] or [None]),
+            interval_text(row["intervals"]["pixel_error"], PIXELS),
         ]
         for value, row in slices.items()
     ]

@@ -64,18 +64,19 @@ def evaluate(
     """
     if group_by is not None and not slices:
         raise refusal("option-invalid", "--group-by is for the intervals of slices. Add --slice.")
-    evaluation = evaluation_of(prepare(gt, predictions, resolve_options(options)))
-    return _sliced(evaluation, slices, group_by)
+    return _evaluated(gt, predictions, False, group_by, slices, **options)
 
 
-def _evaluated_in_full(
-    gt: Any, predictions: Any, /, slices: Slices | None = None, **options: Unpack[Options]
+def _evaluated(
+    gt: Any,
+    predictions: Any,
+    in_full: bool,
+    group_by: str | None,
+    /,
+    slices: Slices | None = None,
+    **options: Unpack[Options],
 ) -> Evaluation:
-    evaluation = evaluation_of(prepare(gt, predictions, resolve_options(options)), in_full=True)
-    return _sliced(evaluation, slices, None)
-
-
-def _sliced(evaluation: Evaluation, slices: Slices | None, group_by: str | None) -> Evaluation:
+    evaluation = evaluation_of(prepare(gt, predictions, resolve_options(options)), in_full=in_full)
     if slices:
         from posegauge.evaluation.slices import add_slices
 
@@ -108,7 +109,7 @@ def as_evaluation(gt: Any, predictions: Any, options: Options) -> Evaluation:
     if not isinstance(gt, Evaluation):
         if predictions is None:
             raise TypeError("give ground truth and predictions, or the result of evaluate")
-        return _evaluated_in_full(gt, predictions, **options)
+        return _evaluated(gt, predictions, True, None, **options)
     if predictions is not None or any(value is not None for value in options.values()):
         raise TypeError("a result brings its own predictions and options")
     return gt

@@ -30,15 +30,16 @@ class Rows(NamedTuple):
     scores: Floats
 
 
-class _Header(NamedTuple):
-    text: str
-    separator: str
-    titles: list[str]
+class _Header:
+    def __init__(self, text: str, separator: str, titles: list[str]) -> None:
+        self.text, self.separator, self.titles = text, separator, titles
+        self._places: dict[str, int] = {}
+        for place, title in enumerate(titles):
+            self._places.setdefault(title.lower().replace("frame idx", "frame_idx"), place)
 
     def place(self, title: str) -> int:
-        """The column with that title, or -1."""
-        folded = [own.lower().replace("frame idx", "frame_idx") for own in self.titles]
-        return folded.index(title.lower()) if title.lower() in folded else -1
+        """The first column with that title, or -1."""
+        return self._places.get(title.lower(), -1)
 
 
 def takes(source: Source) -> bool:
@@ -50,7 +51,7 @@ def read_rows(source: Source) -> Rows:
     found = _HEADER.search(source.head)
     assert found is not None
     text, separator = found[0].splitlines(keepends=True)[0], found[1] or found[2]
-    header = _Header(text, separator, spreadsheet.rows_of(text, separator, source)[0][1])
+    header = _Header(text, separator, spreadsheet.rows_in(text, separator, source)[0][1])
     keypoints = [title[:-2] for title in header.titles if title.lower().endswith(".x")]
     if lacking := [name for name in keypoints if header.place(f"{name}.y") < 0]:
         raise source.refusal("structure-invalid", f"{quoted(lacking[0])} has no column for y.")
@@ -83,7 +84,7 @@ def _scanned(
 
 def _spelled(source: Source, header: _Header, places: Ints) -> tuple[list[str], Ints, Floats]:
     text, width = source.text(), len(header.titles)
-    rows = spreadsheet.rows_of(text, header.separator, source)
+    rows = spreadsheet.rows_in(text, header.separator, source)
     below = dropwhile(lambda entry: entry[1] != header.titles, rows)
     data = [(n, row) for n, row in below if row != header.titles and row[0].lower() not in _SUMS]
     for line, row in data:

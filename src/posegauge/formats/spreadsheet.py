@@ -86,7 +86,7 @@ def _table(text: str, source: Source) -> _Table:
             "no 'bodyparts' header row. A DeepLabCut or Lightning Pose CSV begins with the rows "
             "scorer, bodyparts and coords.",
         )
-    rows = rows_of(text, separator[1], source)
+    rows = rows_in(text, separator[1], source)
     rows = [(line, row) for line, row in rows if not row[0].startswith("#")]
     # A note under the table is no row of it. Without its line break it may be a row's beginning.
     while rows and text.endswith(("\n", "\r")) and _is_note(rows[-1][1]):
@@ -108,7 +108,7 @@ def _table(text: str, source: Source) -> _Table:
     )
 
 
-def rows_of(text: str, separator: str, source: Source) -> Rows:
+def rows_in(text: str, separator: str, source: Source) -> Rows:
     """The rows that are not empty."""
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
     try:

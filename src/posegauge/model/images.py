@@ -38,12 +38,6 @@ class ScannedImages(Sequence[Mapping[str, Any]]):
     ) -> None:
         self.text, self.ids, self.columns = text, ids, columns
         self._rows = np.arange(len(ids)) if rows is None else rows
-        self._mentioned: dict[str, bool] = {}
-
-    def mentions(self, field: str) -> bool:
-        if field not in self._mentioned:
-            self._mentioned[field] = field.encode() in self.text
-        return self._mentioned[field]
 
     @cached_property
     def _parsed(self) -> list[Mapping[str, Any]]:
@@ -105,7 +99,7 @@ class Images(Value):
 
     def first_has(self, field: str) -> bool:
         records = self.records
-        if isinstance(records, ScannedImages) and not records.mentions(field):
+        if isinstance(records, ScannedImages) and field.encode() not in records.text:
             return False
         return any(field in record for record in records[:1])
 

@@ -6,7 +6,16 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from posegauge._utils.arrays import Row
-from posegauge._utils.text import ap_text, counted, number, printable, shorten_all, table, wrapped
+from posegauge._utils.text import (
+    ap_text,
+    counted,
+    interval_text,
+    number,
+    printable,
+    shorten_all,
+    table,
+    wrapped,
+)
 from posegauge.evaluation.display import settings_text
 from posegauge.projects.ranking import CHANCE
 
@@ -52,7 +61,7 @@ def _run_table(run: Row, whole: bool) -> str:
         return {
             "frames": f"{row['images']:,}",
             "pixel error": number(row["pixel_error"], ".2f"),
-            "  95% interval": _interval(row),
+            "  95% interval": interval_text(row["intervals"]["pixel_error"], ".2f"),
             "  points covered": number(row["coverage"], ".1%"),
             f"with confidence from {run['cutoff']:g}": number(row["pixel_error_confident"], ".2f"),
             "  points kept": number(row["kept"], ".1%"),
@@ -66,11 +75,6 @@ def _run_table(run: Row, whole: bool) -> str:
 
 def _metric(name: str, value: float | None) -> str:
     return number(value, ".2f") if name.startswith("distance") else ap_text(value)
-
-
-def _interval(row: Row) -> str:
-    ends = row["intervals"]["pixel_error"]
-    return " to ".join(number(end, ".2f") for end in ends) if ends else "n/a"
 
 
 def _ranking_table(ranking: Row, rows: dict[str, Row]) -> str:

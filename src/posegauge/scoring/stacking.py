@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats, Ints, Value, offsets_of
-from posegauge.model.poses import Poses, Truths
+from posegauge._utils.arrays import Floats, Ints, Value, concatenated, offsets_of
+from posegauge.model.poses import Poses
 from posegauge.model.protocol import RECALLS, Integration
 from posegauge.scoring._accumulation import fill_averages
 from posegauge.scoring.accumulation import RankedOutcomes
@@ -46,7 +46,7 @@ def stacked_scenes(categories: Sequence[Scenes]) -> tuple[Scenes, Layers]:
     layers, pose_images, truth_images = _layered(
         [scenes.poses.images for scenes in categories], [s.truths.images for s in categories]
     )
-    truths = Truths(**_joined([scenes.truths for scenes in categories], vars(categories[0].truths)))
+    truths = concatenated([scenes.truths for scenes in categories])
     poses = Poses(
         **_joined([scenes.poses for scenes in categories], ("rows", "scores", "areas")),
         images=pose_images,

@@ -118,8 +118,6 @@ def _outside(category: JoinedCategory, frames: Any, slack: tuple[float, float]) 
         np.maximum(bounds[2] - right, bounds[3] - bottom),
     )
     chosen = np.flatnonzero((beyond > slack[0] * side) & (side > 0))
-    if not len(chosen):
-        return _among(category, chosen, True)
     x, y, flags = category.truths.points[chosen].T
     beyond = np.maximum(
         np.maximum(left[chosen] - x, top[chosen] - y),

@@ -229,11 +229,12 @@ def _box_corners(category: JoinedCategory, _: Dataset) -> Any:
     "or remove it.",
 )
 def _stale_count(category: JoinedCategory, dataset: Dataset) -> Any:
-    # CrowdPose leaves head and neck out of the count.
-    if not dataset.protocol.ignores_by_stated_count or _looks_like_crowdpose(dataset):
+    if not dataset.protocol.ignores_by_stated_count:
         return False
     stated = dataset.truth.stated_counts[category.truths.rows]
-    return ~np.isnan(stated) & (stated != category.truth_extents.counts)
+    stale = ~np.isnan(stated) & (stated != category.truth_extents.counts)
+    # CrowdPose leaves head and neck out of the count. Asked last, as it searches the images' text.
+    return bool(stale.any()) and not _looks_like_crowdpose(dataset) and stale
 
 
 @_checks.records(

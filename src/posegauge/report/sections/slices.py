@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from posegauge._utils.arrays import Row as Figures
-from posegauge._utils.text import number, shorten_all
+from posegauge._utils.text import interval_text, number, shorten_all
 from posegauge.distances.display import PIXELS, SHARE
 from posegauge.drawing.charts.statistics import ap_by_slice
 from posegauge.evaluation.slice_display import slice_table
@@ -29,8 +29,7 @@ def _pixel_table(field: str, parts: Mapping[str, Figures]) -> Table:
             short[value],
             *(f"{row[count]:,}" for count in ("images", "instances")),
             number(row["pixel_error"], PIXELS),
-            " to ".join(number(end, PIXELS) for end in row["intervals"]["pixel_error"] or ())
-            or "n/a",
+            interval_text(row["intervals"]["pixel_error"], PIXELS),
             number(row["coverage"], SHARE),
         ]
         for value, row in parts.items()
