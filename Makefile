@@ -5,7 +5,7 @@ SOURCES := pyproject.toml setup.py $(shell find src -name '*.pyx' -o -name '*.px
 
 demo:
 	$(PYTHON) -m venv .venv-demo
-	.venv-demo/bin/pip install --quiet ".[report,server]"
+	.venv-demo/bin/pip install --quiet ".[lab,report,server]"
 	.venv-demo/bin/posegauge demo
 
 environment: .venv/installed
@@ -59,4 +59,4 @@ fuzz:
 		--quiet build --force --build-base build/fuzz --build-lib build/fuzz/lib
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
 		ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc PYTHONPATH=build/fuzz/lib \
-		.venv-fuzz/bin/python -m tests.formats.fuzzing $(FUZZ_SECONDS)
+		.venv-fuzz/bin/python -m tests.io.formats.fuzzing $(FUZZ_SECONDS)

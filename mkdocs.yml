@@ -45,7 +45,8 @@ plugins:
               warn_missing_types: false
               warn_unknown_params: false  # the options that arrive as **options
             extensions: [docs/docstrings.py]
-            filters: ["!^_"]
+            # Besides what is private, the members that only the package itself calls.
+            filters: ["!^_", "!^(blocks|records|record_columns|chart|rendered|suffix_for|check_output|input_files|datasets|title|suffixes)$"]
             heading_level: 3
             inherited_members: true
             members_order: source

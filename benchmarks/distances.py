@@ -10,8 +10,8 @@ from scipy.special import betainc, expit
 import posegauge
 from benchmarks import workload
 from benchmarks.harness import show
-from posegauge.distances.cutoffs import RISK, lowest_safe
-from posegauge.distances.intervals import mean_interval
+from posegauge.analyses.distances.cutoffs import RISK, lowest_safe
+from posegauge.analyses.distances.intervals import mean_interval
 
 PRECISION, TRIALS = 0.9, 2000
 # Synthetic models: the chance that a point is right, by its confidence, which is uniform.

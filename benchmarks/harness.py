@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from posegauge._utils.text import table
+from posegauge.analyses.table.api import table
 
 
 class Timing(NamedTuple):

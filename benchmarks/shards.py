@@ -7,8 +7,8 @@ from distributed import LocalCluster
 
 from benchmarks import workload
 from benchmarks.harness import interleaved, require_same, show
-from posegauge.dataset.options import resolve_options
-from posegauge.streaming.shard import match_shard
+from posegauge.analyses.streaming.shard import match_shard
+from posegauge.dataset.settings import resolve_options
 
 COUNTS = (5, 10, 19, 38)
 

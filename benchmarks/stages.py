@@ -5,12 +5,12 @@ import time
 
 from benchmarks import workload
 from benchmarks.harness import show
+from posegauge.analyses.evaluate.matching import gather_evidence
+from posegauge.analyses.evaluate.metrics import tally_evidence
 from posegauge.dataset.checks import prediction_checks, truth_checks
-from posegauge.dataset.options import resolve_options
 from posegauge.dataset.preparation import prepare_truth, with_predictions
-from posegauge.evaluation.matching import evidence_of
-from posegauge.evaluation.metrics import tally_of
-from posegauge.formats.loading import read_ground_truth, read_predictions
+from posegauge.dataset.settings import resolve_options
+from posegauge.io.reading import read_ground_truth, read_predictions
 
 
 def stages(gt, results):
@@ -29,8 +29,8 @@ def stages(gt, results):
     timed("checks", truth_checks.run, alone)
     timed("checks", prediction_checks.run, dataset)
     seconds["joining and shaping"] -= seconds["checks"]
-    records = timed("sorting, OKS and matching", evidence_of, dataset, dataset.protocol.whole)
-    timed("accumulation", tally_of, dataset.protocol, records["person"], {})
+    records = timed("sorting, OKS and matching", gather_evidence, dataset, dataset.protocol.whole)
+    timed("accumulation", tally_evidence, dataset.protocol, records["person"], {})
     return seconds
 
 

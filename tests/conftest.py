@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from posegauge.sample.files import write_sample
+from posegauge.cli.sample.files import write_sample
 
 SHARED = Path(__file__).parents[2] / "shared"
 # A shell's background jobs ignore Ctrl-C, and so would the commands that the tests send it to.

@@ -17,7 +17,7 @@ import posegauge
 from posegauge.cli import main
 
 POSEGAUGE = [sys.executable, "-m", "posegauge"]
-CASES = Path(__file__).parent / "evaluation" / "cases"
+CASES = Path(__file__).parent / "analyses" / "evaluate" / "cases"
 PERSON = posegauge.Skeleton.preset("coco")
 BEETLE = {
     "head": (0, -60),

@@ -8,7 +8,7 @@ import posegauge
 from tests.support import read
 
 
-@pytest.fixture(params=["0f8780b"])
+@pytest.fixture(params=["0f8780b", "c02a4f5"])
 def stored(request, shared, tmp_path):
     return shutil.copytree(
         shared / "released" / request.param, tmp_path / "copy", copy_function=shutil.copyfile

@@ -12,11 +12,11 @@ from PIL import Image, ImageDraw
 from playwright.sync_api import sync_playwright
 
 import posegauge
-from posegauge.diagnosis.errors import KINDS
-from posegauge.drawing import poses as drawing
-from posegauge.drawing.charts.style import COLOURS, FONT
-from posegauge.drawing.poses import NEIGHBOUR, PREDICTION, RIVAL, SIDE, TRUTH, Pose
-from posegauge.sample.figures import SKELETON, figure
+from posegauge.analyses.diagnose.errors import KINDS
+from posegauge.cli.sample.figures import SKELETON, figure
+from posegauge.output import poses as drawing
+from posegauge.output.charts import COLOURS, FONT
+from posegauge.output.poses import NEIGHBOUR, PREDICTION, RIVAL, SIDE, TRUTH, Pose
 
 HERE = Path(__file__).parent
 SCENE, SKIN = (960, 720), "#b98d6a"

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from posegauge._utils.output import write_whole
-from posegauge.formats.destination import protect_inputs
+from posegauge._utils.files import write_whole
+from posegauge.io.destination import guard_output
 from tests.support import refusal, run
 
 
@@ -25,8 +25,7 @@ def test_an_input_is_recognized_under_another_name(tmp_path):
     (tmp_path / "a.json").write_text("[]")
     (tmp_path / "b.json").hardlink_to(tmp_path / "a.json")
     assert (
-        refusal(protect_inputs, tmp_path / "b.json", [tmp_path / "a.json"]).code
-        == "output-is-input"
+        refusal(guard_output, tmp_path / "b.json", [tmp_path / "a.json"]).code == "output-is-input"
     )
 
 
@@ -39,7 +38,7 @@ def test_links_modes_and_pipes_stay_what_they_are(tmp_path):
     assert (tmp_path / "real").stat().st_mode & 0o777 == 0o640
     os.mkfifo(tmp_path / "pipe")
     reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
-    protect_inputs(tmp_path / "pipe", [])
+    guard_output(tmp_path / "pipe", [])
     write_whole(tmp_path / "pipe", b"through")
     assert os.read(reader, 99) == b"through" and (tmp_path / "pipe").is_fifo()
     os.close(reader)
@@ -47,7 +46,7 @@ def test_links_modes_and_pipes_stay_what_they_are(tmp_path):
 
 def test_termination_leaves_no_part_file(tmp_path):
     script = (
-        "import os, signal; from posegauge._utils.output import write_whole;"
+        "import os, signal; from posegauge._utils.files import write_whole;"
         "os.fsync = lambda _: signal.raise_signal(signal.SIGTERM); write_whole('out', b'x')"
     )
     assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 143

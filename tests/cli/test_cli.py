@@ -77,8 +77,8 @@ def test_every_document_has_the_common_keys(sample):
     )
     for arguments, keys in (
         (
-            ("evaluate", gt, a, "--per-keypoint", "--sigma-sweep"),
-            {"metrics", "per_keypoint", "score_threshold", "sigma_sweep"},
+            ("evaluate", gt, a, "--match-threshold", "0.5", "--sigma-sweep"),
+            {"metrics", "score_threshold", "sigma_sweep"},
         ),
         (
             ("diagnose", gt, a, "--breakdowns"),
@@ -97,9 +97,7 @@ def test_every_document_has_the_common_keys(sample):
     ):
         document = json.loads(run(*arguments, "--json").stdout)
         assert keys | {"schema_version", "settings", "warnings", "per_category"} <= set(document)
-        # Over 5% of the sample's truths have no match.
-        expected = ["matched-only"] * ("--per-keypoint" in arguments)
-        assert [warning["code"] for warning in document["warnings"]] == expected
+        assert document["warnings"] == []
         assert list(document["per_category"]) == ["person"]
         assert run(*arguments).exit_code == 0
 
@@ -108,7 +106,7 @@ def test_names_cannot_steer_the_terminal(tmp_path):
     gt = beetles(names=["a\x1b[2J", "b\r\n", "\ud800"])[0]
     gt["categories"][0]["name"] = "\x1b]0;title\x07"
     files = write(tmp_path / "gt\x1b.json", gt), write(tmp_path / "dt\x1b.json", [])
-    for arguments in (("evaluate", "--per-keypoint"), ("diagnose", "--breakdowns"), ("check",)):
+    for arguments in (("distances", "--by-visibility"), ("diagnose", "--breakdowns"), ("check",)):
         done = subprocess.run([*POSEGAUGE, *arguments, *files], capture_output=True)
         assert b"\\x1b" in done.stdout and not {0x1B, 0x07} & set(done.stdout + done.stderr)
 
@@ -135,7 +133,7 @@ def test_the_demo_ends_by_naming_its_report(tmp_path):
 def test_the_demo_shows_what_its_commands_print(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "vl_convert", None)
     shown = run("demo", "-o", tmp_path).stdout
-    assert "posegauge[report]" in shown.splitlines()[-1]
+    assert "vl-convert-python" in shown.splitlines()[-1]
     monkeypatch.chdir(tmp_path)
     steps = shown.partition("\n\nTo look through")[0].split("\n\n$ posegauge ")[1:]
     for step in steps:
@@ -159,7 +157,7 @@ def test_a_missing_extra_gives_the_install_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "vl_convert", None)
     done = run("report", *FILES, "-o", tmp_path / "r.html")
     assert (
-        done.exit_code == 2 and done.stderr.count("\n") == 1 and "posegauge[report]" in done.stderr
+        done.exit_code == 2 and done.stderr.count("\n") == 1 and "vl-convert-python" in done.stderr
     )
 
 

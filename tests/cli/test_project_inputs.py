@@ -1,11 +1,12 @@
 import json
+import re
 import subprocess
 import sys
 
 import pytest
 
-from posegauge.sample.project import write_project
-from tests.projects.folders import (
+from posegauge.cli.sample.project import write_project
+from tests.io.projects.folders import (
     FRAMES,
     add_run,
     labelled_project,
@@ -43,7 +44,7 @@ def test_evaluate_shows_all_runs_unless_narrowed(root):
     assert ["pixel", "error", "2.50", "5.50"] in map(
         str.split, run("evaluate", root).stdout.split("\n")
     )
-    assert "per_keypoint" in document("evaluate", root, "--per-keypoint")
+    assert "sigma_sweep" in document("evaluate", root, "--sigma-sweep")
 
 
 def test_a_gate_holds_for_every_run_on_its_test_frames(root):
@@ -83,7 +84,11 @@ def test_diagnose_says_whose_rules_it_used(root):
 def test_a_baseline_may_be_a_run(tmp_path):
     write_project(tmp_path)
     done = run("report", tmp_path, "--baseline", "shuffle2", "-o", tmp_path / "report.html")
-    assert done.exit_code == 0 and done.stderr.index("shuffle1") < done.stderr.index("shuffle2")
+    assert done.exit_code == 0
+    assert re.search(
+        r"B, is \S*shuffle1\S* the baseline, A, is \S*shuffle2",
+        (tmp_path / "report.html").read_text("utf-8"),
+    )
 
 
 def test_other_predictions_can_follow_a_project(root, tmp_path):
@@ -123,7 +128,7 @@ def test_calibrate_takes_a_projects_scorers(tmp_path):
 def test_no_output_replaces_a_file_of_the_project(root):
     for labels in (root / "labeled-data/a", training_set(root)):
         done = run("audit", root, "-o", labels / "CollectedData_me.csv")
-        assert done.exit_code == 2 and "output-is-input" in done.stderr
+        assert done.exit_code == 2 and "output-holds-labels" in done.stderr
 
 
 def test_files_are_no_project(tmp_path):

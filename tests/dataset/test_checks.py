@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import posegauge
-from posegauge.dataset.options import resolve_options
 from posegauge.dataset.preparation import prepare_truth
-from posegauge.model.skeleton import mirror_of
+from posegauge.dataset.settings import resolve_options
+from posegauge.model.skeleton import mirror_order
 from tests.support import (
     PERSON,
     awkward,
@@ -191,7 +191,7 @@ def test_the_remedies_work():
 
 
 MISTAKES = [
-    ("left-right-exchanged", lambda points, size: points[mirror_of(PERSON)]),
+    ("left-right-exchanged", lambda points, size: points[mirror_order(PERSON)]),
     ("x-y-exchanged", lambda points, size: points[:, [1, 0, 2]]),
     ("scale-differs", lambda points, size: points * (0.5, 0.5, 1)),
     ("scale-differs", lambda points, size: points * (256 / size[0], 192 / size[1], 1)),

@@ -15,9 +15,7 @@ from tests.support import (
     read,
     reference_stats,
     refusal,
-    run,
     stats,
-    write,
 )
 
 
@@ -70,37 +68,18 @@ def test_not_found_is_the_same_in_every_spelling(coco, spelling, tmp_path):
     spelled = moved(results, lambda p, _: np.where((p == 0).all(axis=1)[:, None], spelling, p))
     result, published = posegauge.evaluate(gt, spelled), reference_stats(gt, results)[0]
     assert result.metrics["AP"] == pytest.approx(published, abs=0.001)
-    errors = []
-    for row in result.prediction_rows():
-        if row["outcome"] == "matched":
-            truth, found = (
-                points_of(gt["annotations"][row["truth"]]),
-                points_of(results[row["prediction"]]),
-            )
-            distances = np.where(found.any(axis=1), np.hypot(*(truth - found).T[:2]), np.nan)
-            errors += distances[truth[:, 2] > 0].tolist()
-    overall = result.per_keypoint().overall[0]
-    assert overall["not_found"] == np.isnan(errors).sum() > 300
-    assert overall["error_mean"] == pytest.approx(np.nanmean(errors))
+    distances, errors = posegauge.measure_distances(result), []
+    for truth, prediction in {(r["truth"], r["prediction"]) for r in distances.point_rows()}:
+        if prediction is not None:
+            label, found = points_of(gt["annotations"][truth]), points_of(results[prediction])
+            apart = np.where(found.any(axis=1), np.hypot(*(label - found).T[:2]), np.nan)
+            errors += apart[label[:, 2] > 0].tolist()
+    assert np.isnan(errors).sum() > 300
+    assert distances.pixel_error == pytest.approx(np.nanmean(errors))
     posegauge.convert(spelled, tmp_path / "out.json", gt=gt)
     assert reference_stats(gt, read(tmp_path / "out.json"))[0] == pytest.approx(
         published, abs=0.001
     )
-
-
-@pytest.mark.parametrize(("far", "warned"), [(4, False), (40, True)])
-def test_per_keypoint_says_what_it_leaves_out(tmp_path, far, warned):
-    gt, predictions = beetles()
-    predictions["keypoints"][:far, :, :2] += 130
-    files = write(tmp_path / "gt.json", gt), write(tmp_path / "dt.json", as_results(predictions))
-    done = run("evaluate", *files, "--per-keypoint")
-    assert f"matched only: {far / 80:.1%} of the truths" in done.stdout
-    assert ("[matched-only]" in done.stderr) == warned
-    assert (
-        '"matched-only"' in run("evaluate", *files, "--per-keypoint", "--json").stdout
-    ) == warned
-    assert done.stdout.count("\n  visible") == 0
-    assert run("evaluate", *files, "--by-visibility").stdout.count("\n  visible") == 9
 
 
 def test_labels_given_as_predictions_are_named(data):

@@ -1,9 +1,11 @@
 import pytest
 
 from posegauge import Skeleton
-from posegauge._utils.text import printable, table
+from posegauge._utils.text import printable
 from posegauge.model.names import mirror_pairs
 from posegauge.model.skeleton import preset_for
+from posegauge.output.blocks import Table
+from posegauge.output.terminal import render_text
 
 
 @pytest.mark.parametrize(
@@ -46,4 +48,4 @@ def test_text_cannot_steer_a_terminal():
 
 
 def test_wide_characters_keep_columns_straight():
-    assert table(["name", "n"], [["鼻", 10]]) == "name   n\n鼻    10"
+    assert render_text([Table(["name", "n"], [["鼻", "10"]])]) == "name   n\n鼻    10"

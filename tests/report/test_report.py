@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import posegauge
-from posegauge.drawing.mean_pose import limbs_of, mean_pose
+from posegauge.output.mean_pose import guess_limbs, mean_pose
 from tests.support import (
     BEETLE,
     as_results,
@@ -287,4 +287,4 @@ def test_keypoint_gains_are_in_the_overall_ap_where_skeletons_differ():
 
 def test_a_skeleton_without_limbs_is_drawn_as_its_shortest_tree():
     pose = np.array([[0, 0], [10, 0], [np.nan, np.nan], [1, 0], [10, 2]])
-    assert limbs_of(posegauge.Skeleton(tuple("abcde")), pose) == ((0, 3), (3, 1), (1, 4))
+    assert guess_limbs(posegauge.Skeleton(tuple("abcde")), pose) == ((0, 3), (3, 1), (1, 4))

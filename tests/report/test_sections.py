@@ -9,12 +9,12 @@ import pytest
 from PIL import Image
 
 import posegauge
-from posegauge.diagnosis.category import CategoryDiagnosis
-from posegauge.drawing.naming import distinct_names
-from posegauge.drawing.poses import PREDICTION, TRUTH, UNSCORED, Pose, Window, close_up
-from posegauge.evaluation.resampling import Resampling
-from posegauge.report.blocks import figures_in
-from posegauge.report.content import report_of
+from posegauge.analyses.diagnose.category import CategoryDiagnosis
+from posegauge.analyses.evaluate.resampling import Resampling
+from posegauge.output.blocks import figures_in
+from posegauge.output.paths import distinct_names
+from posegauge.output.poses import PREDICTION, TRUTH, UNSCORED, Pose, Window, close_up
+from posegauge.report.content import compose_report
 from posegauge.report.gathering import gather
 from tests.report.test_report import opened, pdf_text
 from tests.support import POSEGAUGE, as_results, beetles, codes, refusal, run, write
@@ -163,7 +163,7 @@ def test_a_project_finds_its_photos_and_explains_its_tool(data, tmp_path):
     shown = sections(tmp_path / "r.html")
     assert shown["largest_errors"].count("data:image/jpeg") == 3
     assert 'data-chart="waterfall"' in shown["rules"] and "COCO's rules" in shown["diagnosis"]
-    assert "Only this split was examined" in shown["labels"]
+    assert "All of the project's labels were examined" in shown["labels"]
     run("report", data / "projects/reaching", "-o", tmp_path / "r.html", "--no-audit")
     assert set(shown) - set(sections(tmp_path / "r.html")) == {"labels"}
     assert "split test" in (tmp_path / "r.html").read_text("utf-8").partition("</header>")[0]
@@ -214,7 +214,7 @@ def test_charts_show_ap_as_a_fraction_and_long_names_that_differ():
     gt, found = off_by(6, 0, names=names)
     diagnosis = posegauge.diagnose(gt, found)
     results = gather(diagnosis, None, {}, Resampling.of(200, 0, None))
-    charts = {f.name: f.spec for f in figures_in(report_of(results, None, None).sections)}
+    charts = {f.name: f.spec for f in figures_in(compose_report(results, None, None).sections)}
 
     def rows(name):
         return charts[name]["data"]["values"]

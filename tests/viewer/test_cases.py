@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import posegauge
-from posegauge.viewer.opening import contents_of
+from posegauge.viewer.opening import open_contents
 from posegauge.viewer.selection import Filter
 from tests.support import as_results, awkward, beetles, read, refusal
 from tests.viewer.beetles import flawed
@@ -11,7 +11,7 @@ KEYPOINT_ERRORS = ("miss", "swap", "inversion", "jitter")
 
 
 def gallery(gt, *predictions, **options):
-    return contents_of(gt, predictions, None, options).gallery
+    return open_contents(gt, predictions, None, options).gallery
 
 
 def names(shown, **wanted):
@@ -152,7 +152,7 @@ def test_two_models_by_what_got_worse_or_better(with_sigmas):
 def test_without_sigmas_the_errors_are_in_pixels():
     gt, results = flawed()
     del gt["categories"][0]["sigmas"]
-    contents = contents_of(gt, [results], None, {})
+    contents = open_contents(gt, [results], None, {})
     overview, page = contents.overview(), contents.gallery.page(Filter(keypoint="head"))
     assert not overview["kinds"] and "oks" not in overview["sorts"]
     assert "sigmas" in overview["notes"][0]
@@ -164,7 +164,7 @@ def test_without_sigmas_the_errors_are_in_pixels():
 
 def test_under_a_tool_s_protocol_the_pixel_error_is_the_tool_s(data):
     files = [data / "sleap" / f"labels_{side}.train.slp" for side in ("gt", "pr")]
-    contents = contents_of(files[0], files[1:], None, {"protocol": "sleap"})
+    contents = open_contents(files[0], files[1:], None, {"protocol": "sleap"})
     assert "--protocol coco" in contents.overview()["notes"][0]
     expected = posegauge.evaluate(*files, protocol="sleap").metrics["distance_mean"]
     assert np.nanmean(contents.gallery.models["a"].cases.point_distances) == pytest.approx(expected)
@@ -183,8 +183,7 @@ def test_results_stand_in_for_files():
     assert names(gallery(posegauge.diagnose(evaluation), evaluation), kind="swap") == ["t0"]
     other = posegauge.evaluate(gt, results, sigmas=0.2)
     assert refusal(gallery, evaluation, other).code == "results-differ"
-    with pytest.raises(TypeError, match="own options"):
-        gallery(evaluation, sigmas=0.1)
+    assert gallery(evaluation, sigmas=0.1).dataset.categories[0].skeleton.sigmas[0] == 0.1
 
 
 def test_results_for_photos_are_not_taken_for_a_video(sample):

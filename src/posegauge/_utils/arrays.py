@@ -32,11 +32,17 @@ Columns = TypeVar("Columns", bound=Value)
 
 
 def concatenated(values: Sequence[Columns]) -> Columns:
-    """Of values whose members are all arrays with a row for each item."""
+    """Join values whose members are arrays with a row for each item, or None in all."""
     if len(values) == 1:
         return values[0]
-    columns = {name: np.concatenate([vars(v)[name] for v in values]) for name in vars(values[0])}
-    return type(values[0])(**columns)
+    names = [name for name, column in vars(values[0]).items() if column is not None]
+    return type(values[0])(**{n: np.concatenate([vars(v)[n] for v in values]) for n in names})
+
+
+def picked(values: Any, indices: Ints, absent: Any) -> Any:
+    """Give ``values[indices]``, with ``absent`` for the index -1."""
+    filler = np.full((1, *values.shape[1:]), absent, values.dtype)
+    return np.concatenate([values, filler])[indices]
 
 
 def on_host(values: Any) -> Any:
@@ -70,7 +76,7 @@ def run_starts(*columns: NDArray[Any]) -> Ints:
     return np.flatnonzero(differs)
 
 
-def offsets_of(counts: Ints) -> Ints:
+def run_offsets(counts: Ints) -> Ints:
     """Where each of several runs starts, followed by where the last one ends."""
     offsets = np.zeros(len(counts) + 1, np.int64)
     np.cumsum(counts, out=offsets[1:])
@@ -79,7 +85,7 @@ def offsets_of(counts: Ints) -> Ints:
 
 def ranges(starts: Ints, counts: Ints) -> Ints:
     """The concatenation of ``range(start, start + count)`` over both arrays."""
-    offsets = offsets_of(counts)
+    offsets = run_offsets(counts)
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], counts)
 
 
@@ -98,7 +104,7 @@ def plain(values: Any) -> Any:
     return array.tolist()
 
 
-def rows_of(**columns: Any) -> list[Row]:
+def as_rows(**columns: Any) -> list[Row]:
     """Columns of one length as a list of dicts, which pandas and JSON both accept."""
     lists = [plain(c) if isinstance(c, np.ndarray) else c for c in columns.values()]
     return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
@@ -113,3 +119,10 @@ def defined_mean(values: Any, axis: int | None = None) -> Any:
     """The mean of the entries that are not NaN; NaN if there are none."""
     array = np.asarray(values, np.float64)
     return ratio(np.nansum(array, axis=axis), (~np.isnan(array)).sum(axis=axis))
+
+
+def lengths(vectors: Floats) -> Floats:
+    """Give the length of each vector along the last axis, in any number of dimensions."""
+    if vectors.shape[-1] == 2:
+        return np.asarray(np.hypot(vectors[..., 0], vectors[..., 1]))
+    return np.asarray(np.sqrt(np.einsum("...d,...d->...", vectors, vectors)))

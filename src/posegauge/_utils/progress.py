@@ -9,6 +9,7 @@ from typing import TypeVar
 Item = TypeVar("Item")
 
 listener: ContextVar[Callable[[str, int, int], None] | None] = ContextVar("listener", default=None)
+announcer: ContextVar[Callable[[str], None] | None] = ContextVar("announcer", default=None)
 
 
 def track(items: Iterable[Item], stage: str, total: int) -> Iterator[Item]:
@@ -22,3 +23,9 @@ def track(items: Iterable[Item], stage: str, total: int) -> Iterator[Item]:
         # A kept traceback would otherwise keep a generator, and its threads, going.
         if isinstance(items, Generator):
             items.close()
+
+
+def announce(text: str) -> None:
+    """Say what was chosen on the user's behalf. Only the command line listens."""
+    if (tell := announcer.get()) is not None:
+        tell(text)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats, Ints, Value, offsets_of, on_host
+from posegauge._utils.arrays import Floats, Ints, Value, on_host, run_offsets
 
 # What is no number at all reads as infinity. The checks refuse it wherever scoring would use it,
 # and so need not know which reader it came through.
@@ -48,7 +48,7 @@ class Ragged(Value):
 
     @cached_property
     def _offsets(self) -> Ints:
-        return offsets_of(self.counts)
+        return run_offsets(self.counts)
 
     @cached_property
     def _common_width(self) -> int | None:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import textwrap
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import zip_longest
 
-WIDTH = 100
 _UNSAFE_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
 _DIRECTION_OVERRIDES = {chr(code) for code in (*range(0x202A, 0x202F), *range(0x2066, 0x206A))}
 _NOT_CHARACTERS = {"\ufffe", "\uffff"}
@@ -83,34 +81,3 @@ def ap_text(value: float | None, *, signed: bool = False) -> str:
 def threshold_text(value: float) -> str:
     """Two places, and more only where the threshold has them."""
     return f"{value:.2f}" if round(value, 2) == round(value, 9) else f"{round(value, 9):g}"
-
-
-def _width(text: str) -> int:
-    return sum(
-        0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF")
-        for c in text
-    )
-
-
-def table(header: Sequence[object], rows: Iterable[Sequence[object]], *, left: int = 1) -> str:
-    """Aligned columns; the first ``left`` are flush left and the others flush right."""
-    cells = [[printable(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
-
-    def padded(cell: str, column: int) -> str:
-        space = " " * (widths[column] - _width(cell))
-        return cell + space if column < left else space + cell
-
-    return "\n".join(
-        "  ".join(padded(cell, column) for column, cell in enumerate(row)).rstrip() for row in cells
-    )
-
-
-def wrapped(text: str, indent: str = "") -> str:
-    return textwrap.fill(
-        printable(text),
-        WIDTH,
-        subsequent_indent=indent,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )

@@ -5,13 +5,15 @@ from typing import Any
 import click
 
 import posegauge
-from posegauge.cli import inputs, options
-from posegauge.cli.output import GATE_FAILED, say, show
+from posegauge.analyses.compare.result import Comparison
+from posegauge.cli import options
+from posegauge.cli.output import GATE_FAILED, Output, say, shows
+from posegauge.dataset.options import SCORING
 
 
 @click.command("compare")
-@inputs.sides("GT PRED_A PRED_B", 2, 2)
-@options.as_json
+@options.sides("GT PRED_A PRED_B", 2, 2)
+@shows(Comparison)
 @click.option(
     "--fail-if-worse",
     is_flag=True,
@@ -19,15 +21,15 @@ from posegauge.cli.output import GATE_FAILED, say, show
 )
 @options.resampling
 @options.slices
-@options.shared()
-def command(
-    gt: Any, predictions: tuple[Any, Any], as_json: bool, fail_if_worse: bool, **settings: Any
-) -> None:
+@options.shared(SCORING)
+def command(paths: tuple[str, ...], output: Output, fail_if_worse: bool, **settings: Any) -> None:
     """Tell whether model B really beats model A: B minus A, with intervals."""
-    comparison = posegauge.compare(gt, *predictions, **settings)
-    show(comparison, as_json)
+    comparison = posegauge.compare(*paths, **settings)
+    output.show(comparison)
     if fail_if_worse and comparison.leaning in ("worse", "undefined"):
         figure = comparison.verdict_on.replace("_", " ")
-        doubt = ", on too few images to rule out chance" * (comparison.verdict == "inconclusive")
+        doubt = (
+            ", on too few images to rule out chance" if comparison.verdict == "inconclusive" else ""
+        )
         say(f"failed: B's {figure} is {comparison.leaning}{doubt}.", err=True)
         raise click.exceptions.Exit(GATE_FAILED)

@@ -9,8 +9,8 @@ import click
 import posegauge
 from posegauge._utils.text import printable
 from posegauge.cli.output import say
+from posegauge.cli.sample.files import write_sample
 from posegauge.model.problems import MissingExtraError
-from posegauge.sample.files import write_sample
 
 
 @click.command("demo")

@@ -5,25 +5,19 @@ from typing import Any
 import click
 
 import posegauge
-from posegauge.cli import inputs, options
-from posegauge.cli.output import print_json, print_problems, say
-from posegauge.diagnosis.display import breakdowns_text
+from posegauge.analyses.diagnose.result import Diagnosis
+from posegauge.cli import options
+from posegauge.cli.output import Output, shows
+from posegauge.dataset.options import SCORING
 
 
 @click.command("diagnose")
-@inputs.sides("GT PRED", 1, 1)
-@options.as_json
+@options.sides("GT PRED", 1, 1)
+@shows(Diagnosis)
 @click.option("--breakdowns", is_flag=True, help="Add the breakdown tables and their worst cases.")
-@options.shared()
-def command(
-    gt: Any, predictions: tuple[Any], as_json: bool, breakdowns: bool, **settings: Any
-) -> None:
+@options.shared(SCORING)
+def command(paths: tuple[str, ...], output: Output, breakdowns: bool, **settings: Any) -> None:
     """Say which errors and keypoints cost the missing AP."""
-    diagnosis = posegauge.diagnose(gt, *predictions, **settings)
-    if as_json:
-        print_json(diagnosis.to_dict(breakdowns=breakdowns))
-    else:
-        say(
-            f"{diagnosis}\n\n{breakdowns_text(diagnosis.breakdowns())}" if breakdowns else diagnosis
-        )
-    print_problems(diagnosis.warnings)
+    diagnosis = posegauge.diagnose(*options.first_and_rest(paths), **settings)
+    diagnosis.shows_breakdowns = breakdowns
+    output.show(diagnosis)

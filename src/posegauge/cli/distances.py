@@ -5,15 +5,17 @@ from typing import Any
 import click
 
 import posegauge
-from posegauge.cli import inputs, options
-from posegauge.cli.output import show
+from posegauge.analyses.distances.result import Distances
+from posegauge.cli import options
+from posegauge.cli.output import Output, shows
+from posegauge.dataset.options import PAIRING
 
 _GATED = ("coverage", "kept", "pck", "auc")
 
 
 @click.command("distances")
-@inputs.sides("GT PRED", 1, 1)
-@options.as_json
+@options.sides("GT PRED", 1, 1)
+@shows(Distances)
 @options.fail_under
 @click.option(
     "--normalizer",
@@ -42,17 +44,20 @@ _GATED = ("coverage", "kept", "pck", "auc")
     metavar="P",
     help="The share of the kept points that must be that close.  [default: 0.95]",
 )
+@click.option("--by-visibility", is_flag=True, help="Add the visible and the hidden points apart.")
 @options.group_by
 @options.slices
-@options.shared(
-    *("protocol", "skeleton", "sigmas", "area", "score", "cutoff", "oks-nms", "keypoint-map"),
-    *("only-predicted-images", "ignore-unknown-images", "gt-format", "pred-format", "threads"),
-)
+@options.shared(PAIRING)
 def command(
-    gt: Any, predictions: tuple[Any], as_json: bool, fail_under: options.Gates, **settings: Any
+    paths: tuple[str, ...],
+    output: Output,
+    by_visibility: bool,
+    fail_under: options.Gates,
+    **settings: Any,
 ) -> None:
     """Give errors in pixels, PCK and NME over every labelled point; no sigmas needed."""
-    distances = posegauge.measure_distances(gt, *predictions, **settings)
+    distances = posegauge.measure_distances(*options.first_and_rest(paths), **settings)
+    distances.shows_visibility = by_visibility
     gates = options.gate_values(fail_under, {name: distances.metrics[name] for name in _GATED})
-    show(distances, as_json)
+    output.show(distances)
     options.enforce(gates)

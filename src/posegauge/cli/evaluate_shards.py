@@ -5,8 +5,10 @@ from typing import Any
 import click
 
 import posegauge
+from posegauge.analyses.evaluate.summary import Summary
 from posegauge.cli import options
-from posegauge.cli.output import show
+from posegauge.cli.output import Output, shows
+from posegauge.dataset.options import SCORING
 
 
 @click.command("evaluate-shards")
@@ -15,14 +17,14 @@ from posegauge.cli.output import show
 @click.option(
     "--scheduler", metavar="ADDRESS", help="Use this Dask cluster instead of local workers."
 )
-@options.as_json
+@shows(Summary)
 @options.fail_under
-@options.shared()
+@options.shared(set(SCORING) - {"run", "split"})
 def command(
-    gt_dir: str, pred_dir: str, as_json: bool, fail_under: options.Gates, **settings: Any
+    gt_dir: str, pred_dir: str, output: Output, fail_under: options.Gates, **settings: Any
 ) -> None:
     """Print one exact result for many pairs of files, paired by name."""
     result = posegauge.evaluate_shards(gt_dir, pred_dir, **settings)
     gates = options.gate_values(fail_under, result.metrics)
-    show(result, as_json)
+    output.show(result)
     options.enforce(gates)

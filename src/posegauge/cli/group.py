@@ -10,9 +10,11 @@ from typing import Any
 
 import click
 
+from posegauge._utils.progress import announcer
 from posegauge._utils.text import printable
 from posegauge._utils.version import VERSION
-from posegauge.cli.output import print_problems, progress_bar
+from posegauge.cli.output import print_problems, say
+from posegauge.cli.progress import progress_bar
 from posegauge.model.problems import InputError, MissingExtraError
 
 QUESTIONS = {
@@ -61,6 +63,7 @@ class Commands(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
+        listening = announcer.set(lambda text: say(printable(text), err=True))
         try:
             with progress_bar():
                 return super().invoke(ctx)
@@ -80,6 +83,8 @@ class Commands(click.Group):
             click.echo(f"error: {printable(error)}", err=True)
         except MemoryError:
             click.echo("error: out of memory. Split the files, and use evaluate-shards.", err=True)
+        finally:
+            announcer.reset(listening)
         raise click.exceptions.Exit(REFUSED)
 
 

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeVar
 
 import click
 
 from posegauge._utils.text import number
+from posegauge.analyses.evaluate.metrics import Metrics
 from posegauge.cli.output import GATE_FAILED, say
-from posegauge.dataset.options import SCORE_RULES
-from posegauge.evaluation.metrics import Metrics
-from posegauge.formats.loading import FORMATS
+from posegauge.dataset.options import OPTIONS
+from posegauge.io.discovery import is_project
 from posegauge.model.protocol import PROTOCOLS
-from posegauge.model.skeleton import AREA_RULES, stated_presets
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Gates = tuple[tuple[str, float], ...]
@@ -53,95 +52,62 @@ def _gates(_: object, __: object, given: tuple[str, ...]) -> Gates:
     return gates
 
 
-def _choice(names: Any) -> click.Choice[str]:
-    return click.Choice(list(names), case_sensitive=False)
-
-
-_SHARED: dict[str, dict[str, Any]] = {
-    "protocol": {
-        "type": _choice(PROTOCOLS),
-        "help": "Whose rules: a benchmark's, or another tool's.  [default: a project's, else coco]",
-    },
-    "skeleton": {
-        "metavar": "PRESET_OR_FILE",
-        "help": "Sigmas and left/right pairs: a skeleton file, or one of "
-        f"{', '.join(stated_presets())}.",
-    },
-    "sigmas": {
-        "metavar": "A,B,C",
-        "callback": lambda _, __, text: None if text is None else _numbers(text),
-        "help": "σ (not 2σ) for each keypoint, or one for all.",
-    },
-    "area": {
-        "type": _choice(AREA_RULES),
-        "help": "An instance's area: its area field, 0.53 of its box, or its keypoints' extent.",
-    },
-    "score": {"type": _choice(SCORE_RULES), "help": "What ranks the predictions."},
-    "max-detections": {
-        "type": int,
-        "metavar": "N",
-        "help": "Predictions per image.  [default: the protocol's; 20 for coco]",
-    },
-    "thresholds": {
-        "metavar": "A,B,C",
-        "callback": lambda _, __, text: None if text is None else _numbers(text),
-        "help": "OKS thresholds.  [default: 0.5 to 0.95 by 0.05]",
-    },
-    "area-range": {
+_KINDS: dict[str, dict[str, Any]] = {
+    "text": {},
+    "texts": {"multiple": True},
+    "number": {"type": float},
+    "whole": {"type": int},
+    "switch": {"is_flag": True},
+    "numbers": {"callback": lambda _, __, text: None if text is None else _numbers(text)},
+    "ranges": {
         "multiple": True,
-        "metavar": "NAME=LOW,HIGH",
         "callback": lambda _, __, given: (
             dict(_named(text, "small=0,1024") for text in given) or None
         ),
-        "help": "In square pixels, in place of medium and large. Repeatable.",
     },
-    "cutoff": {
-        "type": float,
-        "metavar": "C",
-        "help": "The confidence from which a point counts as confident.  [default: the project's, "
-        "else 0.6]",
-    },
-    "oks-nms": {
-        "type": float,
-        "metavar": "T",
-        "help": "First remove each pose whose OKS with a better scored one is above T.",
-    },
-    "keypoint-map": {
-        "metavar": "FILE",
-        "help": "Pairs of keypoint names that differ: the predictions' name, then the labels'.",
-    },
-    "only-predicted-images": {"is_flag": True, "help": "Leave out images without predictions."},
-    "ignore-unknown-images": {
-        "is_flag": True,
-        "help": "Leave out predictions for images that the ground truth lacks.",
-    },
-    "gt-format": {
-        "type": _choice(FORMATS),
-        "metavar": "FORMAT",
-        "help": f"The labels' format: one of {', '.join(FORMATS)}.",
-    },
-    "pred-format": {
-        "type": _choice(FORMATS),
-        "metavar": "FORMAT",
-        "help": f"The predictions' format: one of {', '.join(FORMATS)}.",
-    },
-    "threads": {"type": int, "metavar": "N", "help": "The result does not depend on it."},
 }
 
 
-def shared(*names: str) -> Callable[[Command], Command]:
-    """These shared options; all of them if none is named."""
+def shared(names: Collection[str]) -> Callable[[Command], Command]:
+    """Give the command these options of the library's table."""
 
     def decorate(command: Command) -> Command:
-        for name in reversed(names or tuple(_SHARED)):
-            keyword = "area_ranges" if name == "area-range" else name.replace("-", "_")
-            command = click.option(f"--{name}", keyword, **_SHARED[name])(command)
+        for name in reversed([name for name in OPTIONS if name in names]):
+            option = OPTIONS[name]
+            flag = "--area-range" if name == "area_ranges" else f"--{name.replace('_', '-')}"
+            choices = {"type": click.Choice(option.choices, case_sensitive=False)}
+            typed = choices if option.choices else _KINDS[option.kind]
+            command = click.option(flag, name, metavar=option.metavar, help=option.help, **typed)(
+                command
+            )
         return command
 
     return decorate
 
 
-as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, at full precision.")
+def sides(usage: str, least: int, most: int | None) -> Callable[[Command], Command]:
+    """Give the command ``paths``: labels and so many files of predictions, or a project."""
+
+    def checked(_: object, __: object, paths: tuple[str, ...]) -> tuple[str, ...]:
+        if is_project(paths[0], expected=len(paths) == 1 and least > 0):
+            count, fewest = sum(not is_project(path) for path in paths[1:]), 0
+        else:
+            count, fewest = len(paths) - 1, least
+        if not fewest <= count <= (count if most is None else most):
+            raise click.UsageError(f"This command takes {usage}, or a PROJECT.")
+        return paths
+
+    metavar = f"{usage} | PROJECT"
+    return click.argument("paths", nargs=-1, required=True, metavar=metavar, callback=checked)
+
+
+def first_and_rest(paths: Sequence[str]) -> tuple[str, str | None]:
+    """Split the ``paths`` of a command that takes one model."""
+    if len(paths) > 2:
+        raise click.UsageError("This command takes one project. Choose its run with --run.")
+    return paths[0], paths[1] if len(paths) > 1 else None
+
+
 fail_under = click.option(
     "--fail-under",
     multiple=True,

@@ -3,86 +3,21 @@
 from __future__ import annotations
 
 import json
-import sys
-import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import wraps
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import click
 
-from posegauge._utils import progress
 from posegauge._utils.text import printable
+from posegauge.analyses.result import PICTURES, Result
+from posegauge.cli.progress import end_progress
+from posegauge.io.destination import guard_output
 from posegauge.model.problems import Problem
+from posegauge.output.terminal import render_text
 
 GATE_FAILED = 1
-_QUIET_SECONDS = 1.0
-
-
-class _Bar:
-    """Appears once a command has run for a second, even in a stage that reports nothing."""
-
-    shown: _Bar | None = None
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._display: Any = None
-        self._state: dict[str, Any] = {"description": "Working", "completed": 0, "total": None}
-        self._timer = threading.Timer(_QUIET_SECONDS, self._show)
-        self._timer.daemon = True
-        self._timer.start()
-
-    def _show(self) -> None:
-        from rich.console import Console
-        from rich.progress import Progress, SpinnerColumn
-
-        with self._lock:
-            if not self._timer.finished.is_set():
-                columns = (SpinnerColumn(), *Progress.get_default_columns())
-                display = Progress(
-                    *columns,
-                    console=Console(stderr=True),
-                    transient=True,
-                    redirect_stdout=False,
-                    redirect_stderr=False,
-                )
-                self._task = display.add_task(**self._state)
-                display.start()
-                self._display = display
-
-    def update(self, stage: str, done: int, total: int) -> None:
-        with self._lock:
-            if done == total:
-                stage, done = "Working", 0
-            self._state = {"description": stage, "completed": done, "total": total}
-            if self._display is not None:
-                (self._display.update if done else self._display.reset)(self._task, **self._state)
-
-    def close(self) -> None:
-        with self._lock:
-            self._timer.cancel()
-            if self._display is not None:
-                self._display.stop()
-                self._display = None
-
-
-@contextmanager
-def progress_bar() -> Iterator[None]:
-    if not sys.stderr.isatty():
-        yield
-        return
-    bar = _Bar.shown = _Bar()
-    token = progress.listener.set(bar.update)
-    try:
-        yield
-    finally:
-        end_progress()
-        progress.listener.reset(token)
-
-
-def end_progress() -> None:
-    if _Bar.shown is not None:
-        _Bar.shown.close()
 
 
 def say(text: object = "", *, err: bool = False) -> None:
@@ -99,10 +34,70 @@ def print_problems(problems: Iterable[Problem]) -> None:
         say(printable(problem), err=True)
 
 
-def show(result: Any, as_json: bool) -> None:
-    """The warnings come last, where a long result cannot push them out of sight."""
-    if as_json:
-        print_json(result.to_dict())
-    else:
-        say(result)
-    print_problems(result.warnings)
+class Output(NamedTuple):
+    """Where the user wants a result: as text or JSON on standard output, and in these files."""
+
+    as_json: bool
+    verbose: bool
+    files: tuple[str, ...]
+
+    def save(self, result: Result) -> None:
+        """Check all the files before the first is written."""
+        for path in self.files:
+            result.check_output(path)
+        for path in self.files:
+            result.save(path)
+
+    def show(self, result: Result) -> None:
+        self.save(result)
+        if self.as_json:
+            print_json(result.to_dict())
+        else:
+            say(render_text(result.blocks(), verbose=self.verbose))
+        self.finish(result)
+
+    def finish(self, result: Result) -> None:
+        """The warnings come last, where a long result cannot push them out of sight."""
+        print_problems(result.warnings)
+        for path in self.files:
+            say(f"Wrote {printable(path)}", err=True)
+
+
+def shows(
+    kind: type[Result], help: str = ""
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give the command ``output``. Its files are checked once before any work is done."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @click.option(
+            "-o",
+            "--output",
+            "files",
+            multiple=True,
+            metavar="FILE",
+            help=f"{help or 'Save the result.'} The name ends in {', '.join(kind.suffixes)}. "
+            "Repeatable.",
+        )
+        @click.option("--json", "as_json", is_flag=True, help="Print JSON, at full precision.")
+        @click.option("-v", "--verbose", is_flag=True, help="Print every table and note.")
+        @wraps(command)
+        def with_output(as_json: bool, verbose: bool, files: tuple[str, ...], **given: Any) -> None:
+            for path in files:
+                guard_output(path, _paths_among(given.values()))
+                if kind.suffix_for(path) in PICTURES:
+                    from posegauge.output.pictures import check_renderer
+
+                    check_renderer("Run this where there is no such limit.")
+            command(output=Output(as_json, verbose, files), **given)
+
+        return with_output
+
+    return decorate
+
+
+def _paths_among(arguments: Iterable[Any]) -> list[Path]:
+    """Take every argument for a path, to refuse the plainest mistake before the work."""
+    texts = (
+        text for given in arguments for text in (given if isinstance(given, tuple) else [given])
+    )
+    return [Path(text) for text in texts if isinstance(text, str)]

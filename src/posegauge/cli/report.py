@@ -6,12 +6,13 @@ import click
 
 import posegauge
 from posegauge._utils.text import printable
-from posegauge.cli import inputs, options
+from posegauge.cli import options
 from posegauge.cli.output import print_problems, say
+from posegauge.dataset.options import SCORING
 
 
 @click.command("report")
-@inputs.sides("GT PRED", 1, 1)
+@options.sides("GT PRED", 1, 1)
 @click.option("-o", "--output", required=True, metavar="FILE", help="The report: .html or .pdf.")
 @click.option(
     "--image-dir",
@@ -38,8 +39,8 @@ from posegauge.cli.output import print_problems, say
 )
 @options.slices
 @options.resampling
-@options.shared()
-def command(gt: Any, predictions: tuple[Any], output: str, **settings: Any) -> None:
+@options.shared(SCORING)
+def command(paths: tuple[str, ...], output: str, **settings: Any) -> None:
     """Write metrics, diagnosis, pixel errors and worst cases as one HTML or PDF file."""
-    print_problems(posegauge.write_report(gt, *predictions, path=output, **settings))
+    print_problems(posegauge.write_report(*options.first_and_rest(paths), path=output, **settings))
     say(f"Wrote {printable(output)}", err=True)

@@ -3,7 +3,8 @@ from __future__ import annotations
 import click
 
 from posegauge._utils.text import printable
-from posegauge.cli.output import end_progress, say
+from posegauge.cli.output import say
+from posegauge.cli.progress import end_progress
 from posegauge.model.problems import require
 from posegauge.server.config import read_config
 
@@ -26,7 +27,7 @@ from posegauge.server.config import read_config
 def command(config: str, host: str, port: int, rescore: bool) -> None:
     """Run an evaluation server that keeps the annotations hidden."""
     end_progress()
-    require("server", "fastapi", "uvicorn", "python_multipart", "jinja2")
+    require("server", "fastapi", "uvicorn", "python_multipart")
     from posegauge.server.run import serve
 
     serve(read_config(config), host, port, rescore, lambda text: say(printable(text), err=True))

@@ -1,43 +1,33 @@
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any, get_args
 
 import click
 
 import posegauge
-from posegauge._utils.output import write_whole
-from posegauge._utils.text import printable
-from posegauge.cli import inputs, options
-from posegauge.cli.output import print_json, print_problems, say
-from posegauge.comparison.tables.naming import models_in
-from posegauge.comparison.tables.result import TableFormat
-from posegauge.dataset.options import files_among
-from posegauge.formats.destination import protect_inputs
-
-_BY_SUFFIX: dict[str, TableFormat] = {".tex": "latex", ".csv": "csv"}
+from posegauge.analyses.table.result import ResultsTable, TableFormat
+from posegauge.cli import options
+from posegauge.cli.output import Output, print_json, say, shows
+from posegauge.dataset.options import SCORING
 
 
 @click.command("table")
-@inputs.sides("GT [NAME=]PRED ...", 1, None, several="all")
+@options.sides("GT [NAME=]PRED ...", 1, None)
 @click.option(
     "--format",
     type=click.Choice(get_args(TableFormat), case_sensitive=False),
     help="[default: by the output's ending, else markdown]",
 )
-@click.option("-o", "--output", metavar="FILE", help="Write the table: .md, .tex or .csv.")
+@shows(ResultsTable, "Write the table.")
 @click.option("--metrics", metavar="A,B,C", help="The columns.  [default: all]")
 @click.option("--percent", is_flag=True, help="Show 30.5 in place of 0.3049.")
-@options.as_json
 @options.resampling
-@options.shared()
+@options.shared(SCORING)
 def command(
-    gt: Any,
-    predictions: tuple[Any, ...],
+    paths: tuple[str, ...],
     format: TableFormat | None,
-    output: str | None,
+    output: Output,
     percent: bool,
-    as_json: bool,
     **settings: Any,
 ) -> None:
     """Set many models side by side, as Markdown, LaTeX or CSV.
@@ -45,19 +35,11 @@ def command(
     Files under one NAME are training seeds of one model, as in ours=a.json ours=b.json or
     'ours=runs/*/results.json'.
     """
-    models = models_in(predictions)
-    if output:
-        seeds = (source for sources in models.values() for source in sources)
-        protect_inputs(output, [gt, *seeds, *files_among(settings)])
-    result = posegauge.table(gt, models, **settings)
-    format = format or _BY_SUFFIX.get(Path(output or "").suffix.lower(), "markdown")
-    text = result.text(format, percent=percent)
-    if output:
-        write_whole(output, text.encode("utf-8-sig") if format == "csv" else f"{text}\n".encode())
-    if as_json:
+    result = posegauge.table(paths[0], paths[1:], **settings)
+    result.format, result.percent = format, percent
+    output.save(result)
+    if output.as_json:
         print_json(result.to_dict())
-    elif not output:
-        say("\n".join(text.splitlines()))
-    print_problems(result.warnings)
-    if output:
-        say(f"Wrote {printable(output)}", err=True)
+    elif not output.files:
+        say(result)
+    output.finish(result)

@@ -5,9 +5,13 @@ from typing import Any
 import click
 
 import posegauge
-from posegauge.cli import inputs, options
+from posegauge.analyses.result import Result
+from posegauge.cli import options
 from posegauge.cli.output import print_problems, say
-from posegauge.model.document import Document
+from posegauge.dataset.options import SCORING
+
+VIEWING = ("image_dir", "port", "no_browser")
+then_view = click.option("--view", is_flag=True, help="Then open the timeline in the browser.")
 
 
 def viewer_options(command: options.Command) -> options.Command:
@@ -35,7 +39,7 @@ def viewer_options(command: options.Command) -> options.Command:
 def show_in_browser(*sources: Any, no_browser: bool, **settings: Any) -> None:
     """Serve what ``view`` takes until Ctrl-C. A result's warnings were printed with it."""
     viewer = posegauge.view(*sources, browser=not no_browser, block=False, **settings)
-    if not isinstance(sources[0], Document):
+    if not isinstance(sources[0], Result):
         print_problems(viewer.warnings)
     say(viewer)
     say("Press Ctrl-C to stop.", err=True)
@@ -43,13 +47,13 @@ def show_in_browser(*sources: Any, no_browser: bool, **settings: Any) -> None:
 
 
 @click.command("view")
-@inputs.sides("GT [PRED [PRED_B]]", 0, 2)
+@options.sides("GT [PRED [PRED_B]]", 0, 2)
 @viewer_options
-@options.shared()
-def command(gt: Any, predictions: tuple[Any, ...], **settings: Any) -> None:
+@options.shared(SCORING)
+def command(paths: tuple[str, ...], **settings: Any) -> None:
     """Look through the failures, suspect labels and bad frames in the browser.
 
     With two models they stand side by side. A video's predictions alone, in place of GT, open the
     timeline of 'screen'.
     """
-    show_in_browser(gt, *predictions, **settings)
+    show_in_browser(*paths, **settings)

@@ -16,13 +16,13 @@ from posegauge._utils.text import quoted
 from posegauge._utils.threads import default_threads
 from posegauge.compat._reference import reference
 from posegauge.dataset.shaping.poses import sized_by_boxes
-from posegauge.formats import coco
-from posegauge.formats.source import Source
+from posegauge.engine.similarity import extents
+from posegauge.io.formats import coco
+from posegauge.io.source import Source
 from posegauge.model.ids import as_ids, find_ids
 from posegauge.model.images import Images
 from posegauge.model.inputs import GroundTruth, Predictions
 from posegauge.model.problems import InputError, Problem
-from posegauge.scoring.similarity import extents
 
 _INDEXES = ("dataset", "anns", "imgs", "cats", "imgToAnns", "catToImgs")
 
@@ -122,7 +122,7 @@ class COCO:
         ]
 
     def getImgIds(self, imgIds: Any = (), catIds: Any = ()) -> list[Any]:
-        groups = [_listed(imgIds)] * bool(_listed(imgIds)) + [
+        groups = ([_listed(imgIds)] if _listed(imgIds) else []) + [
             self.catToImgs[c] for c in _listed(catIds)
         ]
         if not groups:

@@ -15,9 +15,9 @@ from posegauge.compat._coco import COCO
 from posegauge.compat._params import SUMMARY_CAP, Params, copied
 from posegauge.compat._sides import Sides, sides_of
 from posegauge.compat._stepwise import Stepwise, keypoints_only
+from posegauge.engine.accumulation import RankedOutcomes, accumulate
+from posegauge.engine.matching import Matches, match, outside
 from posegauge.model.protocol import PROTOCOLS, Metric
-from posegauge.scoring.accumulation import RankedOutcomes, accumulate
-from posegauge.scoring.matching import Matches, match, outside
 
 
 class BaseEval(Stepwise):

@@ -9,10 +9,10 @@ import numpy as np
 
 from posegauge._utils.arrays import Ints, Row
 from posegauge.compat._sides import Sides
-from posegauge.scoring.accumulation import RankedOutcomes
-from posegauge.scoring.matching import IGNORED, Matches
-from posegauge.scoring.ordering import rank
-from posegauge.scoring.scenes import Scenes
+from posegauge.engine.accumulation import RankedOutcomes
+from posegauge.engine.matching import IGNORED, Matches
+from posegauge.engine.ordering import rank
+from posegauge.engine.scenes import Scenes
 
 
 def _spans(scenes: Scenes, images: int) -> Iterator[tuple[slice, slice]]:

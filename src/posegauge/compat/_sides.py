@@ -13,10 +13,11 @@ from posegauge._utils.arrays import Floats
 from posegauge._utils.ragged import Ragged
 from posegauge.compat._coco import COCO, result_boxes
 from posegauge.dataset.dataset import Dataset
-from posegauge.dataset.options import resolve_options
 from posegauge.dataset.preparation import prepare_truth, with_predictions
-from posegauge.dataset.shaping.parts import part_of
-from posegauge.formats import coco
+from posegauge.dataset.settings import resolve_options
+from posegauge.dataset.shaping.parts import scored_part
+from posegauge.engine.scenes import Scenes, group
+from posegauge.io.formats import coco
 from posegauge.model.ids import as_id, as_ids, find_ids, id_order
 from posegauge.model.images import Images
 from posegauge.model.inputs import Category, GroundTruth, Predictions
@@ -24,7 +25,6 @@ from posegauge.model.names import numbered
 from posegauge.model.problems import Scope, declared, raise_errors, within
 from posegauge.model.protocol import Part, Protocol
 from posegauge.model.skeleton import AreaRule, Skeleton
-from posegauge.scoring.scenes import Scenes, group
 
 
 class Rules(NamedTuple):
@@ -82,7 +82,7 @@ def sides_of(gt: COCO, dt: COCO, params: Any, rules: Rules) -> Sides:
         poses = replace(
             category.poses, images=places[category.poses.images], areas=areas[category.poses.rows]
         )
-        part_sides = part_of(
+        part_sides = scored_part(
             truths, poses, protocol.whole, results.part_fields.get(protocol.whole.score), protocol
         )
         scenes.append(

@@ -14,9 +14,9 @@ from posegauge._utils.arrays import Floats, Row
 from posegauge.compat._per_image import entries
 from posegauge.compat._sides import Rules, Sides
 from posegauge.dataset.shaping.truths import BOX_TO_AREA
+from posegauge.engine.matching import match, outside
+from posegauge.engine.scenes import Scenes, group
 from posegauge.model.poses import Poses, Truths
-from posegauge.scoring.matching import match, outside
-from posegauge.scoring.scenes import Scenes, group
 
 # Records by image id and category id.
 Grouped = defaultdict[tuple[Any, Any], list[Row]]

@@ -20,7 +20,7 @@ import numpy as np
 from posegauge.compat import _coco, xtcocotools
 from posegauge.compat._install import install
 from posegauge.compat._sides import Rules
-from posegauge.formats.source import Source
+from posegauge.io.source import Source
 from posegauge.model.problems import refusal
 from posegauge.model.protocol import PROTOCOLS
 

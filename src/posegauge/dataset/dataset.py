@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from posegauge._utils.arrays import Flags, Floats, Value
-from posegauge.dataset.options import Settings
+from posegauge._utils.arrays import Flags, Floats, Ints, Value, objects
+from posegauge._utils.hints import DataFrame
+from posegauge._utils.text import counted, printable
+from posegauge.dataset.settings import Settings
+from posegauge.engine.similarity import Extents
+from posegauge.model.frames import Basis, Frames
 from posegauge.model.ids import Id
 from posegauge.model.images import Images
-from posegauge.model.inputs import GroundTruth, Predictions
+from posegauge.model.inputs import GroundTruth, Predictions, record_numbers
 from posegauge.model.poses import Poses, Truths
-from posegauge.model.problems import Problem, Scope, raise_errors, within
+from posegauge.model.problems import Problem, Scope, declared, raise_errors, within
 from posegauge.model.protocol import Protocol
 from posegauge.model.skeleton import Skeleton
-from posegauge.scoring.similarity import Extents
+
+USUAL_CUTOFF = 0.6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,12 +75,27 @@ class JoinedCategory:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset(Value):
-    """What every feature starts from. It needs neither sigmas nor predictions.
+    """Labels and one model's predictions, read, joined and checked. ``load`` makes one.
 
-    ``included`` are the images that are scored, and ``seen`` those that the model saw. The
-    ``rows`` of each category's truths and poses lead back to all else that a record came with.
+    Every analysis starts from it, and every result has its own as ``dataset``. Either side may be
+    absent, and it needs no sigmas.
+
+    Attributes:
+        keypoints: the names of each category's keypoints, by the category's name.
+        dimensions, unit: 2 and "px"; or 3 and the unit of the points, None if it is not known.
+        warnings: a ``Problem`` for everything doubtful in the input.
+
+    Example:
+        >>> import posegauge
+        >>> data = posegauge.load("gt.json", "model_a.json")
+        >>> data.keypoints["person"][0], data.dimensions, data.warnings
+        ('nose', 2, ())
+        >>> posegauge.evaluate(data).dataset is data
+        True
     """
 
+    # ``included`` are the images that are scored, and ``seen`` those that the model saw. The
+    # ``rows`` of each category's truths and poses lead back to all else that a record came with.
     truth: GroundTruth
     predictions: Predictions | None
     settings: Settings
@@ -80,6 +103,89 @@ class Dataset(Value):
     included: Flags
     seen: Flags
     problems: tuple[Problem, ...]
+    # Where the predictions list their images: the labelled one of each, or a negative number.
+    predicted_images: Ints | None = None
+
+    @property
+    def keypoints(self) -> dict[str, tuple[str, ...]]:
+        return {category.name: category.skeleton.keypoints for category in self.categories}
+
+    @property
+    def dimensions(self) -> int:
+        return self.truth.dimensions
+
+    @property
+    def unit(self) -> str | None:
+        return "px" if self.dimensions == 2 else self.truth.unit
+
+    @property
+    def warnings(self) -> tuple[Problem, ...]:
+        return tuple(problem for problem in self.problems if problem.severity == "warning")
+
+    @property
+    def files(self) -> frozenset[Path]:
+        sides = (side for side in (self.truth, self.predictions) if side is not None)
+        return self.settings.files.union(*(side.files for side in sides))
+
+    @cached_property
+    def frames(self) -> Frames:
+        """Each image's video and frame: by the labels, unless only the predictions state them."""
+        own, places = self.images.frames, self.predicted_images
+        predicted = None if self.predictions is None else self.predictions.images
+        if predicted is None or places is None or (own.basis >= Basis.FOLDER).any():
+            return own
+        chosen = np.full(len(own), -1)
+        chosen[places[places >= 0]] = np.flatnonzero(places >= 0)
+        if (chosen < 0).any() or (predicted.frames.basis[chosen] < Basis.FOLDER).any():
+            return own
+        return predicted.frames.take(chosen)
+
+    def to_frame(self) -> DataFrame:
+        """Give a pandas table with a row for each labelled or predicted point that is scored.
+
+        ``side`` is "label" or "prediction", and ``record`` the instance's place in its file.
+        """
+        import pandas
+
+        return pandas.concat(map(pandas.DataFrame, self._point_columns()), ignore_index=True)
+
+    def __repr__(self) -> str:
+        labels = sum(len(category.truths) for category in self.categories)
+        poses = sum(len(category.poses) for category in self.categories)
+        sides = []
+        if not self.truth.stands_in:
+            sides.append(f"{counted(labels, 'label')} from {self.truth.source}")
+        if self.predictions is not None:
+            sides.append(f"{counted(poses, 'prediction')} from {self.predictions.source}")
+        images = counted(int(self.included.sum()), "image")
+        return printable(f"<Dataset of {images}: {' and '.join(sides)}>")
+
+    def _point_columns(self) -> Iterator[dict[str, Any]]:
+        names = objects(self.images.file_names())
+        places = [self.frames.place(image) or (None, None) for image in range(len(self.images))]
+        videos, frames = (objects([place[part] for place in places]) for part in (0, 1))
+        for category in self.categories:
+            truths, poses = category.truths, category.poses
+            sides: list[tuple[str, Any, Truths | Poses, str, Floats]] = [
+                ("label", self.truth, truths, "visibility", truths.visibility),
+                ("prediction", self.predictions, poses, "confidence", poses.confidences()),
+            ]
+            for side, source, instances, title, rating in sides:
+                positions = instances.positions()
+                rows, keypoints = np.nonzero(~np.isnan(positions[..., 0]))
+                images = instances.images[rows]
+                yield {
+                    "side": side,
+                    "record": record_numbers(source, instances.rows[rows]),
+                    "image_id": self.images.ids[images],
+                    "file_name": names[images],
+                    "video": videos[images],
+                    "frame": frames[images],
+                    "category": category.name,
+                    "keypoint": objects(category.skeleton.keypoints)[keypoints],
+                    **dict(zip("xyz", positions[rows, keypoints].T, strict=False)),
+                    title: rating[rows, keypoints],
+                }
 
     @property
     def images(self) -> Images:
@@ -99,7 +205,7 @@ class Dataset(Value):
         return self.protocol.score or ("keypoint-mean" if scoreless else "instance")
 
     def checked(self, scopes: Scope) -> list[Problem]:
-        """The warnings for a feature that depends on these scopes. Their errors are raised."""
+        """Give the warnings for a feature that depends on these scopes, and raise the errors."""
         problems = within(self.problems, scopes)
         raise_errors(problems)
         return problems
@@ -120,16 +226,27 @@ class Dataset(Value):
         import hashlib
 
         images = self.images
-        names = [images.file_name(image) for image in range(len(images))]
+        names = images.file_names()
         digest = hashlib.sha256(
             ascii((images.ids.tolist(), names, [s.id for s in self.categories])).encode()
         )
         columns = [images.numbers(subset.field) for subset in self.protocol.subsets]
         for column in (*columns, *(c for s in self.categories for c in vars(s.truths).values())):
-            digest.update(column.tobytes())
+            digest.update(b"" if column is None else column.tobytes())
         return digest.hexdigest()
 
 
 def shared(values: list[Any]) -> Any:
     """The one value that all are, or None."""
     return values[0] if values and all(value == values[0] for value in values) else None
+
+
+def has_sigmas(dataset: Dataset) -> bool:
+    """Tell whether every category with annotations has them, so that AP can be computed."""
+    return all(p.severity != "error" for p in declared(dataset.problems, Scope.SIGMAS))
+
+
+def confident_from(dataset: Dataset) -> float:
+    """Give the confidence from which a point counts as confident."""
+    given = dataset.settings.cutoff
+    return (dataset.protocol.cutoff or USUAL_CUTOFF) if given is None else given

@@ -19,7 +19,7 @@ Normalizer = str | float | Sequence[str]
 _NORMALIZERS = "box, area, head_size, a number of pixels, or two keypoint names"
 
 
-def scales_of(
+def normalizing_lengths(
     dataset: Dataset, category: JoinedCategory, truths: Truths, normalizer: Normalizer
 ) -> Floats:
     """A length in pixels for some of the category's truths; 0 or NaN where there is none."""

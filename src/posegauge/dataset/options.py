@@ -1,156 +1,128 @@
-"""The options that every call shares, and their validation."""
+"""The one table of shared options: the keywords in Python, and the flags of the command."""
 
-from __future__ import annotations
-
-import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, TypedDict, get_args
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict, cast, get_args
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from posegauge._utils.output import PathLike
-from posegauge._utils.ragged import Ragged
-from posegauge._utils.text import quoted
-from posegauge._utils.threads import default_threads
-from posegauge.formats.loading import FormatName
-from posegauge.formats.skeleton_file import ANY_CATEGORY, read_skeletons
-from posegauge.formats.source import Source
-from posegauge.model.arguments import choice, invalid, number_within, switch, whole_number
-from posegauge.model.protocol import AREA_RANGES, PROTOCOLS, Protocol, ProtocolName, ScoreRule
-from posegauge.model.skeleton import AreaRule, Skeleton, preset_named
+from posegauge._utils.files import PathLike
+from posegauge.model.protocol import ProtocolName, ScoreRule
+from posegauge.model.skeleton import AreaRule, Skeleton
 
-SCORE_RULES: tuple[str, ...] = get_args(ScoreRule)
+
+class Option(NamedTuple):
+    """How an option is typed on the command line, and what its help says."""
+
+    help: str
+    metavar: str | None = None
+    kind: Literal["text", "texts", "number", "whole", "numbers", "ranges", "switch"] = "text"
+    choices: tuple[str, ...] = ()
 
 
 class Options(TypedDict, total=False):
-    """Keyword options of ``evaluate`` and its kin; None means the default."""
+    """Keyword options of ``load`` and of every analysis; None means the default."""
 
-    protocol: ProtocolName | None
-    skeleton: PathLike | Skeleton | Mapping[str, Skeleton] | None
-    sigmas: ArrayLike | Mapping[str, ArrayLike] | None
-    area: AreaRule | None
-    score: ScoreRule | None
-    max_detections: int | None
-    thresholds: ArrayLike | None
-    area_ranges: Mapping[str, Sequence[float]] | None
-    cutoff: float | None
-    oks_nms: float | None
-    keypoint_map: PathLike | Mapping[str, str] | None
-    only_predicted_images: bool | None
-    ignore_unknown_images: bool | None
-    gt_format: FormatName | None
-    pred_format: FormatName | None
-    threads: int | None
-
-
-@dataclass(frozen=True)
-class Settings:
-    """Options once validated. Skeletons and sigmas are by category name, or for any category."""
-
-    protocol: Protocol
-    skeletons: Mapping[str, Skeleton]
-    skeleton_source: str
-    sigmas: Mapping[str, tuple[float, ...]]
-    area: AreaRule | None
-    score: ScoreRule | None
-    only_predicted_images: bool
-    ignore_unknown_images: bool
-    gt_format: FormatName | None
-    pred_format: FormatName | None
-    threads: int
-    # The confidence from which a point counts as confident, if one was given.
-    cutoff: float | None = None
-    oks_nms: float | None = None
-    # Pairs of a predicted and a labelled keypoint's names.
-    keypoint_map: tuple[tuple[str, str], ...] = ()
-    area_ranges_chosen: bool = False
-    # Refuse predictions that lack a keypoint, where a model must not choose what is scored.
-    every_keypoint: bool = False
-    # Join categories by id alone and leave out all others, as the reference does.
-    strict_categories: bool = False
-
-
-def resolve_options(options: Options) -> Settings:
-    if unknown := sorted(set(options) - set(Options.__annotations__)):
-        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
-    skeletons, skeleton_source = _skeletons(options.get("skeleton"))
-    sigmas, cutoff, nms = options.get("sigmas"), options.get("cutoff"), options.get("oks_nms")
-    by_category = sigmas if isinstance(sigmas, Mapping) else {ANY_CATEGORY: sigmas}
-    return Settings(
-        protocol=_protocol(options),
-        skeletons=skeletons,
-        skeleton_source=skeleton_source,
-        sigmas={str(k): _numbers("sigmas", v) for k, v in by_category.items() if v is not None},
-        area=choice("area", options.get("area"), get_args(AreaRule)),
-        score=choice("score", options.get("score"), get_args(ScoreRule)),
-        only_predicted_images=switch("only_predicted_images", options.get("only_predicted_images")),
-        ignore_unknown_images=switch("ignore_unknown_images", options.get("ignore_unknown_images")),
-        gt_format=options.get("gt_format"),
-        pred_format=options.get("pred_format"),
-        threads=whole_number("threads", options.get("threads"), default_threads()),
-        cutoff=None if cutoff is None else number_within("cutoff", cutoff, 0, np.inf),
-        oks_nms=None if nms is None else number_within("oks_nms", nms, 0, 1),
-        keypoint_map=_keypoint_map(options.get("keypoint_map")),
-        area_ranges_chosen=options.get("area_ranges") is not None,
-    )
-
-
-def files_among(options: Mapping[str, object]) -> list[object]:
-    """The options that may name a file, which no output may replace."""
-    return [options.get("skeleton"), options.get("keypoint_map")]
-
-
-def _keypoint_map(given: object) -> tuple[tuple[str, str], ...]:
-    if isinstance(given, str | os.PathLike):
-        from posegauge.formats.keypoint_map import read_keypoint_map
-
-        return read_keypoint_map(Source(given))
-    if given is not None and not isinstance(given, Mapping):
-        raise invalid("keypoint_map", given, "a path, or a dict from predicted to labelled names")
-    return tuple((str(a), str(b)) for a, b in (given or {}).items())
+    run: Annotated[
+        str | Sequence[str] | None,
+        Option("Of a PROJECT: any part of a run's name. Repeat it for several.", "NAME", "texts"),
+    ]
+    split: Annotated[str | None, Option("Of a PROJECT: train, val, test or all.", "NAME")]
+    protocol: Annotated[
+        ProtocolName | None,
+        Option(
+            "Whose rules: a benchmark's, or another tool's.  [default: a project's, else coco]",
+            choices=get_args(ProtocolName),
+        ),
+    ]
+    skeleton: Annotated[
+        PathLike | Skeleton | Mapping[str, Skeleton] | None,
+        Option(
+            "Sigmas and left/right pairs: a skeleton file, or a preset such as coco, mpii, "
+            "halpe26 or ap10k.",
+            "PRESET_OR_FILE",
+        ),
+    ]
+    sigmas: Annotated[
+        ArrayLike | Mapping[str, ArrayLike] | None,
+        Option("σ (not 2σ) for each keypoint, or one for all.", "A,B,C", "numbers"),
+    ]
+    area: Annotated[
+        AreaRule | None,
+        Option(
+            "An instance's area: its area field, 0.53 of its box, or its keypoints' extent.",
+            choices=get_args(AreaRule),
+        ),
+    ]
+    score: Annotated[
+        ScoreRule | None, Option("What ranks the predictions.", choices=get_args(ScoreRule))
+    ]
+    max_detections: Annotated[
+        int | None,
+        Option("Predictions per image.  [default: the protocol's; 20 for coco]", "N", "whole"),
+    ]
+    thresholds: Annotated[
+        ArrayLike | None,
+        Option("OKS thresholds.  [default: 0.5 to 0.95 by 0.05]", "A,B,C", "numbers"),
+    ]
+    area_ranges: Annotated[
+        Mapping[str, Sequence[float]] | None,
+        Option(
+            "In square pixels, in place of medium and large. Repeatable.", "NAME=LOW,HIGH", "ranges"
+        ),
+    ]
+    cutoff: Annotated[
+        float | None,
+        Option(
+            "The confidence from which a point counts as confident.  [default: the project's, "
+            "else 0.6]",
+            "C",
+            "number",
+        ),
+    ]
+    oks_nms: Annotated[
+        float | None,
+        Option(
+            "First remove each pose whose OKS with a better scored one is above T.", "T", "number"
+        ),
+    ]
+    keypoint_map: Annotated[
+        PathLike | Mapping[str, str] | None,
+        Option("Pairs of keypoint names that differ: the predictions', then the labels'.", "FILE"),
+    ]
+    only_predicted_images: Annotated[
+        bool | None, Option("Leave out images without predictions.", kind="switch")
+    ]
+    ignore_unknown_images: Annotated[
+        bool | None,
+        Option("Leave out predictions for images that the ground truth lacks.", kind="switch"),
+    ]
+    gt_format: Annotated[
+        str | None, Option("The labels' format, such as coco, yolo or deeplabcut.", "FORMAT")
+    ]
+    pred_format: Annotated[str | None, Option("The predictions' format.", "FORMAT")]
+    threads: Annotated[int | None, Option("The result does not depend on it.", "N", "whole")]
 
 
-def _numbers(name: str, values: Any) -> tuple[float, ...]:
-    numbers = Ragged.of_cells([values]).values
-    if not len(numbers) or not np.isfinite(numbers).all():
-        raise invalid(name, values, "one or more finite numbers")
-    return tuple(numbers.tolist())
+OPTIONS: dict[str, Option] = {
+    name: get_args(hint)[1] for name, hint in Options.__annotations__.items()
+}
+
+# What an analysis takes and reports. Each holds the one before it.
+READING = ("gt_format", "pred_format", "threads")
+JOINING = (
+    *READING,
+    *("run", "split", "protocol", "skeleton", "sigmas", "area"),
+    *("keypoint_map", "ignore_unknown_images"),
+)
+PAIRING = (*JOINING, "score", "cutoff", "oks_nms", "only_predicted_images")
+SCORING = (*PAIRING, "max_detections", "thresholds", "area_ranges")
 
 
-def _protocol(options: Options) -> Protocol:
-    protocol = PROTOCOLS[choice("protocol", options.get("protocol"), PROTOCOLS) or "coco"]
-    cap = whole_number("max_detections", options.get("max_detections"), protocol.max_detections)
-    protocol = replace(protocol, max_detections=cap)
-    if (given := options.get("thresholds")) is not None:
-        thresholds = tuple(sorted(set(_numbers("thresholds", given))))
-        if not 0 <= thresholds[0] <= thresholds[-1] <= 1:
-            raise invalid("thresholds", given, "OKS values from 0 to 1")
-        protocol = replace(protocol, thresholds=thresholds)
-    if (named := options.get("area_ranges")) is not None:
-        if not isinstance(named, Mapping):
-            raise invalid("area_ranges", named, "a mapping from names to (low, high)")
-        ranges = {"all": AREA_RANGES["all"]}
-        for name, bounds in named.items():
-            ends = Ragged.of_cells([bounds]).values
-            if len(ends) != 2 or not 0 <= ends[0] <= ends[1] or np.isinf(ends[0]):
-                raise invalid(f"The area range {quoted(name)}", bounds, "a low and a high area")
-            ranges[str(name)] = (float(ends[0]), float(ends[1]))
-        protocol = replace(protocol, area_ranges=ranges)
-    return protocol
-
-
-def _skeletons(given: object) -> tuple[dict[str, Skeleton], str]:
-    if given is None:
-        return {}, ""
-    if isinstance(given, Skeleton):
-        return {ANY_CATEGORY: given}, "the given skeleton"
-    if isinstance(given, Mapping) and all(isinstance(s, Skeleton) for s in given.values()):
-        return {str(name): skeleton for name, skeleton in given.items()}, "the given skeleton"
-    if not isinstance(given, str | os.PathLike):
-        raise invalid("skeleton", given, "a preset's name, a path, a Skeleton or a dict of them")
-    name = os.fspath(given)
-    if os.path.isfile(name) or (os.path.exists(name) and not preset_named(name)):
-        return read_skeletons(Source(name)), name
-    return {ANY_CATEGORY: Skeleton.preset(name)}, f"the {name} preset"
+def stated_options(options: Mapping[str, Any]) -> Options:
+    """Keep the options that say something: a flag that is off, or None, does not."""
+    stated = {
+        name: value
+        for name, value in options.items()
+        if value is not None and value is not False and not (name == "run" and not value)
+    }
+    return cast(Options, stated)

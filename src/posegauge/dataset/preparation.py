@@ -12,29 +12,33 @@ from typing import Any
 
 import numpy as np
 
-from posegauge._utils.arrays import Ints, offsets_of
+from posegauge._utils.arrays import Flags, Ints, run_offsets
 from posegauge._utils.threads import alongside
 from posegauge.dataset.checks import label_checks, prediction_checks, preset_checks, truth_checks
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.dataset.joining.categories import join_categories, keypoint_categories
-from posegauge.dataset.joining.images import predicted_images, truth_images
 from posegauge.dataset.joining.keypoints import left_out
-from posegauge.dataset.options import Settings
+from posegauge.dataset.settings import Settings
 from posegauge.dataset.shaping.category import with_keypoints, with_poses
-from posegauge.dataset.shaping.truths import completed, truth_points, truths_of
+from posegauge.dataset.shaping.truths import completed, shape_truths, truth_points
 from posegauge.dataset.skeletons import (
     ResolvedSkeleton,
     for_any_category,
     resolve_skeleton,
     unused_entries,
 )
-from posegauge.formats.loading import is_coco_file, opened, read_ground_truth, read_predictions
+from posegauge.engine.similarity import extents
+from posegauge.io.joining.images import predicted_images, truth_images
+from posegauge.io.reading import is_coco_file, opened, read_ground_truth, read_predictions
 from posegauge.model.faults import noting
-from posegauge.model.ids import find_ids
-from posegauge.model.inputs import GroundTruth, Predictions
+from posegauge.model.ids import find_ids, id_order
+from posegauge.model.images import Images
+from posegauge.model.inputs import Category, GroundTruth, Predictions
+from posegauge.model.names import numbered
 from posegauge.model.poses import Poses
 from posegauge.model.problems import Problem, refusal
-from posegauge.scoring.similarity import extents
+from posegauge.model.selection import in_split
+from posegauge.model.skeleton import Skeleton
 
 
 def prepare(gt: Any, predictions: Any, settings: Settings) -> Dataset:
@@ -93,6 +97,8 @@ def prepare_truth(gt: Any, settings: Settings, threads: int | None = None) -> Da
     protocol = settings.protocol
     images, problems = truth_images(truth)
     problems += truth.warnings
+    included = np.ones(len(truth.images), bool) if truth.in_split is None else truth.in_split
+    images = _in_split(images, truth)
     kinds, others = keypoint_categories(truth)
     if not kinds:
         raise refusal(
@@ -118,8 +124,9 @@ def prepare_truth(gt: Any, settings: Settings, threads: int | None = None) -> Da
         rows, points, found = truth_points(truth, rows, count, protocol)
         problems += resolved.problems + found
         rule = settings.area or resolved.skeleton.area or protocol.area or truth.area_rule
-        truths, spans = truths_of(
-            truth, rows, images, points, rule or _usual_area_rule(truth), protocol
+        depths = None if truth.depths is None else truth.depths.block(rows, count)
+        truths, spans = shape_truths(
+            truth, rows, images, points, depths, rule or _usual_area_rule(truth), protocol
         )
         none, pool = np.empty(0, np.int64), np.empty((0, count, 3))
         categories.append(
@@ -136,10 +143,8 @@ def prepare_truth(gt: Any, settings: Settings, threads: int | None = None) -> Da
                 pose_extents=extents(pool),
             )
         )
-    everywhere = np.ones(len(truth.images), bool)
-    dataset = Dataset(
-        truth, None, settings, tuple(categories), everywhere, ~everywhere, tuple(problems)
-    )
+    unseen = np.zeros(len(truth.images), bool)
+    dataset = Dataset(truth, None, settings, tuple(categories), included, unseen, tuple(problems))
     return replace(
         dataset, problems=(*problems, *truth_checks.run(dataset), *label_checks.run(dataset))
     )
@@ -153,6 +158,12 @@ def with_predictions(dataset: Dataset, predictions: Predictions) -> Dataset:
             "look swapped. The order is ground truth, then predictions."
         )
         return replace(dataset, problems=(Problem("files-swapped", message, "error"),))
+    if len(predictions) and predictions.dimensions != truth.dimensions:
+        message = (
+            f"{truth.source} holds {truth.dimensions}D points and {predictions.source} holds "
+            f"{predictions.dimensions}D points. Give both in the same dimensions."
+        )
+        return replace(dataset, problems=(Problem("dimensions-differ", message, "error"),))
     (images, problems), covered = predicted_images(
         predictions, truth, settings.ignore_unknown_images
     )
@@ -160,8 +171,14 @@ def with_predictions(dataset: Dataset, predictions: Predictions) -> Dataset:
     kind_of_row, found = join_categories(predictions, kinds, others, settings.strict_categories)
     problems += [*found, *predictions.warnings]
     seen = dataset.seen.copy()
-    seen[covered] = True
-    dataset = replace(dataset, predictions=predictions, seen=seen)
+    seen[covered[covered >= 0]] = True
+    dataset = replace(
+        dataset,
+        predictions=predictions,
+        seen=seen if truth.in_split is None else seen & truth.in_split,
+        predicted_images=None if predictions.images is None else covered,
+    )
+    images = _in_split(images, truth)
     categories = []
     for category, rows in zip(
         dataset.categories, _rows_by(kind_of_row, images, len(kinds)), strict=True
@@ -176,6 +193,13 @@ def with_predictions(dataset: Dataset, predictions: Predictions) -> Dataset:
         dataset,
         problems=(*dataset.problems, *prediction_checks.run(dataset), *preset_checks.run(dataset)),
     )
+
+
+def _in_split(images: Ints, truth: GroundTruth) -> Ints:
+    """Leave out the records on images outside the split, as if they had no image."""
+    if truth.in_split is None:
+        return images
+    return np.where((images >= 0) & truth.in_split[np.maximum(images, 0)], images, -1)
 
 
 def _are_labels(predictions: Predictions) -> bool:
@@ -196,4 +220,75 @@ def _rows_by(kind_of_row: Ints, images: Ints, count: int) -> list[Ints]:
     if count == 1:
         return [rows]
     rows = rows[np.argsort(kind_of_row[rows], kind="stable")]
-    return np.split(rows, offsets_of(np.bincount(kind_of_row[rows], minlength=count))[1:-1])
+    return np.split(rows, run_offsets(np.bincount(kind_of_row[rows], minlength=count))[1:-1])
+
+
+def narrowed(dataset: Dataset, seen: Flags) -> Dataset:
+    """The dataset cut to the images that were seen, if the settings ask for that."""
+    if not dataset.settings.only_predicted_images:
+        return dataset
+    return replace(
+        dataset.within(seen & dataset.included),
+        problems=(*dataset.problems, only_predicted(seen[dataset.included])),
+    )
+
+
+def only_predicted(seen: Flags) -> Problem:
+    message = (
+        f"Only the {seen.sum():,} of {len(seen):,} images with predictions are scored. That "
+        "flatters AP, as an image in which the model found nobody is left out. For a figure to "
+        "publish, cut the ground truth to the subset instead of using --only-predicted-images."
+    )
+    return Problem("only-predicted-images", message)
+
+
+def without_split(dataset: Dataset) -> Dataset:
+    """Give the dataset with all its labels, for what learns from the labels themselves."""
+    labels = prepare_truth(in_split(dataset.truth, None), dataset.settings)
+    return labels if dataset.predictions is None else with_predictions(labels, dataset.predictions)
+
+
+def stand_in_for(predictions: Predictions, settings: Settings) -> Dataset:
+    """Join predictions with a ground truth without labels, made of what they say themselves."""
+    images = predictions.images
+    if images is None:
+        images = Images.bare(predictions.image_ids.tolist())
+    elif images.first_has("id"):
+        records = zip(images.ids.tolist(), images.records, strict=True)
+        images = Images.of({key if r.get("id") is None else r["id"]: r for key, r in records})
+    else:
+        predictions = replace(predictions, aligned=True)
+    truth = replace(
+        GroundTruth.from_arrays([], np.empty((0, 1, 3)), dimensions=predictions.dimensions),
+        source="the missing ground truth",
+        images=images,
+        categories=_categories(predictions),
+        unit=predictions.unit,
+        stands_in=True,
+    )
+    return with_predictions(replace(prepare_truth(truth, settings), problems=()), predictions)
+
+
+def _categories(predictions: Predictions) -> tuple[Category, ...]:
+    if predictions.categories and all(
+        category.skeleton.keypoints for category in predictions.categories
+    ):
+        return predictions.categories
+    ids = predictions.category_ids
+    kinds = [1] * len(predictions) if ids is None else [1 if k is None else k for k in ids.tolist()]
+    rows = {kind: row for row, kind in enumerate(kinds)}
+    counts = {kind: _point_count(predictions, row) for kind, row in rows.items()} or {1: 1}
+    return tuple(
+        Category(kind, str(kind), Skeleton(numbered(max(count, 1))))
+        for kind, count in sorted(counts.items(), key=lambda item: id_order(item[0]))
+    )
+
+
+def _point_count(predictions: Predictions, row: int) -> int:
+    """A nested list states it. A flat one holds triples, or else pairs."""
+    records = predictions.fields.records
+    points = records[row].get("keypoints") if records else None
+    if isinstance(points, list) and points and isinstance(points[0], list):
+        return len(points)
+    length = int(predictions.keypoints.counts[row])
+    return length // (2 if length % 3 else 3)

@@ -9,8 +9,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from posegauge._utils.text import listed, quoted
-from posegauge.dataset.options import Settings
-from posegauge.formats.skeleton_file import ANY_CATEGORY
+from posegauge.dataset.settings import Settings
+from posegauge.io.skeleton_file import ANY_CATEGORY
 from posegauge.model.inputs import Category
 from posegauge.model.names import are_numbers, clash, fold, mirror_pairs
 from posegauge.model.problems import Problem, Scope, refusal, scoped

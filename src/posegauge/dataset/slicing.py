@@ -43,7 +43,7 @@ class Slice(NamedTuple):
         return replace(dataset, categories=tuple(categories))
 
 
-def slices_of(dataset: Dataset, wanted: Slices | None) -> dict[str, dict[str, Slice]]:
+def find_slices(dataset: Dataset, wanted: Slices | None) -> dict[str, dict[str, Slice]]:
     """By field, then by value."""
     texts = [wanted] if isinstance(wanted, str) else wanted or ()
     fields: Any = wanted.items() if isinstance(wanted, Mapping) else map(_name_and_edges, texts)
@@ -56,17 +56,14 @@ def _name_and_edges(text: str) -> tuple[str, list[str] | None]:
 
 
 def image_values(dataset: Dataset, name: str) -> list[Any]:
-    """A value per image, or None. "folder" and "video" also follow from what the files tell."""
-    images = dataset.images
-    values = [record.get(name) for record in images.records]
-    if _filled(values):
-        return values
+    """Give a value per image, or None. "folder" and "video" also follow from the file names."""
     if name == "video":
-        values = [frame and frame[0] for frame in map(images.frame, range(len(images)))]
-    if name in ("folder", "video") and not any(values):
-        paths = ((images.file_name(index) or "").replace("\\", "/") for index in range(len(images)))
-        folders = [path.rpartition("/")[0] or None for path in paths]
-        return folders if name == "folder" else [f and f.rpartition("/")[2] for f in folders]
+        names = [*(video or None for video in dataset.frames.videos), None]
+        return [names[video] for video in dataset.frames.video.tolist()]
+    values = [record.get(name) for record in dataset.images.records]
+    if name == "folder" and not _filled(values):
+        paths = ((path or "").replace("\\", "/") for path in dataset.images.file_names())
+        return [path.rpartition("/")[0] or None for path in paths]
     return values
 
 
@@ -97,7 +94,7 @@ def _spellings(dataset: Dataset, name: str) -> Iterable[str]:
 
 def _field_names(dataset: Dataset) -> list[str]:
     of_images = (name for record in dataset.images.records for name in record)
-    individual = ["individual"] * (dataset.truth.tracks is not None)
+    individual = ["individual"] if dataset.truth.tracks is not None else []
     return list(dict.fromkeys([*of_images, *dataset.truth.fields.names(), *individual, "area"]))
 
 

@@ -12,11 +12,13 @@ import numpy as np
 
 from posegauge._utils.hints import Unpack
 from posegauge._utils.text import ap_text, printable
-from posegauge.dataset.options import Options, resolve_options
-from posegauge.evaluation.evaluate import evaluate
-from posegauge.evaluation.result import Evaluation
-from posegauge.formats.yolo_dataset import declared_categories
+from posegauge.analyses.evaluate.api import evaluate
+from posegauge.analyses.evaluate.result import Evaluation
+from posegauge.dataset.options import Options
+from posegauge.dataset.settings import resolve_options
 from posegauge.integrations._samples import Sample, has_labels, sample_of, sides_of
+from posegauge.io.formats.yolo_dataset import declared_categories
+from posegauge.io.registry import YOLO
 from posegauge.model.images import Images
 from posegauge.model.inputs import GroundTruth, Predictions
 from posegauge.model.problems import InputError, MissingExtraError
@@ -174,12 +176,12 @@ class Attachment:
         return replace(
             truth,
             source="the validation labels",
-            format="yolo",
+            format=YOLO,
             area_rule="box",
             images=Images.of(dict(records.items())),
             picture_folders=(folder,),
             categories=tuple(declared_categories(data, data["kpt_shape"][0], set())),
-        ), replace(predictions, format="yolo")
+        ), replace(predictions, format=YOLO)
 
     def _leave_report(self, runner: Any) -> None:
         if self._report_due:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,20 +13,8 @@ from numpy.typing import NDArray
 
 from posegauge._utils.arrays import Floats, Ints, Value, objects
 from posegauge._utils.ragged import as_number
-from posegauge.model.ids import Id, Ids, as_id, as_ids, id_order
-
-_EXTENSION = re.compile(
-    r"(?i)\.(jpe?g|jfif|jp2|png|bmp|webp|tiff?|gif|p[bgpn]m|mpo|dng|hei[cf]|avif|exr|dcm|npy"
-    r"|mp4|avi|mov|mkv|txt|json)$"
-)
-
-
-_VIDEO_KEYS = ("video", "video_id", "vid_id")
-
-
-def without_extension(name: str) -> str:
-    """Only a known one goes, as stems have dots too: ``cam.left`` is not ``cam.right``."""
-    return _EXTENSION.sub("", name)
+from posegauge.model.frames import Frames
+from posegauge.model.ids import Id, Ids, as_ids, id_order
 
 
 class ScannedImages(Sequence[Mapping[str, Any]]):
@@ -90,12 +77,10 @@ class Images(Value):
             return names
         return [None if name is None or name == "" else str(name) for name in names]
 
-    def frame(self, index: int) -> tuple[str, int] | None:
-        """The video and the frame number, where the record states them."""
-        record = self.records[index]
-        video = next((record[key] for key in _VIDEO_KEYS if record.get(key) is not None), None)
-        number = as_id(record.get("frame", record.get("frame_id")))
-        return (str(video), number) if video is not None and isinstance(number, int) else None
+    @cached_property
+    def frames(self) -> Frames:
+        """The video and the frame number of each."""
+        return self.records if isinstance(self.records, Frames) else Frames.of_records(self.records)
 
     def first_has(self, field: str) -> bool:
         records = self.records

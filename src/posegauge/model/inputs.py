@@ -12,17 +12,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from posegauge._utils.arrays import Floats, Value, on_host
+from posegauge._utils.arrays import Flags, Floats, Ints, Value, on_host
 from posegauge._utils.ragged import Ragged
 from posegauge._utils.text import quoted
+from posegauge.model.arguments import choice, invalid
 from posegauge.model.fields import Fields
+from posegauge.model.formats import Format
 from posegauge.model.ids import Id, Ids, as_ids, id_order
 from posegauge.model.images import Images
 from posegauge.model.names import numbered
 from posegauge.model.problems import Problem, refusal
 from posegauge.model.skeleton import Skeleton
+
+# The units of 3D points, by their length.
+MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0}
 
 
 @dataclass(frozen=True)
@@ -51,9 +56,19 @@ class Instances(Value):
     # Points of the scene that belong to no animal (DeepLabCut's unique bodyparts), as a set of
     # the same kind with an instance per image.
     landmarks: Instances | None = None
-    # The reader's name and what it read; empty and None for arrays and parsed JSON.
-    format: str = ""
+    # Of 3D points, the z of each keypoint, and the unit of all three axes if it is known.
+    depths: Ragged | None = None
+    unit: str | None = None
+    # Arrays and parsed JSON have COCO's layout, and no path.
+    format: Format = Format(is_coco=True)  # noqa: RUF009 (a tuple)
     path: Path | None = None
+    # Every file that was opened to read it, which no output may replace.
+    files: frozenset[Path] = frozenset()
+    # Where rows were left out or files joined: each record's place in its file, and that file.
+    numbers: Ints | None = None
+    record_files: NDArray[Any] | None = None
+    # Of a project's split that stands alone: all the records, which ``load`` takes in its place.
+    whole: Instances | None = None
     # The project, run and split that these were taken from, if any.
     origin: Mapping[str, str] = field(default_factory=dict)
     # Where the source says that its images or videos are.
@@ -66,6 +81,10 @@ class Instances(Value):
     @cached_property
     def _categories_by_id(self) -> dict[Id, Category]:
         return {category.id: category for category in self.categories}
+
+    @property
+    def dimensions(self) -> int:
+        return 2 if self.depths is None else 3
 
     def __len__(self) -> int:
         return len(self.image_ids)
@@ -96,6 +115,10 @@ class GroundTruth(Instances):
     head_sizes: Floats
     # The area rule of a format that stores no areas.
     area_rule: str | None = None
+    # The images of a project's split. The other labels stay, for all that looks at labels alone.
+    in_split: Flags | None = None
+    # There are no labels: this only lists the images and categories of some predictions.
+    stands_in: bool = False
 
     @staticmethod
     def from_arrays(
@@ -108,6 +131,9 @@ class GroundTruth(Instances):
         category_ids: ArrayLike | None = None,
         images: ArrayLike | None = None,
         keypoint_names: Sequence[str] | None = None,
+        tracks: ArrayLike | None = None,
+        dimensions: int = 2,
+        unit: str | None = None,
     ) -> GroundTruth:
         """Ground truth from a row per instance.
 
@@ -120,9 +146,12 @@ class GroundTruth(Instances):
             category_ids: (N,) if there are several categories.
             images: the ids of all images, needed if some hold no instance.
             keypoint_names: K names, which find a preset's sigmas and the left/right pairs.
+            tracks: (N,) who each instance is, through a video.
+            dimensions: 3 for (N, K, 3) x, y and z, NaN where unlabelled; a flag may follow them.
+            unit: of 3D points: "mm", "cm" or "m".
         """
         ids = id_column("image_ids", image_ids)
-        points = _point_column(keypoints, len(ids))
+        points, depths = _point_column(keypoints, len(ids), dimensions)
         if points.ndim == 2 and points.shape[1] % 3 == 0:
             points = points.reshape(len(ids), points.shape[1] // 3, 3)
         if points.ndim != 3:
@@ -151,6 +180,9 @@ class GroundTruth(Instances):
             stated_counts=absent,
             ignore_flags=absent,
             head_sizes=absent,
+            tracks=None if tracks is None else id_column("tracks", tracks, len(ids)),
+            depths=depths,
+            unit=_unit(unit, depths),
         )
 
 
@@ -173,6 +205,8 @@ class Predictions(Instances):
     box_scores: Floats | None = None
     # The annotation that each was made for, as top-down models on given boxes can state.
     annotation_ids: Ids | None = None
+    # Its images have the ids of the labels that it was read beside.
+    aligned: bool = False
     # Where the source tells: the images that the model saw, empty ones too. Their records may
     # hold an "id" of the ground truth, a "file_name", or a "video" and a "frame".
     images: Images | None = None
@@ -191,6 +225,10 @@ class Predictions(Instances):
         *,
         category_ids: ArrayLike | None = None,
         boxes: ArrayLike | None = None,
+        keypoint_names: Sequence[str] | None = None,
+        tracks: ArrayLike | None = None,
+        dimensions: int = 2,
+        unit: str | None = None,
     ) -> Predictions:
         """Predictions from a row per instance. The arrays or tensors are copied.
 
@@ -200,9 +238,16 @@ class Predictions(Instances):
             scores: (N,) higher is more confident; None with ``score="keypoint-mean"``.
             category_ids: (N,) if the ground truth has several categories.
             boxes: (N, 4) left, top, width and height. They decide only the size class.
+            keypoint_names: K names, by which the points are paired with the labels'.
+            tracks: (N,) who each instance is, through a video.
+            dimensions: 3 for (N, K, 3) x, y and z; a confidence may follow them.
+            unit: of 3D points: "mm", "cm" or "m".
         """
         ids = id_column("image_ids", image_ids)
-        points = _point_column(keypoints, len(ids))
+        points, depths = _point_column(keypoints, len(ids), dimensions)
+        named = (
+            () if keypoint_names is None else (Category(1, "1", Skeleton(tuple(keypoint_names))),)
+        )
         if points.ndim == 3 and points.shape[2] == 2:
             points = np.dstack([points, np.full(points.shape[:2], np.nan)])
         kinds = None if category_ids is None else id_column("category_ids", category_ids, len(ids))
@@ -213,6 +258,10 @@ class Predictions(Instances):
             keypoints=Ragged.of_block(points),
             scores=number_column("scores", scores, (len(ids),)),
             boxes=number_column("boxes", boxes, (len(ids), 4)),
+            categories=named,
+            tracks=None if tracks is None else id_column("tracks", tracks, len(ids)),
+            depths=depths,
+            unit=_unit(unit, depths),
         )
 
 
@@ -220,16 +269,41 @@ def stated_category(instances: Instances, category_id: Id) -> Category:
     return instances._categories_by_id[category_id]
 
 
+def record_numbers(instances: Instances | None, rows: Any) -> Any:
+    """Give the place in its source file of the record in each row; -1 stays -1.
+
+    Whatever names a record to the user names it by this number.
+    """
+    if instances is None or instances.numbers is None:
+        return rows
+    numbers = np.where(np.asarray(rows) < 0, -1, instances.numbers[rows] if len(instances) else -1)
+    return numbers if numbers.ndim else int(numbers)
+
+
+def record_row(instances: Instances, number: int, image: Id) -> int:
+    """Find the row of a record that was named by its number, which a pooled set may repeat."""
+    if instances.numbers is None:
+        return number
+    return int(np.flatnonzero((instances.numbers == number) & (instances.image_ids == image))[0])
+
+
+def record_file(instances: Instances, row: int) -> str:
+    """Name the file in which a record has its number."""
+    files = instances.record_files
+    return instances.source if files is None else str(files[row])
+
+
 def describe(instances: Instances, row: int) -> str:
     """A record as messages name it; its number is its place in the source, from 0."""
     image = f"image {quoted(instances.image_ids.item(row))}"
+    number = record_numbers(instances, row)
     if not isinstance(instances, GroundTruth):
-        return f"prediction {row} ({image})"
+        return f"prediction {number} ({image})"
     annotation_id = None if instances.ids is None else instances.ids.item(row)
     return (
-        f"annotation {row} ({image})"
+        f"annotation {number} ({image})"
         if annotation_id is None
-        else f"annotation {row} (id {quoted(annotation_id)}, {image})"
+        else f"annotation {number} (id {quoted(annotation_id)}, {image})"
     )
 
 
@@ -253,17 +327,30 @@ def number_column(name: str, values: Any, shape: tuple[int, ...]) -> Floats:
     return column.reshape(shape)
 
 
-def _point_column(values: Any, length: int) -> Floats:
+def _point_column(values: Any, length: int, dimensions: int) -> tuple[Floats, Ragged | None]:
+    """Give the points without their z, and the z of 3D points apart."""
+    if dimensions not in (2, 3):
+        raise invalid("dimensions", dimensions, "2 or 3")
     points = float_array("keypoints", values)
     if not length and not points.size and points.ndim < 3:
-        return points.reshape(0, 0, 3)
-    if points.shape[:1] != (length,) or points.ndim < 2 or points.shape[2:] not in ((), (2,), (3,)):
+        points = points.reshape(0, 0, 3)
+    widths = [(dimensions,), (dimensions + 1,), *([()] if dimensions == 2 else [])]
+    if points.shape[:1] != (length,) or points.ndim < 2 or points.shape[2:] not in widths:
         raise refusal(
             "array-shape",
-            f"keypoints has the shape {points.shape}, but needs ({length}, K, 2) or "
-            f"({length}, K, 3): a row for each of the {length} image ids.",
+            f"keypoints has the shape {points.shape}, but needs ({length}, K, {dimensions}) or "
+            f"({length}, K, {dimensions + 1}): a row for each of the {length} image ids.",
         )
-    return points
+    if dimensions == 2:
+        return points, None
+    points[np.isnan(points[..., 2]), :2] = np.nan
+    return np.delete(points, 2, axis=2), Ragged.of_block(points[..., 2].copy())
+
+
+def _unit(unit: str | None, depths: Ragged | None) -> str | None:
+    if unit is not None and depths is None:
+        raise invalid("unit", unit, "left out for 2D points, which are pixels. Add dimensions=3")
+    return choice("unit", unit, MILLIMETRES)
 
 
 def id_column(name: str, values: Any, length: int | None = None, default: int = 0) -> Ids:

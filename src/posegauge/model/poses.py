@@ -12,7 +12,11 @@ from posegauge._utils.arrays import Flags, Floats, Ints, Value, rows_at
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Truths(Value):
-    """``points`` is (N, K, 3), zero where unlabelled; ``rows`` are positions in the source."""
+    """Labelled instances. ``rows`` lead back to the ground truth.
+
+    Read their points through ``positions`` and ``visibility``. ``points`` is the layout that the
+    scanner writes and the kernels read: (N, K, 3) x, y and the flag, zero where unlabelled.
+    """
 
     rows: Ints
     images: Ints
@@ -21,21 +25,30 @@ class Truths(Value):
     boxes: Floats
     crowd: Flags
     ignored: Flags
+    # (N, K) z, of 3D points only.
+    depths: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
 
     @property
-    def labelled(self) -> Flags:
-        return self.points[:, :, 2] > 0
+    def visibility(self) -> Floats:
+        """(N, K): 0 for unlabelled, 1 for hidden and 2 for visible."""
+        return self.points[:, :, 2]
 
-    def labelled_xy(self, chosen: Any = slice(None)) -> Floats:
-        """(N, K, 2), NaN where unlabelled."""
+    @property
+    def labelled(self) -> Flags:
+        return self.visibility > 0
+
+    def positions(self, chosen: Any = slice(None)) -> Floats:
+        """Give (N, K, D) points in 2 or 3 dimensions, NaN where unlabelled."""
         points = self.points[chosen]
-        return np.where(points[..., 2:] > 0, points[..., :2], np.nan)
+        depths = None if self.depths is None else self.depths[chosen]
+        return np.where(points[..., 2:] > 0, _with_depths(points, depths), np.nan)
 
     def take(self, chosen: Any) -> Truths:
-        return Truths(**{name: rows_at(column, chosen) for name, column in vars(self).items()})
+        columns = {name: rows_at(c, chosen) for name, c in vars(self).items() if c is not None}
+        return Truths(**columns)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,16 +64,22 @@ class Poses(Value):
     areas: Floats
     slots: Ints
     pool: Floats
+    # The z of the pool's points, if they are 3D.
+    depths: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def xy(self, chosen: Any = slice(None)) -> Floats:
+        """Give (N, K, 2) points as they were written, which is what COCO's AP scores."""
         return np.asarray(self.pool[:, :, :2][self.slots[chosen]])
 
-    def found_xy(self, chosen: Any = slice(None)) -> Floats:
-        """As ``xy``, which AP uses, but NaN for every spelling of a point that was not found."""
+    def positions(self, chosen: Any = slice(None)) -> Floats:
+        """Give (N, K, D) points, NaN for every spelling of one that was not found."""
         points = self.pool[self.slots[chosen]]
+        if self.depths is not None:
+            # In 3D the origin is a place like any other: the root often lies there.
+            return _with_depths(points, self.depths[self.slots[chosen]])
         return np.where(are_found(points)[..., None], points[..., :2], np.nan)
 
     def confidences(self, chosen: Any = slice(None)) -> Floats:
@@ -68,8 +87,11 @@ class Poses(Value):
         return np.asarray(self.pool[:, :, 2][self.slots[chosen]])
 
     def take(self, chosen: Any) -> Poses:
-        columns = {name: column[chosen] for name, column in vars(self).items() if name != "pool"}
-        return Poses(**columns, pool=self.pool)
+        pooled = ("pool", "depths")
+        columns = {
+            name: column[chosen] for name, column in vars(self).items() if name not in pooled
+        }
+        return replace(self, **columns)
 
     def with_points(self, points: Floats) -> Poses:
         return replace(self, slots=np.arange(len(self)), pool=points)
@@ -82,3 +104,9 @@ def are_found(points: Floats) -> Flags:
     if points.shape[-1] > 2:
         placeholder |= (x == y) & (x < 0) & (points[..., 2] <= 0)
     return np.asarray(~(np.isnan(x) | np.isnan(y) | placeholder))
+
+
+def _with_depths(points: Floats, depths: Floats | None) -> Floats:
+    if depths is None:
+        return points[..., :2]
+    return np.concatenate([points[..., :2], depths[..., None]], axis=-1)

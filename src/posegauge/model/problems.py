@@ -137,5 +137,13 @@ def require(extra: str, *modules: str) -> None:
         except ModuleNotFoundError as error:
             raise MissingExtraError(
                 f"This needs the '{extra}' extra ({error.name} is missing): "
-                f"pip install 'posegauge[{extra}]'"
+                f"pip install {_packages_in(extra)}"
             ) from None
+
+
+def _packages_in(extra: str) -> str:
+    """Name the packages themselves, as an index may not have posegauge."""
+    from importlib.metadata import requires
+
+    entries = (entry.partition(";") for entry in requires("posegauge") or ())
+    return " ".join(f'"{name.strip()}"' for name, _, marker in entries if f'"{extra}"' in marker)

@@ -79,11 +79,10 @@ class ToolSigmas(NamedTuple):
 
 
 class Tool(NamedTuple):
-    """A program whose figures a protocol reproduces, and the formats of its own files."""
+    """A program whose figures a protocol reproduces."""
 
     title: str
     release: str
-    formats: tuple[str, ...]
     metrics: tuple[Metric, ...]
 
 
@@ -228,7 +227,6 @@ ULTRALYTICS = Protocol(
     Tool(
         "Ultralytics",
         "Ultralytics 8.4.190",
-        ("yolo",),
         (
             *(_AP, Metric("AP50", "AP", 0.5), Metric("AP75", "AP", 0.75)),
             *(Metric(name, "share", 0.5) for name in ("precision", "recall")),
@@ -252,7 +250,6 @@ DEEPLABCUT = Protocol(
     Tool(
         "DeepLabCut",
         "DeepLabCut 3.0.2",
-        ("deeplabcut",),
         (_AP, _AR, Metric("rmse", "pixels"), Metric("rmse_pcutoff", "pixels")),
     ),
     **_AS_EVERY_TOOL,
@@ -273,7 +270,6 @@ SLEAP = Protocol(
     Tool(
         "SLEAP",
         "sleap-nn 0.3.5",
-        ("sleap", "sleap-analysis"),
         (
             *(_AP, _AR, Metric("mOKS", "share"), Metric("mPCK", "share")),
             *(Metric(f"distance_{name}", "pixels") for name in ("mean", "p50", "p90", "p95")),
@@ -296,9 +292,3 @@ PROTOCOLS = {
     protocol.name: protocol
     for protocol in (Protocol("coco"), CROWDPOSE, WHOLEBODY, ULTRALYTICS, DEEPLABCUT, SLEAP)
 }
-
-
-def tool_protocol_for(*formats: str) -> Protocol | None:
-    """The protocol of the tool that writes the first of these formats that any tool writes."""
-    owners = {name: p for p in PROTOCOLS.values() if p.tool for name in p.tool.formats}
-    return next((owners[name] for name in formats if name in owners), None)

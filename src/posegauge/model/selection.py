@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
-from posegauge._utils.arrays import Ints, offsets_of, ranges
+from posegauge._utils.arrays import Ints, ranges, run_offsets
 from posegauge._utils.ragged import Ragged
 from posegauge.model.fields import Fields, Record
 from posegauge.model.ids import Id
@@ -32,14 +33,17 @@ def on_images(side: Side, images: Collection[Id]) -> Side:
 
 
 def with_images(side: Side, images: Mapping[Id, tuple[Id, Record]]) -> Side:
-    """Each image under its new id and record. Those that are not named go."""
+    """Put each image under its new id and record, and drop those that are not named.
+
+    The instances that stay keep their numbers.
+    """
     old = side.image_ids.tolist()
     rows = np.flatnonzero([image in images for image in old])
     landmarks: Any = side.landmarks
     new = Images.of(dict(images.values()))
     place = {image: index for index, image in enumerate(new.ids.tolist())}
     return replace(
-        _taken(side, rows),
+        _taken(with_numbers(side), rows),
         image_ids=new.ids[[place[images[old[row]][0]] for row in rows.tolist()]],
         images=None if side.images is None else new,
         landmarks=None if landmarks is None else with_images(landmarks, images),
@@ -56,11 +60,36 @@ def with_keypoints(side: Side, names: Sequence[str]) -> Side:
     padded = np.concatenate([points, np.broadcast_to((np.nan, np.nan, 0), (len(side), 1, 3))], 1)
     order = [known.index(name) if name in known else -1 for name in names]
     skeleton = arranged(category.skeleton, names) or Skeleton(tuple(names))
+    depths = side.depths
+    if depths is not None:
+        z = np.c_[depths.values.reshape(len(side), len(known)), np.full(len(side), np.nan)]
+        depths = Ragged.of_block(z[:, order])
     return replace(
         side,
+        depths=depths,
         keypoints=Ragged.of_block(padded[:, order]),
         categories=(replace(category, skeleton=skeleton),),
     )
+
+
+def with_numbers(side: Side) -> Side:
+    """Write down each record's place in its file, before rows are dropped or files joined."""
+    if side.numbers is not None:
+        return side
+    files = np.full(len(side), side.source, object)
+    return replace(side, numbers=np.arange(len(side)), record_files=files)
+
+
+def renumbered(side: Side) -> Side:
+    """Number the records as they stand, for a folder of files that is read as one source."""
+    return replace(side, numbers=None, record_files=None)
+
+
+def in_split(truth: GroundTruth, images: Collection[Id] | None) -> GroundTruth:
+    """Mark these images as the split that is scored; None takes the mark away."""
+    if images is None:
+        return replace(truth, in_split=None)
+    return replace(truth, in_split=np.array([i in images for i in truth.images.ids.tolist()], bool))
 
 
 def keypoint_names(sides: Sequence[Side]) -> list[str]:
@@ -86,7 +115,8 @@ def joined(sides: Sequence[Side]) -> Side:
         parts[0],
         **columns,
         images=None if parts[0].images is None else Images.of(records),
-        fields=Fields(lambda: [r for p in parts for r in p.fields.records or [{}] * len(p)]),
+        files=frozenset().union(*(part.files for part in parts)),
+        fields=Fields(partial(_records_joined, [(part.fields, len(part)) for part in parts])),
         landmarks=joined(landmarks) if landmarks else None,
         warnings=tuple(dict.fromkeys(warning for part in parts for warning in part.warnings)),
     )
@@ -94,6 +124,8 @@ def joined(sides: Sequence[Side]) -> Side:
 
 def _columns(side: GroundTruth | Predictions) -> dict[str, Any]:
     values = {field.name: getattr(side, field.name) for field in fields(side)}
+    # That mask is over the images, and not a column.
+    values.pop("in_split", None)
     return {name: value for name, value in values.items() if isinstance(value, np.ndarray | Ragged)}
 
 
@@ -102,17 +134,13 @@ def _taken(side: Side, rows: Ints) -> Side:
         if not isinstance(column, Ragged):
             return column[rows]
         counts = column.counts[rows]
-        return Ragged(counts, column.values[ranges(offsets_of(column.counts)[rows], counts)])
+        return Ragged(counts, column.values[ranges(run_offsets(column.counts)[rows], counts)])
 
-    records = side.fields
     return replace(
         side,
         **{name: take(column) for name, column in _columns(side).items()},
         part_fields={name: take(column) for name, column in side.part_fields.items()},
-        fields=Fields(
-            lambda: [records.records[row] for row in rows] if records.records else (),
-            records.document,
-        ),
+        fields=Fields(partial(_records_taken, side.fields, rows), side.fields.document),
     )
 
 
@@ -125,3 +153,11 @@ def _end_to_end(name: str, parts: Sequence[GroundTruth | Predictions]) -> Any:
     return np.concatenate(
         [np.full(len(p), absent) if c is None else c for p, c in zip(parts, columns, strict=True)]
     )
+
+
+def _records_taken(fields: Fields, rows: Ints) -> Sequence[Record]:
+    return [fields.records[row] for row in rows] if fields.records else ()
+
+
+def _records_joined(parts: Sequence[tuple[Fields, int]]) -> Sequence[Record]:
+    return [record for fields, length in parts for record in fields.records or [{}] * length]

@@ -16,7 +16,7 @@ from posegauge._utils.text import quoted
 from posegauge.model.names import fold, positions
 from posegauge.model.problems import refusal
 
-Pairs = tuple[tuple[int, int], ...]
+IndexPairs = tuple[tuple[int, int], ...]
 AreaRule = Literal["annotation", "box", "keypoints"]
 AREA_RULES = {
     "annotation": "the area field",
@@ -59,8 +59,8 @@ class Skeleton:
 
     keypoints: tuple[str, ...]
     sigmas: tuple[float, ...] = ()
-    flip_pairs: Pairs = ()
-    limbs: Pairs = ()
+    flip_pairs: IndexPairs = ()
+    limbs: IndexPairs = ()
     area: str | None = None
 
     def __post_init__(self) -> None:
@@ -102,7 +102,7 @@ class Skeleton:
         return found
 
 
-def mirror_of(skeleton: Skeleton) -> Ints:
+def mirror_order(skeleton: Skeleton) -> Ints:
     """For each keypoint its left or right partner, or itself."""
     mirror = np.arange(len(skeleton.keypoints))
     for left, right in skeleton.flip_pairs:
@@ -111,7 +111,7 @@ def mirror_of(skeleton: Skeleton) -> Ints:
 
 
 @lru_cache(maxsize=256)
-def _pairs_and_ends(stated: tuple[tuple[Any, ...], ...]) -> tuple[Pairs, list[int]]:
+def _pairs_and_ends(stated: tuple[tuple[Any, ...], ...]) -> tuple[IndexPairs, list[int]]:
     """Cached, as a thousand categories may share their limbs."""
     pairs = tuple((int(a), int(b)) for a, b in stated)
     return pairs, sorted({index for pair in pairs for index in pair})
@@ -128,7 +128,7 @@ def selected(skeleton: Skeleton, order: Sequence[int]) -> Skeleton:
     """The skeleton with these of its keypoints, in this order."""
     moved = {old: new for new, old in enumerate(order)}
 
-    def kept(pairs: Pairs) -> Pairs:
+    def kept(pairs: IndexPairs) -> IndexPairs:
         return tuple((moved[a], moved[b]) for a, b in pairs if a in moved and b in moved)
 
     return replace(

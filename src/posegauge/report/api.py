@@ -6,19 +6,19 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from posegauge._utils.files import PathLike, write_whole
 from posegauge._utils.hints import Unpack
-from posegauge._utils.output import PathLike, write_whole
-from posegauge.calibration.result import Calibration
-from posegauge.dataset.options import Options, files_among
+from posegauge.analyses.calibrate.result import Calibration
+from posegauge.analyses.diagnose.charts.curves import ALL_ERRORS, Choice
+from posegauge.analyses.diagnose.errors import STEPS
+from posegauge.analyses.evaluate.resampling import RESAMPLES, Resampling
+from posegauge.dataset.options import Options
 from posegauge.dataset.slicing import Slices
-from posegauge.diagnosis.errors import STEPS
-from posegauge.drawing.charts.curves import ALL_ERRORS, Choice
-from posegauge.drawing.saving import check_renderer
-from posegauge.evaluation.resampling import RESAMPLES, Resampling
-from posegauge.formats.destination import protect_inputs
+from posegauge.io.destination import guard_output
 from posegauge.model.arguments import choice, invalid, number_within, switch
 from posegauge.model.problems import Problem, require
-from posegauge.report.blocks import figures_in
+from posegauge.output.blocks import figures_in
+from posegauge.output.pictures import check_renderer
 from posegauge.report.gathering import Results, gather, with_audit, with_calibration
 from posegauge.report.sections.diagnosis import OPENING_THRESHOLD, level_near
 
@@ -59,12 +59,12 @@ def write_report(
     diagnosis is by COCO's rules. Crops of the photos become part of the file.
 
     Args:
-        gt, predictions, options: as for ``evaluate``. In their place may stand the result of
-            ``evaluate``, ``diagnose``, ``measure_distances``, ``compare`` or ``calibrate``.
+        gt, predictions, options: as for ``load``. What a given result has computed is kept; that of
+            ``calibrate`` gives a report of its own.
         path: ending in .html or .pdf.
         image_dir: the folder with the photos or videos to draw the cases on, or one video. Those
             of a project, a YOLO data set or a SLEAP package are found without it.
-        baseline: other predictions, to compare with.
+        baseline: other predictions to compare with, or the name of another run of the project.
         annotators: further annotations of the same images, for sigmas and agreement.
         slices: fields of the images or annotations to score by as well, as for ``evaluate``.
         title: the heading.
@@ -83,9 +83,9 @@ def write_report(
     suffix = Path(path).suffix.lower()
     if suffix not in (".html", ".htm", ".pdf"):
         raise invalid("The report's name", str(path), "one that ends in .html or .pdf")
-    require("report", "vl_convert", "jinja2", "PIL", *["typst"] * (suffix == ".pdf"))
-    from posegauge.drawing.photos import Photos, check_folder
-    from posegauge.report.content import report_of
+    require("report", "vl_convert", "PIL", *(["typst"] if suffix == ".pdf" else []))
+    from posegauge.io.photos.photos import Photos, check_folder
+    from posegauge.report.content import compose_report
     from posegauge.report.illustrator import Illustrator
 
     check_folder(image_dir)
@@ -94,29 +94,28 @@ def write_report(
     annotators = [annotators] if isinstance(annotators, str | Path | dict) else list(annotators)
     if isinstance(gt, Calibration) and (baseline is not None or annotators):
         raise TypeError("a calibration takes no baseline and no further annotators")
-    inputs = [gt, predictions, baseline, *annotators, *files_among(options)]
-    protect_inputs(path, [getattr(given, "path", given) for given in inputs])
+    guard_output(path)
     slices = list(slices) if isinstance(slices, Iterator) else slices
     resampling = Resampling.of(resamples, seed, group_by)
     results = gather(gt, predictions, options, resampling, baseline, slices)
     results = with_calibration(results, annotators, resampling.seed)
     if switch("audit", audit):
         results = with_audit(results)
-    protect_inputs(path, results.paths())
+    guard_output(path, results.files())
     illustrator, problems = None, []
     if results.dataset is not None:
         illustrator = Illustrator(results.dataset, Photos(results.dataset.truth, image_dir))
         if image_dir is not None and not illustrator.photographed.any():
             problems.append(Problem("photos-missing", illustrator.photo_note(short=False)))
     if suffix == ".pdf":
-        from posegauge.report.pdf import pdf_of
+        from posegauge.output.pdf import render_pdf
 
-        content, found = pdf_of(report_of(results, title, None, illustrator, appendix))
+        content, found = render_pdf(compose_report(results, title, None, illustrator, appendix))
         problems += found
     else:
-        from posegauge.report.html import html_of
+        from posegauge.output.html import render_page
 
-        content = html_of(report_of(results, title, _opening(results), illustrator))
+        content = render_page(compose_report(results, title, _opening(results), illustrator))
     write_whole(path, content)
     return results.warnings() + problems
 
@@ -131,7 +130,7 @@ def charts(
     """The report's charts by name, for a notebook or, with ``.save("chart.svg")``, for a paper.
 
     Args:
-        result: of ``evaluate``, ``diagnose``, ``measure_distances``, ``compare`` or ``calibrate``.
+        result: any result, a dataset or a project.
         threshold, area: of the chart "errors"; the nearest OKS threshold is taken.
         error: show this error alone there, in place of all, one on another.
 
@@ -144,7 +143,7 @@ def charts(
     require("report", "altair", "PIL")
     import altair
 
-    from posegauge.report.content import report_of
+    from posegauge.report.content import compose_report
 
     results, chosen = gather(result, None, {}, Resampling.of(RESAMPLES, 0, None)), None
     if (diagnosis := results.diagnosis) is not None:
@@ -154,7 +153,7 @@ def charts(
             choice("area", area, diagnosis.area_ranges) or "all",
             view,
         )
-    figures = figures_in(report_of(results, None, chosen).sections)
+    figures = figures_in(compose_report(results, None, chosen).sections)
     return {figure.name: altair.Chart.from_dict(figure.spec) for figure in figures}
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from posegauge._utils.text import counted
-from posegauge.drawing.charts.curves import Choice
-from posegauge.evaluation.display import settings_lines
-from posegauge.model.document import Document
-from posegauge.report.blocks import Points, Report, Section
+from posegauge.analyses.diagnose.charts.curves import Choice
+from posegauge.analyses.result import Result
+from posegauge.dataset.wording import settings_lines
+from posegauge.output.blocks import Lines, Report, Section
+from posegauge.output.paths import ShortPaths
 from posegauge.report.gathering import Results
 from posegauge.report.illustrator import Illustrator
-from posegauge.report.privacy import ShortPaths
 from posegauge.report.sections import diagnosis as diagnosis_sections
 from posegauge.report.sections.calibration import calibration_section
 from posegauge.report.sections.cases import cases_section
@@ -21,7 +21,7 @@ from posegauge.report.sections.slices import slices_section
 from posegauge.report.sections.summary import subtitle, summary_section, warning_blocks
 
 
-def report_of(
+def compose_report(
     results: Results,
     title: str | None,
     choice: Choice | None,
@@ -35,7 +35,7 @@ def report_of(
         return _calibration_report(results, title, short)
     stated = set(warnings)
 
-    def warned(section: Section, result: Document) -> Section:
+    def warned(section: Section, result: Result) -> Section:
         """With those of its result's warnings that do not stand further up."""
         further = [warning for warning in result.warnings if warning not in stated]
         stated.update(further)
@@ -76,8 +76,10 @@ def report_of(
 def _calibration_report(results: Results, title: str | None, short: ShortPaths) -> Report:
     calibration, warnings = results.calibration, results.warnings()
     assert calibration is not None
-    notes = " ".join(settings_lines(calibration.settings) + ["No warnings."] * (not warnings))
-    lead = [*warning_blocks(warnings, short), Points("notes", [short(notes)])]
+    notes = " ".join(
+        settings_lines(calibration.settings) + (["No warnings."] if not warnings else [])
+    )
+    lead = [*warning_blocks(warnings, short), Lines("notes", [short(notes)])]
     section = calibration_section(calibration, short, lead)
     pairs = f"{counted(calibration.pairs, 'pair')} of instances"
     return Report(title or section.title, pairs, [section], warnings)

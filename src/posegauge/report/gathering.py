@@ -2,37 +2,40 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
-from posegauge.auditing.audit import audit
-from posegauge.auditing.result import Audit
-from posegauge.calibration.calibrate import calibrate
-from posegauge.calibration.result import Calibration
-from posegauge.comparison.compare import compare_with
-from posegauge.comparison.models import has_sigmas
-from posegauge.comparison.result import Comparison
-from posegauge.dataset.dataset import Dataset
-from posegauge.dataset.options import Options, resolve_options
-from posegauge.dataset.preparation import prepare
+from posegauge.analyses.audit.api import audit
+from posegauge.analyses.audit.result import Audit
+from posegauge.analyses.calibrate.api import calibrate
+from posegauge.analyses.calibrate.result import Calibration
+from posegauge.analyses.compare.api import compare_with
+from posegauge.analyses.compare.result import Comparison
+from posegauge.analyses.diagnose.api import diagnose
+from posegauge.analyses.diagnose.result import Diagnosis
+from posegauge.analyses.distances.api import measure_dataset
+from posegauge.analyses.distances.result import Distances
+from posegauge.analyses.distances.slices import measured_slices
+from posegauge.analyses.evaluate.resampling import Resampling
+from posegauge.analyses.evaluate.result import Evaluation
+from posegauge.analyses.evaluate.slices import SliceRows, scored_slices, small_slices
+from posegauge.analyses.evaluate.tool_notes import files_tool
+from posegauge.analyses.explain.api import explain
+from posegauge.analyses.explain.result import Explanation
+from posegauge.analyses.result import Result
+from posegauge.dataset.dataset import Dataset, has_sigmas
+from posegauge.dataset.loading import load_model, load_models
+from posegauge.dataset.options import Options
+from posegauge.dataset.other_rules import with_choices_of, with_protocol
 from posegauge.dataset.skeletons import SIGMA_REMEDY
 from posegauge.dataset.slicing import Slices
-from posegauge.diagnosis.result import Diagnosis, diagnose
-from posegauge.distances.measure import distances_of
-from posegauge.distances.result import Distances, measured_dataset
-from posegauge.distances.slices import measured_slices
-from posegauge.evaluation.evaluate import evaluation_of, narrowed
-from posegauge.evaluation.other_rules import under, with_choices_of
-from posegauge.evaluation.resampling import Resampling
-from posegauge.evaluation.result import Evaluation, dataset_of
-from posegauge.evaluation.slices import SliceRows, scored_slices, small_slices
-from posegauge.evaluation.tool_notes import files_tool
-from posegauge.explanation.explain import explain
-from posegauge.explanation.result import Explanation
+from posegauge.io.discovery import is_project
+from posegauge.model.needs import Needs
 from posegauge.model.problems import InputError, Problem
 
-Finished = Evaluation | Diagnosis | Distances | Comparison | Calibration
 _IN_PIXELS = Problem(
     "reported-in-pixels",
     "The skeleton has no sigmas, which say how precisely each keypoint can be labelled, so the "
@@ -85,9 +88,14 @@ class Results:
             warnings.append(_AP_BORROWED if self.explanation else _IN_PIXELS)
         return list(dict.fromkeys(warnings))
 
+    def files(self) -> frozenset[Path]:
+        """Every file that was read for them."""
+        results = filter(None, (self.distances, self.comparison, self.calibration))
+        return frozenset().union(*(result.input_files() for result in results))
+
     def model_names(self) -> list[str]:
         """Of the baseline, if any, and the model."""
-        baseline = measured_dataset(self.comparison.distances[0]) if self.comparison else None
+        baseline = self.comparison.distances[0].dataset if self.comparison else None
         sides = [dataset.predictions for dataset in (baseline, self.dataset) if dataset]
         return [predictions.source for predictions in sides if predictions is not None]
 
@@ -111,9 +119,11 @@ def gather(
     slices: Slices | None = None,
 ) -> Results:
     """All about the model that its files allow, and the comparison with a baseline."""
-    results = _given(gt, predictions, options)
-    if (dataset := results.dataset) is None:
-        return results
+    if isinstance(gt, Calibration):
+        return Results(calibration=gt)
+    dataset, baseline = _loaded(gt, predictions, baseline, options)
+    results = _known(gt, dataset)
+    dataset = results.dataset or dataset
     if results.evaluation is None and has_sigmas(dataset):
         results = replace(results, evaluation=Evaluation(dataset))
     if results.evaluation is not None:
@@ -122,14 +132,14 @@ def gather(
     results = _diagnosed(_explained(results, dataset), dataset)
     finished = results.headline_diagnosis or results.evaluation
     distances = results.distances or (
-        None if finished else distances_of(dataset, resampling.group_by)
+        None if finished else measure_dataset(dataset, resampling.group_by)
     )
     comparison = results.comparison
     if baseline is not None and (model := finished or distances):
         comparison = compare_with(baseline, model, resampling, slices)
-    if comparison and measured_dataset(comparison.distances[1]) is dataset:
+    if comparison and comparison.distances[1].dataset is dataset:
         distances = distances or comparison.distances[1]
-    distances = distances or distances_of(dataset, resampling.group_by)
+    distances = distances or measure_dataset(dataset, resampling.group_by)
     if results.evaluation is None and slices:
         results = replace(results, pixel_slices=measured_slices(distances, slices))
     return replace(results, distances=distances, comparison=comparison)
@@ -151,7 +161,7 @@ def with_calibration(results: Results, annotators: Sequence[Any], seed: int) -> 
 
 
 def with_audit(results: Results) -> Results:
-    labels = results.evaluation or results.dataset
+    labels = results.dataset
     return results if labels is None else replace(results, audit=audit(labels))
 
 
@@ -162,8 +172,8 @@ def _explained(results: Results, dataset: Dataset) -> Results:
     if tool is None and protocol.tool is None:
         return results
     try:
-        scored = results.evaluation or evaluation_of(
-            under(dataset, with_choices_of(protocol, tool or protocol))
+        scored = results.evaluation or Evaluation(
+            with_protocol(dataset, with_choices_of(protocol, tool or protocol))
         )
         return replace(results, explanation=explain(scored))
     except InputError as error:
@@ -180,20 +190,28 @@ def _diagnosed(results: Results, dataset: Dataset) -> Results:
     return replace(results, diagnosis=diagnose(scored))
 
 
-def _given(gt: Any, predictions: Any, options: Options) -> Results:
-    if not isinstance(gt, Finished):
-        if predictions is None:
-            raise TypeError("give ground truth and predictions, or the result of evaluate")
-        dataset = prepare(gt, predictions, resolve_options(options))
-        return Results(narrowed(dataset, dataset.seen))
-    if predictions is not None or any(value is not None for value in options.values()):
-        raise TypeError("a result brings its own predictions and options")
-    if isinstance(gt, Calibration):
-        return Results(calibration=gt)
-    if isinstance(gt, Distances):
-        return Results(measured_dataset(gt), distances=gt)
-    if isinstance(gt, Comparison):
-        model = gt.b or (gt.evaluations or gt.distances)[1]
-        return replace(_given(model, None, {}), comparison=gt, distances=gt.distances[1])
-    evaluation = gt.evaluation if isinstance(gt, Diagnosis) else gt
-    return Results(dataset_of(evaluation), evaluation, gt if isinstance(gt, Diagnosis) else None)
+def _loaded(gt: Any, predictions: Any, baseline: Any, options: Options) -> tuple[Dataset, Any]:
+    """Load the model, and the baseline too if that names a run of the same project."""
+    if not (is_project(gt) and isinstance(baseline, str) and not os.path.exists(baseline)):
+        if baseline is not None and is_project(gt):
+            # A file of predictions may cover frames that the run has no labels for.
+            options = {**options, "ignore_unknown_images": True}
+        return load_model(gt, predictions, options), baseline
+    named = options.get("run") or ()
+    options = {**options, "run": [baseline, *([named] if isinstance(named, str) else named)]}
+    first, model = load_models(gt, [predictions], options, Needs(2, 2, baseline=True))
+    return model, first
+
+
+def _known(given: Any, dataset: Dataset) -> Results:
+    """Keep what a given result has computed of this dataset."""
+    if not isinstance(given, Result) or given.dataset is not dataset:
+        return Results(dataset)
+    if isinstance(given, Distances):
+        return Results(dataset, distances=given)
+    if isinstance(given, Comparison):
+        model = given.b or (given.evaluations or given.distances)[1]
+        return replace(_known(model, model.dataset), comparison=given, distances=given.distances[1])
+    if isinstance(given, Diagnosis):
+        return Results(dataset, given.evaluation, given)
+    return Results(dataset, given if isinstance(given, Evaluation) else None)

@@ -9,13 +9,15 @@ from typing import NamedTuple
 from posegauge._utils.arrays import Flags, Floats
 from posegauge._utils.text import shorten_all
 from posegauge.dataset.dataset import Dataset, JoinedCategory
-from posegauge.drawing import poses as drawing
-from posegauge.drawing.mean_pose import limbs_of, mean_pose
-from posegauge.drawing.photos import NoPhotoError, Photos, crop
+from posegauge.io.photos.photos import Photos, crop
+from posegauge.io.photos.search import NoPhotoError
 from posegauge.model.ids import Id
-from posegauge.model.skeleton import Pairs
-from posegauge.report.blocks import Block, Case, Gallery, Points
-from posegauge.report.privacy import ShortPaths
+from posegauge.model.inputs import record_numbers
+from posegauge.model.skeleton import IndexPairs
+from posegauge.output import poses as drawing
+from posegauge.output.blocks import Block, Case, Gallery, Lines
+from posegauge.output.mean_pose import guess_limbs, mean_pose
+from posegauge.output.paths import ShortPaths
 
 _LONGEST_NAME = 60
 # Enough of the photo's own pixels to zoom into, in a file that can still be mailed.
@@ -44,7 +46,7 @@ class Illustrator:
     def __init__(self, dataset: Dataset, photos: Photos) -> None:
         self._dataset, self._photos = dataset, photos
         self._short = ShortPaths(map(str, photos.folders))
-        self._limbs: dict[Id, Pairs] = {}
+        self._limbs: dict[Id, IndexPairs] = {}
         self._credits: dict[str, str] = {}
 
     @cached_property
@@ -75,11 +77,11 @@ class Illustrator:
         """For the photos that were drawn since the last call."""
         lines = [f"Photo {name}: {source}" for name, source in self._credits.items()]
         self._credits.clear()
-        return [Points("notes", lines)] if lines else []
+        return [Lines("notes", lines)] if lines else []
 
     def _name(self, image: int) -> str:
         images = self._dataset.images
-        record, frame = images.records[image], images.frame(image)
+        record, frame = images.records[image], images.frames.place(image)
         if frame and record.get("file_name") in (None, images.id(image)):
             return f"{frame[0]}, frame {frame[1]}"
         return images.file_name(image) or f"Image {images.id(image)}"
@@ -117,10 +119,10 @@ class Illustrator:
             cases.append(Case(svg, name, caption))
         return cases
 
-    def _limbs_of(self, category: JoinedCategory) -> Pairs:
+    def _limbs_of(self, category: JoinedCategory) -> IndexPairs:
         if category.id not in self._limbs:
             skeleton = category.skeleton
-            limbs = skeleton.limbs or limbs_of(skeleton, mean_pose(category.truths.points))
+            limbs = skeleton.limbs or guess_limbs(skeleton, mean_pose(category.truths.points))
             self._limbs[category.id] = limbs
         return self._limbs[category.id]
 
@@ -141,4 +143,9 @@ def identity(dataset: Dataset, category: JoinedCategory, truth: int | None) -> l
     if source.tracks is not None and source.tracks[truth] is not None:
         parts.append(f"Individual {source.tracks[truth]}")
     stated = None if source.ids is None else source.ids.item(truth)
-    return [*parts, f"Annotation {truth}" if stated is None else f"Annotation id {stated}"]
+    return [
+        *parts,
+        f"Annotation {record_numbers(source, truth)}"
+        if stated is None
+        else f"Annotation id {stated}",
+    ]

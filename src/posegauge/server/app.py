@@ -23,8 +23,8 @@ from starlette.types import Message
 from posegauge._utils.arrays import Row
 from posegauge._utils.text import number
 from posegauge.dataset.stating import stated_settings
-from posegauge.evaluation.display import departure_note
-from posegauge.report.pages import environment
+from posegauge.dataset.wording import departure_note
+from posegauge.output.pages import environment
 from posegauge.server.config import MEGABYTE, Config
 from posegauge.server.scorer import Scorer
 from posegauge.server.store import DAY, QuotaError, Store

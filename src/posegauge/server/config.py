@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
-from posegauge._utils.output import PathLike
+from posegauge._utils.files import PathLike
 from posegauge._utils.ragged import as_number
 from posegauge._utils.text import quoted
 from posegauge.dataset.options import Options
-from posegauge.formats.source import Source
+from posegauge.io.source import Source
 from posegauge.model.arguments import invalid, whole_number
 from posegauge.model.names import fold
 from posegauge.model.problems import require

@@ -49,7 +49,9 @@ def _resume(
     scores.resume(retry)
     if retry:
         queued, over = store.retry_failed(config.submissions_per_day)
-        left_out = f" Left out, as their team's quota for that day is used: {over:,}." * bool(over)
+        left_out = (
+            f" Left out, as their team's quota for that day is used: {over:,}." if over else ""
+        )
         tell(f"Trying {counted(queued, 'failed submission')} again.{left_out}")
     if due := scores.ranking().due:
         tell(

@@ -18,9 +18,9 @@ from typing import TypeVar
 from posegauge._utils.arrays import Row
 from posegauge._utils.text import quoted
 from posegauge._utils.version import VERSION
-from posegauge.dataset.options import resolve_options
+from posegauge.analyses.evaluate.tool_notes import scoring_settings
 from posegauge.dataset.preparation import prepare_truth
-from posegauge.evaluation.tool_notes import scoring_settings
+from posegauge.dataset.settings import resolve_options
 from posegauge.model.problems import raise_errors
 from posegauge.server.config import Config
 from posegauge.server.scores import Basis, Scores

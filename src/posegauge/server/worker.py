@@ -12,12 +12,12 @@ from pathlib import Path
 
 from posegauge._utils.arrays import Row
 from posegauge._utils.version import VERSION
+from posegauge.analyses.evaluate.matching import curves_by_part
+from posegauge.analyses.evaluate.summary import Summary
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.preparation import with_predictions
-from posegauge.evaluation.matching import curves_by_part
-from posegauge.evaluation.summary import Summary
-from posegauge.formats import coco
-from posegauge.formats.source import Source
+from posegauge.io.formats import coco
+from posegauge.io.source import Source
 from posegauge.model.problems import InputError
 from posegauge.server.config import MEGABYTE, Config
 from posegauge.server.remedies import rejection

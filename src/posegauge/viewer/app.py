@@ -14,7 +14,7 @@ from PIL import Image
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from posegauge._utils.text import printable
-from posegauge.drawing.photos import NoPhotoError
+from posegauge.io.photos.search import NoPhotoError
 from posegauge.model.problems import InputError, MissingExtraError
 from posegauge.viewer import pictures, timelines
 from posegauge.viewer.contents import Contents

@@ -7,14 +7,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats, Ints, offsets_of, ratio
+from posegauge._utils.arrays import Floats, Ints, picked, ratio, run_offsets
 from posegauge._utils.text import printable
 from posegauge.dataset.dataset import Dataset
-from posegauge.viewer.pairing import INSTANCE_ERRORS, Pairs, picked
+from posegauge.engine.errors import point_errors
+from posegauge.viewer.pairing import INSTANCE_ERRORS, Outcomes
 
 
 class Cases:
@@ -23,15 +25,15 @@ class Cases:
     ``truth_rows`` and ``pose_rows`` are positions in the sources, or -1. ``letter`` is "a" or "b".
     """
 
-    def __init__(self, dataset: Dataset, pairs: Sequence[Pairs], letter: str = "a") -> None:
+    def __init__(self, dataset: Dataset, pairs: Sequence[Outcomes], letter: str = "a") -> None:
         self.dataset, self.pairs, self.letter = dataset, pairs, letter
         counts = np.array([len(p.truths) for p in pairs], np.int64)
-        self.starts = offsets_of(counts)
+        self.starts = run_offsets(counts)
         self.categories = np.repeat(np.arange(len(pairs)), counts)
-        self.truth_rows = _joined(picked(p.category.truths.rows, p.truths, -1) for p in pairs)
-        self.pose_rows = _joined(picked(p.category.poses.rows, p.poses, -1) for p in pairs)
-        self.images = _joined(_of_either_side(p, "images") for p in pairs)
-        self.sizes = np.sqrt(np.maximum(_joined(_of_either_side(p, "areas") for p in pairs), 0))
+        self.truth_rows = _joined(p.table.truth_rows for p in pairs)
+        self.pose_rows = _joined(p.table.prediction_rows for p in pairs)
+        self.images = _joined(p.table.images for p in pairs)
+        self.sizes = np.sqrt(np.maximum(_joined(_areas(p) for p in pairs), 0))
         self.outcomes = _joined(p.outcomes for p in pairs)
         self.scores = _joined(p.scores for p in pairs)
         self.oks = _joined(p.oks for p in pairs)
@@ -66,7 +68,7 @@ class Cases:
         sums = np.bincount(cases[found], distances[found], len(self))
         return np.asarray(ratio(sums, np.bincount(cases[found], minlength=len(self))))
 
-    def place(self, case: int) -> tuple[Pairs, int]:
+    def place(self, case: int) -> tuple[Outcomes, int]:
         """The pairs of a case's category, and its row there."""
         category = self.categories[case]
         return self.pairs[category], int(case - self.starts[category])
@@ -89,17 +91,18 @@ class Cases:
         """For each case the other model's case of the same label, or -1."""
         return np.asarray(picked(other.case_of_truth, self.truth_rows, -1))
 
-    def _points(self, pairs: Pairs, start: int) -> tuple[Any, ...]:
-        category, labelled = pairs.category, np.flatnonzero(pairs.truths >= 0)
-        truths, poses = pairs.truths[labelled], pairs.poses[labelled]
-        found = np.full((len(truths), len(category.skeleton.keypoints), 2), np.nan)
-        found[poses >= 0] = category.poses.found_xy(poses[poses >= 0])
-        rows, keypoints = np.nonzero(category.truths.labelled[truths])
-        shifts = found[rows, keypoints] - category.truths.points[truths[rows], keypoints, :2]
-        names = map(printable, category.skeleton.keypoints)
+    def _points(self, pairs: Outcomes, start: int) -> tuple[Any, ...]:
+        # A label that several predictions belong to is measured against each of them.
+        table, labelled = pairs.table, np.flatnonzero(pairs.truths >= 0)
+        truths = replace(table.truths.take(pairs.truths[labelled]), rows=labelled)
+        each = replace(
+            table, truths=truths, label_of=np.arange(len(labelled)), pose_of=pairs.poses[labelled]
+        )
+        points, _ = point_errors(each)
+        names = map(printable, pairs.category.skeleton.keypoints)
         places = np.array([self.keypoints[name] for name in names], np.int64)
-        codes = pairs.codes[labelled[rows], keypoints]
-        return start + labelled[rows], places[keypoints], codes, np.hypot(*shifts.T)
+        codes = pairs.codes[points.truths, points.keypoints]
+        return start + points.truths, places[points.keypoints], codes, points.errors
 
 
 def _joined(columns: Iterable[Any]) -> Any:
@@ -113,8 +116,8 @@ def _first_with(rows: Ints, count: int) -> Ints:
     return cases
 
 
-def _of_either_side(pairs: Pairs, column: str) -> Any:
-    """The truth's value, and the prediction's where there is no truth."""
-    of_truths = picked(getattr(pairs.category.truths, column), pairs.truths, 0)
-    of_poses = picked(getattr(pairs.category.poses, column), pairs.poses, 0)
-    return np.where(pairs.truths >= 0, of_truths, of_poses)
+def _areas(pairs: Outcomes) -> Floats:
+    """Give the label's area, and the prediction's where there is no label."""
+    of_truths = picked(pairs.category.truths.areas, pairs.truths, 0)
+    of_poses = picked(pairs.category.poses.areas, pairs.poses, 0)
+    return np.asarray(np.where(pairs.truths >= 0, of_truths, of_poses))

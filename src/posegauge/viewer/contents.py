@@ -12,8 +12,8 @@ import numpy as np
 
 from posegauge._utils.arrays import Row
 from posegauge._utils.text import printable
-from posegauge.auditing.audit import audit
-from posegauge.diagnosis.errors import KINDS, STEPS
+from posegauge.analyses.audit.api import audit
+from posegauge.analyses.diagnose.errors import KINDS, STEPS
 from posegauge.model.arguments import invalid
 from posegauge.model.problems import Problem
 from posegauge.viewer.findings import Findings

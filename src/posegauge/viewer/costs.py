@@ -9,10 +9,10 @@ from __future__ import annotations
 import numpy as np
 
 from posegauge._utils.arrays import Flags, Floats, Ints
-from posegauge.scoring.matching import FALSE_POSITIVE, HIT, Matches
+from posegauge.engine.matching import FALSE_POSITIVE, HIT, Matches
 
 
-def costs_of(matches: Matches, ranking: Ints, owners: Ints) -> tuple[Floats, Floats]:
+def case_costs(matches: Matches, ranking: Ints, owners: Ints) -> tuple[Floats, Floats]:
     """The cost of each prediction and of each truth, as a mean over the thresholds.
 
     A false positive becomes a hit if its truth in ``owners`` is still free, and goes otherwise.

@@ -6,11 +6,11 @@ import numpy as np
 
 from posegauge._utils.arrays import Ints, Row
 from posegauge._utils.text import printable
-from posegauge.auditing.display import bound_lines, summary_line
-from posegauge.auditing.findings import KINDS
-from posegauge.auditing.result import Audit
+from posegauge.analyses.audit.findings import KINDS
+from posegauge.analyses.audit.result import Audit, bound_lines, summary_line
 from posegauge.model.arguments import invalid
 from posegauge.model.ids import as_ids, find_ids
+from posegauge.model.inputs import record_row
 from posegauge.viewer import records
 from posegauge.viewer.gallery import Gallery, neighbours, paged
 
@@ -20,7 +20,7 @@ class Findings:
 
     def __init__(self, audit: Audit, gallery: Gallery) -> None:
         self.audit, self._gallery = audit, gallery
-        self._cases = gallery.models["a"].cases
+        self._cases = gallery.all_labels
         dataset = gallery.dataset
         self._kinds = np.array([finding["kind"] for finding in audit.findings], str)
         self._images = find_ids(as_ids([f["image"] for f in audit.findings]), dataset.images.ids)
@@ -30,9 +30,7 @@ class Findings:
         chosen, paging = paged(self._listed(kind, everything), page)
         notes = [*bound_lines(self.audit), *self.audit.notes]
         if (split := self._gallery.split) not in (None, "all"):
-            notes.insert(
-                0, f"These are the {split} frames alone. For every label, add --split all."
-            )
+            notes.insert(0, f"All labels were examined, and not only the {split} frames.")
         return {
             **paging,
             "items": [self._finding(at) for at in chosen.tolist()],
@@ -59,7 +57,9 @@ class Findings:
 
     def _finding(self, at: int) -> Row:
         finding = self.audit.findings[at]
-        skeleton, row = self._categories[finding["category"]], finding["truth"]
+        skeleton, number = self._categories[finding["category"]], finding["truth"]
+        truth = self._gallery.dataset.truth
+        row = None if number is None else record_row(truth, number, finding["image"])
         names = self._gallery.dataset.categories[skeleton].skeleton.keypoints
         case = None if row is None else self._cases.find(f"t{row}")
         label = None if case is None else records.label_of(self._cases, case)

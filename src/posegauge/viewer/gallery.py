@@ -9,13 +9,16 @@ import numpy as np
 from msgspec.structs import replace
 
 from posegauge._utils.arrays import Floats, Ints, Row, plain
-from posegauge._utils.spreadsheet import csv_text
 from posegauge._utils.text import printable
-from posegauge.drawing.photos import Photos
+from posegauge.dataset.preparation import prepare_truth
+from posegauge.io.photos.photos import Photos
 from posegauge.model.arguments import invalid
+from posegauge.model.selection import in_split
+from posegauge.output.spreadsheet import csv_text
 from posegauge.viewer import records
+from posegauge.viewer.cases import Cases
 from posegauge.viewer.marks import Blamed, Marks
-from posegauge.viewer.models import Model
+from posegauge.viewer.models import Model, labels_alone
 from posegauge.viewer.pictures import reference
 from posegauge.viewer.selection import SORTS, Filter, Selection
 
@@ -70,7 +73,7 @@ class Gallery:
         }
 
     def mark(self, name: str, blamed: Collection[Blamed]) -> None:
-        if all(model.cases.find(name) is None for model in self.models.values()):
+        if not self._cases_named(name):
             raise invalid("case", name, "one that these files have")
         if not set(blamed) <= {"label", *self.models}:
             raise invalid("The mark", blamed, "on the label or on a model that is shown")
@@ -78,6 +81,22 @@ class Gallery:
 
     def marks_csv(self) -> bytes:
         return csv_text(MARK_COLUMNS, self._mark_rows()).encode("utf-8-sig")
+
+    @cached_property
+    def all_labels(self) -> Cases:
+        """Cases that hold every label, also those outside a project's split."""
+        if self.dataset.truth.in_split is None:
+            return self.models["a"].cases
+        return labels_alone(
+            prepare_truth(in_split(self.dataset.truth, None), self.dataset.settings)
+        ).cases
+
+    def _cases_named(self, name: str) -> dict[str, tuple[Cases, int]]:
+        """Find a case in each model, or else among the labels outside the split."""
+        found = {key: (m.cases, m.cases.find(name)) for key, m in self.models.items()}
+        if all(case is None for _, case in found.values()):
+            found = {"a": (self.all_labels, self.all_labels.find(name))}
+        return {key: (cases, case) for key, (cases, case) in found.items() if case is not None}
 
     def _selected(self, wanted: Filter) -> tuple[Selection, Ints]:
         letter, sort = wanted.model or max(self.models), wanted.sort or next(iter(self.sorts))
@@ -115,11 +134,10 @@ class Gallery:
     def _mark_rows(self) -> Iterator[Sequence[object]]:
         images = self.dataset.images
         for name, blamed in self.marks.by_case().items():
-            found = {key: model.cases.find(name) for key, model in self.models.items()}
-            having = {key: case for key, case in found.items() if case is not None}
+            having = self._cases_named(name)
             for who in blamed if having else ():
                 letter = who if who in having else max(having)
-                cases, case = self.models[letter].cases, having[letter]
+                cases, case = having[letter]
                 label, side = records.label_of(cases, case) or {}, records.side_of(cases, case)
                 prediction, image = side["prediction"] or {}, int(cases.images[case])
                 yield (

@@ -11,7 +11,7 @@ from typing import Literal
 import click
 import msgspec
 
-from posegauge._utils.output import write_whole
+from posegauge._utils.files import write_whole
 from posegauge.model.inputs import Instances
 from posegauge.model.problems import refusal
 

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from posegauge._utils.text import ap_text, counted
+from posegauge.analyses.distances.pairing import RULES, pair_all
+from posegauge.analyses.evaluate.result import Evaluation
 from posegauge.dataset.dataset import Dataset
-from posegauge.distances.pairing import RULES, pair_all
-from posegauge.evaluation.display import departure_note, settings_lines
-from posegauge.evaluation.result import Evaluation, matchings_of
+from posegauge.dataset.wording import departure_note, settings_lines
 from posegauge.model.problems import Problem, Scope
 from posegauge.viewer.cases import Cases
-from posegauge.viewer.pairing import OUTCOMES, Pairs, diagnosed_pairs, plain_pairs
+from posegauge.viewer.pairing import OUTCOMES, Outcomes, diagnosed_pairs, plain_pairs
 
 
 @dataclass(frozen=True)
@@ -35,13 +33,15 @@ def labels_alone(dataset: Dataset) -> Model:
         if dataset.truth.recast
         else "These are labels alone. Name a model's predictions too, to see its errors."
     )
-    if dataset.truth.format in ("sleap", "nwb") and not dataset.truth.recast:
+    if dataset.truth.format.holds_both_sides and not dataset.truth.recast:
         note += " If this file holds them as well, name it twice."
-    cases = Cases(dataset, [plain_pairs(category, None) for category in dataset.categories])
+    cases = Cases(
+        dataset, [plain_pairs(category, None, predicted=False) for category in dataset.categories]
+    )
     return Model("", cases, warnings, notes=(note,))
 
 
-def model_of(dataset: Dataset, name: str, letter: str) -> Model:
+def build_model(dataset: Dataset, name: str, letter: str) -> Model:
     warnings = dataset.checked(Scope.COMPLETENESS)
     if obstacle := next((p for p in dataset.problems if p.severity == "error"), None):
         note = f"OKS and the kinds of error are left out. {obstacle.message}"
@@ -51,11 +51,11 @@ def model_of(dataset: Dataset, name: str, letter: str) -> Model:
     warnings, figure = list(evaluation.warnings), f"AP {ap_text(evaluation.metrics['AP'])}"
     notes, settings = [departure_note(evaluation.settings)], settings_lines(evaluation.settings)
     if dataset.protocol.diagnosable:
-        matchings = {matching.category: matching for matching in matchings_of(evaluation)}
+        matchings = {matching.category: matching for matching in evaluation.matchings}
         pairs = [
             diagnosed_pairs(dataset, matchings[category])
             if category in matchings
-            else plain_pairs(category, np.full(len(category.poses), -1))
+            else plain_pairs(category, None)
             for category in dataset.categories
         ]
         settings += _floor_lines(pairs)
@@ -74,20 +74,17 @@ def model_of(dataset: Dataset, name: str, letter: str) -> Model:
 
 def _paired_by_distance(
     dataset: Dataset, warnings: list[Problem]
-) -> tuple[list[Pairs], tuple[str, ...]]:
+) -> tuple[list[Outcomes], tuple[str, ...]]:
     """As ``distances`` pairs them, and its rules in words."""
     pairs, rules = [], []
     for category, pairing in zip(dataset.categories, pair_all(dataset), strict=True):
-        owners, paired = np.full(len(category.poses), -1), pairing.partners >= 0
-        truths = np.searchsorted(category.truths.rows, pairing.truths.rows)
-        owners[pairing.partners[paired]] = truths[paired]
-        pairs.append(plain_pairs(category, owners))
+        pairs.append(plain_pairs(category, pairing.pairs))
         warnings += pairing.problems
         rules += [f"Pairs: {RULES[rule]}." for rule in pairing.rules]
     return pairs, tuple(rules)
 
 
-def _floor_lines(pairs: list[Pairs]) -> list[str]:
+def _floor_lines(pairs: list[Outcomes]) -> list[str]:
     ignored = list(OUTCOMES).index("ignored")
     small = sum(
         int(((p.outcomes[: len(p.category.truths)] == ignored) & ~p.category.truths.ignored).sum())

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from posegauge._utils.arrays import Bytes, Flags, Floats, Ints
+from posegauge._utils.arrays import Bytes, Flags, Floats, Ints, picked
+from posegauge.analyses.diagnose.analysis import Analysis
+from posegauge.analyses.diagnose.breakdowns.scoring import contests
+from posegauge.analyses.diagnose.breakdowns.unmatched import left_over
+from posegauge.analyses.diagnose.category import diagnosed_ranges
+from posegauge.analyses.evaluate.matching import Matching
 from posegauge.dataset.dataset import Dataset, JoinedCategory
-from posegauge.diagnosis.analysis import Analysis
-from posegauge.diagnosis.breakdowns.scoring import contests
-from posegauge.diagnosis.breakdowns.unmatched import left_over
-from posegauge.diagnosis.category import diagnosed_ranges
-from posegauge.evaluation.matching import Matching
-from posegauge.model.skeleton import mirror_of
-from posegauge.scoring.matching import IGNORED, match, outside
-from posegauge.viewer.costs import costs_of
+from posegauge.engine.matching import IGNORED, match, outside
+from posegauge.engine.pairs import Pairs
+from posegauge.model.skeleton import mirror_order
+from posegauge.viewer.costs import case_costs
 
 
 class Outcome(NamedTuple):
@@ -40,16 +41,15 @@ INSTANCE_ERRORS = ("score", "false_positive", "false_negative")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Pairs:
-    """A row for each of the category's truths, then one for each prediction that is left.
+class Outcomes:
+    """What became of each row of one category's ``table``.
 
-    ``truths`` and ``poses`` are indices into the category's, or -1. ``outcomes`` are places in
-    ``OUTCOMES``, and ``codes`` (N, K) are the diagnosis' labels. What is unknown is 0 or NaN.
+    ``outcomes`` are places in ``OUTCOMES``, and ``codes`` (N, K) are the diagnosis' labels. What
+    is unknown is 0 or NaN.
     """
 
     category: JoinedCategory
-    truths: Ints
-    poses: Ints
+    table: Pairs
     outcomes: Ints
     scores: Floats
     oks: Floats
@@ -58,33 +58,39 @@ class Pairs:
     errors: Mapping[str, Flags] = field(default_factory=dict)
     diagnosed: bool = False
 
+    @property
+    def truths(self) -> Ints:
+        return self.table.label_of
 
-def picked(values: Any, indices: Ints, absent: Any) -> Any:
-    """``values[indices]``, with ``absent`` for the index -1."""
-    filler = np.full((1, *values.shape[1:]), absent, values.dtype)
-    return np.concatenate([values, filler])[indices]
+    @property
+    def poses(self) -> Ints:
+        return self.table.pose_of
 
 
-def plain_pairs(category: JoinedCategory, owners: Ints | None) -> Pairs:
-    """From each prediction's truth or -1, without OKS; None where there is no model."""
-    truths, poses = _rows(category, np.empty(0, np.int64) if owners is None else owners)
+def plain_pairs(
+    category: JoinedCategory, found: Pairs | None, *, predicted: bool = True
+) -> Outcomes:
+    """Judge the pairs that were ``found``, if any, without OKS."""
+    rows = np.empty((2, 0), np.int64) if found is None else found.paired_rows
+    table = Pairs.of(category.truths, category.poses, *rows)
+    truths, poses = table.label_of, table.pose_of
     outcomes = _first_that_holds(
         ignored=picked(category.truths.ignored, truths, False),
-        labelled=np.full(len(truths), owners is None),
+        labelled=np.full(len(truths), not predicted),
         extra=truths < 0,
         undetected=poses < 0,
     )
     unknown = np.full(len(truths), np.nan)
     codes = np.zeros((len(truths), len(category.skeleton.keypoints)), np.uint8)
     scores = picked(category.poses.scores, poses, np.nan)
-    return Pairs(category, truths, poses, outcomes, scores, unknown, unknown, codes)
+    return Outcomes(category, table, outcomes, scores, unknown, unknown, codes)
 
 
-def diagnosed_pairs(dataset: Dataset, matching: Matching) -> Pairs:
+def diagnosed_pairs(dataset: Dataset, matching: Matching) -> Outcomes:
     """As ``diagnose`` pairs and labels them, without its curves."""
     category, scenes, thresholds = matching.category, matching.scenes, dataset.protocol.thresholds
     ignore = outside(scenes, *diagnosed_ranges(dataset, category)["all"])
-    analysis = Analysis(scenes, ignore, mirror_of(category.skeleton), thresholds)
+    analysis = Analysis(scenes, ignore, mirror_order(category.skeleton), thresholds)
     labels, matches = analysis.labels, match(scenes, thresholds, [ignore])
     owners, oks = np.full(len(scenes.poses), -1), scenes.best_oks(~ignore.truths)
     owners[labels.analysed] = labels.owners
@@ -96,7 +102,9 @@ def diagnosed_pairs(dataset: Dataset, matching: Matching) -> Pairs:
     truth_order = np.searchsorted(category.truths.rows, scenes.truths.rows)
     pose_places = np.full(len(category.poses), -1)
     pose_places[np.searchsorted(category.poses.rows, scenes.poses.rows)] = np.arange(len(owners))
-    truths, poses = _rows(category, picked(picked(truth_order, owners, -1), pose_places, -1))
+    paired = scenes.truths.rows[labels.owners], scenes.poses.rows[labels.analysed]
+    table = Pairs.of(category.truths, category.poses, *paired, scenes.poses.rows)
+    truths, poses = table.label_of, table.pose_of
     truth, pose = picked(np.argsort(truth_order), truths, -1), picked(pose_places, poses, -1)
 
     oks = picked(oks, pose, np.nan)
@@ -108,7 +116,7 @@ def diagnosed_pairs(dataset: Dataset, matching: Matching) -> Pairs:
         undetected=pose < 0,
         poor=oks < min(thresholds[0], 1 - 1e-10),
     )
-    pose_costs, truth_costs = costs_of(matches, scenes.ranking, owners)
+    pose_costs, truth_costs = case_costs(matches, scenes.ranking, owners)
     false, missed = left_over(analysis)
     rivals = contests(analysis)
     errors = {
@@ -118,10 +126,9 @@ def diagnosed_pairs(dataset: Dataset, matching: Matching) -> Pairs:
     }
     # The diagnosis leaves out a category in which no truth counts.
     counts = bool(matching.matches.counted[0].any())
-    return Pairs(
+    return Outcomes(
         category,
-        truths,
-        poses,
+        table,
         outcomes,
         scores=np.where(
             pose < 0,
@@ -134,14 +141,6 @@ def diagnosed_pairs(dataset: Dataset, matching: Matching) -> Pairs:
         errors=errors if counts else {},
         diagnosed=True,
     )
-
-
-def _rows(category: JoinedCategory, owners: Ints) -> tuple[Ints, Ints]:
-    """A crowd can have several predictions. All but one of them get a row of their own."""
-    takers, paired = np.full(len(category.truths), -1), np.flatnonzero(owners >= 0)[::-1]
-    takers[owners[paired]] = paired
-    left = np.setdiff1d(np.arange(len(owners)), takers)
-    return np.r_[np.arange(len(takers)), owners[left]], np.r_[takers, left]
 
 
 def _first_that_holds(**conditions: Flags) -> Ints:

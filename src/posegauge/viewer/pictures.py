@@ -9,7 +9,7 @@ from PIL import Image
 
 from posegauge._utils.arrays import Row
 from posegauge._utils.text import printable
-from posegauge.drawing.photos import NoPhotoError
+from posegauge.io.photos.search import NoPhotoError
 
 CROP_PIXELS = 480
 

@@ -8,9 +8,10 @@ import numpy as np
 
 from posegauge._utils.arrays import Row, plain
 from posegauge._utils.text import printable
+from posegauge.analyses.diagnose.errors import LABELS
 from posegauge.dataset.dataset import Dataset, JoinedCategory
-from posegauge.diagnosis.errors import LABELS
 from posegauge.model.images import Images
+from posegauge.model.inputs import record_numbers
 from posegauge.viewer.cases import Cases
 from posegauge.viewer.pairing import OUTCOMES
 
@@ -33,10 +34,10 @@ def label_record(dataset: Dataset, category: JoinedCategory, truth: int) -> Row:
     return {
         "case": f"t{row}",
         "skeleton": dataset.categories.index(category),
-        "row": row,
+        "row": record_numbers(dataset.truth, row),
         "id": text_at(dataset.truth.ids, row),
         "individual": text_at(dataset.truth.tracks, row),
-        "points": plain(truths.labelled_xy(truth)),
+        "points": plain(truths.positions(truth)),
         "occluded": np.flatnonzero(truths.points[truth, :, 2] == 1).tolist(),
         "box": plain(truths.boxes[truth]) if np.isfinite(truths.boxes[truth]).all() else None,
         "area": plain(truths.areas[truth]),
@@ -58,9 +59,9 @@ def prediction_of(cases: Cases, case: int) -> Row | None:
     return {
         "case": cases.name(case),
         "skeleton": int(cases.categories[case]),
-        "row": int(cases.pose_rows[case]),
+        "row": record_numbers(predictions, int(cases.pose_rows[case])),
         "individual": text_at(predictions.tracks, int(cases.pose_rows[case])),
-        "points": plain(pairs.category.poses.found_xy(pose)),
+        "points": plain(pairs.category.poses.positions(pose)),
         "confidences": plain(pairs.category.poses.confidences(pose)),
         "score": plain(cases.scores[case]),
     }
@@ -85,9 +86,9 @@ def side_of(cases: Cases, case: int | None) -> Row:
 def labels_near(cases: Cases, case: int) -> Row:
     """The few other labels that come nearest to a case's prediction."""
     pairs, row = cases.place(case)
-    truths, found = pairs.category.truths, pairs.category.poses.found_xy(pairs.poses[row])
+    truths, found = pairs.category.truths, pairs.category.poses.positions(pairs.poses[row])
     others = np.flatnonzero(truths.images == cases.images[case])
-    points = truths.labelled_xy(others[others != pairs.truths[row]])
+    points = truths.positions(others[others != pairs.truths[row]])
     gaps = np.fmin.reduce(np.abs(points - found).sum(axis=2), axis=1, initial=np.inf)
     nearest = plain(points[np.argsort(gaps)[:_MOST_NEAR]])
     skeleton = int(cases.categories[case])

@@ -9,12 +9,12 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 import numpy as np
 
-from posegauge._utils.arrays import Flags, Floats, Ints, Row, plain, ratio
+from posegauge._utils.arrays import Flags, Floats, Ints, Row, picked, plain, ratio
 from posegauge._utils.text import printable
-from posegauge.diagnosis.errors import KEYPOINT_ERRORS, LABELS, STEPS, code_of
+from posegauge.analyses.diagnose.errors import KEYPOINT_ERRORS, LABELS, STEPS, code_of
 from posegauge.model.arguments import invalid
 from posegauge.viewer.cases import Cases
-from posegauge.viewer.pairing import OUTCOMES, picked
+from posegauge.viewer.pairing import OUTCOMES
 
 
 class Filter(msgspec.Struct, frozen=True):

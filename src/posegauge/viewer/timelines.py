@@ -11,9 +11,10 @@ from PIL import Image
 
 from posegauge._utils.arrays import Ints, Row, plain
 from posegauge._utils.text import printable
-from posegauge.drawing.photos import NoPhotoError, Photos
+from posegauge.analyses.video.timeline import Timeline
+from posegauge.io.photos.photos import Photos
+from posegauge.io.photos.search import NoPhotoError
 from posegauge.model.arguments import invalid
-from posegauge.video.timeline import Timeline
 from posegauge.viewer.pictures import reference
 
 _STRETCHES, _NEIGHBOURS, _MOST_LISTED = 500, 2, 100

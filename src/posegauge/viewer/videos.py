@@ -9,16 +9,16 @@ from pathlib import Path
 import numpy as np
 
 from posegauge._utils.arrays import Ints, Row
-from posegauge._utils.output import PathLike
+from posegauge._utils.files import PathLike
 from posegauge._utils.text import counted, number
-from posegauge.drawing.photos import Photos
-from posegauge.evaluation.display import departure_note
+from posegauge.analyses.screen.findings import SUSPECT
+from posegauge.analyses.screen.result import Screening
+from posegauge.analyses.track.result import TrackEvaluation
+from posegauge.analyses.video.timeline import Timeline
+from posegauge.dataset.wording import departure_note
+from posegauge.io.photos.photos import Photos
 from posegauge.model.names import numbered
 from posegauge.model.skeleton import Skeleton
-from posegauge.video.screening.findings import SUSPECT
-from posegauge.video.screening.result import Screening, footage_of, predictions_of
-from posegauge.video.timeline import Timeline
-from posegauge.video.tracking.result import TrackEvaluation, dataset_of_tracks
 from posegauge.viewer.timelines import Series
 
 
@@ -37,7 +37,7 @@ class Tracks:
         )
         self.notes = [w.message for w in result.warnings]
         self.notes += filter(None, [departure_note(result.settings)])
-        self._skeletons = {c.name: c.skeleton for c in dataset_of_tracks(result).categories}
+        self._skeletons = {c.name: c.skeleton for c in result.dataset.categories}
         self._switches: dict[tuple[str, int], list[str]] = defaultdict(list)
         for row in result.switch_rows():
             truth, before, after = (_track(row[key]) for key in ("truth", "from", "to"))
@@ -86,7 +86,9 @@ class Screened:
         self.notes = [warning.message for warning in result.warnings]
         # A folder's files are in memory one at a time.
         self._photos = lru_cache(1)(
-            lambda video: Photos(predictions_of(result, video), _place(result, video, image_dir))
+            lambda video: Photos(
+                result.recording(video).predictions, _place(result, video, image_dir)
+            )
         )
 
     def figure(self, video: str) -> str:
@@ -97,8 +99,11 @@ class Screened:
         return (
             f"Suspect, with a score of {SUSPECT:g} or more: {line['suspect_frames']:,} of "
             f"{counted(line['frames'], 'frame')}. Exchanges of identity: {line['exchanges']:,}."
-            + f" An animal is absent in {line['absent']:.1%} of the frames."
-            * bool(line["absent"])
+            + (
+                f" An animal is absent in {line['absent']:.1%} of the frames."
+                if line["absent"]
+                else ""
+            )
         )
 
     def notable(self, timeline: Timeline) -> Ints:
@@ -134,8 +139,8 @@ def _place(result: Screening, video: str, image_dir: PathLike | None) -> Path | 
     """What of ``image_dir`` is meant for this video, whose file knows nothing of the others."""
     if image_dir is None:
         return None
-    given, footage = Path(image_dir).absolute(), Path(footage_of(result, video))
-    if len({footage_of(result, name) for name in result.timelines}) == 1:
+    given, footage = Path(image_dir).absolute(), Path(result.footage(video))
+    if len({result.footage(name) for name in result.timelines}) == 1:
         return given
     folder = given.parent if given.is_file() else given
     # Only videos that share their name have folders in their footage's.

@@ -11,8 +11,8 @@ import webbrowser
 from collections.abc import Iterable
 from typing import Any
 
+from posegauge._utils.files import PathLike
 from posegauge._utils.hints import Unpack
-from posegauge._utils.output import PathLike
 from posegauge.dataset.options import Options
 from posegauge.model.arguments import invalid, whole_number
 from posegauge.model.problems import Problem, refusal, require
@@ -31,22 +31,21 @@ def view(
 ) -> Viewer:
     """Open a page, for this machine only, on which to look at labels and predictions.
 
-    It needs the ``viewer`` extra. Without sigmas, or under another tool's protocol, it shows
+    It needs the ``report`` extra. Without sigmas, or under another tool's protocol, it shows
     errors in pixels in place of OKS and the kinds of error. No input is changed.
 
     Args:
-        gt: the ground truth, in any form that ``evaluate`` takes. Or a video's predictions alone,
-            to screen them. Or a result of ``evaluate``, ``diagnose``, ``measure_distances``,
-            ``evaluate_tracks`` or ``screen``, which brings its own predictions and options.
-        predictions: those of no model, of one, or of two to see side by side. After a result of
-            one of the first three, a second one on the same ground truth.
+        gt: labels, a dataset, a result or a project, as for ``load``. Or a video's predictions
+            alone, to screen them.
+        predictions: those of no model, of one, or of two to see side by side; or a second
+            dataset or result on the same labels.
         image_dir: the folder of the images or videos, or one video. By default they are looked
             for where the ground truth says, and beside it.
         port: 0 takes a free one.
         browser: whether to open the page in the browser.
         block: whether to wait for Ctrl-C. If not, as suits a notebook, the page is served until
             ``close`` is called or Python ends.
-        options: those of ``evaluate``.
+        options: those of ``load``.
 
     Raises:
         InputError: if the files cannot be read or joined, or the port is taken.
@@ -57,14 +56,14 @@ def view(
         ...     viewer.url.startswith("http://127.0.0.1:")
         True
     """
-    require("viewer", "fastapi", "uvicorn", "PIL")
+    require("report", "fastapi", "uvicorn", "PIL")
     from posegauge.viewer.app import create_app
-    from posegauge.viewer.opening import contents_of
+    from posegauge.viewer.opening import open_contents
 
     # The port comes first, so that nobody waits for large files only to hear that it is taken.
     listener = _listener(port)
     try:
-        contents = contents_of(gt, predictions, image_dir, options)
+        contents = open_contents(gt, predictions, image_dir, options)
         viewer = Viewer(create_app(contents), listener, contents.warnings)
     except BaseException:
         listener.close()

@@ -13,14 +13,14 @@ from posegauge._utils.text import ap_text, listed
 from posegauge.dataset.checks.orders import best_order, mixed_orders
 from posegauge.dataset.checks.scales import letterboxes, rescalings
 from posegauge.dataset.dataset import Dataset, JoinedCategory
+from posegauge.engine.accumulation import accumulate, matched
+from posegauge.engine.matching import outside
+from posegauge.engine.scenes import Scenes, group
+from posegauge.engine.similarity import extents, similarities
 from posegauge.model.images import Images
 from posegauge.model.problems import Problem
 from posegauge.model.protocol import THRESHOLDS
-from posegauge.model.skeleton import Skeleton, mirror_of
-from posegauge.scoring.accumulation import accumulate, matched
-from posegauge.scoring.matching import outside
-from posegauge.scoring.scenes import Scenes, group
-from posegauge.scoring.similarity import extents, similarities
+from posegauge.model.skeleton import Skeleton, mirror_order
 
 LOW_AP = 0.1
 # A good model with its sides exchanged still matches people who are seen from the side.
@@ -94,7 +94,7 @@ def _mirrored(scenes: Scenes, skeleton: Skeleton, _: Images) -> Iterator[Suspect
         "left-right-exchanged",
         "Left and right look exchanged: the sides are the subject's own, and a flipped image "
         "needs its pairs exchanged.",
-        scenes.with_keypoints(scenes.poses.xy()[:, mirror_of(skeleton)]),
+        scenes.with_keypoints(scenes.poses.xy()[:, mirror_order(skeleton)]),
     )
 
 
@@ -107,7 +107,7 @@ def _transposed(scenes: Scenes, *_: object) -> Iterator[Suspect]:
 
 
 def _rescaled(scenes: Scenes, _: Skeleton, images: Images) -> Iterator[Suspect]:
-    for how, points in rescalings(scenes, scenes.poses.found_xy(), images):
+    for how, points in rescalings(scenes, scenes.poses.positions(), images):
         yield Suspect(
             "scale-differs",
             f"The predictions look to be at another image scale: {how}. Map them back to the "
@@ -117,7 +117,7 @@ def _rescaled(scenes: Scenes, _: Skeleton, images: Images) -> Iterator[Suspect]:
 
 
 def _transposed_and_rescaled(scenes: Scenes, _: Skeleton, images: Images) -> Iterator[Suspect]:
-    for how, points in rescalings(scenes, scenes.poses.found_xy()[:, :, ::-1], images):
+    for how, points in rescalings(scenes, scenes.poses.positions()[:, :, ::-1], images):
         yield Suspect(
             "x-y-exchanged",
             f"x and y look exchanged, and at another scale too: {how}. Write x first, then y, in "

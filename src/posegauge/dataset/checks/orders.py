@@ -8,7 +8,7 @@ from posegauge._utils.arrays import Floats, Ints, pairs_by_image
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.model.inputs import describe
 from posegauge.model.problems import Problem
-from posegauge.model.skeleton import mirror_of
+from posegauge.model.skeleton import mirror_order
 
 _SAMPLE, _FEWEST_POINTS, _FEWEST_INSTANCES, _MOST_KEYPOINTS = 100, 5, 3, 40
 
@@ -25,7 +25,7 @@ def mixed_orders(category: JoinedCategory, dataset: Dataset) -> list[Problem]:
         return np.asarray(near[:, np.arange(count), order].sum(axis=1) / labelled.sum(axis=1))
 
     # A model's own confusion of left and right is no fault of the files.
-    plain = np.maximum(fit(np.arange(count)), fit(mirror_of(category.skeleton)))
+    plain = np.maximum(fit(np.arange(count)), fit(mirror_order(category.skeleton)))
     scrambled = near.max(axis=2).sum(axis=1) / labelled.sum(axis=1) - plain > 0.35
     if scrambled.sum() < _FEWEST_INSTANCES:
         return []
@@ -72,7 +72,7 @@ def _overlying(category: JoinedCategory) -> tuple[Ints, Ints]:
 
 def _nearness(category: JoinedCategory, truths: Ints, poses: Ints) -> Floats:
     """(pair, labelled keypoint, predicted keypoint) similarity, from 0 to 1."""
-    labels, points = category.truths.labelled_xy(truths), category.poses.found_xy(poses)
+    labels, points = category.truths.positions(truths), category.poses.positions(poses)
     x, y = (labels[:, :, None, axis] - points[:, None, :, axis] for axis in (0, 1))
     reach = 8 * np.mean(category.skeleton.sigmas) ** 2 * category.truths.areas[truths, None, None]
     with np.errstate(all="ignore"):

@@ -303,7 +303,7 @@ def _empty(dataset: Dataset) -> str | None:
 @_checks.file("images-without-predictions", Scope.COMPLETENESS)
 def _few_images(dataset: Dataset) -> str | None:
     predictions = _predictions(dataset)
-    skipped = dataset.protocol.skips_unlisted_frames and predictions.format == "sleap"
+    skipped = dataset.protocol.skips_unlisted_frames and predictions.format.lists_seen_frames
     if dataset.settings.only_predicted_images or skipped or not len(predictions):
         return None
     return few_images_predicted(dataset.images.ids, dataset.annotated(), dataset.seen)

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from posegauge._utils.arrays import Floats, defined_mean
+from posegauge.engine.scenes import Scenes
 from posegauge.model.images import Images
-from posegauge.scoring.scenes import Scenes
 
 Guess = tuple[str, Floats]
 # A smaller factor is the model's bias, and no other image size.
@@ -20,7 +20,7 @@ def rescalings(scenes: Scenes, points: Floats, images: Images) -> Iterator[Guess
     """One factor per axis: alone, or on top of each image's own size or longer side."""
     sizes = images.sizes()[scenes.poses.images]
     predictions, truths = scenes.pairs()
-    targets = scenes.truths.labelled_xy(truths)
+    targets = scenes.truths.positions(truths)
     for base in (np.ones_like(sizes), sizes, sizes.max(axis=1, keepdims=True).repeat(2, axis=1)):
         logs = np.log(targets / (points * base[:, None])[predictions]).reshape(-1, 2)
         logs = logs[np.isfinite(logs).all(axis=1)]
@@ -40,9 +40,9 @@ def rescalings(scenes: Scenes, points: Floats, images: Images) -> Iterator[Guess
 
 def letterboxes(scenes: Scenes, images: Images) -> Iterator[Guess]:
     """The image shrunk and centred in a model's input, by its size or else by a common shift."""
-    points, sizes = scenes.poses.found_xy(), images.sizes()[scenes.poses.images]
+    points, sizes = scenes.poses.positions(), images.sizes()[scenes.poses.images]
     predictions, truths = (side[:_MOST_PAIRS] for side in scenes.pairs())
-    paired, targets = points[predictions], scenes.truths.labelled_xy(truths)
+    paired, targets = points[predictions], scenes.truths.positions(truths)
 
     def misfit(candidate: tuple[int, bool]) -> float:
         shifts = _unpadded(paired, sizes[predictions], *candidate) - targets

@@ -14,11 +14,12 @@ from posegauge.dataset.skeletons import SIGMA_REMEDY
 from posegauge.model.inputs import describe
 from posegauge.model.limits import MAX_INSTANCES_PER_IMAGE
 from posegauge.model.problems import Scope
-from posegauge.model.protocol import CROWDPOSE, WHOLEBODY, tool_protocol_for
+from posegauge.model.protocol import CROWDPOSE, PROTOCOLS, WHOLEBODY
 from posegauge.model.skeleton import preset_for
 
 _checks = Checks(lambda dataset: dataset.truth, lambda category: category.truths.rows)
 run = _checks.run
+_SAMPLED_VALUES, _MOST_FLAG_VALUES, _MOST_METRES = 3000, 5, 30
 
 
 def _annotated(dataset: Dataset) -> list[JoinedCategory]:
@@ -45,6 +46,32 @@ def _nothing_labelled(dataset: Dataset) -> str | None:
     )
 
 
+@_checks.file("depth-for-flags", Scope.STRUCTURE, "error")
+def _depth_for_flags(dataset: Dataset) -> str | None:
+    """Flags have few values, and confidences in their place lie from 0 to about 1."""
+    values = dataset.truth.keypoints.values[:_SAMPLED_VALUES]
+    if dataset.dimensions == 3 or dataset.truth.recast or len(values) % 3:
+        return None
+    points = values.reshape(-1, 3)
+    points = points[np.isfinite(points).all(axis=1)]
+    if len(set(points[:, 2].tolist())) <= _MOST_FLAG_VALUES:
+        return None
+    out_of_range = ((points[:, 2] < 0) | (points[:, 2] > 3)).mean() > 0.05
+    if not out_of_range and np.abs(points[:, :2]).max() > _MOST_METRES:
+        return None
+    return (
+        "the third value of each point looks like the z of a 3D point, and not like a visibility "
+        "flag. Give 3D arrays to from_arrays with dimensions=3; 2D points take a flag of 0, 1 or 2."
+    )
+
+
+@_checks.file("points-3d", Scope.STRUCTURE, "error")
+def _three_dimensional(dataset: Dataset) -> str | None:
+    if dataset.dimensions == 2:
+        return None
+    return "its points are 3D, and this analysis is of pixels. Give one camera's 2D points."
+
+
 @_checks.file("sigmas-missing", Scope.SIGMAS, "error")
 def _sigmas_missing(dataset: Dataset) -> str | None:
     lacking = [
@@ -53,7 +80,7 @@ def _sigmas_missing(dataset: Dataset) -> str | None:
     if not lacking:
         return None
     by_tool = ""
-    if (protocol := tool_protocol_for(dataset.truth.format)) and protocol.tool:
+    if (protocol := PROTOCOLS[dataset.truth.format.protocol or "coco"]).tool:
         by_tool = f" --protocol {protocol.name} takes the sigmas that {protocol.tool.title} uses."
     return (
         f"no sigmas for the {len(lacking[0].skeleton.keypoints)} keypoints of category "

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from posegauge._utils.text import listed, quoted
-from posegauge.dataset.joining.images import Join
+from posegauge.io.joining.images import Join
 from posegauge.model.faults import Fault
 from posegauge.model.ids import Ids, as_ids, find_ids
 from posegauge.model.inputs import Category, GroundTruth, Predictions

@@ -11,7 +11,7 @@ from posegauge.model.names import are_numbers, clash, numbered, partners
 from posegauge.model.problems import Problem, refusal
 from posegauge.model.skeleton import preset_for, presets
 
-Pairs = Sequence[tuple[str, str]]
+NamePairs = Sequence[tuple[str, str]]
 # These all begin with COCO's 17, and no other published skeleton has as many points as they.
 _EXTENDING_COCO = ("coco", "halpe26", "coco-wholebody", "halpe136")
 _MOST_LISTED = 12
@@ -27,7 +27,7 @@ class KeypointJoin(NamedTuple):
 
 
 def join_keypoints(
-    given: Sequence[str], count: int | None, wanted: Sequence[str], pairs: Pairs, source: str
+    given: Sequence[str], count: int | None, wanted: Sequence[str], pairs: NamePairs, source: str
 ) -> KeypointJoin:
     """``given`` are the predictions' names, if any, and ``count`` the points that all rows have."""
     problems: list[Problem] = []
@@ -94,7 +94,7 @@ def left_out(
                 for why, names in sides
                 if names
             ),
-            *[_PAIR_THEM] * bool(lacking and extra),
+            *([_PAIR_THEM] if lacking and extra else []),
         ]
     )
     return [Problem("keypoints-left-out", message, count=len(lacking) + len(extra))]
@@ -108,11 +108,15 @@ def _preset_by_length(count: int | None, wanted: Sequence[str]) -> str | None:
 
 
 def _renamed(
-    given: Sequence[str], wanted: Sequence[str], pairs: Pairs, source: str, problems: list[Problem]
+    given: Sequence[str],
+    wanted: Sequence[str],
+    pairs: NamePairs,
+    source: str,
+    problems: list[Problem],
 ) -> list[str]:
     """Pairs may be written the other way round, as in DeepLabCut's conversion tables."""
 
-    def fitting(turned: Pairs) -> list[tuple[int | None, int | None]]:
+    def fitting(turned: NamePairs) -> list[tuple[int | None, int | None]]:
         return [(partners([a], given)[0], partners([b], wanted)[0]) for a, b in turned]
 
     readings = [fitting(pairs), fitting([(b, a) for a, b in pairs])]

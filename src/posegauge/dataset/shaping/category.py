@@ -11,17 +11,15 @@ from posegauge._utils.arrays import Ints
 from posegauge._utils.text import listed
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.dataset.joining.keypoints import KeypointJoin, in_unknown_order, join_keypoints
-from posegauge.dataset.shaping.poses import poses_of, predicted_points
+from posegauge.dataset.shaping.poses import predicted_points, shape_poses
 from posegauge.dataset.shaping.suppression import survivors
-from posegauge.dataset.shaping.truths import truths_of
+from posegauge.dataset.shaping.truths import shape_truths
+from posegauge.engine.similarity import extents
 from posegauge.model.ids import find_ids
 from posegauge.model.inputs import Predictions, stated_category
 from posegauge.model.names import positions
 from posegauge.model.problems import Problem, refusal
 from posegauge.model.skeleton import selected
-from posegauge.scoring.similarity import extents
-
-_WITHOUT_ORDER = ("label-studio", "labelme")
 
 
 def with_poses(
@@ -46,7 +44,7 @@ def with_poses(
             f"{predictions.source} holds fractions of the image size, but {dataset.truth.source} "
             "does not give the width and height of every image. Add them.",
         )
-    poses, spans = poses_of(
+    poses, spans = shape_poses(
         predictions,
         rows,
         images,
@@ -56,6 +54,8 @@ def with_poses(
         dataset.protocol,
         settings.threads,
     )
+    if predictions.depths is not None:
+        poses = replace(poses, depths=predictions.depths.block(rows, join.total)[:, order])
     sigmas = category.skeleton.sigmas
     # A category without truths is not scored, unless there are none at all, as in convert.
     if settings.oks_nms is not None and (sigmas or len(category.truths) or not len(dataset.truth)):
@@ -75,7 +75,10 @@ def with_keypoints(
     truth = replace(truth, stated_counts=np.where(truth.stated_counts == 0, 0.0, np.nan))
     images = find_ids(truth.image_ids, truth.images.ids)
     points = category.truths.points[:, list(kept)]
-    truths, spans = truths_of(truth, rows, images, points, category.area_rule, dataset.protocol)
+    depths = None if (own := category.truths.depths) is None else own[:, list(kept)]
+    truths, spans = shape_truths(
+        truth, rows, images, points, depths, category.area_rule, dataset.protocol
+    )
     pool = np.empty((0, len(kept), 3))
     return replace(
         category,
@@ -105,7 +108,7 @@ def _join(
     if not given and category.left_out and count == len(stated):
         given = stated
     join = join_keypoints(given, count, wanted, settings.keypoint_map, predictions.source)
-    if not given and not settings.keypoint_map and dataset.truth.format in _WITHOUT_ORDER:
+    if not given and not settings.keypoint_map and not dataset.truth.format.keeps_keypoint_order:
         join = in_unknown_order(
             join, wanted, _skeleton_order(dataset, wanted), dataset.truth.source
         )

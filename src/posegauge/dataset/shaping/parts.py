@@ -8,12 +8,12 @@ import numpy as np
 
 from posegauge._utils.arrays import Flags
 from posegauge._utils.ragged import Ragged
+from posegauge.engine.similarity import extents
 from posegauge.model.poses import Poses, Truths, are_found
 from posegauge.model.protocol import Part, Protocol
-from posegauge.scoring.similarity import extents
 
 
-def part_of(
+def scored_part(
     truths: Truths, poses: Poses, part: Part, scores: Ragged | None, protocol: Protocol
 ) -> tuple[Truths, Poses]:
     """Both sides as the protocol scores them: cut to a part, and ranked by its score if any."""

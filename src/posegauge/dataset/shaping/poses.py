@@ -7,11 +7,11 @@ import numpy as np
 from posegauge._utils.arrays import Floats, Ints
 from posegauge._utils.ragged import Ragged
 from posegauge.dataset.shaping.fields import count_fault, keypoint_fields
+from posegauge.engine.similarity import Extents, extents
 from posegauge.model.inputs import Predictions
 from posegauge.model.poses import Poses, are_found
 from posegauge.model.problems import Problem
 from posegauge.model.protocol import Protocol
-from posegauge.scoring.similarity import Extents, extents
 
 
 def predicted_points(
@@ -35,7 +35,7 @@ def predicted_points(
     return rows, blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=1), problems
 
 
-def poses_of(
+def shape_poses(
     predictions: Predictions,
     rows: Ints,
     images: Ints,

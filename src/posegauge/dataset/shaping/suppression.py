@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from posegauge._utils.arrays import Flags, Floats
+from posegauge.engine.ordering import by_image, rank
+from posegauge.engine.similarity import similarities
 from posegauge.model.poses import Poses
-from posegauge.scoring.ordering import by_image, rank
-from posegauge.scoring.similarity import similarities
 
 
 def survivors(poses: Poses, sigmas: Floats, threshold: float) -> Flags:

@@ -11,6 +11,7 @@ from posegauge._utils.ragged import UNREADABLE
 from posegauge._utils.text import quoted
 from posegauge.dataset.shaping._plain import are_plain
 from posegauge.dataset.shaping.fields import count_fault, keypoint_fields
+from posegauge.engine.similarity import Extents, extents
 from posegauge.model.inputs import Category, GroundTruth
 from posegauge.model.limits import MAX_KEYPOINTS
 from posegauge.model.names import numbered
@@ -18,7 +19,6 @@ from posegauge.model.poses import Truths
 from posegauge.model.problems import Problem, refusal
 from posegauge.model.protocol import Protocol
 from posegauge.model.skeleton import Skeleton
-from posegauge.scoring.similarity import Extents, extents
 
 BOX_TO_AREA = 0.53
 
@@ -73,8 +73,14 @@ def truth_points(
     return (rows, points, problems) if fits.all() else (rows[fits], points[fits], problems)
 
 
-def truths_of(
-    truth: GroundTruth, rows: Ints, images: Ints, points: Floats, rule: str, protocol: Protocol
+def shape_truths(
+    truth: GroundTruth,
+    rows: Ints,
+    images: Ints,
+    points: Floats,
+    depths: Floats | None,
+    rule: str,
+    protocol: Protocol,
 ) -> tuple[Truths, Extents]:
     spans = extents(points, labelled_only=True)
     boxes = truth.boxes.take(rows, axis=0)
@@ -92,4 +98,4 @@ def truths_of(
     stated = truth.stated_counts[rows]
     by_field = np.isfinite(stated) & protocol.ignores_by_stated_count
     ignored = crowd | (np.where(by_field, stated, spans.counts) == 0)
-    return Truths(rows, images[rows], points, areas, boxes, crowd, ignored), spans
+    return Truths(rows, images[rows], points, areas, boxes, crowd, ignored, depths), spans

@@ -8,12 +8,14 @@ import numpy as np
 
 from posegauge._utils.arrays import Row
 from posegauge._utils.text import number
-from posegauge.diagnosis.category import CategoryDiagnosis
-from posegauge.diagnosis.errors import KINDS, STEPS
-from posegauge.diagnosis.result import BREAKDOWNS, Diagnosis, category_diagnoses, worst_cases_in
-from posegauge.drawing import poses as drawing
-from posegauge.drawing.charts.style import COLOURS
-from posegauge.report.blocks import Block, Section, Text
+from posegauge.analyses.diagnose.category import CategoryDiagnosis
+from posegauge.analyses.diagnose.errors import KINDS, STEPS
+from posegauge.analyses.diagnose.result import BREAKDOWNS, Diagnosis, worst_cases_in
+from posegauge.dataset.dataset import Dataset
+from posegauge.model.inputs import record_numbers, record_row
+from posegauge.output import poses as drawing
+from posegauge.output.blocks import Block, Section, Text
+from posegauge.output.charts import COLOURS
 from posegauge.report.illustrator import Illustrator, Sketch, identity, keypoint_list
 
 _PER_KIND, _MOST_NEIGHBOURS = 4, 30
@@ -31,7 +33,7 @@ _KEY = (
 
 
 def cases_section(diagnosis: Diagnosis, illustrator: Illustrator) -> Section:
-    categories = {diagnosed.category.name: diagnosed for diagnosed in category_diagnoses(diagnosis)}
+    categories = {diagnosed.category.name: diagnosed for diagnosed in diagnosis.categories}
     worst = [case for name in BREAKDOWNS for case in diagnosis.breakdown(name)["worst"]]
     photographed: list[Row] = []
     blocks: list[Block] = [Text(_KEY)]
@@ -58,15 +60,18 @@ def _chosen(worst: Sequence[Row], photographed: Sequence[Row]) -> list[Row]:
 
 def _sketch(case: Row, diagnosed: CategoryDiagnosis) -> Sketch:
     category, scenes = diagnosed.category, diagnosed.scenes
+    row = _truth_row(case, diagnosed.dataset)
     poses, box, image = [], None, 0
     if case["truth"] is not None:
-        truth = scenes.truths.take(scenes.truths.rows == case["truth"])
-        poses.append(drawing.Pose(truth.labelled_xy()[0], drawing.TRUTH, "Truth"))
+        truth = scenes.truths.take(scenes.truths.rows == row)
+        poses.append(drawing.Pose(truth.positions()[0], drawing.TRUTH, "Truth"))
         box, image = category.boxes(truth)[0], int(truth.images[0])
     for key, colours in (("prediction", drawing.PREDICTION), ("rival", drawing.RIVAL)):
         if case.get(key) is not None:
-            index = np.flatnonzero(scenes.poses.rows == case[key])[:1]
-            poses.append(drawing.Pose(scenes.poses.found_xy(index)[0], colours, key.capitalize()))
+            numbers = record_numbers(diagnosed.dataset.predictions, scenes.poses.rows)
+            here = diagnosed.dataset.images.ids[scenes.poses.images] == case["image_id"]
+            index = np.flatnonzero((numbers == case[key]) & here)[:1]
+            poses.append(drawing.Pose(scenes.poses.positions(index)[0], colours, key.capitalize()))
             image = int(scenes.poses.images[index[0]])
     poses, pale = drawing.scored_apart(poses)
     return Sketch(
@@ -81,20 +86,26 @@ def _sketch(case: Row, diagnosed: CategoryDiagnosis) -> Sketch:
     )
 
 
+def _truth_row(case: Row, dataset: Dataset) -> int | None:
+    number = case["truth"]
+    return None if number is None else record_row(dataset.truth, number, case["image_id"])
+
+
 def _neighbours(case: Row, diagnosed: CategoryDiagnosis, image: int) -> list[drawing.Pose]:
     """The other truths in the image, where they explain the error."""
     if case["kind"] not in ("swap", "occlusion", "false_positive"):
         return []
     truths = diagnosed.scenes.truths
-    others = truths.take((truths.images == image) & (truths.rows != case["truth"]))
+    others = truths.take(
+        (truths.images == image) & (truths.rows != _truth_row(case, diagnosed.dataset))
+    )
     return [
-        drawing.Pose(points, drawing.NEIGHBOUR)
-        for points in others.labelled_xy()[:_MOST_NEIGHBOURS]
+        drawing.Pose(points, drawing.NEIGHBOUR) for points in others.positions()[:_MOST_NEIGHBOURS]
     ]
 
 
 def _caption(case: Row, diagnosed: CategoryDiagnosis) -> str:
-    parts = identity(diagnosed.dataset, diagnosed.category, case["truth"])
+    parts = identity(diagnosed.dataset, diagnosed.category, _truth_row(case, diagnosed.dataset))
     if case["prediction"] is None:
         parts.append("No prediction near it")
     else:

@@ -5,16 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from posegauge._utils.text import ap_text, number, threshold_text
+from posegauge.analyses.diagnose.charts import breakdowns, curves, gains, overview
+from posegauge.analyses.diagnose.charts.curves import ALL_ERRORS, Choice
+from posegauge.analyses.diagnose.errors import KEYPOINT_ERRORS, KINDS, LOSSES, STEPS
+from posegauge.analyses.diagnose.result import Diagnosis, all_keypoint_rows, losses
 from posegauge.dataset.dataset import Dataset
-from posegauge.diagnosis.errors import KEYPOINT_ERRORS, KINDS, LOSSES, STEPS
-from posegauge.diagnosis.ranking import all_keypoint_rows, losses
-from posegauge.diagnosis.result import Diagnosis
-from posegauge.drawing.charts import breakdowns, curves, gains, overview
-from posegauge.drawing.charts.curves import ALL_ERRORS, Choice
-from posegauge.evaluation.display import settings_lines
-from posegauge.evaluation.result import dataset_of
-from posegauge.report.blocks import Block, Menu, Menus, Points, Row, Section, Table, Text
-from posegauge.report.privacy import ShortPaths
+from posegauge.dataset.wording import settings_lines
+from posegauge.output.blocks import Abreast, Block, Lines, Menu, Menus, Section, Table, Text
+from posegauge.output.paths import ShortPaths
 
 OPENING_THRESHOLD = 0.9
 _PRINTED_THRESHOLDS = (0.5, 0.75, 0.9)
@@ -48,8 +46,8 @@ def findings(diagnosis: Diagnosis) -> list[str]:
 def overview_blocks(diagnosis: Diagnosis) -> list[Block]:
     whose, diagnosed = next(iter(_skeleton_owners(diagnosis).items()))
     return [
-        Row([overview.ap_lost(diagnosis), overview.skeleton(diagnosed, whose=whose)]),
-        Points("findings", findings(diagnosis)),
+        Abreast([overview.ap_lost(diagnosis), overview.skeleton(diagnosed, whose=whose)]),
+        Lines("findings", findings(diagnosis)),
     ]
 
 
@@ -60,9 +58,9 @@ def overview_section(diagnosis: Diagnosis, short: ShortPaths) -> Section:
         f"diagnosis is defined. By those AP is {ap_text(diagnosis.ap)}."
     )
     blocks = [
-        Points("caveats", [text]),
+        Lines("caveats", [text]),
         *overview_blocks(diagnosis),
-        Points("notes", [short(" ".join(settings_lines(diagnosis.settings)))]),
+        Lines("notes", [short(" ".join(settings_lines(diagnosis.settings)))]),
     ]
     return Section("diagnosis", "Diagnosis by COCO's rules", blocks)
 
@@ -101,12 +99,14 @@ def curve_section(diagnosis: Diagnosis, choice: Choice | None) -> Section:
             "AP is a mean over all OKS thresholds. The curve as errors are "
             f"corrected is for one threshold, so its AP differs. It opens at {opening}"
         )
-        strict = ", a strict one at which every kind of error shows" * (float(opening) >= 0.85)
+        strict = (
+            ", a strict one at which every kind of error shows" if float(opening) >= 0.85 else ""
+        )
         blocks += [Text(f"{text}{strict}."), Menus(menus)]
     levels = dict.fromkeys(level_near(diagnosis, threshold) for threshold in _PRINTED_THRESHOLDS)
     choices = [choice] if choice else [Choice(level) for level in levels]
     blocks.append(
-        Row(
+        Abreast(
             [
                 curves.by_threshold(diagnosis, choices[0]),
                 *(curves.errors(diagnosis, c) for c in choices),
@@ -118,7 +118,7 @@ def curve_section(diagnosis: Diagnosis, choice: Choice | None) -> Section:
             f"As in the published analysis, these curves leave out people under {floor**0.5:g}² "
             "pixels, so their AP can differ a little from the figures at the top."
         )
-        blocks.append(Points("notes", [note]))
+        blocks.append(Lines("notes", [note]))
     meanings = [
         [KINDS[kind].title, KINDS[kind].meaning.capitalize() + ".", KINDS[kind].advice]
         for kind in LOSSES
@@ -133,7 +133,7 @@ def curve_section(diagnosis: Diagnosis, choice: Choice | None) -> Section:
 def appendix(diagnosis: Diagnosis) -> Section:
     levels = range(len(diagnosis.thresholds))
     rows = [
-        Row([curves.errors(diagnosis, Choice(level, area)) for level in levels])
+        Abreast([curves.errors(diagnosis, Choice(level, area)) for level in levels])
         for area in diagnosis.area_ranges
     ]
     return Section("appendix", "Appendix: every threshold and area range", rows)
@@ -152,7 +152,7 @@ def cap_note(dataset: Dataset, scored: int) -> str:
 
 
 def breakdown_sections(diagnosis: Diagnosis) -> list[Section]:
-    found, dataset = diagnosis.breakdowns(), dataset_of(diagnosis.evaluation)
+    found, dataset = diagnosis.breakdowns(), diagnosis.evaluation.dataset
     scoring, overall = found["scoring"], found["localization"]["table"][0]
     shares = ", ".join(
         f"{number(overall[label], '.1%')} {label}" for label in ("good", *KEYPOINT_ERRORS)
@@ -170,7 +170,7 @@ def breakdown_sections(diagnosis: Diagnosis) -> list[Section]:
             f"{breakdown['of']:,} {whole} are still unmatched at OKS "
             f"{threshold_text(breakdown['threshold'])}. {remark}"
         )
-        figures = [Row(breakdowns.unmatched(kind, breakdown))] if breakdown["count"] else []
+        figures = [Abreast(breakdowns.unmatched(kind, breakdown))] if breakdown["count"] else []
         return Section(f"{kind}s", f"{KINDS[kind].title}s", [Text(text.strip()), *figures])
 
     keypoints = [*gains.keypoints(all_keypoint_rows(diagnosis)), *skeletons]
@@ -188,7 +188,7 @@ def breakdown_sections(diagnosis: Diagnosis) -> list[Section]:
         Section(
             "gains",
             "AP gain per error",
-            [Row([gains.by_threshold(diagnosis), gains.by_area(diagnosis)])],
+            [Abreast([gains.by_threshold(diagnosis), gains.by_area(diagnosis)])],
         ),
         Section(
             "keypoints",
@@ -198,16 +198,18 @@ def breakdown_sections(diagnosis: Diagnosis) -> list[Section]:
                     f"Of {overall['labelled']:,} labelled keypoints on instances that were found: "
                     f"{shares}."
                 ),
-                Row(keypoints),
+                Abreast(keypoints),
             ],
         ),
-        Section("scoring", "Scoring", [Text(contested), Row(breakdowns.scoring(scoring))]),
+        Section("scoring", "Scoring", [Text(contested), Abreast(breakdowns.scoring(scoring))]),
         unmatched(
             "false_positive", "predictions", cap_note(dataset, found["false_positives"]["of"])
         ),
         unmatched("false_negative", "truths"),
         Section(
-            "occlusion", "Occlusion and crowding", [Row(breakdowns.occlusion(found["occlusion"]))]
+            "occlusion",
+            "Occlusion and crowding",
+            [Abreast(breakdowns.occlusion(found["occlusion"]))],
         ),
-        Section("size", "Size", [Row(breakdowns.size(found["size"]))]),
+        Section("size", "Size", [Abreast(breakdowns.size(found["size"]))]),
     ]

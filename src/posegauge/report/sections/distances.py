@@ -8,13 +8,19 @@ import numpy as np
 
 from posegauge._utils.arrays import Flags, Ints
 from posegauge._utils.text import counted, number
-from posegauge.distances import display
-from posegauge.distances.points import Points as LabelledPoints
-from posegauge.distances.result import Distances, measured_dataset, measured_of, points_of
-from posegauge.drawing import poses as drawing
-from posegauge.drawing.charts.distances import by_keypoint
-from posegauge.drawing.charts.style import COLOURS
-from posegauge.report.blocks import Block, Points, Row, Section, Table, Text
+from posegauge.analyses.distances.charts import by_keypoint
+from posegauge.analyses.distances.display import (
+    PIXELS,
+    figure_table,
+    legend,
+    method_text,
+    mpii_table,
+)
+from posegauge.analyses.distances.result import Distances, headline
+from posegauge.engine.errors import PointErrors
+from posegauge.output import poses as drawing
+from posegauge.output.blocks import Abreast, Block, Lines, Section, Text
+from posegauge.output.charts import COLOURS
 from posegauge.report.illustrator import Illustrator, Sketch, identity, keypoint_list
 
 _MOST_ERRORS, _MOST_UNPAIRED, _MOST_KEYPOINTS = 8, 4, 150
@@ -30,31 +36,23 @@ def distances_section(distances: Distances, *, opens: bool) -> Section:
     settings = distances.settings
     blocks: list[Block] = []
     if not opens and distances.metrics["points"]:
-        blocks += [Points("findings", display.headline(distances)), Row(by_keypoint(distances))]
+        blocks += [Lines("findings", headline(distances)), Abreast(by_keypoint(distances))]
     listed = dict(islice(distances.per_keypoint.items(), _MOST_KEYPOINTS))
-    blocks.append(Table(*display.figure_table("Keypoint", listed, distances.metrics)))
+    blocks.append(figure_table("Keypoint", listed, distances.metrics))
     if rest := len(distances.per_keypoint) - len(listed):
         blocks.append(Text(f"'posegauge distances' lists {counted(rest, 'more keypoint')}."))
     if len(distances.per_category) > 1:
-        blocks.append(Table(*display.figure_table("Category", distances.per_category)))
+        blocks.append(figure_table("Category", distances.per_category))
     if distances.mpii:
-        blocks += [
-            Table(*display.mpii_table(distances.mpii)),
-            Points("notes", [display.MPII_LEGEND]),
-        ]
-    blocks.append(Points("notes", [display.legend(settings), display.method_text(settings)]))
-    if distances.cutoffs is not None:
-        blocks += [
-            Text(display.promise_text(settings)),
-            Table(*display.cutoff_table(distances.cutoffs)),
-        ]
-        blocks += map(Text, display.reason_lines(distances))
+        blocks.append(mpii_table(distances.mpii))
+    blocks.append(Lines("notes", [legend(settings), method_text(settings)]))
+    blocks += distances.cutoff_blocks()
     return Section("pixel_errors", "Pixel errors", blocks)
 
 
 def largest_errors_section(distances: Distances, illustrator: Illustrator) -> Section:
     """The worst cases of a report that opens with the pixel errors."""
-    points = points_of(distances).take(measured_of(distances).on_instances)
+    points = distances.measured.labelled.take(distances.measured.on_instances)
     points = points.take(np.argsort(-np.nan_to_num(points.errors), kind="stable"))
     blocks: list[Block] = [Text(_KEY)]
     if note := illustrator.photo_note():
@@ -69,24 +67,24 @@ def largest_errors_section(distances: Distances, illustrator: Illustrator) -> Se
     return Section("largest_errors", "Largest errors in pixels", [*blocks, *illustrator.credits()])
 
 
-def _first_of_each_truth(points: LabelledPoints, chosen: Flags) -> Ints:
+def _first_of_each_truth(points: PointErrors, chosen: Flags) -> Ints:
     rows = np.flatnonzero(chosen)
     return np.sort(rows[np.unique(points.truths[rows], return_index=True)[1]])
 
 
-def _sketch(distances: Distances, point: LabelledPoints) -> Sketch:
-    dataset, row = measured_dataset(distances), int(point.truths)
+def _sketch(distances: Distances, point: PointErrors) -> Sketch:
+    dataset, row = distances.dataset, int(point.truths)
     category = next(c for c in dataset.categories if row in c.truths.rows)
     truth = category.truths.take(category.truths.rows == row)
-    poses = [drawing.Pose(truth.labelled_xy()[0], drawing.TRUTH, "Label")]
+    poses = [drawing.Pose(truth.positions()[0], drawing.TRUTH, "Label")]
     parts, faulty = identity(dataset, category, row), []
     if point.predictions >= 0:
-        found = category.poses.found_xy(category.poses.rows == point.predictions)[0]
+        found = category.poses.positions(category.poses.rows == point.predictions)[0]
         poses.append(drawing.Pose(found, drawing.PREDICTION, "Prediction"))
         names = category.skeleton.keypoints
         name = list(distances.per_keypoint)[int(point.keypoints)]
         name = name if name in names else name.removeprefix(f"{category.name}: ")
-        faulty, error = [names.index(name)], number(float(point.errors), display.PIXELS)
+        faulty, error = [names.index(name)], number(float(point.errors), PIXELS)
         confidence = "" if np.isnan(point.confidences) else f", confidence {point.confidences:.2f}"
         parts.append(f"{keypoint_list(category, [name])}: {error} px off{confidence}")
     poses, pale = drawing.scored_apart(poses)

@@ -6,18 +6,18 @@ import numpy as np
 
 from posegauge._utils.arrays import Row
 from posegauge._utils.text import counted, shorten_all
-from posegauge.auditing import display
-from posegauge.auditing.result import Audit
+from posegauge.analyses.audit.result import Audit, bound_lines, describe_place, summary_line
 from posegauge.dataset.dataset import Dataset
-from posegauge.drawing import poses as drawing
-from posegauge.drawing.charts.style import COLOURS
 from posegauge.model.ids import as_ids, find_ids
-from posegauge.report.blocks import Block, Points, Section, Table, Text
+from posegauge.model.inputs import record_row
+from posegauge.output import poses as drawing
+from posegauge.output.blocks import Block, Lines, Section, Table, Text
+from posegauge.output.charts import COLOURS
+from posegauge.output.paths import ShortPaths
 from posegauge.report.illustrator import Illustrator, Sketch, identity, keypoint_list
-from posegauge.report.privacy import ShortPaths
 
 _DRAWN, _LISTED = 8, 20
-_ONE_SPLIT = "Only this split was examined. 'posegauge audit' on the project examines all labels."
+_ALL_SPLITS = "All of the project's labels were examined, and not only this split's."
 _KEY = (
     "The label is white. Light blue is the suspected correction, the other label of a duplicate, "
     "or the models' pose where nobody labelled one. A keypoint in doubt is tied to an orange dot "
@@ -29,19 +29,17 @@ def labels_section(
     audit: Audit, dataset: Dataset, illustrator: Illustrator, short: ShortPaths
 ) -> Section:
     suspects = audit.suspects
-    blocks: list[Block] = [Points("findings", [display.summary_line(audit)])]
-    blocks += [
-        Text(short(" ".join(lines))) for lines in (display.bound_lines(audit), audit.notes) if lines
-    ]
+    blocks: list[Block] = [Lines("findings", [summary_line(audit)])]
+    blocks += [Text(short(" ".join(lines))) for lines in (bound_lines(audit), audit.notes) if lines]
     if dataset.truth.origin.get("split", "all") != "all":
-        blocks.append(Text(_ONE_SPLIT))
+        blocks.append(Text(_ALL_SPLITS))
     if suspects:
         sketches = [_sketch(finding, dataset) for finding in suspects[:_DRAWN]]
         blocks += [Text(_KEY), illustrator.gallery("The likeliest faults", sketches)]
         blocks += illustrator.credits()
     if further := suspects[_DRAWN:_LISTED]:
-        places = shorten_all(map(display.place_of, further), 50)
-        rows = [[places[display.place_of(f)], f["kind"], f["reason"]] for f in further]
+        places = shorten_all(map(describe_place, further), 50)
+        rows = [[places[describe_place(f)], f["kind"], f["reason"]] for f in further]
         blocks.append(Table(["Further suspects", "Kind", "Reason"], rows, left=3))
     if (rest := len(suspects) - _LISTED) > 0:
         blocks.append(Text(f"'posegauge audit' lists {counted(rest, 'more suspect')}."))
@@ -67,7 +65,9 @@ def _sketch(finding: Row, dataset: Dataset) -> Sketch:
         faulty = [first for first, _ in category.skeleton.flip_pairs if first in faulty]
     elif finding["kind"] == "exchanged":
         faulty = faulty[:1]
-    caption = ". ".join([*identity(dataset, category, finding["truth"]), finding["reason"]])
+    number = finding["truth"]
+    row = None if number is None else record_row(dataset.truth, number, finding["image"])
+    caption = ". ".join([*identity(dataset, category, row), finding["reason"]])
     if faulty and finding["kind"] in ("mirrored", "exchanged"):
         caption += f" Marked: {keypoint_list(category, [names[k] for k in faulty])}."
     return Sketch(

@@ -6,17 +6,27 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from posegauge._utils.text import counted, number, shorten_all
-from posegauge.comparison.display import verdict_text
-from posegauge.distances import display as distance_text
-from posegauge.distances.result import Distances
-from posegauge.drawing.charts.distances import by_keypoint
-from posegauge.evaluation.display import departure_note, metric_text, settings_lines
-from posegauge.evaluation.metrics import Metrics
-from posegauge.evaluation.result import Evaluation, dataset_of, matchings_of
+from posegauge.analyses.compare.result import verdict_text
+from posegauge.analyses.distances.charts import by_keypoint
+from posegauge.analyses.distances.display import PIXELS, SHARE
+from posegauge.analyses.distances.result import Distances, headline
+from posegauge.analyses.evaluate.display import metric_text
+from posegauge.analyses.evaluate.metrics import Metrics
+from posegauge.analyses.evaluate.result import Evaluation
+from posegauge.dataset.wording import departure_note, settings_lines
 from posegauge.model.problems import Problem
-from posegauge.report.blocks import Block, Points, Row, Section, Table, Tiles
+from posegauge.output.blocks import (
+    Abreast,
+    Block,
+    LineKind,
+    Lines,
+    Section,
+    Table,
+    Tiles,
+    warning_lines,
+)
+from posegauge.output.paths import ShortPaths
 from posegauge.report.gathering import Results
-from posegauge.report.privacy import ShortPaths
 from posegauge.report.sections.diagnosis import overview_blocks
 
 _PIXEL_TILES = {
@@ -43,8 +53,8 @@ def summary_section(results: Results, short: ShortPaths) -> Section:
     blocks += warning_blocks(results.warnings(), short)
     if diagnosis is None:
         blocks += [
-            Row(by_keypoint(distances)),
-            Points("findings", distance_text.headline(distances)),
+            Abreast(by_keypoint(distances)),
+            Lines("findings", headline(distances)),
         ]
     elif diagnosis.ap is not None:
         blocks += overview_blocks(diagnosis)
@@ -60,7 +70,7 @@ def summary_section(results: Results, short: ShortPaths) -> Section:
 
 
 def warning_blocks(warnings: Sequence[Problem], short: ShortPaths) -> list[Block]:
-    return _points("warnings", [short(f"{w.message} [{w.code}]") for w in warnings])
+    return [short.block(warning_lines(warnings))] if warnings else []
 
 
 def subtitle(results: Results, short: ShortPaths) -> str:
@@ -70,9 +80,9 @@ def subtitle(results: Results, short: ShortPaths) -> str:
     predictions = sum(len(category.poses) for category in dataset.categories)
     capped, diagnosis = "", results.headline_diagnosis
     if diagnosis is not None:
-        scored = sum(len(matching.scenes.poses) for matching in matchings_of(diagnosis.evaluation))
+        scored = sum(len(matching.scenes.poses) for matching in diagnosis.evaluation.matchings)
         cap = f" ({scored:,} within the cap of {dataset.protocol.max_detections} per image)"
-        capped = cap * (scored < predictions)
+        capped = cap if scored < predictions else ""
     origin, model = dataset.predictions.origin, short(dataset.predictions.source)
     if origin:
         project = Path(origin["path"]).resolve().name
@@ -85,12 +95,12 @@ def subtitle(results: Results, short: ShortPaths) -> str:
     )
 
 
-def _points(kind: str, lines: Sequence[str]) -> list[Block]:
-    return [Points(kind, stated)] if (stated := list(filter(None, lines))) else []
+def _points(kind: LineKind, lines: Sequence[str]) -> list[Block]:
+    return [Lines(kind, stated)] if (stated := list(filter(None, lines))) else []
 
 
 def _texts(metrics: Metrics, evaluation: Evaluation) -> dict[str, str]:
-    kinds = {metric.name: metric for metric in dataset_of(evaluation).protocol.metrics}
+    kinds = {metric.name: metric for metric in evaluation.dataset.protocol.metrics}
     return {name: metric_text(kinds[name], value) for name, value in metrics.items()}
 
 
@@ -102,8 +112,8 @@ def _pixel_tiles(distances: Distances) -> Tiles:
     def text(key: str) -> str:
         value = distances.metrics[key]
         if "pixel" not in key or value is None:
-            return number(value, distance_text.SHARE)
-        return f"{number(value, distance_text.PIXELS)} px"
+            return number(value, SHARE)
+        return f"{number(value, PIXELS)} px"
 
     return Tiles({title: text(key) for key, title in _PIXEL_TILES.items()})
 

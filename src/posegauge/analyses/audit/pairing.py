@@ -1,0 +1,55 @@
+"""Which poses of an image are the same instance, though one of them may be mislabelled."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from posegauge._utils.arrays import Floats, Ints, pairs_by_image
+from posegauge.analyses.audit.points import ComplexPoints
+
+# Points further apart than this share of the span do not agree at all.
+REACH = 0.15
+# Up to so many keypoints, one exchange can leave too few that agree by name.
+_SMALL_SKELETON = 8
+# What agreement is worth if it pays no heed to names.
+_NAMELESS = 0.5
+_POINTS_AT_ONCE = 2**20
+
+
+def closest(
+    poses: ComplexPoints,
+    images: Ints,
+    spans: Floats,
+    others: ComplexPoints,
+    other_images: Ints,
+    mirror: Ints,
+) -> tuple[Ints, Floats]:
+    """For each pose the other in its image that agrees best, and how well, from 0 to 1."""
+    order = np.argsort(other_images, kind="stable")
+    ordered = other_images[order]
+    best, agreements = np.zeros(len(poses), np.int64), np.zeros(len(poses))
+    step = max(_POINTS_AT_ONCE // (poses.shape[1] * np.bincount(ordered).max(initial=1)), 1)
+    for start in range(0, len(poses), step):
+        first, second = pairs_by_image(images[start : start + step], ordered)
+        first, second = first + start, order[second]
+        values = _agreement(poses[first], others[second], spans[first], mirror)
+        np.maximum.at(agreements, first, values)
+        won = values == agreements[first]
+        best[first[won]] = second[won]
+    return best, agreements
+
+
+def _agreement(one: ComplexPoints, other: ComplexPoints, spans: Floats, mirror: Ints) -> Floats:
+    """The best of the poses as they are, mirrored and, if they are small, in any order."""
+    ways = [_nearness(np.abs(way - other), spans) for way in (one, one[:, mirror])]
+    if len(mirror) <= _SMALL_SKELETON:
+        to_any = np.fmin.reduce([np.abs(one - point[:, None]) for point in other.T])
+        ways.append(_NAMELESS * _nearness(to_any, spans))
+    return np.asarray(np.max(ways, axis=0))
+
+
+def _nearness(distances: Floats, spans: Floats) -> Floats:
+    """A mean over the points that both poses have; one or two of them count for less."""
+    nearness = np.clip(1 - distances / (REACH * spans[:, None]), 0, 1)
+    shared = (~np.isnan(nearness)).sum(axis=1)
+    return np.asarray(np.nansum(nearness, axis=1) / np.maximum(shared, min(3, nearness.shape[1])))

@@ -1,0 +1,131 @@
+"""``check``: every problem in the input at once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from posegauge._utils.arrays import Row
+from posegauge._utils.hints import Unpack
+from posegauge._utils.text import counted
+from posegauge.analyses.evaluate.api import score
+from posegauge.analyses.result import Result
+from posegauge.dataset.dataset import Dataset
+from posegauge.dataset.loading import with_folders_read
+from posegauge.dataset.options import Options
+from posegauge.dataset.preparation import prepare_truth, with_predictions
+from posegauge.dataset.sources import find_sources
+from posegauge.dataset.stating import stated_settings
+from posegauge.io.reading import read_predictions
+from posegauge.io.source import files_opened
+from posegauge.model.faults import noting
+from posegauge.model.needs import Needs
+from posegauge.model.problems import Problem, Scope, within
+from posegauge.output.blocks import Block, Lines, Text
+
+
+def check(gt: Any, predictions: Any = None, **options: Unpack[Options]) -> list[Problem]:
+    """List every problem in the input, errors first. It takes what ``load`` takes.
+
+    Nothing is raised for bad input. Without predictions, the labels need no sigmas.
+
+    Example:
+        >>> import posegauge
+        >>> posegauge.check("gt.json", "model_a.json")
+        []
+        >>> posegauge.check("gt.json", [{"image_id": 999, "keypoints": [0] * 51}])[0].code
+        'image-unknown'
+    """
+    return inspect(gt, predictions, options).problems
+
+
+class Inspection(Result):
+    """What the command ``check`` prints."""
+
+    title = "Problems in the input"
+
+    def __init__(
+        self, dataset: Dataset | None, problems: Iterable[Problem], files: Iterable[Path]
+    ) -> None:
+        self.problems = sorted(dict.fromkeys(problems), key=lambda problem: problem.severity)
+        self._files = frozenset(files)
+        super().__init__(
+            [dataset] if dataset else [], stated_settings(dataset) if dataset else {}, ()
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        errors, warnings = ([p.to_dict() for p in self._of(kind)] for kind in ("error", "warning"))
+        document = self._document(errors=errors)
+        return document | {"warnings": warnings, "settings": self.settings or None}
+
+    def blocks(self) -> list[Block]:
+        errors, warnings = (counted(len(self._of(kind)), kind) for kind in ("error", "warning"))
+        total = f"{errors} and {warnings}." if self.problems else "No problems found."
+        contents = [line for dataset in self.datasets for line in _contents(dataset)]
+        return [Lines("notes", contents), *map(_listing, self.problems), Text(total)]
+
+    def records(self) -> list[Row]:
+        return [{**p.to_dict(), "examples": "; ".join(p.examples)} for p in self.problems]
+
+    def record_columns(self) -> Sequence[str]:
+        return "severity", "code", "count", "message", "examples"
+
+    def input_files(self) -> frozenset[Path]:
+        return super().input_files() | self._files
+
+    def _of(self, severity: str) -> list[Problem]:
+        return [problem for problem in self.problems if problem.severity == severity]
+
+
+def inspect(gt: Any, predictions: Any, options: Options) -> Inspection:
+    """Read as far as each side can be read, so that one side's fault hides none of the other's."""
+    problems: list[Problem] = []
+    dataset = loaded = None
+    with files_opened() as files:
+        sources = find_sources(gt, [predictions], options, Needs(0, 1, all_labels=True))
+        labels, models, settings = sources
+        models = [m.predictions if isinstance(m, Dataset) else m for m in models]
+        with noting(problems):
+            labels, models = with_folders_read(labels, models, settings)
+            dataset = prepare_truth(labels, settings)
+        for model in models:
+            with noting(problems):
+                truth = dataset.truth if dataset else None
+                loaded = read_predictions(model, settings.pred_format, settings.threads, truth)
+    if dataset is not None and loaded is not None:
+        dataset = with_predictions(dataset, loaded)
+        if all(problem.severity == "warning" for problem in dataset.problems):
+            return Inspection(dataset, score(dataset).warnings, files)
+    if dataset is not None:
+        # Labels alone are fine without sigmas, but those that they have are checked.
+        has_sigmas = all(c.skeleton.sigmas for c in dataset.categories if len(c.truths))
+        scored = bool(models) or has_sigmas
+        problems += within(dataset.problems, Scope.ALL if scored else Scope.ALL & ~Scope.SIGMAS)
+    return Inspection(dataset, problems, files)
+
+
+def _listing(problem: Problem) -> Lines:
+    examples = list(problem.examples if problem.count > 1 else ())
+    if 0 < len(examples) < problem.count:
+        examples.append(f"and {problem.count - len(examples):,} more")
+    return Lines("warnings", [str(problem), *(f"    {example}" for example in examples)])
+
+
+def _contents(dataset: Dataset) -> list[str]:
+    truth, predictions = dataset.truth, dataset.predictions
+    lines = [
+        f"{truth.source}: {counted(len(truth), 'annotation')} in "
+        f"{counted(len(truth.images), 'image')}"
+    ]
+    for category in dataset.categories:
+        if len(category.truths):
+            skeleton = category.skeleton
+            sigmas = f"sigmas from {category.sigma_origin}" if skeleton.sigmas else "no sigmas"
+            lines.append(
+                f"  {category.name}: {counted(len(skeleton.keypoints), 'keypoint')}, "
+                f"{counted(len(skeleton.flip_pairs), 'left/right pair')}, {sigmas}"
+            )
+    if predictions is not None:
+        lines.append(f"{predictions.source}: {counted(len(predictions), 'prediction')}")
+    return lines

@@ -1,0 +1,66 @@
+"""The differences between two models."""
+
+from __future__ import annotations
+
+from posegauge._utils.arrays import Row
+from posegauge._utils.text import ap_text
+from posegauge.analyses.compare.result import Comparison, keypoint_changes
+from posegauge.analyses.diagnose.charts.colours import TITLES, by_error
+from posegauge.analyses.diagnose.errors import LOSSES
+from posegauge.output.blocks import Figure
+from posegauge.output.charts import (
+    ACCENT,
+    interval_bars,
+    labelled_bars,
+)
+
+_CHANGE = "Change in AP lost, B minus A"
+_MOST_CHANGES = 10
+
+
+def _bar(name: str, change: Row) -> Row:
+    difference = change["difference"] or 0
+    return {
+        "name": name,
+        "error": name,
+        "value": difference,
+        "label": ap_text(difference, signed=True),
+    }
+
+
+def differences(result: Comparison) -> Figure:
+    """A tool's figures in pixels are left to the table: they have another unit and direction."""
+    shares = {m.name for m in result.distances[1].dataset.protocol.metrics if m.kind != "pixels"}
+    rows = [
+        {"name": name, "value": row["difference"], "low": row["low"], "high": row["high"]}
+        for name, row in result.metrics.items()
+        if row["low"] is not None and name in shares
+    ]
+    return Figure(
+        "difference",
+        "B minus A, with 95% intervals",
+        "To the right of 0, B is better. A line that crosses 0 leaves the question open.",
+        interval_bars(rows, "B minus A", "Metric", 22),
+    )
+
+
+def changes(result: Comparison) -> list[Figure]:
+    """By kind of error and by keypoint; none where the models were not diagnosed."""
+    if not result.ap_lost:
+        return []
+    errors = [_bar(TITLES[kind], change) for kind, change in result.ap_lost.items()]
+    keypoints = [_bar(*item) for item in keypoint_changes(result, _MOST_CHANGES).items()]
+    return [
+        Figure(
+            "difference_by_error",
+            "Change by kind of error",
+            "To the left of 0, B loses less AP to this error than A does.",
+            labelled_bars(errors, _CHANGE, "Kind of error", by_error(LOSSES, disable=True), 24),
+        ),
+        Figure(
+            "difference_by_keypoint",
+            "The keypoints that changed most",
+            "To the left of 0, B loses less AP at this keypoint than A does.",
+            labelled_bars(keypoints, _CHANGE, "Keypoint", {"value": ACCENT}),
+        ),
+    ]

@@ -1,0 +1,171 @@
+"""The result of ``explain``."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from posegauge._utils.arrays import Row
+from posegauge._utils.text import ap_text
+from posegauge.analyses.evaluate.result import Evaluation
+from posegauge.analyses.explain.rules import TITLES
+from posegauge.analyses.result import PICTURES, SUFFIXES, Result
+from posegauge.dataset.wording import departure_note
+from posegauge.output.blocks import Abreast, Block, Figure, Lines, Table, Text
+from posegauge.output.waterfall import Step, waterfall
+
+
+class Explanation(Result):
+    """The steps from COCO's AP to a tool's. An undefined figure is None.
+
+    Attributes:
+        coco_ap, tool_ap: the two ends; ``from`` and ``to`` in the JSON.
+        steps: a dict per changed rule: its name (``rule``), a ``description``, the ``AP`` after it
+            and the ``change``. The changes sum to the difference; each depends on their order.
+        largest: the name of the rule that moves AP most; None if none moves it.
+        tool: the tool's name, as it spells it.
+        borrows_sigmas: whether COCO's AP uses the tool's sigmas, as the files give none.
+        coco, evaluation: the ``Evaluation`` under COCO's rules, and under the tool's.
+
+    Example:
+        >>> import posegauge
+        >>> why = posegauge.explain("gt.json", "model_a.json", protocol="sleap")
+        >>> why.steps[-1]["AP"] == why.tool_ap == why.evaluation.metrics["AP"]
+        True
+    """
+
+    title = "From COCO's AP to a tool's"
+    suffixes = (*SUFFIXES, *PICTURES)
+
+    def __init__(self, coco: Evaluation, evaluation: Evaluation, steps: list[Row]) -> None:
+        told = {warning.code for warning in evaluation.warnings}
+        more = [warning for warning in coco.warnings if warning.code not in told]
+        super().__init__([evaluation.dataset], evaluation.settings, (*evaluation.warnings, *more))
+        self.coco, self.evaluation, self.steps = coco, evaluation, steps
+        self.coco_ap, self.tool_ap = coco.metrics["AP"], evaluation.metrics["AP"]
+        moving = [step for step in steps if step["change"]]
+        self.largest: str | None = (
+            max(moving, key=lambda step: abs(step["change"]))["rule"] if moving else None
+        )
+        protocol = evaluation.dataset.protocol
+        assert protocol.tool is not None and protocol.sigmas is not None
+        self.tool = protocol.tool.title
+        origins = {c.sigma_origin for c in coco.dataset.categories if len(c.truths)}
+        self.borrows_sigmas = protocol.sigmas.origin in origins
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document that ``--json`` prints."""
+
+        return self._document(
+            **{"from": self.coco_ap, "to": self.tool_ap},
+            steps=self.steps,
+            largest=self.largest,
+            borrows_sigmas=self.borrows_sigmas,
+            conclusions=conclusions(self),
+            metrics=self.evaluation.metrics,
+            coco_settings=self.coco.settings,
+        )
+
+    def blocks(self) -> list[Block]:
+        return [
+            Text(headline(self)),
+            Abreast([self.chart(titled=False)]),
+            steps_table(self),
+            Lines("findings", conclusions(self)),
+        ]
+
+    def records(self) -> list[Row]:
+        start = {"rule": "coco", "description": "COCO's rules.", "AP": self.coco_ap, "change": None}
+        return [start, *self.steps]
+
+    def chart(self, *, titled: bool = True) -> Figure:
+        notes = [
+            "Each bar changes one rule, on top of those above it; the sizes depend on the order."
+        ]
+        if self.borrows_sigmas:
+            notes.append("Both ends use the tool's sigmas.")
+        if changed := self.settings["departures"]:
+            notes.append(f"Unlike the tool's own figure, this one uses {', '.join(changed)}.")
+        steps = [Step(TITLES[step["rule"]], step["description"], step["AP"]) for step in self.steps]
+        first, last = (
+            Step(name, f"All the rules of {name}", ap)
+            for name, ap in (("COCO", self.coco_ap), (self.tool, self.tool_ap))
+        )
+        title = f"From COCO's AP to that of {self.settings['reproduces']}"
+        return waterfall(title, notes, first, steps, last, titled=titled)
+
+
+def headline(explanation: Explanation) -> str:
+    changed = ", ".join(explanation.settings["departures"])
+    return (
+        f"AP is {ap_text(explanation.coco_ap)} by COCO's rules and {ap_text(explanation.tool_ap)} "
+        f"by {_whose(explanation)} ({explanation.settings['reproduces']})"
+        f"{f', here with {changed}' * bool(changed)}."
+    )
+
+
+def steps_table(explanation: Explanation) -> Table:
+    start = "COCO's rules."
+    if explanation.borrows_sigmas:
+        start = f"COCO's rules, with {_whose(explanation)} sigmas, as the files give none."
+    rows: list[tuple[str, ...]] = [
+        (TITLES[s["rule"]], ap_text(s["AP"]), ap_text(s["change"], signed=True), s["description"])
+        for s in explanation.steps
+    ]
+    first = ("COCO", ap_text(explanation.coco_ap), "", start)
+    return Table(("rule", "AP", "change", "what changes"), [first, *rows], prose=True)
+
+
+def conclusions(explanation: Explanation) -> list[str]:
+    """Which rule matters most, how far to trust the sizes, and which number to publish."""
+    return [_weightiest(explanation), _to_publish(explanation)] + [
+        note for note in [departure_note(explanation.settings)] if note
+    ]
+
+
+def _whose(explanation: Explanation) -> str:
+    return explanation.tool + ("'" if explanation.tool.endswith("s") else "'s")
+
+
+def _weightiest(explanation: Explanation) -> str:
+    if explanation.largest is None:
+        return "No rule moves AP on these files."
+    change = next(s["change"] for s in explanation.steps if s["rule"] == explanation.largest)
+    return (
+        f"For these files the rule that matters most is '{TITLES[explanation.largest]}' "
+        f"({ap_text(change, signed=True)}). Each step comes on top of those before it, so the "
+        "sizes depend on the order; their sum does not."
+    )
+
+
+def _to_publish(explanation: Explanation) -> str:
+    if explanation.coco_ap is None or explanation.tool_ap is None:
+        return (
+            "There is no AP to compare, as one set of rules leaves no label to score; a pose of "
+            "one point, for example, spans no area. Publish the error in pixels "
+            "('posegauge distances')."
+        )
+    coco, codes = ap_text(explanation.coco_ap), {warning.code for warning in explanation.warnings}
+    if explanation.borrows_sigmas or "sigmas-for-people" in codes:
+        whose = "a tool's default" if explanation.borrows_sigmas else "for people"
+        return (
+            f"Publish COCO's AP, {coco}, and state the sigmas: they are {whose} and were "
+            "not measured on this skeleton ('posegauge calibrate' does that), so no AP here "
+            f"compares with one on other data. Add the error in pixels ('posegauge distances'). "
+            f"{_of_the_tool(explanation)}"
+        )
+    return (
+        f"Publish COCO's AP, {coco}: benchmarks and papers use those rules. "
+        f"{_of_the_tool(explanation)}"
+    )
+
+
+def _of_the_tool(explanation: Explanation) -> str:
+    figure = ap_text(explanation.tool_ap)
+    if explanation.settings["departures"]:
+        return (
+            f"{explanation.tool} with its defaults need not print {figure}. To explain what it "
+            "prints, give no option but --protocol."
+        )
+    if figure == ap_text(explanation.coco_ap):
+        return f"{_whose(explanation)} figure is the same here, but need not be for other files."
+    return f"Give {figure} only beside other figures from {explanation.tool}, and name its version."

@@ -1,0 +1,1 @@
+"""Every run of a project, on its training and test frames."""

@@ -1,0 +1,193 @@
+"""The entry point: ``screen``."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from posegauge._utils.files import PathLike
+from posegauge._utils.progress import listener, track
+from posegauge._utils.text import counted, listed
+from posegauge.analyses.screen.files import PredictionFiles
+from posegauge.analyses.screen.following import LONGEST_STRIDE
+from posegauge.analyses.screen.recording import Recording
+from posegauge.analyses.screen.result import ScreenedVideo, Screening
+from posegauge.analyses.screen.verdict import verdict_on
+from posegauge.dataset.dataset import USUAL_CUTOFF
+from posegauge.dataset.loading import load, with_frames
+from posegauge.dataset.settings import Settings, resolve_options
+from posegauge.dataset.sources import datasets_in
+from posegauge.io.folders import encodable, files_in
+from posegauge.io.projects.runs import Run
+from posegauge.model.problems import InputError, Problem, refusal
+from posegauge.model.skeleton import Skeleton
+
+_FEWEST_FRAMES = 50
+
+
+def screen(
+    predictions: Any,
+    *,
+    cutoff: float | None = None,
+    skeleton: PathLike | Skeleton | None = None,
+    pred_format: str | None = None,
+    threads: int | None = None,
+) -> Screening:
+    """Rank the frames of videos by how likely their predictions are wrong, without labels.
+
+    Each animal is compared with itself, so no sigmas or frame rate are needed. A mistake that the
+    model makes in every frame alike cannot be seen this way.
+
+    Args:
+        predictions: a file of predictions for one or more videos, a folder of such files, or
+            a project with analysed videos, or anything else that ``load`` takes. Where nothing else
+            numbers the frames, the image ids do. Animals without tracks are followed by their
+            places.
+        cutoff: the confidence from which a point counts as confident; 0.6 by default.
+        skeleton: a preset's name, a skeleton file or a ``Skeleton``, to name the keypoints of a
+            file that does not.
+        pred_format: if the format should not follow from the file.
+        threads: how many to use; the result does not depend on it.
+
+    Raises:
+        InputError: if nothing can be read. In a folder, one bad file only gives a warning.
+
+    Example:
+        >>> import posegauge
+        >>> worst = posegauge.screen("video_model.json").frame_rows(top=1)[0]
+        >>> worst["video"], worst["frame"], worst["reasons"][0]["kind"]
+        ('crossing', 120, 'exchanged')
+    """
+    settings = resolve_options(
+        {"cutoff": cutoff, "skeleton": skeleton, "pred_format": pred_format, "threads": threads}
+    )
+    predictions, settings = _predictions_in(predictions, settings)
+    cutoff = USUAL_CUTOFF if settings.cutoff is None else settings.cutoff
+    files = files_in(predictions)
+    sources = PredictionFiles(files or [predictions], settings)
+    videos, warnings = _screened(sources, cutoff, settings.threads)
+    if not videos:
+        first = f" {warnings[0].message}" if files and warnings else ""
+        raise refusal("no-instances", f"No file has a predicted point to screen.{first}")
+    if len(files) > 1:
+        videos, skipped = _without_labels(videos)
+        videos, warnings = _told_apart(videos, files, predictions), warnings + skipped
+    warnings += [limit for video in videos for limit in video.limits]
+    return Screening(videos, sources, cutoff, warnings)
+
+
+def _predictions_in(source: Any, settings: Settings) -> tuple[Any, Settings]:
+    """Take the predictions of a run, a dataset or a result, with their labels' frames."""
+    if not datasets_in(source) and not isinstance(source, Run):
+        return source, settings
+    dataset = load(source)
+    if dataset.predictions is None:
+        raise TypeError("give predictions, or a dataset or a result that has some")
+    predictions = replace(with_frames(dataset), files=dataset.files)
+    cutoff = dataset.settings.cutoff if settings.cutoff is None else settings.cutoff
+    if not predictions.categories and len(dataset.categories) == 1:
+        settings = replace(
+            settings, skeletons=settings.skeletons or {"*": dataset.categories[0].skeleton}
+        )
+    return predictions, replace(settings, cutoff=cutoff)
+
+
+def _screened(
+    sources: PredictionFiles, cutoff: float, threads: int
+) -> tuple[list[ScreenedVideo], list[Problem]]:
+    videos, warnings, empty = [], [], []
+    for source in _with_progress(len(sources.paths)):
+        try:
+            recordings, problems = sources.read(source)
+        except InputError as error:
+            if len(sources.paths) == 1:
+                raise
+            warnings.append(Problem("file-skipped", f"Left out of the screening: {error}"))
+            continue
+        warnings += problems
+        empty += [recording.name for recording in recordings if not recording.categories]
+        videos += [
+            ScreenedVideo(
+                verdict_on(recording, cutoff, threads),
+                source,
+                place,
+                footage=recording.name,
+                of_labels=recording.predictions.recast,
+                limits=_limits(recording),
+            )
+            for place, recording in enumerate(recordings)
+            if recording.categories
+        ]
+        # Or this file's poses would still be held while the next is read.
+        del recordings
+    if empty:
+        message = f"No animal was found in {listed(empty)}. Check those videos and the model."
+        warnings.append(Problem("video-empty", message, count=len(empty)))
+    return videos, warnings
+
+
+def _with_progress(count: int) -> Iterator[int]:
+    """Over several files the bar counts them, and not the stages of each."""
+    if count == 1:
+        yield 0
+        return
+    for source in track(range(count), "Screening the files", count):
+        token = listener.set(None)
+        try:
+            yield source
+        finally:
+            listener.reset(token)
+
+
+def _limits(recording: Recording) -> list[Problem]:
+    where = f"{recording.predictions.source}: {listed([recording.name])}"
+    if recording.predictions.recast:
+        message = f"{where} holds labels and no predictions, so the labels were screened."
+        return [Problem("labels-screened", message)]
+    if recording.stride > LONGEST_STRIDE:
+        message = (
+            f"{where} has predictions only about every {recording.stride:,} frames, so jumps and "
+            "exchanges cannot be seen. Run the model on every frame of the video."
+        )
+        return [Problem("frames-sparse", message)]
+    if len(recording.numbers) < _FEWEST_FRAMES:
+        message = (
+            f"{where} has only {counted(len(recording.numbers), 'frame')}, too few to tell well "
+            "what is usual for the animal. Screen a longer stretch."
+        )
+        return [Problem("frames-few", message)]
+    return []
+
+
+def _without_labels(videos: list[ScreenedVideo]) -> tuple[list[ScreenedVideo], list[Problem]]:
+    """Labels that lie among predictions are not the model's, and need no labelling again."""
+    predicted = [video for video in videos if not video.of_labels]
+    if not predicted:
+        return videos, []
+    sources = dict.fromkeys(v.verdict.summary["source"] for v in videos if v.of_labels)
+    return predicted, [
+        Problem("file-skipped", f"Left out of the screening: {name} holds only labels.")
+        for name in sources
+    ]
+
+
+def _told_apart(videos: list[ScreenedVideo], files: list[Path], root: Any) -> list[ScreenedVideo]:
+    """Videos of one name are other footage in other folders, and the same within a folder."""
+    uses, folders = Counter(video.name for video in videos), defaultdict(set)
+    for video in videos:
+        folders[video.name].add(files[video.source].parent)
+    common = os.path.commonpath([file.parent for file in files])
+    distinct = []
+    for video in videos:
+        file, name, footage = files[video.source], video.name, video.name
+        if len(folders[name]) > 1:
+            footage = (file.parent.relative_to(common) / name).as_posix()
+        if uses[name] > 1:
+            name = f"{name} ({encodable(file.relative_to(root).as_posix())})"
+        verdict = replace(video.verdict, timeline=replace(video.verdict.timeline, video=name))
+        distinct.append(video._replace(verdict=verdict, footage=footage))
+    return distinct

@@ -1,0 +1,137 @@
+"""All checks on one video: a score for each frame, with its reasons."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from posegauge._utils.arrays import Floats, Ints, Row, Value, ranges, run_offsets
+from posegauge._utils.progress import track
+from posegauge._utils.threads import in_threads
+from posegauge.analyses.screen.animal_checks import ANIMAL_CHECKS, EXCHANGE, EXCHANGE_SCORE
+from posegauge.analyses.screen.evidence import Evidence, gather_evidence
+from posegauge.analyses.screen.findings import NONE, SUSPECT, Check, Findings
+from posegauge.analyses.screen.keypoint_checks import KEYPOINT_CHECKS
+from posegauge.analyses.screen.recording import Recording
+from posegauge.analyses.screen.summary import summary_of, tally_evidence
+from posegauge.analyses.video.timeline import Timeline
+from posegauge.model.skeleton import Skeleton
+
+CHECKS = (*ANIMAL_CHECKS, *KEYPOINT_CHECKS)
+# The strongest sign decides, and a second as strong adds a fifth.
+_POWER = 4
+_WORTH_TELLING = 0.8
+
+
+class Topic(NamedTuple):
+    """A check on one category, with the names that its findings refer to."""
+
+    check: Check
+    skeleton: Skeleton
+    track_names: tuple[str, ...]
+
+    def reason(self, track: int, keypoint: int, other: int, amount: float) -> Row:
+        names, tracks = self.skeleton.keypoints, self.track_names
+        animal = None if track == NONE else tracks[track]
+        point = None if keypoint == NONE else names[keypoint]
+        second = "another"
+        if other != NONE:
+            second = _called(names[other], "keypoint") if point else _called(tracks[other])
+        part = point and _called(point, "keypoint")
+        text = self.check.sentence.format(
+            point=part if animal is None else f"{part} of {_called(animal)}",
+            track="an animal" if animal is None else _called(animal),
+            other=second,
+            amount=amount,
+        )
+        return {"kind": self.check.kind, "track": animal, "keypoint": point, "text": text}
+
+
+def _called(name: str, noun: str = "track") -> str:
+    return f"{noun} {name}" if name.isdigit() else name
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verdict(Value):
+    """``findings`` are by frame, the strongest first; ``topics[topic_of[i]]`` explains each."""
+
+    timeline: Timeline
+    summary: Row
+    findings: Findings
+    topics: tuple[Topic, ...]
+    topic_of: Ints
+
+    @property
+    def scores(self) -> Floats:
+        return self.timeline.values["score"]
+
+    def rows(self, places: Ints) -> Iterator[Row]:
+        findings, video = self.findings, self.timeline.video
+        firsts, stops = np.searchsorted(findings.frames, [places, places + 1])
+        chosen = ranges(firsts, stops - firsts)
+        columns = self.topic_of, findings.tracks, findings.keypoints, findings.others
+        hundredths = np.round(findings.amounts[chosen].astype(np.float64), 2)
+        details = zip(*(c[chosen].tolist() for c in columns), hundredths.tolist(), strict=True)
+        # Most frames give the same few reasons, and wording one is slow.
+        worded = cache(lambda topic, *rest: self.topics[topic].reason(*rest))
+        reasons = [worded(*detail).copy() for detail in details]
+        numbers, scores = self.timeline.frames[places].tolist(), self.scores[places].tolist()
+        bounds = pairwise(run_offsets(stops - firsts).tolist())
+        for number, score, (first, stop) in zip(numbers, scores, bounds, strict=True):
+            yield {"video": video, "frame": number, "score": score, "reasons": reasons[first:stop]}
+
+
+def verdict_on(recording: Recording, cutoff: float, threads: int) -> Verdict:
+    topics, parts, tallies = [], [], []
+    for instances in recording.categories:
+        evidence = gather_evidence(recording, instances, cutoff, threads)
+        topics += [Topic(check, instances.skeleton, instances.track_names) for check in CHECKS]
+        parts += _checked(evidence, threads)
+        tallies.append(tally_evidence(evidence))
+    findings = Findings.joined(parts)
+    topic_of = np.repeat(np.arange(len(parts)), [len(part.frames) for part in parts])
+    exchanges = np.array([topic.check is EXCHANGE for topic in topics])[topic_of]
+    scores = _frame_scores(findings, exchanges, len(recording.numbers))
+    order = np.lexsort((-findings.scores, ~exchanges, findings.frames))
+    strongest = np.diff(findings.frames[order], prepend=-1) > 0
+    told = order[strongest | (findings.scores[order] >= _WORTH_TELLING)]
+    timeline = Timeline(
+        recording.name, recording.video_file, recording.numbers, {"score": scores}, recording.images
+    )
+    leading = order[strongest & (scores[findings.frames[order]] >= SUSPECT)]
+    summary = {
+        **summary_of(recording, scores, tallies),
+        **_commonest(topics, topic_of[leading], findings.keypoints[leading]),
+    }
+    return Verdict(timeline, summary, findings.take(told), tuple(topics), topic_of[told])
+
+
+def _checked(evidence: Evidence, threads: int) -> list[Findings]:
+    found = in_threads(lambda check: check.find(evidence).worst_by_frame(), CHECKS, threads)
+    return list(track(found, "Checking the frames", len(CHECKS)))
+
+
+def _frame_scores(findings: Findings, exchanges: Ints, count: int) -> Floats:
+    powers = np.where(exchanges, 0, findings.scores.astype(np.float64)) ** _POWER
+    strength = np.bincount(findings.frames, powers, count) ** (1 / _POWER)
+    # Leaves the order and SUSPECT as they are, but stays under the score of an exchange.
+    scores = EXCHANGE_SCORE * strength / (EXCHANGE_SCORE - SUSPECT + strength)
+    exchanged = findings.frames[exchanges]
+    scores[exchanged] = EXCHANGE_SCORE + scores[exchanged] / EXCHANGE_SCORE
+    return np.asarray(scores)
+
+
+def _commonest(topics: Sequence[Topic], topic_of: Ints, keypoints: Ints) -> Row:
+    """The kind of reason that most suspect frames give first, and its commonest keypoint."""
+    if not len(topic_of):
+        return {"commonest_kind": None, "commonest_keypoint": None}
+    commonest = int(np.bincount(topic_of).argmax())
+    keypoint = np.bincount(keypoints[topic_of == commonest] + 1).argmax() - 1
+    topic = topics[commonest]
+    name = None if keypoint == NONE else topic.skeleton.keypoints[keypoint]
+    return {"commonest_kind": topic.check.kind, "commonest_keypoint": name}

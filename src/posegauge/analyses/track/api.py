@@ -1,0 +1,130 @@
+"""The entry point: ``evaluate_tracks``."""
+
+from __future__ import annotations
+
+from functools import reduce
+from itertools import compress
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from posegauge._utils.arrays import Flags
+from posegauge._utils.hints import Unpack
+from posegauge._utils.text import counted
+from posegauge.analyses.track.clear import clear_matches
+from posegauge.analyses.track.pairing import candidates_in
+from posegauge.analyses.track.result import TrackEvaluation
+from posegauge.analyses.track.totals import Totals
+from posegauge.analyses.video.order import ordered_frames
+from posegauge.dataset.dataset import Dataset
+from posegauge.dataset.loading import load_model
+from posegauge.dataset.options import Options
+from posegauge.dataset.other_rules import by_coco_rules
+from posegauge.model.frames import Basis
+from posegauge.model.problems import Problem, Scope, refusal
+
+_FEW_MATCHES = 0.1
+
+
+def evaluate_tracks(
+    gt: Any, predictions: Any = None, **options: Unpack[Options]
+) -> TrackEvaluation:
+    """Score how well predicted tracks follow labelled ones, with OKS as the similarity.
+
+    Only labelled frames count. Track ids hold within one video and category, and need not be
+    the same on both sides. One animal needs no track. Scores and the cap play no part.
+
+    Args:
+        gt: labels with tracks, in any form that ``load`` takes. In
+            COCO-style JSON an image has a ``video_id`` and a ``frame_id``, and an annotation a
+            ``track_id``.
+        predictions: predictions with tracks. Either side may be a folder with a file for each
+            video.
+        options: those of ``load``; the sigmas and the area rule decide OKS.
+
+    Raises:
+        InputError: if several animals have no tracks, or a track is twice in one frame.
+
+    Example:
+        >>> import posegauge
+        >>> result = posegauge.evaluate_tracks("video_gt.json", "video_model.json")
+        >>> result.metrics["switches"], result.switch_rows()[0]["frame"]
+        (2, 120)
+    """
+    dataset = _by_coco_rules(load_model(gt, predictions, options))
+    warnings = dataset.checked(Scope.AREAS | Scope.SIGMAS | Scope.COMPLETENESS)
+    warnings += _unordered_individuals(dataset)
+    dataset = dataset.within(dataset.included & _labelled(dataset))
+    if not dataset.annotated().any():
+        raise refusal(
+            "no-annotations",
+            f"{dataset.truth.source}: no labelled frame has an animal, so there is nothing to "
+            "follow. Images whose is_labeled is false are left out.",
+        )
+    frames, problems = ordered_frames(
+        dataset.images, dataset.frames, np.flatnonzero(dataset.included), dataset.truth.source
+    )
+    warnings += problems + _unused_regions(dataset)
+    matches, totals = [], []
+    for category in dataset.categories:
+        pairs, problems = candidates_in(dataset, category, frames)
+        warnings += problems
+        matches.append(clear_matches(pairs))
+        totals.append(Totals.of(pairs, matches[-1], len(frames.names)))
+    total = reduce(add, totals)
+    return TrackEvaluation(dataset, frames, matches, total, warnings + _few_matches(total))
+
+
+def _few_matches(totals: Totals) -> list[Problem]:
+    matches, possible = totals.matches.sum(), min(totals.truths.sum(), totals.predictions.sum())
+    message = (
+        f"Only {matches:,} of {counted(int(totals.truths.sum()), 'label')} have a prediction with "
+        "an OKS of 0.5, so these figures say little about identities. If 'posegauge distances' "
+        "shows small errors, the sigmas or the areas are too small: try --sigmas or --area."
+    )
+    return [Problem("matches-few", message)] if matches < _FEW_MATCHES * possible else []
+
+
+def _by_coco_rules(dataset: Dataset) -> Dataset:
+    if (tool := dataset.protocol.tool) is None:
+        return dataset
+    message = (
+        f"Tracks are scored with COCO's OKS and not by the rules of {tool.title}, whose sigmas "
+        "serve only where there are no others. Give --sigmas to choose them."
+    )
+    return by_coco_rules(dataset, message)
+
+
+def _unordered_individuals(dataset: Dataset) -> list[Problem]:
+    """DeepLabCut predicts each labelled image alone, and fills its individuals in any order."""
+    found = dataset.predictions
+    assert found is not None
+    if not found.format.shuffles_individuals or found.recast or found.images is None:
+        return []
+    several = found.tracks is not None and (found.tracks != found.tracks[:1]).any()
+    if not several or (found.images.frames.basis == Basis.STATED).all():
+        return []
+    message = (
+        f"{found.source} holds predictions for single images, in which DeepLabCut's individuals "
+        "are in no order, so figures about identity mean nothing. Give the tracked predictions for "
+        "a video, such as the file that ends in _el.h5."
+    )
+    if found.origin:
+        raise refusal("individuals-unordered", message)
+    return [Problem("individuals-unordered", message)]
+
+
+def _labelled(dataset: Dataset) -> Flags:
+    return np.asarray(dataset.images.numbers("is_labeled") != 0)
+
+
+def _unused_regions(dataset: Dataset) -> list[Problem]:
+    records = compress(dataset.images.records, dataset.included)
+    count = sum(bool(record.get("ignore_regions_x")) for record in records)
+    message = (
+        f"{dataset.truth.source}: the ignore regions of {counted(count, 'frame')} are not used, so "
+        "predictions in them count as false positives. To excuse those, add each region as an "
+        "annotation with a bbox and iscrowd 1."
+    )
+    return [Problem("ignore-regions-unused", message, count=count)] if count else []

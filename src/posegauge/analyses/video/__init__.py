@@ -1,0 +1,1 @@
+"""What tracking and screening share: the order of frames, tracks, and timelines."""

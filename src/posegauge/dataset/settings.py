@@ -1,0 +1,137 @@
+"""The shared options, once they are validated."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+
+from posegauge._utils.ragged import Ragged
+from posegauge._utils.text import quoted
+from posegauge._utils.threads import default_threads
+from posegauge.dataset.options import OPTIONS, Options, stated_options
+from posegauge.io.keypoint_map import read_keypoint_map
+from posegauge.io.skeleton_file import ANY_CATEGORY, read_skeletons
+from posegauge.io.source import Source, files_opened
+from posegauge.model.arguments import choice, invalid, number_within, switch, whole_number
+from posegauge.model.problems import refusal
+from posegauge.model.protocol import AREA_RANGES, PROTOCOLS, Protocol, ScoreRule
+from posegauge.model.skeleton import AreaRule, Skeleton, preset_named
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Options once validated. Skeletons and sigmas are by category name, or for any category."""
+
+    protocol: Protocol
+    skeletons: Mapping[str, Skeleton]
+    skeleton_source: str
+    sigmas: Mapping[str, tuple[float, ...]]
+    area: AreaRule | None
+    score: ScoreRule | None
+    only_predicted_images: bool
+    ignore_unknown_images: bool
+    gt_format: str | None
+    pred_format: str | None
+    threads: int
+    # The confidence from which a point counts as confident, if one was given.
+    cutoff: float | None = None
+    oks_nms: float | None = None
+    # Pairs of a predicted and a labelled keypoint's names.
+    keypoint_map: tuple[tuple[str, str], ...] = ()
+    area_ranges_chosen: bool = False
+    # Refuse predictions that lack a keypoint, where a model must not choose what is scored.
+    every_keypoint: bool = False
+    # Join categories by id alone and leave out all others, as the reference does.
+    strict_categories: bool = False
+    # The options as they were given, to which a later call may add; and the files that they name.
+    given: Options = field(default_factory=Options, compare=False)
+    files: frozenset[Path] = field(default=frozenset(), compare=False)
+
+
+def resolve_options(options: Options) -> Settings:
+    if unknown := sorted(set(options) - set(OPTIONS)):
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+    given = stated_options(options)
+    if "run" in given or "split" in given:
+        raise refusal("option-invalid", "--run and --split are for a project, and this is none.")
+    with files_opened() as files:
+        skeletons, skeleton_source = _skeletons(options.get("skeleton"))
+        keypoint_map = _keypoint_map(options.get("keypoint_map"))
+    sigmas, cutoff, nms = options.get("sigmas"), options.get("cutoff"), options.get("oks_nms")
+    by_category = sigmas if isinstance(sigmas, Mapping) else {ANY_CATEGORY: sigmas}
+    return Settings(
+        protocol=_protocol(options),
+        skeletons=skeletons,
+        skeleton_source=skeleton_source,
+        sigmas={str(k): _numbers("sigmas", v) for k, v in by_category.items() if v is not None},
+        area=choice("area", options.get("area"), get_args(AreaRule)),
+        score=choice("score", options.get("score"), get_args(ScoreRule)),
+        only_predicted_images=switch("only_predicted_images", options.get("only_predicted_images")),
+        ignore_unknown_images=switch("ignore_unknown_images", options.get("ignore_unknown_images")),
+        gt_format=options.get("gt_format"),
+        pred_format=options.get("pred_format"),
+        threads=whole_number("threads", options.get("threads"), default_threads()),
+        cutoff=None if cutoff is None else number_within("cutoff", cutoff, 0, np.inf),
+        oks_nms=None if nms is None else number_within("oks_nms", nms, 0, 1),
+        keypoint_map=keypoint_map,
+        given=given,
+        files=frozenset(files),
+        area_ranges_chosen=options.get("area_ranges") is not None,
+    )
+
+
+def _keypoint_map(given: object) -> tuple[tuple[str, str], ...]:
+    if isinstance(given, str | os.PathLike):
+        return read_keypoint_map(Source(given))
+    if given is not None and not isinstance(given, Mapping):
+        raise invalid("keypoint_map", given, "a path, or a dict from predicted to labelled names")
+    return tuple((str(a), str(b)) for a, b in (given or {}).items())
+
+
+def _numbers(name: str, values: Any) -> tuple[float, ...]:
+    numbers = Ragged.of_cells([values]).values
+    if not len(numbers) or not np.isfinite(numbers).all():
+        raise invalid(name, values, "one or more finite numbers")
+    return tuple(numbers.tolist())
+
+
+def _protocol(options: Options) -> Protocol:
+    protocol = PROTOCOLS[choice("protocol", options.get("protocol"), PROTOCOLS) or "coco"]
+    cap = whole_number("max_detections", options.get("max_detections"), protocol.max_detections)
+    protocol = replace(protocol, max_detections=cap)
+    if (given := options.get("thresholds")) is not None:
+        thresholds = tuple(sorted(set(_numbers("thresholds", given))))
+        if not 0 <= thresholds[0] <= thresholds[-1] <= 1:
+            raise invalid("thresholds", given, "OKS values from 0 to 1")
+        protocol = replace(protocol, thresholds=thresholds)
+    if (named := options.get("area_ranges")) is not None:
+        if not isinstance(named, Mapping):
+            raise invalid("area_ranges", named, "a mapping from names to (low, high)")
+        ranges = {"all": AREA_RANGES["all"]}
+        for name, bounds in named.items():
+            ends = Ragged.of_cells([bounds]).values
+            if len(ends) != 2 or not 0 <= ends[0] <= ends[1] or np.isinf(ends[0]):
+                raise invalid(f"The area range {quoted(name)}", bounds, "a low and a high area")
+            ranges[str(name)] = (float(ends[0]), float(ends[1]))
+        protocol = replace(protocol, area_ranges=ranges)
+    return protocol
+
+
+def _skeletons(given: object) -> tuple[dict[str, Skeleton], str]:
+    if given is None:
+        return {}, ""
+    if isinstance(given, Skeleton):
+        return {ANY_CATEGORY: given}, "the given skeleton"
+    if isinstance(given, Mapping) and all(isinstance(s, Skeleton) for s in given.values()):
+        return {str(name): skeleton for name, skeleton in given.items()}, "the given skeleton"
+    if not isinstance(given, str | os.PathLike):
+        raise invalid("skeleton", given, "a preset's name, a path, a Skeleton or a dict of them")
+    name = os.fspath(given)
+    if os.path.isfile(name) or (os.path.exists(name) and not preset_named(name)):
+        return read_skeletons(Source(name)), name
+    return {ANY_CATEGORY: Skeleton.preset(name)}, f"the {name} preset"

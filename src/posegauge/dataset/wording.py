@@ -1,0 +1,72 @@
+"""The settings in sentences, as every result states them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from posegauge._utils.text import counted, shorten
+from posegauge.model.skeleton import AREA_RULES
+
+_MOST_SIGMAS, _MOST_GROUPS = 26, 6
+
+
+_RANKINGS = {
+    "keypoint-mean": ", ranked by mean keypoint confidence",
+    "box-keypoint-mean": ", ranked by box score times mean keypoint confidence",
+}
+
+
+def ranking_note(settings: Mapping[str, Any]) -> str:
+    """The end of a sentence, if the predictions were rescored or thinned out."""
+    nms = settings.get("oks_nms")
+    thinned = "" if nms is None else f", after OKS-NMS at {nms:g}"
+    return _RANKINGS.get(settings.get("score", ""), "") + thinned
+
+
+def departure_note(settings: Mapping[str, Any]) -> str:
+    """Belongs beside every figure; empty where the protocol is followed."""
+    if not (departures := settings["departures"]):
+        return ""
+    return (
+        f"These figures are not comparable with published ones: they use {', '.join(departures)}."
+    )
+
+
+def settings_lines(settings: Mapping[str, Any]) -> list[str]:
+    """Sentences that state the protocol, the area rule and the sigmas."""
+    cap = settings.get("max_detections")
+    capped = f", at most {counted(cap, 'prediction')} per image" if cap else ", every prediction"
+    capped = capped if "max_detections" in settings else ""
+    release = f", as in {settings['reproduces']}" if "reproduces" in settings else ""
+    ranked = ranking_note(settings)
+    changed = " (changed)" if settings["departures"] else ""
+    lines = [f"Protocol: {settings['protocol']}{changed}{release}{capped}{ranked}."]
+    if "reproduces" in settings and settings.get("cutoff") is not None:
+        lines.append(f"A point is confident from {settings['cutoff']:g} (--cutoff).")
+    lines += filter(None, [departure_note(settings)])
+    groups: dict[tuple[Any, ...], list[str]] = {}
+    for name, category in settings["per_category"].items():
+        if category["sigmas"]:
+            groups.setdefault(
+                (tuple(category["sigmas"]), category["sigmas_from"], category["area"]), []
+            ).append(name)
+    for (sigmas, origin, area), names in list(groups.items())[:_MOST_GROUPS]:
+        whose = f" of {shorten(', '.join(names), 40)}" if len(groups) > 1 else ""
+        lines += [
+            f"Area{whose}: {AREA_RULES[area]}.",
+            f"Sigmas{whose}, from {origin}: {_sigmas(sigmas)}.",
+        ]
+    if len(groups) > _MOST_GROUPS:
+        lines.append(
+            f"The settings of {len(groups) - _MOST_GROUPS} more skeletons are in the JSON."
+        )
+    return lines
+
+
+def _sigmas(sigmas: tuple[float, ...]) -> str:
+    if len(set(sigmas)) == 1:
+        return f"{sigmas[0]:.4g} for all {len(sigmas)}"
+    if len(sigmas) > _MOST_SIGMAS:
+        return f"{len(sigmas)} values from {min(sigmas):.4g} to {max(sigmas):.4g}"
+    return " ".join(f"{sigma:.4g}" for sigma in sigmas)

@@ -1,1 +1,0 @@
-"""Poses on photos, and charts: what the report and the viewer both show."""

@@ -1,1 +1,0 @@
-"""Vega-Lite specifications, shared by the page, the PDF and notebooks."""

@@ -1,1 +1,0 @@
-"""Reading and writing files: one module per format, all ending in the same columns."""

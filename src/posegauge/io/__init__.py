@@ -1,0 +1,1 @@
+"""Reading files, projects and photos, and guarding what is written."""

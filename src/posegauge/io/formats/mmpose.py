@@ -1,0 +1,120 @@
+"""mmpose's inferencer and demo scripts: a file for each image or video."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from posegauge._utils.arrays import Flags, Floats
+from posegauge._utils.ragged import Ragged
+from posegauge._utils.text import counted
+from posegauge.io.formats.json_poses import (
+    files_in,
+    frame_number,
+    heads,
+    objects,
+    points_of,
+    tracks_of,
+)
+from posegauge.io.formats.pose_table import Picture, PoseTable, frame, picture
+from posegauge.io.request import Request
+from posegauge.io.source import Source
+from posegauge.model.problems import Problem
+from posegauge.model.skeleton import Skeleton
+
+_KEYS = re.compile(r'"keypoint_scores"\s*:|"instances"\s*:\s*\[')
+_DEMO = re.compile(r'\{\s*"(meta|instance)_info"\s*:')
+
+
+def takes(source: Source) -> bool:
+    return any(
+        _KEYS.search(head) if head[0] == "[" else _DEMO.match(head) for head in heads(source)
+    )
+
+
+def read(source: Source, request: Request) -> PoseTable:
+    pictures: list[Picture] = []
+    rows: list[int] = []
+    records: list[Mapping[str, Any]] = []
+    names: tuple[str, ...] = ()
+    for file in files_in(source, ".json"):
+        content = file.json()
+        names = names or _keypoint_names(content)
+        for entry, poses in _images(content, file):
+            rows += [len(pictures)] * len(poses)
+            records += poses
+            pictures.append(entry)
+    points = _points(records, source)
+    boxes = Ragged.of_cells([record.get("bbox") for record in records]).boxes().copy()
+    # Two corners become a corner and a size. What is no number stays so, for the checks to name.
+    boxes[:, 2:] -= np.where(np.isfinite(boxes[:, :2]), boxes[:, :2], 0)
+    stated = Ragged.of_cells([record.get("bbox_score") for record in records]).scalars()
+    scores = None if np.isnan(stated).all() else stated
+    return PoseTable(
+        source.name,
+        pictures,
+        rows,
+        points,
+        Skeleton(names if len(names) == points.shape[1] else ()),
+        predicted=True,
+        scores=scores,
+        box_scores=scores,
+        boxes=boxes,
+        tracks=tracks_of([record.get("track_id") for record in records]),
+        warnings=_whole_images((stated == 1) & (boxes[:, :2] == 0).all(axis=1), source),
+    )
+
+
+def _whole_images(whole: Flags, source: Source) -> tuple[Problem, ...]:
+    """Without a detector every pose is of the whole image, which is no surprise."""
+    if whole.all() or not (count := int(whole.sum())):
+        return ()
+    message = (
+        f"{source.name}: the box is the whole image, with a bbox_score of 1, in "
+        f"{counted(count, 'prediction')}, first prediction {whole.argmax()}. mmpose writes such a "
+        "pose where its detector found nobody. They rank first, which lowers AP: remove them, or "
+        "rank with --score keypoint-mean."
+    )
+    return (Problem("whole-image-poses", message, count=count),)
+
+
+def _keypoint_names(content: Any) -> tuple[str, ...]:
+    meta = content.get("meta_info") if isinstance(content, dict) else None
+    names = meta.get("keypoint_id2name") if isinstance(meta, dict) else None
+    if not isinstance(names, dict):
+        return ()
+    return tuple(str(names.get(str(number), number)) for number in range(len(names)))
+
+
+def _images(content: Any, file: Source) -> Iterator[tuple[Picture, Sequence[Mapping[str, Any]]]]:
+    name = re.sub(r"(?i)\.json(\.gz)?$", "", file.path.name)
+    if by_demo := isinstance(content, dict):
+        name, content = name.removeprefix("results_"), content.get("instance_info")
+    entries = objects(content, file, "instances")
+    if not entries or "instances" not in entries[0]:
+        yield picture(name), entries
+        return
+    numbers = [frame_number(entry, "frame_id", file) for entry in entries]
+    # The demo scripts count frames from 1.
+    first = int(by_demo and min(numbers) > 0)
+    for number, entry in zip(numbers, entries, strict=True):
+        yield frame(name, number - first), objects(entry.get("instances"), file, "instances")
+
+
+def _points(records: Sequence[Mapping[str, Any]], source: Source) -> Floats:
+    points = points_of([record.get("keypoints") for record in records], source)
+    confidences = Ragged.of_cells([record.get("keypoint_scores") for record in records])
+    if not np.isnan(points[:, :, 2]).all():
+        raise source.refusal(
+            "structure-invalid",
+            "its points are not pairs of x and y. Give the output of a 2D model, in pixels.",
+        )
+    if (confidences.counts != points.shape[1]).any():
+        raise source.refusal(
+            "keypoint-count", "every instance needs one of keypoint_scores for each keypoint."
+        )
+    points[:, :, 2] = confidences.values.reshape(points.shape[:2])
+    return points

@@ -1,0 +1,135 @@
+"""Where Ultralytics finds a data set's images and their labels, and how it measures them."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from posegauge.io.source import Source, note_opened
+from posegauge.model.problems import require
+
+_IMAGES = {
+    *(".avif", ".bmp", ".dng", ".heic", ".heif", ".jp2", ".jpeg"),
+    *(".jpg", ".mpo", ".png", ".tif", ".tiff", ".webp"),
+}
+_SETTINGS_FOLDERS = (".config", "Library/Application Support", "AppData/Roaming")
+_WIDTH, _HEIGHT, _ORIENTATION = 256, 257, 274
+_PNG_TAIL = 2**17
+
+
+def validation_images(source: Source, settings: Mapping[str, Any]) -> list[Path]:
+    entries = settings.get("val") or settings.get("test")
+    if not entries:
+        raise source.refusal("structure-invalid", "no 'val' entry says where the images are.")
+    roots = list(_roots(source.path.parent, str(settings.get("path") or "").replace("\\", "/")))
+    entries = [
+        str(e).replace("\\", "/") for e in (entries if isinstance(entries, list) else [entries])
+    ]
+    for root in roots:
+        # Roboflow writes one "../" too many.
+        places = [_existing(root / e, root / e.removeprefix("../")) for e in entries]
+        if all(map(os.path.exists, places)):
+            return list(dict.fromkeys(image for place in places for image in _images_at(place)))
+    absent = [root / entry for root in roots for entry in entries]
+    raise source.refusal(
+        "file-unreadable",
+        f"the images are not at {next(p for p in absent if not os.path.exists(p)).absolute()}. A "
+        "relative 'path' counts from the working folder: run the command where YOLO ran, or "
+        "correct 'path' and 'val'.",
+    )
+
+
+def _existing(*paths: Path) -> Path:
+    return next(filter(os.path.exists, paths), paths[0])
+
+
+def _roots(here: Path, path: str) -> Iterator[Path]:
+    """Ultralytics' own choices come first, then those for a data set that was moved."""
+    if path:
+        yield Path(path)
+        yield _datasets_folder() / path
+        yield here / path
+    yield here
+    if path:
+        yield here.absolute().parent / path
+
+
+def _datasets_folder() -> Path:
+    """The datasets_dir of Ultralytics' settings."""
+    folders = [Path.home() / name / "Ultralytics" for name in _SETTINGS_FOLDERS]
+    if stated := os.environ.get("YOLO_CONFIG_DIR"):
+        folders = [Path(stated, "Ultralytics"), Path(stated)]
+    for folder in folders:
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            return Path(json.loads((folder / "settings.json").read_bytes())["datasets_dir"])
+    return Path("datasets")
+
+
+def _images_at(place: Path) -> list[Path]:
+    if place.is_dir():
+        # Ultralytics looks for the labels beside the folder that a link leads to.
+        images = images_in(place.resolve())
+        return images if any(label_file(image).exists() for image in images) else images_in(place)
+    lines = [line.strip().replace("\\", "/") for line in Source(place).lines()]
+    return [
+        place.parent / line if line.startswith("./") else _existing(Path(line), place.parent / line)
+        for line in lines
+        if Path(line).suffix.lower() in _IMAGES
+    ]
+
+
+def files_under(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """To any depth and through links, but not round a loop of them. Hidden ones are left out."""
+    if folder.is_dir() and (real := folder.resolve()) not in above:
+        for entry in os.scandir(folder):
+            if not entry.name.startswith("."):
+                path = folder / entry.name
+                yield from files_under(path, (*above, real)) if entry.is_dir() else [path]
+
+
+def images_in(folder: Path) -> list[Path]:
+    return sorted(path for path in files_under(folder) if path.suffix.lower() in _IMAGES)
+
+
+def beside(path: Path, old: str, new: str) -> Path:
+    """The path with its last folder called ``old`` renamed."""
+    parts = list(path.absolute().parts)
+    if old in parts:
+        parts[len(parts) - 1 - parts[::-1].index(old)] = new
+    return Path(*parts)
+
+
+def label_file(image: Path) -> Path:
+    return beside(image, "images", "labels").with_suffix(".txt")
+
+
+def image_size(path: Path) -> tuple[int, int]:
+    """Width and height as displayed, which is what the labels are fractions of."""
+    require("lab", "PIL")
+    from PIL import Image
+
+    if path.suffix.lower() in (".heic", ".heif"):
+        require("lab", "pi_heif")
+        importlib.import_module("pi_heif").register_heif_opener()
+    try:
+        note_opened(path)
+        with Image.open(path) as image:
+            # To find a tag behind a PNG's pixels Pillow decodes them, which is rarely needed.
+            plain = image.format == "PNG" and not _ends_in_exif(Source(path))
+            exif = Image.Image.getexif(image) if plain else image.getexif()
+            # Newer versions of Pillow have turned a TIFF's size already.
+            width, height = (exif[_WIDTH], exif[_HEIGHT]) if image.format == "TIFF" else image.size
+            return (height, width) if exif.get(_ORIENTATION) in (5, 6, 7, 8) else (width, height)
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+        raise Source(path).refusal(
+            "file-unreadable", f"YOLO labels need this image's size, but it is unreadable: {error}"
+        ) from None
+
+
+def _ends_in_exif(file: Source) -> bool:
+    return b"eXIf" in bytes(file.read(max(file.size - _PNG_TAIL, 0), _PNG_TAIL))

@@ -1,0 +1,190 @@
+"""A file to be read: plain, gzipped, or a pipe."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import json
+import os
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from posegauge._utils.files import PathLike
+from posegauge.model.limits import MAX_UNPACKED_BYTES
+from posegauge.model.problems import InputError, refusal
+
+_BLOCK = 2**20
+_HEAD = 2**16
+_UNFINISHED_TOKEN = re.compile(r"[\w.+\\-]*\s*")
+
+
+_opened: ContextVar[set[Path] | None] = ContextVar("opened", default=None)
+
+
+@contextmanager
+def files_opened() -> Iterator[set[Path]]:
+    """Collect the files that this thread reads in the block. A glance at a head does not count."""
+    outer, files = _opened.get(), set[Path]()
+    token = _opened.set(files)
+    try:
+        yield files
+    finally:
+        _opened.reset(token)
+        if outer is not None:
+            outer |= files
+
+
+def note_opened(path: Path) -> None:
+    """For a file that a library opens by its path."""
+    if (files := _opened.get()) is not None:
+        files.add(path.absolute())
+
+
+class Source:
+    """A plain file can be read piece by piece; any other is read whole, and only once."""
+
+    def __init__(self, path: PathLike, content: bytes | None = None) -> None:
+        self.path, self.name = Path(path), os.fspath(path)
+        self._given = content
+        self._packed = self.path.suffix.lower() == ".gz"
+        self.suffix = Path(self.path.stem if self._packed else self.path).suffix.lower()
+        self.in_pieces = content is None and not self._packed and os.path.isfile(path)
+
+    @cached_property
+    def content(self) -> bytes:
+        if self._given is not None:
+            return self._given
+        with self.open() as file:
+            content = file.read()
+        return self._unpacked(content) if self._packed else content
+
+    @property
+    def size(self) -> int:
+        return self.path.stat().st_size if self.in_pieces else len(self.content)
+
+    @property
+    def version(self) -> tuple[int, int] | None:
+        """Differs once a plain file has been changed or removed."""
+        if not self.in_pieces or not self.path.is_file():
+            return None
+        status = self.path.stat()
+        return status.st_size, status.st_mtime_ns
+
+    @cached_property
+    def head(self) -> str:
+        """The beginning, for telling formats apart."""
+        if self.in_pieces:
+            with self._stream() as file:
+                start = file.read(_HEAD)
+        else:
+            start = bytes(self.content[:_HEAD])
+        return start.decode(json.detect_encoding(start), "ignore")
+
+    @property
+    def in_lines(self) -> bool:
+        """Whether it is named as JSON lines, and is no list after all."""
+        return self.suffix in (".jsonl", ".ndjson") and not self.head.lstrip().startswith("[")
+
+    def read(self, start: int, size: int, reused: bytearray | None = None) -> memoryview:
+        """A piece, valid until the ``reused`` buffer is used again; fresh memory is slow."""
+        if not self.in_pieces:
+            return memoryview(self.content)[start : start + size]
+        buffer = memoryview(reused if reused and len(reused) >= size else bytearray(size))[:size]
+        with self.open() as file:
+            file.seek(start)
+            return buffer[: file.readinto(buffer)]
+
+    def text(self) -> str:
+        from charset_normalizer import from_bytes
+
+        if (text := from_bytes(self.content).best()) is None:
+            raise self.refusal("file-unreadable", "this is not a text file. Is it the right one?")
+        return str(text)
+
+    def lines(self) -> list[str]:
+        return re.split(r"\r\n|\r|\n", self.text())
+
+    def json(self, *, lines: bool = False) -> Any:
+        """The document; with ``lines``, or if named .jsonl, the list of its lines' documents."""
+        if not (lines or self.in_lines):
+            return self._parsed(self.content, 0)
+        return [self._parsed(line, n) for n, line in enumerate(self.lines()) if line.strip()]
+
+    def refusal(self, code: str, message: str) -> InputError:
+        return refusal(code, f"{self.name}: {message}")
+
+    def open(self) -> io.BufferedReader:
+        note_opened(self.path)
+        return self._stream()
+
+    def _stream(self) -> io.BufferedReader:
+        try:
+            return self.path.open("rb")
+        except OSError as error:
+            raise self.refusal("file-unreadable", f"{error.strerror}. Check the path.") from None
+
+    def _unpacked(self, packed: bytes) -> bytes:
+        try:
+            with gzip.open(io.BytesIO(packed)) as stream:
+                # Measured before it is kept, so that a refusal costs no memory.
+                while stream.read(_BLOCK):
+                    if stream.tell() > MAX_UNPACKED_BYTES:
+                        raise self.refusal(
+                            "limit-unpacked-size",
+                            f"unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB. "
+                            "Unpack it first, or split it for evaluate-shards.",
+                        )
+                size = stream.tell()
+                stream.seek(0)
+                return stream.read(size)
+        except (OSError, EOFError, zlib.error) as error:
+            raise self.refusal(
+                "file-unreadable", f"damaged, truncated or not gzip ({error}). Copy it again."
+            ) from None
+
+    def _parsed(self, text: str | bytes, lines_before: int) -> Any:
+        try:
+            return json.loads(text)
+        except json.JSONDecodeError as error:
+            place = f"line {error.lineno + lines_before}, column {error.colno}"
+            raise self.refusal(
+                "json-invalid", f"not valid JSON at {place}. {_explained(error)}"
+            ) from None
+        except UnicodeDecodeError as error:
+            raise self.refusal(
+                "json-invalid",
+                f"not valid JSON: byte {error.start} is not {error.encoding} text. Save the file "
+                "with the UTF-8 encoding; if it is compressed, unpack it or name it .gz.",
+            ) from None
+        except RecursionError:
+            raise self.refusal(
+                "limit-nesting", "the JSON is nested past the limit of depth. Is it the right file?"
+            ) from None
+        except ValueError:
+            raise self.refusal("json-invalid", "a number has thousands of digits.") from None
+
+
+def _explained(error: json.JSONDecodeError) -> str:
+    rest = error.doc[error.pos :]
+    if not error.doc.strip():
+        return "The file is empty; results without predictions are written []."
+    if error.msg == "Extra data":
+        return (
+            "More follows the first document. If there is one record per line, name the file "
+            ".jsonl; if several lists were appended, join them into one."
+        )
+    if error.msg.startswith("Unterminated") or (error.pos and _UNFINISHED_TOKEN.fullmatch(rest)):
+        return "The file ends too early: it is truncated. Write or copy it again."
+    if "trailing comma" in error.msg or (
+        rest[:1] in "]}" and error.doc[: error.pos].rstrip().endswith(",")
+    ):
+        return "Remove the comma before the closing bracket."
+    if rest.startswith(("//", "/*", "#")):
+        return "JSON has no comments; remove them."
+    return f"{error.msg} before {rest[:20]!r}. Write the file with a JSON library."

@@ -1,0 +1,95 @@
+"""Text tables as programs write them, and as spreadsheets save them again."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from posegauge._utils.arrays import Floats
+from posegauge._utils.text import quoted
+from posegauge.io.source import Source
+
+_SAMPLED_LINES = 20
+_QUOTED = re.compile(r'"[^"]*"')
+BLANKS = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
+
+
+_DIGIT_GROUPS = re.compile(r"[\s'’]")
+
+
+Rows = list[tuple[int, list[str]]]
+
+
+class TextTable(NamedTuple):
+    """The rows that are not empty, each with its line number, and the cells without padding."""
+
+    separator: str
+    rows: Rows
+    # A file that was cut short seldom ends with a line break.
+    ends_line: bool
+
+
+def read_table(source: Source, header: str | None = None, text: str | None = None) -> TextTable:
+    """Split a file, or some ``text`` of it, into cells.
+
+    ``header`` is a pattern for a word of the header row, which then decides the separator.
+    """
+    text = source.text() if text is None else text
+    separator = find_separator(text, header)
+    return TextTable(separator, _rows(text, separator, source), text.endswith(("\n", "\r")))
+
+
+def find_separator(text: str, header: str | None = None) -> str:
+    """Choose among comma, semicolon, tab and bar. Commas may be decimal marks, and count half."""
+    lines = [line for line in text[: 2**16].splitlines() if line.strip()]
+    headers = [line for line in lines if header and re.search(header, line)]
+    sample = _QUOTED.sub("", "".join((headers or lines)[:_SAMPLED_LINES]))
+    other = max("\t;|", key=sample.count)
+    return other if 2 * sample.count(other) >= max(sample.count(","), 1) else ","
+
+
+def _rows(text: str, separator: str, source: Source) -> Rows:
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    try:
+        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+    except csv.Error as error:
+        raise source.refusal("structure-invalid", f"line {reader.line_num}: {error}.") from None
+    return [(line, row) for line, row in rows if any(row)]
+
+
+def numbers_in(data: Rows, used: list[int], source: Source) -> Floats:
+    cells = [row[column] if column < len(row) else "" for _, row in data for column in used]
+
+    def refuse(position: int, cause: str) -> Exception:
+        line = data[position // len(used)][0]
+        return source.refusal("number-invalid", f"line {line}: {quoted(cells[position])} {cause}")
+
+    # The last mark in a number is its decimal mark, unless it only groups thousands.
+    marks = {
+        ("," if cell.rfind(",") > cell.rfind(".") else "."): position
+        for position, cell in enumerate(cells)
+        if "," in cell or "." in cell
+    }
+    if len(marks) == 2:
+        raise refuse(
+            marks[","],
+            f"has a comma, but {quoted(cells[marks['.']])} a decimal point. Save all numbers with "
+            "one decimal mark and without thousands separators.",
+        )
+    grouping = "." if "," in marks else ","
+    values = np.empty(len(cells))
+    for position, cell in enumerate(cells):
+        spelled = cell.replace(grouping, "").replace(",", ".").replace("−", "-")
+        try:
+            values[position] = float(spelled)
+        except ValueError:
+            try:
+                blank = cell.lower() in BLANKS
+                values[position] = np.nan if blank else float(_DIGIT_GROUPS.sub("", spelled))
+            except ValueError:
+                raise refuse(position, "is not a number. Correct it, or empty the cell.") from None
+    return values.reshape(len(data), len(used))

@@ -1,0 +1,1 @@
+"""Blocks, and a renderer for each medium: terminal, HTML, PDF, Markdown, LaTeX and CSV."""

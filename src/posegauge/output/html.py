@@ -1,0 +1,38 @@
+"""Blocks as HTML: a page that needs no network, or a piece for a notebook."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from posegauge.model.problems import require
+from posegauge.output.blocks import Abreast, Block, Details, Report, figures_in, laid_out
+from posegauge.output.pages import environment
+
+_GLOBALS = "window.vegaEmbed = vegaEmbed;"
+
+
+def render_page(report: Report) -> bytes:
+    jinja = environment()
+    jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    specs = {figure.name: figure.spec for figure in figures_in(report.sections)}
+    page = jinja.get_template("report.html")
+    return page.render(report=report, specs=specs, vega=_vega() if specs else "").encode()
+
+
+def render_for_notebook(blocks: Sequence[Block]) -> str:
+    """Leave out the charts, which need scripts, and fold the details away."""
+    folded = [block for block in blocks if isinstance(block, Details)]
+    answer, details = (
+        [block for block in chosen if not isinstance(block, Abreast)]
+        for chosen in (laid_out(blocks, details=False), laid_out(folded))
+    )
+    return environment().get_template("notebook.html").render(answer=answer, details=details)
+
+
+def _vega() -> str:
+    require("report", "vl_convert")
+    import vl_convert
+
+    # Inside a script element, these two would end it or hide its end.
+    return re.sub(r"(?i)<(?=/script|!--)", r"\\x3C", vl_convert.javascript_bundle(_GLOBALS))

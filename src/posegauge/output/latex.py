@@ -1,0 +1,97 @@
+"""Blocks as LaTeX to paste into a paper. Users' text stays text."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Iterable
+
+from posegauge._utils.text import printable
+from posegauge.output.blocks import Abreast, Block, Lines, Marked, Table, Text, Tiles, laid_out
+
+_MARKS = {"best": r"\textbf{{{}}}", "tied": r"\underline{{{}}}"}
+_SIGNS = {
+    **dict(
+        zip("±×≥≤≠≈∞µ", ("pm", "times", "geq", "leq", "neq", "approx", "infty", "mu"), strict=True)
+    ),
+    **dict(zip("→←↑↓", ("rightarrow", "leftarrow", "uparrow", "downarrow"), strict=True)),
+    **{
+        letter: unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
+        for letter in "αβγδεζηθικλμνξπρστυφχψω"
+    },
+    **{
+        letter: unicodedata.name(letter).split()[-1].title().replace("Lamda", "Lambda")
+        for letter in "ΓΔΘΛΞΠΣΦΨΩ"
+    },
+}
+_WORDS = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    # At the start of a row, these would be read as arguments of the line break before it.
+    "[": "{[}",
+    "*": "{*}",
+    # pdflatex knows none of these as text.
+    **{sign: rf"$\{name}$" for sign, name in _SIGNS.items()},
+    "−": "$-$",
+    "²": "$^2$",
+}
+
+
+def render_latex(blocks: Iterable[Block]) -> str:
+    """Charts and drawings are left out."""
+    pieces = filter(None, map(_latex, laid_out(blocks)))
+    return "% Needs \\usepackage{booktabs}\n" + "\n\n".join(pieces)
+
+
+def _latex(block: Block) -> str:
+    match block:
+        case Text(text):
+            return _escaped(text)
+        case Lines(_, lines):
+            return "\n".join(map(_escaped, lines))
+        case Tiles(values):
+            return _table(Table(list(values), [list(values.values())], left=0))
+        case Table():
+            return _table(block)
+        case Abreast(items):
+            return "\n\n".join(_table(item) for item in items if isinstance(item, Table))
+    return ""
+
+
+def _table(table: Table) -> str:
+    header, *rows = (
+        "    " + " & ".join(map(_cell, row)) + r" \\" for row in (table.header, *table.rows)
+    )
+    columns = ["l" if table.is_left(column) else "r" for column in range(len(table.header))]
+    if table.prose:
+        columns[-1] = r"p{0.45\linewidth}"
+    caption = _escaped(f"{table.title} {table.note}".strip())
+    return "\n".join(
+        [
+            r"\begin{table}",
+            r"  \centering",
+            *([rf"  \caption{{{caption}}}"] if caption else []),
+            rf"  \begin{{tabular}}{{{''.join(columns)}}}",
+            r"    \toprule",
+            header,
+            r"    \midrule",
+            *rows,
+            r"    \bottomrule",
+            r"  \end{tabular}",
+            r"\end{table}",
+        ]
+    )
+
+
+def _cell(cell: str | Marked) -> str:
+    if isinstance(cell, Marked):
+        return _MARKS[cell.mark].format(_escaped(cell.text)) + _escaped(cell.rest)
+    return _escaped(cell)
+
+
+def _escaped(text: str) -> str:
+    return "".join(_WORDS.get(character, character) for character in printable(text))

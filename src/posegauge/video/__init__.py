@@ -1,1 +1,0 @@
-"""Poses through time: scoring identities, and finding bad frames without labels."""
