@@ -13,6 +13,7 @@ import numpy as np
 from posegauge._utils.arrays import Floats, Ints
 from posegauge._utils.text import counted, quoted
 from posegauge.io.formats import hdf5, pandas_store, spreadsheet
+from posegauge.io.formats.deeplabcut_crops import shift_to_labels
 from posegauge.io.formats.pandas_store import Frame
 from posegauge.io.formats.pose_table import (
     FramePictures,
@@ -48,7 +49,7 @@ def takes(source: Source) -> bool:
 
 
 def read(source: Source, request: Request | None = None) -> PoseTable:
-    """``pictures`` has an entry for each row of the file, in its order, empty rows too."""
+    """Read a table. ``pictures`` has an entry for each row, in its order, empty rows too."""
     table = (pandas_store if source.suffix in hdf5.SUFFIXES else spreadsheet).read_frame(source)
     columns = _columns(table, source)
     pictures = _pictures(table, source)
@@ -59,11 +60,14 @@ def read(source: Source, request: Request | None = None) -> PoseTable:
     animals = _instances(table, others, pictures, source)
     if not len(animals.points):
         raise source.refusal("no-instances", "no row has an animal with an x and a y.")
-    return replace(
-        animals,
-        landmarks=landmarks,
-        warnings=(*table.warnings, *animals.warnings, *_empty_rows(animals)),
-    )
+    warnings = (*table.warnings, *animals.warnings, *_empty_rows(animals))
+    if animals.predicted and isinstance(pictures, FramePictures):
+        truth = request.truth if request else None
+        shift, doubts = shift_to_labels(source, pictures.frames.videos[0], truth)
+        for side in filter(None, (animals, landmarks) if any(shift) else ()):
+            side.points[..., :2] += shift
+        warnings += doubts
+    return replace(animals, landmarks=landmarks, warnings=warnings)
 
 
 def _columns(table: Frame, source: Source) -> Columns:

@@ -19,13 +19,15 @@ _BLOCK = 2**22
 # The general reader is done with a shorter file before pandas is imported.
 SHORTEST = 2**18
 
+Texts = dict[int, list[str]]
+
 
 def scan(
-    source: Source, start: int, width: int, separator: bytes, names: list[str] | None = None
+    source: Source, start: int, width: int, separator: bytes, texts: Texts | None = None
 ) -> tuple[Ints, Floats] | None:
     """Read the frame numbers, and the ``width`` numbers behind each, from the byte ``start`` on.
 
-    With ``names``, each row begins with one, which is added to that list.
+    The cells of the columns in ``texts`` are no numbers, and are added to its lists.
     """
     if source.size < SHORTEST:
         return None
@@ -35,7 +37,7 @@ def scan(
         if not block.strip():
             continue
         marks |= {mark for mark in ",." if mark.encode() in block} - {separator.decode()}
-        rows = _rows(block, width + 1, separator, min(marks, default="."), names)
+        rows = _rows(block, width + 1, separator, min(marks, default="."), texts or {})
         if rows is None or len(marks) > 1 or not are_frame_numbers(rows[:, 0]):
             return None
         if done + len(rows) > len(numbers):
@@ -49,13 +51,11 @@ def scan(
     return numbers[:done], values[:done]
 
 
-def _rows(
-    block: bytes, width: int, separator: bytes, decimal: str, names: list[str] | None
-) -> Floats | None:
+def _rows(block: bytes, width: int, separator: bytes, decimal: str, texts: Texts) -> Floats | None:
     import pandas
 
-    first = int(names is not None)
-    kinds: dict[int, Any] = {at: str if at < first else float for at in range(first + width)}
+    kinds: dict[int, Any] = {at: str if at in texts else float for at in range(width + len(texts))}
+    numbers = [at for at in kinds if at not in texts]
     # Before 3.1, pandas may be wrong in the last digit unless it is asked not to be.
     exact = tuple(map(int, pandas.__version__.split(".")[:2])) >= (3, 1)
     try:
@@ -67,17 +67,17 @@ def _rows(
             **({} if exact else {"float_precision": "round_trip"}),
             dtype=kinds,
             keep_default_na=False,
-            na_values={at: ["", "nan", "NaN"] for at in range(first, first + width)},
+            na_values={at: ["", "nan", "NaN"] for at in numbers},
         )
     except ValueError:
         return None
     # pandas fills up a row that is too short.
-    whole = block.count(separator) == len(table) * (first + width - 1)
-    if table.shape[1] != first + width or not whole:
+    whole = block.count(separator) == len(table) * (len(kinds) - 1)
+    if table.shape[1] != len(kinds) or not whole:
         return None
-    if names is not None:
-        names += map(str.strip, table[0].tolist())
-    return np.asarray(table.iloc[:, first:].to_numpy(np.float64))
+    for at, cells in texts.items():
+        cells += map(str.strip, table[at].tolist())
+    return np.asarray((table[numbers] if texts else table).to_numpy(np.float64))
 
 
 def _lines(source: Source, start: int) -> Iterator[bytes]:

@@ -1,4 +1,4 @@
-"""SLEAP's analysis file: one video's tracks, in HDF5 or as CSV."""
+"""SLEAP's analysis file: tracks in HDF5 or as CSV."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from posegauge._utils.arrays import Flags, Floats, Ints, objects
+from posegauge._utils.arrays import Flags, Floats, Ints
 from posegauge._utils.text import counted
 from posegauge.io.formats import hdf5, sleap_csv, sleap_videos
 from posegauge.io.formats.pose_table import FramePictures, Picture, PoseTable, have_position
@@ -28,6 +28,7 @@ _AROUND_THE_VIDEO = re.compile(r"(?i)^.*?\.\d{3}_|(\.analysis)?\.[ct]sv(\.gz)?$"
 
 
 class _Instances(NamedTuple):
+    # Places among the listed frames.
     frames: Ints
     tracks: NDArray[Any] | None
     points: Floats
@@ -61,7 +62,7 @@ def _from_hdf5(store: Any, predicted: bool, source: Source) -> PoseTable:
     return _pose_table(
         _Instances(frames, tracks[slots] if len(tracks) else None, points, scores),
         Skeleton(tuple(names), limbs=_limbs(store, len(names))),
-        np.arange(sizes["frame"], dtype=np.int64),
+        sizes["frame"],
         lambda numbers: sleap_videos.pictures_of([video], 0 * numbers, numbers, None, source),
         predicted,
         source,
@@ -69,28 +70,37 @@ def _from_hdf5(store: Any, predicted: bool, source: Source) -> PoseTable:
 
 
 def _from_csv(source: Source, predicted: bool) -> PoseTable:
-    """The file does not name its video, but SLEAP puts that into the file's name."""
-    rows = sleap_csv.read_rows(source)
+    keypoints, rows = sleap_csv.read_rows(source)
     if not (present := have_position(rows.points).any(axis=1)).any():
         raise source.refusal("no-instances", "has no instances.")
-    tracks = objects([track or None for track in rows.tracks])
-    columns = rows.frames, tracks, rows.points, rows.scores
+    files = list(dict.fromkeys(rows.videos))
+    places, listed = np.empty(len(present), np.int64), list[Ints]()
+    for file in files:
+        own = rows.videos == file
+        numbers, within = np.unique(rows.frames[own], return_inverse=True)
+        places[own] = sum(map(len, listed)) + within
+        listed.append(numbers)
+    video, numbers = np.arange(len(files)).repeat(list(map(len, listed))), np.concatenate(listed)
+
+    def pictures_of(chosen: Ints) -> Sequence[Picture]:
+        if any(files):
+            videos = [sleap_videos.Video(file) for file in files]
+            return sleap_videos.pictures_of(videos, video[chosen], numbers[chosen], None, source)
+        # Where the rows do not name their video, SLEAP puts that into the file's name.
+        name = _AROUND_THE_VIDEO.sub("", source.path.name)
+        return FramePictures(Frames.of_video(name, numbers[chosen]))
+
+    columns = places, np.where(rows.tracks == "", None, rows.tracks), rows.points, rows.scores
     found = _Instances(*(columns if present.all() else (column[present] for column in columns)))
-    video = _AROUND_THE_VIDEO.sub("", source.path.name)
-    return _pose_table(
-        found if any(rows.tracks) else found._replace(tracks=None),
-        Skeleton(tuple(rows.keypoints)),
-        np.unique(rows.frames),
-        lambda numbers: FramePictures(Frames((video,), ({},), 0 * numbers, numbers, None)),
-        predicted,
-        source,
-    )
+    found = found if any(rows.tracks) else found._replace(tracks=None)
+    skeleton = Skeleton(tuple(keypoints))
+    return _pose_table(found, skeleton, len(numbers), pictures_of, predicted, source)
 
 
 def _pose_table(
     found: _Instances,
     skeleton: Skeleton,
-    listed: Ints,
+    frame_count: int,
     pictures_of: Callable[[Ints], Sequence[Picture]],
     predicted: bool,
     source: Source,
@@ -103,11 +113,11 @@ def _pose_table(
         found = _Instances(found.frames[chosen], tracks, found.points[chosen], found.scores[chosen])
     if not predicted:
         found.points[:, :, 2] = 2
-    numbers = listed if predicted else np.unique(found.frames)
+    listed = np.arange(frame_count) if predicted else np.unique(found.frames)
     return PoseTable(
         source.name,
-        pictures_of(numbers),
-        np.searchsorted(numbers, found.frames),
+        pictures_of(listed),
+        np.searchsorted(listed, found.frames),
         found.points,
         skeleton,
         predicted,

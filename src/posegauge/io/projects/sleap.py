@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from posegauge._utils.text import quoted
 from posegauge.io.discovery import Config
-from posegauge.io.projects.pickles import read_pickle, unpacked
+from posegauge.io.formats.pickles import read_pickle, unpacked
 from posegauge.io.projects.project import (
     SPLITS,
     Contents,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from posegauge._utils.text import counted
-from posegauge.io.projects.pickles import read_pickle, unpacked
+from posegauge.io.formats.pickles import read_pickle, unpacked
 from posegauge.io.projects.project import Split
 from posegauge.io.source import Source
 from posegauge.model.ids import Id

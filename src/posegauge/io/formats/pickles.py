@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import pickle
 import re
+from collections.abc import Sequence
 from typing import IO, Any
 
 import numpy as np
@@ -26,6 +27,7 @@ class _Call:
     name = ""
     arguments: tuple[Any, ...] = ()
     state: Any = None
+    items: Sequence[Any] = ()
 
     def __new__(cls, *arguments: Any) -> _Call:
         call = super().__new__(cls)
@@ -36,6 +38,16 @@ class _Call:
         self.state = state
 
 
+class _Container(_Call):
+    """Stands for any class, and keeps the items of one that is a list."""
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        pass
+
+    def append(self, item: Any) -> None:
+        vars(self).setdefault("items", []).append(item)
+
+
 class _Inert(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> type:
         if not _ALLOWED.fullmatch(f"{module}.{name}"):
@@ -44,16 +56,24 @@ class _Inert(pickle.Unpickler):
         return type("Call", (_Call,), {"name": name})
 
 
-def read_pickle(file: IO[bytes]) -> Any:
-    """Lists, dicts, text and numbers; ``unpacked`` opens the rest. Raises ValueError."""
+class _AnyName(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> type:
+        return type("Call", (_Container,), {"name": name})
+
+
+def read_pickle(file: IO[bytes], *, any_name: bool = False) -> Any:
+    """Read lists, dicts, text and numbers; ``unpacked`` opens the rest. Raises ValueError.
+
+    With ``any_name``, objects of unknown classes are passed over, and not refused.
+    """
     try:
-        return _Inert(file, encoding="latin1").load()
+        return (_AnyName if any_name else _Inert)(file, encoding="latin1").load()
     except Exception as error:  # a damaged pickle can raise nearly anything
         raise ValueError(str(error) or "it is damaged") from None
 
 
 def unpacked(value: Any) -> Any:
-    """A NumPy array as a flat list, a NumPy number as a number, and all else as it is."""
+    """Give a NumPy array as a flat list, a NumPy number as a number, and all else as it is."""
     if not isinstance(value, _Call):
         return value
     try:
@@ -66,7 +86,7 @@ def unpacked(value: Any) -> Any:
             return _numbers(value.arguments[1], value.arguments[0])[0]
     except (TypeError, LookupError, AttributeError):
         raise ValueError("an array in it is damaged") from None
-    return value
+    return value.items or value
 
 
 def _numbers(content: Any, kind: _Call) -> list[Any]:

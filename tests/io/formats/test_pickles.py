@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from posegauge.io.projects.pickles import read_pickle, unpacked
+from posegauge.io.formats.pickles import read_pickle, unpacked
 
 
 def read(content):
