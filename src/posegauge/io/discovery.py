@@ -73,6 +73,17 @@ def is_project(source: Any, *, expected: bool = False) -> bool:
     return (folder and expected) or bool(configs_in(source))
 
 
+def is_yolo_settings(source: Any) -> bool:
+    """Tell a YOLO data.yaml, or a folder that holds one. It has splits, and is no project."""
+    if not isinstance(source, str | os.PathLike):
+        return False
+    files = Path(source).glob("*.y*ml") if os.path.isdir(source) else [Path(source)]
+    return any(
+        file.suffix.lower() in (".yaml", ".yml") and "kpt_shape" in Source(file).head
+        for file in files
+    )
+
+
 # A tool, the names of its settings file, and something that only its settings say.
 _SIGNS = (
     ("a Lightning Pose model", ("config.yaml",), r"(?m)^\s+csv_file\s*:"),

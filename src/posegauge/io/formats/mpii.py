@@ -27,6 +27,7 @@ JOINTS = 16
 # The benchmark's head size is this share of the head box's diagonal.
 _HEAD_SHARE = 0.6
 _PIXELS_PER_SCALE = 200
+_TWIN_NAMES = {".mat": ("*gt*.mat", "detections*.mat"), ".json": ("*val*.json",)}
 
 
 class _People(NamedTuple):
@@ -58,6 +59,8 @@ def read(source: Source, request: Request) -> PoseTable | Predictions:
     try:
         if "preds" in content:
             return _predictions(np.array(content["preds"], np.float64), source, request)
+        if "pos_pred_src" in content and (request.predictions or "pos_gt_src" not in content):
+            return _predictions(_by_person(content["pos_pred_src"]), source, request)
         people = _released(content["RELEASE"]) if "RELEASE" in content else _validation(content)
     except InputError:
         raise
@@ -117,8 +120,13 @@ def _listed(source: Source) -> _People:
     return _People(points, [str(record["image"]) for record in records], places)
 
 
+def _by_person(positions: Any) -> Floats:
+    """Turn the evaluation file's (joint, axis, person) into (person, joint, axis)."""
+    return np.asarray(positions, np.float64).reshape(JOINTS, 2, -1).transpose(2, 0, 1)
+
+
 def _validation(content: Mapping[str, Any]) -> _People:
-    xy = np.asarray(content["pos_gt_src"], np.float64).reshape(JOINTS, 2, -1).transpose(2, 0, 1)
+    xy = _by_person(content["pos_gt_src"])
     missing = np.asarray(content["jnt_missing"]).reshape(JOINTS, len(xy)).T
     boxes = np.asarray(content["headboxes_src"], np.float64).reshape(4, len(xy)).T
     return _People(np.dstack([xy, 2.0 * (missing == 0)]), heads=boxes)
@@ -156,8 +164,8 @@ def _scalar(struct: Any, name: str) -> float:
 
 def _twin(people: _People, source: Source, suffix: str) -> _People:
     """The same people in a file beside this one: the list names images, and MATLAB has heads."""
-    pattern = "*gt*.mat" if suffix == ".mat" else "*val*.json"
-    for file in map(Source, sorted(source.path.parent.glob(pattern))):
+    paths = {path for name in _TWIN_NAMES[suffix] for path in source.path.parent.glob(name)}
+    for file in map(Source, sorted(paths)):
         try:
             other = _validation(_matlab(file)) if suffix == ".mat" else _listed(file)
         except (LookupError, ValueError, TypeError):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -16,7 +17,15 @@ from posegauge._utils.text import counted
 from posegauge.io.formats import coco, yolo_images
 from posegauge.io.formats import yolo_dataset as dataset
 from posegauge.io.formats.pose_table import Picture, PoseTable, picture
-from posegauge.io.formats.yolo_rows import boxes_of, points_of, read_rows, refuse_pixels, shape_of
+from posegauge.io.formats.yolo_rows import (
+    boxes_of,
+    outside_image,
+    points_of,
+    read_rows,
+    refuse_pixels,
+    shape_of,
+)
+from posegauge.io.joining.skipped import SKIPPED_CODE, SKIPPED_FIELD
 from posegauge.io.request import Request
 from posegauge.io.source import Source
 from posegauge.model.inputs import Predictions
@@ -42,14 +51,18 @@ def read(source: Source, request: Request) -> PoseTable | Predictions:
     found = source if source.suffix in dataset.YAML else dataset.settings_near(path)
     settings = dataset.settings_of(found) if found else {}
     if found is source:
-        return _labels(source, yolo_images.validation_images(source, settings), settings)
+        return _labels(
+            source,
+            yolo_images.split_images(source, settings, getattr(request, "split", None)),
+            settings,
+        )
     if request.predictions:
         return _predictions(source, _text_files(path), settings, len(request.keypoints()))
     folder = yolo_images.beside(path if path.is_dir() else path.parent, "labels", "images")
     images = [p for p in yolo_images.images_in(folder) if path.is_dir() or p.stem == path.stem]
     holds_labels = any((path / f"{image.stem}.txt").exists() for image in images)
     if found and found.path.parent == path and not holds_labels:
-        images = yolo_images.validation_images(found, settings)
+        images = yolo_images.split_images(found, settings, getattr(request, "split", None))
     if not images:
         raise source.refusal(
             "image-size-missing",
@@ -84,16 +97,26 @@ def _imageless(source: Source, images: list[Path]) -> tuple[Problem, ...]:
     return (Problem("image-unlisted", message, count=len(orphans)),) if orphans else ()
 
 
-def _repeats(source: Source, files: list[Path], rows: Ints, table: Floats) -> tuple[Problem, ...]:
-    _, first = np.unique(np.column_stack([rows, table]), axis=0, return_index=True)
-    if not len(again := np.delete(rows, first)):
+def _repeats(source: Source, files: list[Path], repeats: list[int]) -> tuple[Problem, ...]:
+    if not repeats:
         return ()
     message = (
-        f"{source.name}: a repeat of an earlier row in {counted(len(again), 'prediction')}, first "
-        f"in {files[again[0]]}. Each counts, which lowers AP. YOLO appends to its text files: "
-        "predict into an empty folder."
+        f"{source.name}: a repeat of an earlier row in {counted(len(repeats), 'prediction')}, "
+        f"first in {files[repeats[0]]}. Each counts once. Older versions of YOLO append to their "
+        "text files, so rows of another model may be there too: predict into an empty folder."
     )
-    return (Problem("rows-identical", message, count=len(again)),)
+    return (Problem("rows-identical", message, count=len(repeats)),)
+
+
+def _skipped(source: Source, files: list[Path], skipped: Ints) -> tuple[Problem, ...]:
+    if not len(skipped):
+        return ()
+    message = (
+        f"{source.name}: a label lies outside the picture in {counted(len(skipped), 'image')}, "
+        f"first in {files[skipped[0]]}. Ultralytics skips such images as corrupt, in training and "
+        "in validation. Write such a point as 0 0 0, with kpt_shape: [K, 3]."
+    )
+    return (Problem(SKIPPED_CODE, message, count=len(skipped)),)
 
 
 def _at_origin(
@@ -104,7 +127,7 @@ def _at_origin(
     message = (
         f"{source.name}: x and y are both 0 in {counted(len(found), 'labelled point')}, first in "
         f"{files[rows[found[0]]]}. They are scored there, as YOLO does. A point that is not "
-        "labelled needs the flag 0, or without flags a negative x and y."
+        "labelled needs the flag 0, and so kpt_shape: [K, 3]."
     )
     return (Problem("label-at-origin", message, count=len(found)),)
 
@@ -119,9 +142,8 @@ def _frames(files: list[Path]) -> list[dict[str, Any]]:
 
 def _labels(source: Source, images: list[Path], settings: Mapping[str, Any]) -> PoseTable:
     files = [yolo_images.label_file(image) for image in images]
-    rows, table = read_rows(
-        [file if file.exists() else None for file in files], source, unique=True
-    )
+    # YOLO drops repeated labels too.
+    rows, table, _ = read_rows([file if file.exists() else None for file in files], source)
     count, axes = shape_of(table, settings, 0, source)
     if table.shape[1] != 5 + count * axes:
         raise source.refusal(
@@ -132,9 +154,14 @@ def _labels(source: Source, images: list[Path], settings: Mapping[str, Any]) -> 
     points = points_of(table, count, axes, third=2.0)
     unlabelled = points[:, :, 2] == 0 if axes == 3 else (points[:, :, :2] < 0).any(axis=2)
     points[unlabelled, :2] = np.nan
-    warnings = (*_imageless(source, images), *_at_origin(source, files, rows, points))
+    skipped = np.unique(rows[outside_image(table, axes)])
+    warnings = (
+        *_imageless(source, images),
+        *_at_origin(source, files, rows, points),
+        *_skipped(source, files, skipped),
+    )
     points[:, :, :2] *= sizes[rows, None]
-    pictures = _pictures(images, [{"width": w, "height": h} for w, h in sizes.tolist()])
+    pictures = _pictures(images, _image_fields(images, sizes, skipped))
     boxes = boxes_of(table) * np.tile(sizes[rows], 2)
     return _pose_table(
         source,
@@ -150,10 +177,23 @@ def _labels(source: Source, images: list[Path], settings: Mapping[str, Any]) -> 
     )
 
 
+def _image_fields(images: list[Path], sizes: Ints, skipped: Ints) -> list[dict[str, Any]]:
+    fields: list[dict[str, Any]] = [{"width": w, "height": h} for w, h in sizes.tolist()]
+    for image in skipped.tolist():
+        fields[image][SKIPPED_FIELD] = True
+    # A validation names its text files after these folders too.
+    if len(folders := {image.parent for image in images}) > 1:
+        root = os.path.commonpath(list(map(os.path.abspath, folders)))
+        below = {folder: Path(os.path.relpath(folder, root)).as_posix() for folder in folders}
+        for image, record in zip(images, fields, strict=True):
+            record["folder"] = below[image.parent]
+    return fields
+
+
 def _predictions(
     source: Source, files: list[Path], settings: Mapping[str, Any], keypoints: int
 ) -> PoseTable:
-    rows, table = read_rows(files, source, unique=False)
+    rows, table, repeats = read_rows(files, source)
     count, axes = shape_of(table, settings, keypoints, source)
     refuse_pixels(table, count, axes, files, rows, source)
     points = points_of(table, count, axes, third=1.0)
@@ -175,7 +215,7 @@ def _predictions(
         boxes=boxes_of(table),
         normalized=True,
         tracks=extra[:, -1].astype(np.int64) if tracked else None,
-        warnings=_repeats(source, files, rows, table),
+        warnings=_repeats(source, files, repeats),
     )
 
 

@@ -23,11 +23,17 @@ def settings_of(source: Source) -> Mapping[str, Any]:
     """The data.yaml as plain data; its "download" entry, which may be code, is never used."""
     settings = read_yaml(source)
     shape = numbers(settings, "kpt_shape") if isinstance(settings, dict) else []
+    if isinstance(settings, dict) and "names" in settings and "kpt_shape" not in settings:
+        raise source.refusal(
+            "structure-invalid",
+            "it has no kpt_shape, so it describes a YOLO data set without keypoints. If the labels "
+            "do hold keypoints, add kpt_shape: [K, 2 or 3].",
+        )
     if len(shape) != 2 or shape[1] not in (2, 3) or not 1 <= shape[0] < 2**31:
         raise source.refusal(
             "structure-invalid",
             "of YAML files only the data.yaml of a YOLO pose data set is read, which "
-            " needs kpt_shape: [K, 2 or 3].",
+            "needs kpt_shape: [K, 2 or 3].",
         )
     return dict(settings)
 

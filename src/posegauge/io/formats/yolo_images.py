@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from posegauge._utils.text import listed, quoted
 from posegauge.io.source import Source, note_opened
 from posegauge.model.problems import require
 
@@ -17,15 +18,33 @@ _IMAGES = {
     *(".avif", ".bmp", ".dng", ".heic", ".heif", ".jp2", ".jpeg"),
     *(".jpg", ".mpo", ".png", ".tif", ".tiff", ".webp"),
 }
+_SPLITS = ("train", "val", "test")
 _SETTINGS_FOLDERS = (".config", "Library/Application Support", "AppData/Roaming")
 _WIDTH, _HEIGHT, _ORIENTATION = 256, 257, 274
 _PNG_TAIL = 2**17
 
 
-def validation_images(source: Source, settings: Mapping[str, Any]) -> list[Path]:
-    entries = settings.get("val") or settings.get("test")
-    if not entries:
-        raise source.refusal("structure-invalid", "no 'val' entry says where the images are.")
+def split_images(source: Source, settings: Mapping[str, Any], split: str | None) -> list[Path]:
+    """List the images of a data.yaml's split: by default val, or test if it has no val."""
+    present = [name for name in _SPLITS if settings.get(name)]
+    if split is None:
+        split = next((name for name in ("val", "test") if name in present), None)
+    if split is None or not present:
+        raise source.refusal(
+            "structure-invalid",
+            "no 'val' entry says where the images are. Add one, or name another with --split.",
+        )
+    if split not in (*present, "all"):
+        raise source.refusal(
+            "option-invalid",
+            f"it has no split {quoted(split)}. Give --split one of {listed([*present, 'all'])}.",
+        )
+    names = present if split == "all" else [split]
+    return list(dict.fromkeys(image for n in names for image in _entry_images(source, settings, n)))
+
+
+def _entry_images(source: Source, settings: Mapping[str, Any], split: str) -> list[Path]:
+    entries = settings[split]
     roots = list(_roots(source.path.parent, str(settings.get("path") or "").replace("\\", "/")))
     entries = [
         str(e).replace("\\", "/") for e in (entries if isinstance(entries, list) else [entries])
@@ -34,13 +53,13 @@ def validation_images(source: Source, settings: Mapping[str, Any]) -> list[Path]
         # Roboflow writes one "../" too many.
         places = [_existing(root / e, root / e.removeprefix("../")) for e in entries]
         if all(map(os.path.exists, places)):
-            return list(dict.fromkeys(image for place in places for image in _images_at(place)))
+            return [image for place in places for image in _images_at(place)]
     absent = [root / entry for root in roots for entry in entries]
     raise source.refusal(
         "file-unreadable",
         f"the images are not at {next(p for p in absent if not os.path.exists(p)).absolute()}. A "
         "relative 'path' counts from the working folder: run the command where YOLO ran, or "
-        "correct 'path' and 'val'.",
+        f"correct 'path' and '{split}'.",
     )
 
 

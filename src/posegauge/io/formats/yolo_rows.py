@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats, Ints
+from posegauge._utils.arrays import Flags, Floats, Ints
 from posegauge._utils.text import counted, quoted
 from posegauge.io.formats import yolo_dataset as dataset
 from posegauge.io.source import Source
@@ -17,18 +17,20 @@ from posegauge.io.source import Source
 _LARGEST_FRACTION = 2
 
 
-def read_rows(files: Sequence[Path | None], source: Source, *, unique: bool) -> tuple[Ints, Floats]:
-    """The file of each row, and its numbers. YOLO itself drops repeated rows of labels."""
+def read_rows(files: Sequence[Path | None], source: Source) -> tuple[Ints, Floats, list[int]]:
+    """Give the file and the numbers of each distinct row, and the file of each repeated one."""
+    repeats: list[int] = []
     rows: list[int] = []
     table: list[tuple[float, ...]] = []
     for index, path in enumerate(files):
         found = [] if path is None else _rows(Source(path), len(table[0]) if table else None)
-        found = list(dict.fromkeys(found)) if unique else found
-        rows += [index] * len(found)
-        table += found
+        distinct = dict.fromkeys(found)
+        repeats += [index] * (len(found) - len(distinct))
+        rows += [index] * len(distinct)
+        table += distinct
     if not table:
         raise source.refusal("no-instances", "no YOLO text file with an instance was found.")
-    return np.array(rows), np.array(table)
+    return np.array(rows), np.array(table), repeats
 
 
 def _rows(file: Source, width: int | None) -> list[tuple[float, ...]]:
@@ -57,6 +59,12 @@ def shape_of(
 ) -> tuple[int, int]:
     """The number of keypoints, and of values for each."""
     values = table.shape[1] - 5
+    if values < 2:
+        raise source.refusal(
+            "keypoints-missing",
+            "its rows hold only boxes and no keypoints, as those of a detection data set or model "
+            "do. Give the files of a pose data set, and of a pose model such as yolo11n-pose.",
+        )
     stated = [int(number) for number in dataset.numbers(settings, "kpt_shape")]
     count = stated[0] if stated else keypoints or values // 3
     for axes in dict.fromkeys([*stated[1:], 3, 2] if stated or keypoints else [3]):
@@ -81,6 +89,18 @@ def points_of(table: Floats, count: int, axes: int, third: float) -> Floats:
 
 def boxes_of(table: Floats) -> Floats:
     return np.hstack([table[:, 1:3] - table[:, 3:5] / 2, table[:, 3:5]])
+
+
+def outside_image(table: Floats, axes: int) -> Flags:
+    """Find the rows of labels for which Ultralytics skips a whole image as corrupt.
+
+    It allows a point 1% outside the image, and does not ask whether the point is labelled.
+    """
+    table = table.astype(np.float32)
+    xy = table[:, 5:].reshape(len(table), -1, axes)[:, :, :2]
+    beyond = ~(xy <= np.float32(1.01)).all(axis=(1, 2))
+    negative = ~(table >= np.float32(-0.01)).all(axis=1) | (table[:, 3:5] < 0).any(axis=1)
+    return np.asarray(beyond | negative)
 
 
 def refuse_pixels(

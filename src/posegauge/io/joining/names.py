@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import repeat
+from os.path import commonprefix
 from weakref import WeakKeyDictionary
 
 from posegauge.model.file_names import Parts, path_parts, suggested_frame, without_extension
@@ -86,6 +87,19 @@ class _Catalogue:
         return self._by_spelling[spelling]
 
     @cached_property
+    def flattened(self) -> dict[Parts, int]:
+        """As Ultralytics' validation names them: a/1.jpg below their shared folder is a_1."""
+        if self._records and "folder" in self._records[0]:
+            folders = (str(record.get("folder")) for record in self._records)
+            paths = [path_parts(f"{f}/{p[-1]}") for f, p in zip(folders, self.paths, strict=True)]
+        elif len(folders_in := {path[:-1] for path in self.paths}) > 1:
+            shared = len(commonprefix(list(folders_in)))
+            paths = [path[shared:] for path in self.paths]
+        else:
+            return {}
+        return _index(((without_extension("_".join(p)),), image) for image, p in enumerate(paths))
+
+    @cached_property
     def frames(self) -> dict[Parts, int]:
         """Those that are frames of a video, by its name and their number."""
         return _index(
@@ -108,6 +122,10 @@ def by_name(names: Sequence[str | None], images: Images) -> list[int]:
     distinct = {path for path in wanted if path}
     fits = _best_fits(distinct, _CATALOGUES[images])
     fits |= _frames_named(distinct - fits.keys(), _CATALOGUES[images])
+    if len(fits) < len(distinct) or any("_" in path[-1] for path in distinct):
+        flat = _CATALOGUES[images].flattened
+        if len(distinct & flat.keys()) >= max(len(fits), 1):
+            fits = {path: (flat[path], (0, 0)) for path in distinct & flat.keys()}
     # Different files are not one image: the closer fit has it, and equal fits are in doubt.
     rivals = defaultdict(list)
     for image, distance in fits.values():

@@ -1,0 +1,38 @@
+"""Labelled images that Ultralytics never shows to a model, as it finds their labels corrupt."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from posegauge._utils.arrays import Flags
+from posegauge.model.inputs import GroundTruth
+from posegauge.model.problems import Problem
+from posegauge.model.protocol import Protocol
+
+# The reader's warning, and its mark on the images.
+SKIPPED_CODE, SKIPPED_FIELD = "labels-outside-image", "skipped_by_ultralytics"
+
+
+def skipped_images(
+    truth: GroundTruth, problems: Sequence[Problem], seen: Flags, protocol: Protocol
+) -> tuple[Flags, tuple[Problem, ...]] | None:
+    """Give the images to leave out and the problems that say so, or None if all are scored.
+
+    Ultralytics' own rules always leave them out. Other rules do where none of them has a
+    prediction, as after Ultralytics' validation: the model never saw them, and did not miss them.
+    """
+    warning = next((problem for problem in truth.warnings if problem.code == SKIPPED_CODE), None)
+    if warning is None:
+        return None
+    skipped = np.asarray(truth.images.values(SKIPPED_FIELD).astype(bool))
+    if protocol.name == "ultralytics":
+        reason = "as in Ultralytics' own figures"
+    elif seen.any() and not seen[skipped].any():
+        reason = "as none of them has a prediction"
+    else:
+        return None
+    told = replace(warning, message=f"{warning.message} Here they are left out, {reason}.")
+    return skipped, tuple(told if problem == warning else problem for problem in problems)
