@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from posegauge.io.formats import openpose
 from posegauge.io.source import Source
 from posegauge.model.problems import InputError, refusal
 
@@ -16,29 +17,36 @@ _FILE_PER_FRAME = ("*_keypoints.json", "*.*.predictions.json")
 # Where Lightning Pose and DeepLabCut keep a project's predictions for videos.
 _OF_A_PROJECT = ("video_preds", "videos")
 # Where they keep labels, and predictions for the labelled images.
-_OF_SINGLE_IMAGES = ("labeled-data", "training-datasets", "evaluation-results", "image_preds")
+_OF_SINGLE_IMAGES = (
+    "labeled-data",
+    "training-datasets",
+    "dlc-models",
+    "evaluation-results",
+    "image_preds",
+)
 _OWN_HEADERS = ("video,frame,score,kind,", "video,frame,category,truth,")
 # Hidden files, and the measures that those tools save beside their predictions.
 _NO_POSES = re.compile(r"^\.|_(temporal_norm|pca_\w+_error|pixel_error|skeleton)\.\w+$")
 
 
 def files_in(source: Any) -> list[Path]:
-    """The files of a folder that may hold videos; none if the source is to be read whole."""
+    """List a folder's videos, each a file or a folder of frames; none if it is read whole."""
     if not isinstance(source, str | os.PathLike) or not (folder := Path(source)).is_dir():
         return []
-    if any(any(folder.glob(pattern)) for pattern in _FILE_PER_FRAME):
+    if _holds_frames(folder):
         return []
     is_project = (folder / "config.yaml").is_file()
     usual_places = [folder / name for name in _OF_A_PROJECT if is_project]
     for place in (*usual_places, folder):
-        if files := _candidates(place):
-            return _one_of_each(files)
+        if found := _videos_in(place):
+            return found
     if not is_project and any(folder.rglob("*.txt")):
         return []
     raise refusal(
         "no-instances",
         f"{folder} holds no predictions for videos ({', '.join(_SUFFIXES)}). Run the model on a "
-        "video, and name the file that it writes, or that file's folder.",
+        "video (DeepLabCut: analyze_videos; SLEAP: sleap-track), and name the file that it "
+        "writes, or that file's folder.",
     )
 
 
@@ -47,18 +55,39 @@ def encodable(name: str) -> str:
     return name.encode(errors="backslashreplace").decode()
 
 
-def _candidates(folder: Path) -> list[Source]:
-    return [
-        file
-        for file in map(Source, sorted(folder.rglob("*")))
-        if file.suffix in _SUFFIXES
+def _holds_frames(folder: Path) -> bool:
+    """Tell a folder with a file for each frame, as OpenPose and OpenPifPaf write them."""
+    if any(any(folder.glob(pattern)) for pattern in _FILE_PER_FRAME):
+        return True
+    try:
+        return openpose.holds_numbered_frames(folder)
+    except InputError:
+        return False
+
+
+def _videos_in(root: Path) -> list[Path]:
+    files: list[Source] = []
+    frame_folders: list[Path] = []
+    for parent, folders, names in os.walk(root):
+        folder = Path(parent)
+        folders[:] = [name for name in folders if not name.startswith(_OF_SINGLE_IMAGES)]
+        # SLEAP keeps a model's settings, and its predictions for the labelled frames, together.
+        if folder != root and any(name.startswith("training_config.") for name in names):
+            folders.clear()
+        elif folder != root and _holds_frames(folder):
+            frame_folders.append(folder)
+        else:
+            files += filter(_may_hold_video, (Source(folder / name) for name in sorted(names)))
+    return sorted([*frame_folders, *_one_of_each(files)])
+
+
+def _may_hold_video(file: Source) -> bool:
+    name = file.path.name
+    return (
+        file.suffix in _SUFFIXES
         and file.path.is_file()
-        and not _NO_POSES.search(file.path.name)
-        and not _is_own_list(file)
-        and not any(
-            part.startswith(_OF_SINGLE_IMAGES) for part in file.path.relative_to(folder).parts
-        )
-    ]
+        and not (_NO_POSES.search(name) or name.startswith(_OF_SINGLE_IMAGES) or _is_own_list(file))
+    )
 
 
 def _is_own_list(file: Source) -> bool:

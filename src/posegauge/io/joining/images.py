@@ -40,7 +40,8 @@ _AMBIGUOUS = Fault(
     "image-ambiguous",
     "error",
     "a name that fits several images of the ground truth, or the same image as another name,",
-    "Use the image's id, or its file_name with the folders, and give the output of one run only.",
+    "Use the image's id, or its file_name with the folders, and give the output of one run only. "
+    "Ultralytics' predictions.json has no folders; its text files (save_txt, save_conf) do.",
 )
 
 

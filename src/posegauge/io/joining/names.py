@@ -7,8 +7,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from itertools import repeat
-from os.path import commonprefix
+from itertools import repeat, takewhile
 from weakref import WeakKeyDictionary
 
 from posegauge.model.file_names import Parts, path_parts, suggested_frame, without_extension
@@ -92,8 +91,9 @@ class _Catalogue:
         if self._records and "folder" in self._records[0]:
             folders = (str(record.get("folder")) for record in self._records)
             paths = [path_parts(f"{f}/{p[-1]}") for f, p in zip(folders, self.paths, strict=True)]
-        elif len(folders_in := {path[:-1] for path in self.paths}) > 1:
-            shared = len(commonprefix(list(folders_in)))
+        elif len(distinct := {path[:-1] for path in self.paths}) > 1:
+            levels = zip(*distinct, strict=False)
+            shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
             paths = [path[shared:] for path in self.paths]
         else:
             return {}
@@ -122,7 +122,7 @@ def by_name(names: Sequence[str | None], images: Images) -> list[int]:
     distinct = {path for path in wanted if path}
     fits = _best_fits(distinct, _CATALOGUES[images])
     fits |= _frames_named(distinct - fits.keys(), _CATALOGUES[images])
-    if len(fits) < len(distinct) or any("_" in path[-1] for path in distinct):
+    if any("_" in path[-1] for path in distinct):
         flat = _CATALOGUES[images].flattened
         if len(distinct & flat.keys()) >= max(len(fits), 1):
             fits = {path: (flat[path], (0, 0)) for path in distinct & flat.keys()}
