@@ -10,10 +10,10 @@ from .analyses.diagnose.api import diagnose as diagnose
 from .analyses.diagnose.result import Diagnosis as Diagnosis
 from .analyses.distances.api import measure_distances as measure_distances
 from .analyses.distances.result import Distances as Distances
-from .analyses.evaluate.api import evaluate as evaluate
 from .analyses.evaluate.oks import oks as oks
 from .analyses.evaluate.result import Evaluation as Evaluation
 from .analyses.evaluate.summary import Summary as Summary
+from .analyses.evaluating import evaluate as evaluate
 from .analyses.explain.api import explain as explain
 from .analyses.explain.result import Explanation as Explanation
 from .analyses.project.api import evaluate_project as evaluate_project

@@ -17,13 +17,19 @@ from tests.support import (
 )
 
 
+def crop(width, height):
+    """What mmpose's top-down models see of a box."""
+    width, height = 1.25 * width, 1.25 * height
+    return (width, width / 0.75) if width > 0.75 * height else (0.75 * height, height)
+
+
 def post_processed(results, threshold):
     rescored, kept = [], []
     for result in results:
         points = np.reshape(result["keypoints"], (-1, 3))
         confident = points[points[:, 2] > 0.2, 2]
         mean = confident.mean() if len(confident) else 0
-        sides = result["bbox"][2:] if "bbox" in result else np.ptp(points[:, :2], axis=0)
+        sides = crop(*result["bbox"][2:]) if "bbox" in result else np.ptp(points[:, :2], axis=0)
         score = result.get("bbox_score", result["score"]) * mean
         rescored.append(({**result, "score": score}, points[:, :2], np.prod(sides)))
     for result, points, area in sorted(rescored, key=lambda entry: -entry[0]["score"]):
@@ -79,3 +85,18 @@ def test_a_tables_caption_states_the_post_processing():
     gt, results, _ = control()
     table = posegauge.table(gt, {"ours": results}, score="box-keypoint-mean", oks_nms=0.9)
     assert "times mean keypoint confidence, after OKS-NMS at 0.9" in table.text("latex")
+
+
+def test_min_score_is_the_figure_of_the_cut_file():
+    gt, results = awkward(2)
+    kept = [result for result in results if result["score"] >= 0.5]
+    assert any(result["score"] == 0.5 for result in kept) and len(kept) < len(results)
+    result = posegauge.evaluate(gt, results, min_score=0.5)
+    assert stats(result) == exactly(reference_stats(gt, kept))
+    assert result.settings["min_score"] == 0.5
+
+
+def test_min_score_needs_scores():
+    gt, results, _ = control()
+    bare = [{key: value for key, value in result.items() if key != "score"} for result in results]
+    assert refusal(posegauge.measure_distances, gt, bare, min_score=0.5).code == "score-missing"

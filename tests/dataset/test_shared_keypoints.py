@@ -73,7 +73,7 @@ def test_unnamed_keypoints_are_mapped_by_their_place(noisy):
 
 def test_skeletons_with_nothing_in_common_are_refused(noisy):
     error = refusal(posegauge.evaluate, noisy[0], named(noisy[1], ["a", "b"], [0, 1]))
-    assert error.code == "skeleton-mismatch" and "--keypoint-map" in str(error)
+    assert error.code == "skeleton-mismatch" and "keypoint_map=" in str(error)
 
 
 def test_26_unnamed_points_against_coco_are_halpes_and_that_is_said():

@@ -9,26 +9,28 @@ from typing import Any
 from posegauge._utils.arrays import Row
 from posegauge._utils.hints import Unpack
 from posegauge._utils.text import counted
+from posegauge.analyses.distances.api import measure_distances
 from posegauge.analyses.evaluate.api import score
 from posegauge.analyses.result import Result
-from posegauge.dataset.dataset import Dataset
+from posegauge.dataset.dataset import Dataset, has_sigmas, lacks_sigmas, sigma_warnings
 from posegauge.dataset.loading import with_folders_read
 from posegauge.dataset.options import Options
-from posegauge.dataset.preparation import prepare_truth, with_predictions
+from posegauge.dataset.preparation import narrowed, prepare_truth, with_predictions
 from posegauge.dataset.sources import find_sources
 from posegauge.dataset.stating import stated_settings
 from posegauge.io.reading import read_predictions
 from posegauge.io.source import files_opened
 from posegauge.model.faults import noting
 from posegauge.model.needs import Needs
-from posegauge.model.problems import Problem, Scope, within
+from posegauge.model.problems import Problem, Scope, declared, within
+from posegauge.model.warnings import by_harm
 from posegauge.output.blocks import Block, Lines, Text
 
 
 def check(gt: Any, predictions: Any = None, **options: Unpack[Options]) -> list[Problem]:
     """List every problem in the input, errors first. It takes what ``load`` takes.
 
-    Nothing is raised for bad input. Without predictions, the labels need no sigmas.
+    Nothing is raised for bad input. It needs no sigmas.
 
     Example:
         >>> import posegauge
@@ -48,7 +50,7 @@ class Inspection(Result):
     def __init__(
         self, dataset: Dataset | None, problems: Iterable[Problem], files: Iterable[Path]
     ) -> None:
-        self.problems = sorted(dict.fromkeys(problems), key=lambda problem: problem.severity)
+        self.problems = by_harm(dict.fromkeys(one for p in problems for one in p.alike or (p,)))
         self._files = frozenset(files)
         super().__init__(
             [dataset] if dataset else [], stated_settings(dataset) if dataset else {}, ()
@@ -63,7 +65,7 @@ class Inspection(Result):
         errors, warnings = (counted(len(self._of(kind)), kind) for kind in ("error", "warning"))
         total = f"{errors} and {warnings}." if self.problems else "No problems found."
         contents = [line for dataset in self.datasets for line in _contents(dataset)]
-        return [Lines("notes", contents), *map(_listing, self.problems), Text(total)]
+        return [Text(total), *map(_listing, self.problems), Lines("notes", contents)]
 
     def records(self) -> list[Row]:
         return [{**p.to_dict(), "examples": "; ".join(p.examples)} for p in self.problems]
@@ -95,14 +97,30 @@ def inspect(gt: Any, predictions: Any, options: Options) -> Inspection:
                 loaded = read_predictions(model, settings.pred_format, settings.threads, truth)
     if dataset is not None and loaded is not None:
         dataset = with_predictions(dataset, loaded)
-        if all(problem.severity == "warning" for problem in dataset.problems):
-            return Inspection(dataset, score(dataset).warnings, files)
     if dataset is not None:
-        # Labels alone are fine without sigmas, but those that they have are checked.
-        has_sigmas = all(c.skeleton.sigmas for c in dataset.categories if len(c.truths))
-        scored = bool(models) or has_sigmas
-        problems += within(dataset.problems, Scope.ALL if scored else Scope.ALL & ~Scope.SIGMAS)
+        problems += _problems(dataset, has_model=bool(models))
     return Inspection(dataset, problems, files)
+
+
+def _problems(dataset: Dataset, *, has_model: bool) -> list[Problem]:
+    """List the input's problems, and if it can be scored, those that only scoring shows."""
+    if dataset.dimensions == 3:
+        problems = within(dataset.problems, Scope.COMPLETENESS | Scope.LABELS)
+    elif lacks_sigmas(dataset):
+        # Labels alone are fine without sigmas, and errors in pixels need no scores.
+        problems = within(dataset.problems, Scope.COMPLETENESS | Scope.LABELS | Scope.PIXELS)
+        problems += sigma_warnings(dataset) if has_model else []
+        areas = declared(dataset.problems, Scope.AREAS | Scope.MATCHING | Scope.PARITY)
+        problems += [] if has_model else areas
+    else:
+        problems = list(dataset.problems)
+    if dataset.predictions is None or any(problem.severity == "error" for problem in problems):
+        return problems
+    with noting(problems):
+        if dataset.dimensions == 2 and has_sigmas(dataset):
+            return list(score(dataset).warnings)
+        problems += measure_distances(narrowed(dataset, dataset.seen)).warnings
+    return problems
 
 
 def _listing(problem: Problem) -> Lines:

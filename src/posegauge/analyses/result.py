@@ -16,8 +16,10 @@ from posegauge._utils.version import SCHEMA_VERSION, VERSION
 from posegauge.dataset.dataset import Dataset
 from posegauge.io.destination import guard_output, write_output
 from posegauge.model.arguments import invalid
+from posegauge.model.keywords import for_the_reader
 from posegauge.model.problems import Problem
-from posegauge.output.blocks import Block, Figure, warning_lines
+from posegauge.model.warnings import merged
+from posegauge.output.blocks import Block, Figure, reworded, warning_lines
 from posegauge.output.spreadsheet import render_csv
 from posegauge.output.terminal import render_text
 
@@ -35,7 +37,7 @@ class Result:
     Attributes:
         dataset: the ``Dataset`` that it was made from; of several models, the last one's.
         settings: those that it depends on, as resolved.
-        warnings: a ``Problem`` for everything doubtful in the input.
+        warnings: a ``Problem`` for each kind of doubt about the input, the most harmful first.
     """
 
     # The heading of a page or PDF that shows it alone.
@@ -46,7 +48,15 @@ class Result:
         self, datasets: Sequence[Dataset], settings: dict[str, Any], warnings: Iterable[Problem]
     ) -> None:
         self._datasets, self.settings = tuple(datasets), settings
-        self.warnings = tuple(dict.fromkeys(warnings))
+        self._warnings = merged(warnings)
+
+    @property
+    def warnings(self) -> tuple[Problem, ...]:
+        return self._warnings
+
+    @warnings.setter
+    def warnings(self, warnings: Iterable[Problem]) -> None:
+        self._warnings = merged(warnings)
 
     @property
     def datasets(self) -> tuple[Dataset, ...]:
@@ -78,7 +88,7 @@ class Result:
         write_output(path, self.rendered(suffix), self.input_files())
 
     def __str__(self) -> str:
-        return render_text(self.blocks())
+        return render_text(reworded(self.blocks(), for_the_reader))
 
     def __repr__(self) -> str:
         return str(self)
@@ -86,7 +96,8 @@ class Result:
     def _repr_html_(self) -> str:
         from posegauge.output.html import render_for_notebook
 
-        return render_for_notebook([*self.blocks(), warning_lines(self.warnings)])
+        blocks = reworded(self.blocks(), for_the_reader)
+        return render_for_notebook([*blocks, warning_lines(self.warnings)])
 
     # What follows is for subclasses and the layers above, and is not in the manual.
 

@@ -22,7 +22,7 @@ from posegauge.dataset.options import JOINING
     metavar="GT",
     help="Write predictions with this ground truth's image ids and keypoint order.",
 )
-@options.shared((*JOINING, "score", "oks_nms"))
+@options.shared((*JOINING, "score", "min_score", "oks_nms"))
 def command(source: str, output: str, **settings: Any) -> None:
     """Write a file of any supported format as COCO ground truth or results."""
     print_problems(posegauge.convert(source, output, **settings))

@@ -7,16 +7,15 @@ import click
 import posegauge
 from posegauge.analyses.distances.result import Distances
 from posegauge.cli import options
+from posegauge.cli.limits import Limits, enforce, read, takes_limits
 from posegauge.cli.output import Output, shows
 from posegauge.dataset.options import PAIRING
-
-_GATED = ("coverage", "kept", "pck", "auc")
 
 
 @click.command("distances")
 @options.sides("GT PRED", 1, 1)
 @shows(Distances)
-@options.fail_under
+@takes_limits
 @click.option(
     "--normalizer",
     default="box",
@@ -52,12 +51,12 @@ def command(
     paths: tuple[str, ...],
     output: Output,
     by_visibility: bool,
-    fail_under: options.Gates,
+    limits: Limits,
     **settings: Any,
 ) -> None:
     """Give errors in pixels, PCK and NME over every labelled point; no sigmas needed."""
     distances = posegauge.measure_distances(*options.first_and_rest(paths), **settings)
     distances.shows_visibility = by_visibility
-    gates = options.gate_values(fail_under, {name: distances.metrics[name] for name in _GATED})
+    gates = read(limits, distances.metrics)
     output.show(distances)
-    options.enforce(gates)
+    enforce(gates)

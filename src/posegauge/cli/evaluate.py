@@ -7,6 +7,7 @@ import click
 import posegauge
 from posegauge.analyses.evaluate.result import Evaluation
 from posegauge.cli import options
+from posegauge.cli.limits import Limits, enforce, read, takes_limits
 from posegauge.cli.output import Output, shows
 from posegauge.dataset.options import SCORING
 from posegauge.io.discovery import is_project
@@ -15,7 +16,7 @@ from posegauge.io.discovery import is_project
 @click.command("evaluate")
 @options.sides("GT PRED", 1, 1)
 @shows(Evaluation)
-@options.fail_under
+@takes_limits
 @click.option(
     "--target-precision", type=float, metavar="P", help="Add the score threshold that reaches it."
 )
@@ -35,7 +36,7 @@ from posegauge.io.discovery import is_project
 def command(
     paths: tuple[str, ...],
     output: Output,
-    fail_under: options.Gates,
+    limits: Limits,
     target_precision: float | None,
     match_threshold: float | None,
     sigma_sweep: bool,
@@ -47,27 +48,26 @@ def command(
     wants_threshold = target_precision is not None or match_threshold is not None
     of_one_run = wants_threshold or sigma_sweep or slices or group_by
     if not of_one_run and all(is_project(path, expected=len(paths) == 1) for path in paths):
-        return _show_project(paths, output, fail_under, settings)
+        return _show_project(paths, output, limits, settings)
     gt, predictions = options.first_and_rest(paths)
     result = posegauge.evaluate(gt, predictions, slices=slices, group_by=group_by, **settings)
-    gates = options.gate_values(fail_under, result.metrics)
+    gates = read(limits, result.metrics | result.scalars())
     if wants_threshold:
         point = result.score_threshold(threshold=match_threshold, precision=target_precision)
         result.operating_point = target_precision, point
     if sigma_sweep:
         result.sweep = result.sigma_sweep()
     output.show(result)
-    return options.enforce(gates)
+    return enforce(gates)
 
 
 def _show_project(
-    paths: tuple[str, ...], output: Output, fail_under: options.Gates, settings: dict[str, Any]
+    paths: tuple[str, ...], output: Output, limits: Limits, settings: dict[str, Any]
 ) -> None:
-    """--fail-under holds for every run that is shown, on its most held-out split."""
+    """A limit holds for every run that is shown, on its most held-out split."""
     result, gates = posegauge.evaluate_project(paths, **settings), []
     for run in result.runs:
         name, row = list(run["splits"].items())[-1]
-        for metric, value, least in options.gate_values(fail_under, row["metrics"]):
-            gates.append((f"{metric} of {run['name']!r} on {name}", value, least))
+        gates += read(limits, row["metrics"], f"{run['name']!r} on {name}")
     output.show(result)
-    options.enforce(gates)
+    enforce(gates)

@@ -7,6 +7,7 @@ import click
 import posegauge
 from posegauge.analyses.evaluate.summary import Summary
 from posegauge.cli import options
+from posegauge.cli.limits import Limits, enforce, read, takes_limits
 from posegauge.cli.output import Output, shows
 from posegauge.dataset.options import SCORING
 
@@ -18,13 +19,11 @@ from posegauge.dataset.options import SCORING
     "--scheduler", metavar="ADDRESS", help="Use this Dask cluster instead of local workers."
 )
 @shows(Summary)
-@options.fail_under
+@takes_limits
 @options.shared(set(SCORING) - {"run", "split"})
-def command(
-    gt_dir: str, pred_dir: str, output: Output, fail_under: options.Gates, **settings: Any
-) -> None:
+def command(gt_dir: str, pred_dir: str, output: Output, limits: Limits, **settings: Any) -> None:
     """Print one exact result for many pairs of files, paired by name."""
     result = posegauge.evaluate_shards(gt_dir, pred_dir, **settings)
-    gates = options.gate_values(fail_under, result.metrics)
+    gates = read(limits, result.metrics)
     output.show(result)
-    options.enforce(gates)
+    enforce(gates)

@@ -15,6 +15,7 @@ from posegauge._utils.text import printable
 from posegauge._utils.version import VERSION
 from posegauge.cli.output import print_problems, say
 from posegauge.cli.progress import progress_bar
+from posegauge.model.keywords import on_the_command_line
 from posegauge.model.problems import InputError, MissingExtraError
 
 QUESTIONS = {
@@ -65,12 +66,13 @@ class Commands(click.Group):
                 stream.reconfigure(errors="backslashreplace")
         listening = announcer.set(lambda text: say(printable(text), err=True))
         try:
-            with progress_bar():
+            with on_the_command_line(), progress_bar():
                 return super().invoke(ctx)
         except click.UsageError as error:
             raise _harmless(error) from None
         except InputError as error:
-            print_problems(error.problems[:_MOST_ERRORS])
+            with on_the_command_line():
+                print_problems(error.problems[:_MOST_ERRORS])
             if len(error.problems) > _MOST_ERRORS:
                 click.echo("'posegauge check' lists the other problems.", err=True)
         except BrokenPipeError:

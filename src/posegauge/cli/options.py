@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-import math
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, TypeVar
 
 import click
 
-from posegauge._utils.text import number
-from posegauge.analyses.evaluate.metrics import Metrics
-from posegauge.cli.output import GATE_FAILED, say
 from posegauge.dataset.options import OPTIONS
 from posegauge.io.discovery import is_project
-from posegauge.model.protocol import PROTOCOLS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-Gates = tuple[tuple[str, float], ...]
 
 
 def _numbers(text: str) -> list[float]:
@@ -40,16 +34,6 @@ def _named(text: str, example: str) -> tuple[str, list[float]]:
     if not name.strip() or len(numbers) != example.count(",") + 1:
         raise click.BadParameter(f"{text!r} is not like {example}.")
     return name.strip(), numbers
-
-
-def _gates(_: object, __: object, given: tuple[str, ...]) -> Gates:
-    gates = tuple((name, least) for name, (least,) in (_named(text, "AP=0.7") for text in given))
-    if any(not 0 <= least <= 1 or math.isnan(least) for _, least in gates):
-        raise click.BadParameter(
-            "a gate takes a share from 0 to 1, so write AP=0.7 for 70 points. Errors in pixels "
-            "have no gate."
-        )
-    return gates
 
 
 _KINDS: dict[str, dict[str, Any]] = {
@@ -108,15 +92,6 @@ def first_and_rest(paths: Sequence[str]) -> tuple[str, str | None]:
     return paths[0], paths[1] if len(paths) > 1 else None
 
 
-fail_under = click.option(
-    "--fail-under",
-    multiple=True,
-    metavar="METRIC=VALUE",
-    callback=_gates,
-    help="Exit with 1 if the metric is lower, or undefined. Repeatable.",
-)
-
-
 slices = click.option(
     "--slice",
     "slices",
@@ -143,32 +118,3 @@ def resampling(command: Command) -> Command:
     for option in reversed(options):
         command = option(command)
     return command
-
-
-def gate_values(gates: Gates, metrics: Metrics) -> list[tuple[str, float | None, float]]:
-    names: Mapping[str, str] = {name.lower(): name for name in metrics}
-    for name, _ in gates:
-        if name.lower() not in names:
-            raise click.BadParameter(
-                f"{name!r} is not one of {', '.join(metrics)}.", param_hint="--fail-under"
-            )
-    in_pixels = {
-        m.name.lower() for p in PROTOCOLS.values() for m in p.metrics if m.kind == "pixels"
-    }
-    if lower_is_better := [name for name, _ in gates if name.lower() in in_pixels]:
-        raise click.BadParameter(
-            f"{lower_is_better[0]} is an error in pixels, where lower is better.",
-            param_hint="--fail-under",
-        )
-    return [(names[name.lower()], metrics[names[name.lower()]], least) for name, least in gates]
-
-
-def enforce(gates: list[tuple[str, float | None, float]]) -> None:
-    failed = [
-        (name, value, least) for name, value, least in gates if value is None or value < least
-    ]
-    for name, value, least in failed:
-        found = "undefined" if value is None else number(value, ".6f")
-        say(f"failed: {name} is {found}, and must be at least {least:g}.", err=True)
-    if failed:
-        raise click.exceptions.Exit(GATE_FAILED)

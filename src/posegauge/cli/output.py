@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,9 +15,11 @@ from posegauge.analyses.result import PICTURES, Result
 from posegauge.cli.progress import end_progress
 from posegauge.io.destination import guard_output
 from posegauge.model.problems import Problem
+from posegauge.model.warnings import is_grave
 from posegauge.output.terminal import render_text
 
 GATE_FAILED = 1
+_MOST_WARNINGS = 3
 
 
 def say(text: object = "", *, err: bool = False) -> None:
@@ -32,6 +34,19 @@ def print_json(document: Any) -> None:
 def print_problems(problems: Iterable[Problem]) -> None:
     for problem in problems:
         say(printable(problem), err=True)
+
+
+def print_warnings(warnings: Sequence[Problem], *, verbose: bool) -> None:
+    """Print the first few and all grave ones in full, and the codes of the rest."""
+    if verbose:
+        return print_problems(one for warning in warnings for one in warning.alike or (warning,))
+    shown = max(_MOST_WARNINGS, sum(map(is_grave, warnings)))
+    # A line about one more would save nothing.
+    shown += len(warnings) == shown + 1
+    print_problems(warnings[:shown])
+    if rest := [warning.code for warning in warnings[shown:]]:
+        say(f"--verbose shows {len(rest)} more warnings: {', '.join(rest)}.", err=True)
+    return None
 
 
 class Output(NamedTuple):
@@ -58,7 +73,7 @@ class Output(NamedTuple):
 
     def finish(self, result: Result) -> None:
         """The warnings come last, where a long result cannot push them out of sight."""
-        print_problems(result.warnings)
+        print_warnings(result.warnings, verbose=self.verbose)
         for path in self.files:
             say(f"Wrote {printable(path)}", err=True)
 

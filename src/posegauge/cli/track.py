@@ -7,6 +7,7 @@ import click
 import posegauge
 from posegauge.analyses.track.result import MOST_SWITCHES, TRACKING, TrackEvaluation
 from posegauge.cli import options
+from posegauge.cli.limits import Limits, enforce, read, takes_limits
 from posegauge.cli.output import Output, shows
 from posegauge.cli.view import VIEWING, show_in_browser, then_view, viewer_options
 
@@ -22,7 +23,7 @@ from posegauge.cli.view import VIEWING, show_in_browser, then_view, viewer_optio
     metavar="N",
     help="Switches to show. The JSON and the CSV have them all.",
 )
-@options.fail_under
+@takes_limits
 @then_view
 @viewer_options
 @options.shared(TRACKING)
@@ -30,7 +31,7 @@ def command(
     paths: tuple[str, ...],
     output: Output,
     top: int,
-    fail_under: options.Gates,
+    limits: Limits,
     view: bool,
     **settings: Any,
 ) -> None:
@@ -40,12 +41,9 @@ def command(
     """
     viewer = {name: settings.pop(name) for name in VIEWING}
     result = posegauge.evaluate_tracks(*options.first_and_rest(paths), **settings)
-    fractions = {
-        name: value for name, value in result.metrics.items() if not isinstance(value, int)
-    }
-    gates = options.gate_values(fail_under, fractions)
+    gates = read(limits, result.metrics)
     result.top = top
     output.show(result)
     if view:
         show_in_browser(result, **viewer)
-    options.enforce(gates)
+    enforce(gates)

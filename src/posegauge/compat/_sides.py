@@ -100,7 +100,7 @@ def _tell(dataset: Dataset) -> None:
     """Refuse what cannot be scored, and warn only where the reference would differ."""
     hint = " Here, sigmas come from params.kpt_oks_sigmas, or xtcocotools' sigmas argument."
     raise_errors(
-        replace(problem, message=problem.message + hint * (problem.code == "keypoint-count"))
+        replace(problem, text=problem.text + hint * (problem.code == "keypoint-count"))
         for problem in within(dataset.problems, Scope.SCORING)
     )
     for problem in declared(dataset.problems, Scope.PARITY):

@@ -246,6 +246,18 @@ def has_sigmas(dataset: Dataset) -> bool:
     return all(p.severity != "error" for p in declared(dataset.problems, Scope.SIGMAS))
 
 
+def lacks_sigmas(dataset: Dataset) -> bool:
+    """Tell whether sigmas are merely absent, and not given wrongly."""
+    errors = {p.code for p in declared(dataset.problems, Scope.SIGMAS) if p.severity == "error"}
+    return errors == {"sigmas-missing"}
+
+
+def sigma_warnings(dataset: Dataset) -> list[Problem]:
+    """Give the one warning on how to get AP, for a result that does without sigmas."""
+    missing = (problem for problem in dataset.problems if problem.code == "sigmas-missing")
+    return [replace(problem, severity="warning") for problem in missing]
+
+
 def confident_from(dataset: Dataset) -> float:
     """Give the confidence from which a point counts as confident."""
     given = dataset.settings.cutoff

@@ -49,6 +49,7 @@ def load(source: Any = None, predictions: Any = None, **options: Unpack[Options]
         sigmas: σ (not 2σ): one for all keypoints or one for each; or these per category name.
         area: "annotation", "box" (0.53 of it) or "keypoints" (their extent).
         score: "instance", "keypoint-mean", or "box-keypoint-mean" as mmpose rescores.
+        min_score: first remove each prediction that is scored lower, as a deployed model does.
         oks_nms: first remove each pose whose OKS with a better scored one is above this.
         keypoint_map: a file or dict that pairs predicted with labelled keypoint names.
         cutoff: the confidence from which a point counts as confident; 0.6 by default.

@@ -79,6 +79,9 @@ class Options(TypedDict, total=False):
             "number",
         ),
     ]
+    min_score: Annotated[
+        float | None, Option("First remove each prediction that is scored lower.", "S", "number")
+    ]
     oks_nms: Annotated[
         float | None,
         Option(
@@ -114,7 +117,7 @@ JOINING = (
     *("run", "split", "protocol", "skeleton", "sigmas", "area"),
     *("keypoint_map", "ignore_unknown_images"),
 )
-PAIRING = (*JOINING, "score", "cutoff", "oks_nms", "only_predicted_images")
+PAIRING = (*JOINING, "score", "min_score", "cutoff", "oks_nms", "only_predicted_images")
 SCORING = (*PAIRING, "max_detections", "thresholds", "area_ranges")
 
 

@@ -83,6 +83,7 @@ def landmarks_of(dataset: Dataset) -> Dataset | None:
         skeletons={},
         sigmas={},
         keypoint_map=(),
+        min_score=None,
         oks_nms=None,
         ignore_unknown_images=True,
     )

@@ -40,6 +40,7 @@ class Settings:
     threads: int
     # The confidence from which a point counts as confident, if one was given.
     cutoff: float | None = None
+    min_score: float | None = None
     oks_nms: float | None = None
     # Pairs of a predicted and a labelled keypoint's names.
     keypoint_map: tuple[tuple[str, str], ...] = ()
@@ -63,6 +64,7 @@ def resolve_options(options: Options) -> Settings:
         skeletons, skeleton_source = _skeletons(options.get("skeleton"))
         keypoint_map = _keypoint_map(options.get("keypoint_map"))
     sigmas, cutoff, nms = options.get("sigmas"), options.get("cutoff"), options.get("oks_nms")
+    least = options.get("min_score")
     by_category = sigmas if isinstance(sigmas, Mapping) else {ANY_CATEGORY: sigmas}
     return Settings(
         protocol=_protocol(options),
@@ -77,6 +79,7 @@ def resolve_options(options: Options) -> Settings:
         pred_format=options.get("pred_format"),
         threads=whole_number("threads", options.get("threads"), default_threads()),
         cutoff=None if cutoff is None else number_within("cutoff", cutoff, 0, np.inf),
+        min_score=None if least is None else number_within("min_score", least, -np.inf, np.inf),
         oks_nms=None if nms is None else number_within("oks_nms", nms, 0, 1),
         keypoint_map=keypoint_map,
         given=given,

@@ -30,6 +30,7 @@ def stated_settings(dataset: Dataset, own: Collection[str] = SCORING) -> dict[st
         **dataset.protocol.stated(),
         **{key: shared([c[key] for c in categories.values()]) for key in _PER_CATEGORY},
         "score": dataset.score_rule,
+        "min_score": dataset.settings.min_score,
         "oks_nms": dataset.settings.oks_nms,
         "only_predicted_images": dataset.settings.only_predicted_images,
         "ignore_unknown_images": dataset.settings.ignore_unknown_images,
@@ -64,6 +65,8 @@ def _departures(dataset: Dataset) -> Iterator[tuple[str, str]]:
     # A benchmark takes whatever scores a model hands in, but a tool computes its figure its way.
     if protocol.tool and dataset.score_rule != dataset.usual_score_rule:
         yield "score", "another score rule"
+    if protocol.tool and settings.min_score is not None:
+        yield "min_score", "a lowest score"
     if protocol.tool and settings.oks_nms is not None:
         yield "oks_nms", "OKS-NMS"
     if any(category.left_out for category in dataset.categories):

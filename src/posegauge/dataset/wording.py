@@ -19,9 +19,10 @@ _RANKINGS = {
 
 def ranking_note(settings: Mapping[str, Any]) -> str:
     """The end of a sentence, if the predictions were rescored or thinned out."""
-    nms = settings.get("oks_nms")
+    nms, least = settings.get("oks_nms"), settings.get("min_score")
+    cut = "" if least is None else f", with scores from {least:g} up"
     thinned = "" if nms is None else f", after OKS-NMS at {nms:g}"
-    return _RANKINGS.get(settings.get("score", ""), "") + thinned
+    return _RANKINGS.get(settings.get("score", ""), "") + cut + thinned
 
 
 def departure_note(settings: Mapping[str, Any]) -> str:

@@ -21,6 +21,7 @@ from posegauge.model.problems import InputError, refusal
 
 _BLOCK = 2**20
 _HEAD = 2**16
+_LINE_END = re.compile(r"\r\n|\r|\n")
 _UNFINISHED_TOKEN = re.compile(r"[\w.+\\-]*\s*")
 
 
@@ -108,13 +109,19 @@ class Source:
         return str(text)
 
     def lines(self) -> list[str]:
-        return re.split(r"\r\n|\r|\n", self.text())
+        return _LINE_END.split(self.text())
 
     def json(self, *, lines: bool = False) -> Any:
         """The document; with ``lines``, or if named .jsonl, the list of its lines' documents."""
         if not (lines or self.in_lines):
             return self._parsed(self.content, 0)
-        return [self._parsed(line, n) for n, line in enumerate(self.lines()) if line.strip()]
+        # JSON has a rule of its own for the encoding, so there is nothing to guess.
+        try:
+            text = self.content.decode(json.detect_encoding(self.content), "surrogatepass")
+        except UnicodeDecodeError as error:
+            raise self._not_unicode(error) from None
+        numbered = enumerate(_LINE_END.split(text))
+        return [self._parsed(line, n) for n, line in numbered if line.strip()]
 
     def refusal(self, code: str, message: str) -> InputError:
         return refusal(code, f"{self.name}: {message}")
@@ -157,17 +164,20 @@ class Source:
                 "json-invalid", f"not valid JSON at {place}. {_explained(error)}"
             ) from None
         except UnicodeDecodeError as error:
-            raise self.refusal(
-                "json-invalid",
-                f"not valid JSON: byte {error.start} is not {error.encoding} text. Save the file "
-                "with the UTF-8 encoding; if it is compressed, unpack it or name it .gz.",
-            ) from None
+            raise self._not_unicode(error) from None
         except RecursionError:
             raise self.refusal(
                 "limit-nesting", "the JSON is nested past the limit of depth. Is it the right file?"
             ) from None
         except ValueError:
             raise self.refusal("json-invalid", "a number has thousands of digits.") from None
+
+    def _not_unicode(self, error: UnicodeDecodeError) -> InputError:
+        return self.refusal(
+            "json-invalid",
+            f"not valid JSON: byte {error.start} is not {error.encoding} text. Save the file "
+            "with the UTF-8 encoding; if it is compressed, unpack it or name it .gz.",
+        )
 
 
 def _explained(error: json.JSONDecodeError) -> str:

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 from enum import Flag, auto
 from typing import Any, Literal
 
+from posegauge.model.keywords import for_the_reader
+
 Severity = Literal["error", "warning"]
 
 
@@ -28,8 +30,10 @@ class Scope(Flag):
     LABELS = auto()
     # Where pycocotools' answer is expected, and it would give another or fail.
     PARITY = auto()
+    # Where the points are taken for pixels of an image, which 3D points are not.
+    PIXELS = auto()
 
-    SCORING = AREAS | SIGMAS | SCORES | MATCHING
+    SCORING = AREAS | SIGMAS | SCORES | MATCHING | PIXELS
     ALL = SCORING | COMPLETENESS | LABELS | PARITY
 
 
@@ -50,20 +54,35 @@ class Problem:
     """
 
     code: str
-    message: str
+    # The message as the command prints it, with flags.
+    text: str
     severity: Severity = "warning"
     count: int = 1
     examples: tuple[str, ...] = ()
     _scope: Scope = field(default=Scope.STRUCTURE, repr=False, compare=False)
+    # Others of its code, which a result lists as one with it.
+    alike: tuple[Problem, ...] = field(default=(), repr=False)
+
+    @property
+    def message(self) -> str:
+        return for_the_reader(self.text)
+
+    def __repr__(self) -> str:
+        return f"<{self}>"
 
     def __str__(self) -> str:
         return f"{self.severity} [{self.code}]: {self.message}"
 
     def to_dict(self) -> dict[str, Any]:
-        """The problem as it stands in a JSON document."""
-
-        stated = {name: getattr(self, name) for name in ("code", "message", "severity", "count")}
-        return {**stated, "examples": list(self.examples)}
+        """Give the problem as it stands in a JSON document."""
+        return {
+            "code": self.code,
+            "message": self.text,
+            "severity": self.severity,
+            "count": self.count,
+            "examples": list(self.examples),
+            **({"alike": [other.text for other in self.alike]} if self.alike else {}),
+        }
 
 
 class InputError(ValueError):

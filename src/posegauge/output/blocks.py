@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 from posegauge.model.problems import Problem
@@ -137,6 +137,24 @@ def laid_out(blocks: Iterable[Block], *, details: bool = True) -> list[Block]:
         elif not isinstance(block, Text) or block.text:
             flat.append(block)
     return flat
+
+
+def reworded(blocks: Iterable[Block], reword: Callable[[str], str]) -> list[Block]:
+    """Pass every sentence through ``reword``. Names and figures in tables stay as they are."""
+
+    def changed(block: Block) -> Block:
+        match block:
+            case Text(text):
+                return Text(reword(text))
+            case Lines(kind, lines):
+                return Lines(kind, [reword(line) for line in lines if line])
+            case Table():
+                return replace(block, note=reword(block.note))
+            case Details(inner):
+                return Details(reworded(inner, reword))
+        return block
+
+    return [changed(block) for block in blocks]
 
 
 def warning_lines(warnings: Iterable[Problem]) -> Lines:

@@ -44,7 +44,7 @@ _IN_PIXELS = Problem(
 )
 _AP_BORROWED = replace(
     _IN_PIXELS,
-    message="The skeleton has no sigmas, which say how precisely each keypoint can be labelled, so "
+    text="The skeleton has no sigmas, which say how precisely each keypoint can be labelled, so "
     "the report gives errors in pixels. The AP further down borrows the tool's default sigmas. "
     f"For AP with your own, and its diagnosis: {SIGMA_REMEDY}",
 )

@@ -18,6 +18,7 @@ from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.preparation import with_predictions
 from posegauge.io.formats import coco
 from posegauge.io.source import Source
+from posegauge.model.keywords import on_the_command_line
 from posegauge.model.problems import InputError
 from posegauge.server.config import MEGABYTE, Config
 from posegauge.server.remedies import rejection
@@ -69,7 +70,8 @@ def main() -> None:
     (truth, config), file_name = pickle.load(sys.stdin.buffer), pickle.load(sys.stdin.buffer)
     _limit(config)
     try:
-        result = outcome(truth, Path(sys.argv[1]), file_name, config)
+        with on_the_command_line():
+            result = outcome(truth, Path(sys.argv[1]), file_name, config)
     except MemoryError:
         result = {
             "error": f"Scoring needed more than the memory limit of {config.memory_limit_mb:g} MB. "

@@ -83,7 +83,7 @@ def _of_models(
     datasets: Sequence[Dataset], image_dir: PathLike | None, tracks: TrackEvaluation | None = None
 ) -> Contents:
     for dataset in datasets:
-        dataset.checked(Scope.STRUCTURE)
+        dataset.checked(Scope.PIXELS)
     by_letter = dict(zip("ab", datasets, strict=False))
     predicted = {key: d.predictions for key, d in by_letter.items() if d.predictions is not None}
     truth = datasets[0].truth

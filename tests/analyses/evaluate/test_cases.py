@@ -19,7 +19,8 @@ def test_case(case):
         said = done.stderr
     else:
         document = json.loads(done.stdout)
-        assert list(document["metrics"].values()) == exactly(expected["stats"])
+        figures = [value for name, value in document["metrics"].items() if name[0] == "A"]
+        assert figures == exactly(expected.get("stats", [None] * 10))
         assert bool(document["warnings"]) == (expected["outcome"] == "scores+warning")
         said = " ".join(warning["message"] for warning in document["warnings"])
     assert any(

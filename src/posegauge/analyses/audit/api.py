@@ -58,7 +58,11 @@ def audit(gt: Any, *predictions: Any, **options: Unpack[Options]) -> Audit:
     """
     labels, scored, listed = _datasets(gt, predictions, options)
     models = [model if model.truth.in_split is None else without_split(model) for model in scored]
-    warnings = [w for d in (labels, *models) for w in d.checked(Scope.LABELS | Scope.COMPLETENESS)]
+    warnings = [
+        w
+        for d in (labels, *models)
+        for w in d.checked(Scope.LABELS | Scope.COMPLETENESS | Scope.PIXELS)
+    ]
     notes: list[str] = []
     findings = [
         finding

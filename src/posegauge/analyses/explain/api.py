@@ -53,7 +53,7 @@ def explain(gt: Any, predictions: Any = None, **options: Unpack[Options]) -> Exp
     # What is joined already keeps the thresholds and the cap that were chosen for it.
     others: Options = {**options, "protocol": None} if datasets_in(gt) else options
     dataset = load_model(gt, predictions, others)
-    dataset.checked(Scope.STRUCTURE)
+    dataset.checked(Scope.PIXELS)
     tool = _tool(dataset, name)
     if tool.name != dataset.protocol.name:
         end = Evaluation(with_protocol(dataset, tool))

@@ -216,7 +216,7 @@ def _shard_warnings(shards: Sequence[Shard]) -> Iterator[Problem]:
             by_code.setdefault(problem.code, []).append(problem)
     for same in by_code.values():
         more = f" The same holds in {len(same) - 1:,} more of the shards." if len(same) > 1 else ""
-        yield replace(same[0], message=same[0].message + more, count=sum(p.count for p in same))
+        yield replace(same[0], text=same[0].text + more, count=sum(p.count for p in same))
 
 
 def _whole_warnings(

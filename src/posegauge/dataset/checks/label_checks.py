@@ -63,6 +63,8 @@ RULES: list[Rule] = []
 
 
 def run(dataset: Dataset) -> list[Problem]:
+    if dataset.dimensions == 3:
+        return []
     problems = []
     categories = [category for category in dataset.categories if len(category.truths)]
     pooled = _pooled(categories)

@@ -98,7 +98,8 @@ def _three_dimensional(dataset: Dataset) -> str | None:
     Scope.STRUCTURE,
     "error",
     "a coordinate that is infinite or not a number",
-    "Write finite pixel coordinates, or null for a point that was not found.",
+    "Write finite coordinates, or null for a point that was not found.",
+    in_3d=True,
 )
 def _infinite(category: JoinedCategory, _: Dataset) -> Any:
     infinite = np.isinf(category.pose_extents.bounds)
@@ -293,14 +294,14 @@ def _tied(dataset: Dataset) -> str | None:
     )
 
 
-@_checks.file("predictions-empty", Scope.COMPLETENESS)
+@_checks.file("predictions-empty", Scope.COMPLETENESS, in_3d=True)
 def _empty(dataset: Dataset) -> str | None:
     if len(_predictions(dataset)):
         return None
     return "no predictions at all, so AP is 0. Check the model's score threshold."
 
 
-@_checks.file("images-without-predictions", Scope.COMPLETENESS)
+@_checks.file("images-without-predictions", Scope.COMPLETENESS, in_3d=True)
 def _few_images(dataset: Dataset) -> str | None:
     predictions = _predictions(dataset)
     skipped = dataset.protocol.skips_unlisted_frames and predictions.format.lists_seen_frames

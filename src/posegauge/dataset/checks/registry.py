@@ -20,16 +20,25 @@ FileTest = Callable[[Dataset], str | None]
 
 
 class Checks:
+    """Most checks know only pixels. Those that hold for 3D points too say so with ``in_3d``."""
+
     def __init__(
         self,
         side: Callable[[Dataset], GroundTruth | Predictions],
         rows: Callable[[JoinedCategory], Ints],
     ) -> None:
         self._side, self._rows = side, rows
-        self._checks: list[Callable[[Dataset], list[Problem]]] = []
+        self._checks: list[tuple[Callable[[Dataset], list[Problem]], bool]] = []
 
     def records(
-        self, code: str, scope: Scope, severity: Severity, what: str, remedy: str
+        self,
+        code: str,
+        scope: Scope,
+        severity: Severity,
+        what: str,
+        remedy: str,
+        *,
+        in_3d: bool = False,
     ) -> Callable[[RecordTest], None]:
         fault = Fault(code, severity, what, remedy)
 
@@ -41,12 +50,12 @@ class Checks:
                     return []
                 return scoped(fault.at(self._side(dataset), np.sort(np.concatenate(rows))), scope)
 
-            self._checks.append(check)
+            self._checks.append((check, in_3d))
 
         return register
 
     def file(
-        self, code: str, scope: Scope, severity: Severity = "warning"
+        self, code: str, scope: Scope, severity: Severity = "warning", *, in_3d: bool = False
     ) -> Callable[[FileTest], None]:
         def register(test: FileTest) -> None:
             def check(dataset: Dataset) -> list[Problem]:
@@ -54,14 +63,15 @@ class Checks:
                 problems = [] if found is None else [Problem(code, f"{source}: {found}", severity)]
                 return scoped(problems, scope)
 
-            self._checks.append(check)
+            self._checks.append((check, in_3d))
 
         return register
 
     def run(self, dataset: Dataset) -> list[Problem]:
         # The values under test may be infinite or NaN.
         with np.errstate(all="ignore"):
-            return [problem for check in self._checks for problem in check(dataset)]
+            checks = (check for check, in_3d in self._checks if in_3d or dataset.dimensions == 2)
+            return [problem for check in checks for problem in check(dataset)]
 
 
 def in_overfull_image(images: Ints, most: int) -> Any:

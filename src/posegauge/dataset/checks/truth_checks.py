@@ -33,7 +33,7 @@ def _looks_like_crowdpose(dataset: Dataset) -> bool:
     )
 
 
-@_checks.file("no-annotations", Scope.COMPLETENESS, "error")
+@_checks.file("no-annotations", Scope.COMPLETENESS, "error", in_3d=True)
 def _nothing_labelled(dataset: Dataset) -> str | None:
     refused = sum(len(s.truths) for s in dataset.categories) < len(dataset.truth)
     if any(s.truth_extents.counts.any() for s in dataset.categories) or (
@@ -50,7 +50,7 @@ def _nothing_labelled(dataset: Dataset) -> str | None:
 def _depth_for_flags(dataset: Dataset) -> str | None:
     """Flags have few values, and confidences in their place lie from 0 to about 1."""
     values = dataset.truth.keypoints.values[:_SAMPLED_VALUES]
-    if dataset.dimensions == 3 or dataset.truth.recast or len(values) % 3:
+    if dataset.truth.recast or len(values) % 3:
         return None
     points = values.reshape(-1, 3)
     points = points[np.isfinite(points).all(axis=1)]
@@ -65,11 +65,14 @@ def _depth_for_flags(dataset: Dataset) -> str | None:
     )
 
 
-@_checks.file("points-3d", Scope.STRUCTURE, "error")
+@_checks.file("points-3d", Scope.SCORING & ~Scope.SCORES, "error", in_3d=True)
 def _three_dimensional(dataset: Dataset) -> str | None:
     if dataset.dimensions == 2:
         return None
-    return "its points are 3D, and this analysis is of pixels. Give one camera's 2D points."
+    return (
+        "its points are 3D, and this analysis needs OKS or an image, which only 2D points have. "
+        "'posegauge distances' and 'posegauge angles' score 3D points."
+    )
 
 
 @_checks.file("sigmas-missing", Scope.SIGMAS, "error")
@@ -83,9 +86,9 @@ def _sigmas_missing(dataset: Dataset) -> str | None:
     if (protocol := PROTOCOLS[dataset.truth.format.protocol or "coco"]).tool:
         by_tool = f" --protocol {protocol.name} takes the sigmas that {protocol.tool.title} uses."
     return (
-        f"no sigmas for the {len(lacking[0].skeleton.keypoints)} keypoints of category "
-        f"{listed(s.name for s in lacking)}. {SIGMA_REMEDY} Pixel errors need none: use "
-        f"'posegauge distances'.{by_tool}"
+        f"AP and OKS need sigmas, which say how precisely each keypoint can be labelled, and there "
+        f"are none for the {len(lacking[0].skeleton.keypoints)} keypoints of category "
+        f"{listed(s.name for s in lacking)}. {SIGMA_REMEDY}{by_tool} Errors in pixels need none."
     )
 
 
@@ -113,6 +116,7 @@ def _sigmas_large(dataset: Dataset) -> str | None:
     "error",
     "a labelled keypoint whose x, y or flag is missing or not a finite number",
     "Write x, y and a flag of 1 or 2 for a labelled point, and the flag 0 for any other.",
+    in_3d=True,
 )
 def _label_not_finite(category: JoinedCategory, _: Dataset) -> Any:
     points = category.truths.points
@@ -148,6 +152,7 @@ def _field_invalid(category: JoinedCategory, dataset: Dataset) -> Any:
     "error",
     f"more than the limit of {MAX_INSTANCES_PER_IMAGE:,} instances of a category in one image",
     "Check that the records have the right image_id.",
+    in_3d=True,
 )
 def _too_many(category: JoinedCategory, _: Dataset) -> Any:
     return in_overfull_image(category.truths.images, MAX_INSTANCES_PER_IMAGE)

@@ -12,7 +12,7 @@ from posegauge._utils.text import listed
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.dataset.joining.keypoints import KeypointJoin, in_unknown_order, join_keypoints
 from posegauge.dataset.shaping.poses import predicted_points, shape_poses
-from posegauge.dataset.shaping.suppression import survivors
+from posegauge.dataset.shaping.suppression import suppression_areas, survivors
 from posegauge.dataset.shaping.truths import shape_truths
 from posegauge.engine.similarity import extents
 from posegauge.model.ids import find_ids
@@ -56,12 +56,26 @@ def with_poses(
     )
     if predictions.depths is not None:
         poses = replace(poses, depths=predictions.depths.block(rows, join.total)[:, order])
+    if settings.min_score is not None:
+        if np.isnan(poses.scores).any():
+            raise refusal(
+                "score-missing",
+                f"{predictions.source}: --min-score needs a score for every prediction. Add it, or "
+                "use the mean keypoint confidence with --score keypoint-mean.",
+            )
+        kept = poses.scores >= settings.min_score
+        poses, spans = poses.take(kept), spans.take(kept)
     sigmas = category.skeleton.sigmas
     # A category without truths is not scored, unless there are none at all, as in convert.
     if settings.oks_nms is not None and (sigmas or len(category.truths) or not len(dataset.truth)):
         if not sigmas:
             raise refusal("sigmas-missing", "--oks-nms needs sigmas. Give --skeleton or --sigmas.")
-        kept = survivors(poses, np.array(sigmas), settings.oks_nms)
+        kept = survivors(
+            poses,
+            suppression_areas(predictions, poses, spans, sizes),
+            np.array(sigmas),
+            settings.oks_nms,
+        )
         poses, spans = poses.take(kept), spans.take(kept)
     return replace(category, poses=poses, pose_extents=spans)
 

@@ -6,11 +6,24 @@ import numpy as np
 
 from posegauge._utils.arrays import Flags, Floats
 from posegauge.engine.ordering import by_image, rank
-from posegauge.engine.similarity import similarities
+from posegauge.engine.similarity import Extents, similarities
+from posegauge.model.inputs import Predictions
 from posegauge.model.poses import Poses
 
+# mmpose's top-down crop is the box with this margin, widened to the shape of the model's input.
+_PADDING, _WIDTH_OVER_HEIGHT = 1.25, 0.75
 
-def survivors(poses: Poses, sigmas: Floats, threshold: float) -> Flags:
+
+def suppression_areas(
+    predictions: Predictions, poses: Poses, spans: Extents, sizes: Floats | None
+) -> Floats:
+    """Give the area of the model's crop for a pose with a box, and else its points' extent."""
+    sides = predictions.boxes[poses.rows, 2:] * (1 if sizes is None else sizes[poses.images])
+    heights = _PADDING * np.maximum(sides[:, 0] / _WIDTH_OVER_HEIGHT, sides[:, 1])
+    return np.where(np.isnan(heights), spans.areas, _WIDTH_OVER_HEIGHT * heights**2)
+
+
+def survivors(poses: Poses, areas: Floats, sigmas: Floats, threshold: float) -> Flags:
     """In order of score, a kept pose removes each later one whose OKS with it is above that.
 
     Every round settles the best pose that is left in each image.
@@ -21,7 +34,7 @@ def survivors(poses: Poses, sigmas: Floats, threshold: float) -> Flags:
         leads = np.diff(poses.images[waiting], prepend=-1) != 0
         kept[waiting[leads]] = True
         best, waiting = waiting[leads][np.cumsum(leads) - 1][~leads], waiting[~leads]
-        areas = (poses.areas[best] + poses.areas[waiting]) / 2
-        oks = similarities(points[waiting] - points[best], sigmas, areas).mean(axis=1)
+        shared = (areas[best] + areas[waiting]) / 2
+        oks = similarities(points[waiting] - points[best], sigmas, shared).mean(axis=1)
         waiting = waiting[oks <= threshold]
     return kept
