@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -262,3 +262,15 @@ def confident_from(dataset: Dataset) -> float:
     """Give the confidence from which a point counts as confident."""
     given = dataset.settings.cutoff
     return (dataset.protocol.cutoff or USUAL_CUTOFF) if given is None else given
+
+
+def keypoint_cutoffs(dataset: Dataset, keypoints: Iterable[str]) -> Floats:
+    """Give the confidence from which each of these keypoints counts as confident."""
+    own, usual = dataset.settings.cutoffs, confident_from(dataset)
+    return np.array([own.get(name, usual) for name in keypoints], np.float64)
+
+
+def stated_cutoff(dataset: Dataset) -> dict[str, Any]:
+    """Give the cut-off for a result's settings, with those of single keypoints if there are any."""
+    own = dataset.settings.cutoffs
+    return {"cutoff": confident_from(dataset)} | ({"cutoffs": dict(own)} if own else {})

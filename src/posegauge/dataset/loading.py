@@ -52,7 +52,8 @@ def load(source: Any = None, predictions: Any = None, **options: Unpack[Options]
         min_score: first remove each prediction that is scored lower, as a deployed model does.
         oks_nms: first remove each pose whose OKS with a better scored one is above this.
         keypoint_map: a file or dict that pairs predicted with labelled keypoint names.
-        cutoff: the confidence from which a point counts as confident; 0.6 by default.
+        cutoff: the confidence from which a point counts as confident, or one per keypoint name;
+            0.6 by default.
         max_detections: the cap on predictions per image and category; 20 by default.
         thresholds: OKS thresholds; 0.5 to 0.95 in steps of 0.05 by default.
         area_ranges: name -> (low, high) in square pixels, in place of medium and large.

@@ -71,7 +71,7 @@ class Options(TypedDict, total=False):
         ),
     ]
     cutoff: Annotated[
-        float | None,
+        float | Mapping[str, float] | None,
         Option(
             "The confidence from which a point counts as confident.  [default: the project's, "
             "else 0.6]",

@@ -95,6 +95,8 @@ def landmarks_of(dataset: Dataset) -> Dataset | None:
 
 def prepare_truth(gt: Any, settings: Settings, threads: int | None = None) -> Dataset:
     truth = read_ground_truth(gt, settings.gt_format, threads or settings.threads)
+    if truth.tool_rules and settings.protocol.name == truth.format.protocol:
+        settings = replace(settings, protocol=replace(settings.protocol, **truth.tool_rules))
     protocol = settings.protocol
     images, problems = truth_images(truth)
     problems += truth.warnings
@@ -226,7 +228,7 @@ def _rows_by(kind_of_row: Ints, images: Ints, count: int) -> list[Ints]:
 
 def narrowed(dataset: Dataset, seen: Flags) -> Dataset:
     """The dataset cut to the images that were seen, if the settings ask for that."""
-    if not dataset.settings.only_predicted_images:
+    if not dataset.settings.only_predicted_images or seen[dataset.included].all():
         return dataset
     return replace(
         dataset.within(seen & dataset.included),

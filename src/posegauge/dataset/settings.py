@@ -40,6 +40,8 @@ class Settings:
     threads: int
     # The confidence from which a point counts as confident, if one was given.
     cutoff: float | None = None
+    # The same by keypoint name, for those that have their own.
+    cutoffs: Mapping[str, float] = field(default_factory=dict)
     min_score: float | None = None
     oks_nms: float | None = None
     # Pairs of a predicted and a labelled keypoint's names.
@@ -64,6 +66,7 @@ def resolve_options(options: Options) -> Settings:
         skeletons, skeleton_source = _skeletons(options.get("skeleton"))
         keypoint_map = _keypoint_map(options.get("keypoint_map"))
     sigmas, cutoff, nms = options.get("sigmas"), options.get("cutoff"), options.get("oks_nms")
+    cutoffs, cutoff = (cutoff, None) if isinstance(cutoff, Mapping) else ({}, cutoff)
     least = options.get("min_score")
     by_category = sigmas if isinstance(sigmas, Mapping) else {ANY_CATEGORY: sigmas}
     return Settings(
@@ -79,6 +82,7 @@ def resolve_options(options: Options) -> Settings:
         pred_format=options.get("pred_format"),
         threads=whole_number("threads", options.get("threads"), default_threads()),
         cutoff=None if cutoff is None else number_within("cutoff", cutoff, 0, np.inf),
+        cutoffs={str(k): number_within("cutoff", v, 0, np.inf) for k, v in cutoffs.items()},
         min_score=None if least is None else number_within("min_score", least, -np.inf, np.inf),
         oks_nms=None if nms is None else number_within("oks_nms", nms, 0, 1),
         keypoint_map=keypoint_map,

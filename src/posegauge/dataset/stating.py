@@ -59,7 +59,7 @@ def _departures(dataset: Dataset) -> Iterator[tuple[str, str]]:
     scored = [c for c in dataset.categories if len(c.truths) and c.skeleton.sigmas]
     if any(_has_other_sigmas(category, dataset) for category in scored):
         yield "sigmas", "other sigmas"
-    usual_area = usual.area or dataset.truth.area_rule or "annotation"
+    usual_area = protocol.area or dataset.truth.area_rule or "annotation"
     if any(c.area_chosen and c.area_rule != usual_area for c in scored):
         yield "area", "another area rule"
     # A benchmark takes whatever scores a model hands in, but a tool computes its figure its way.

@@ -43,7 +43,10 @@ def settings_lines(settings: Mapping[str, Any]) -> list[str]:
     ranked = ranking_note(settings)
     changed = " (changed)" if settings["departures"] else ""
     lines = [f"Protocol: {settings['protocol']}{changed}{release}{capped}{ranked}."]
-    if "reproduces" in settings and settings.get("cutoff") is not None:
+    if own := settings.get("cutoffs"):
+        each = ", ".join(f"{name} {cutoff:g}" for name, cutoff in own.items())
+        lines.append(f"A point is confident from its keypoint's own cut-off: {each}.")
+    elif "reproduces" in settings and settings.get("cutoff") is not None:
         lines.append(f"A point is confident from {settings['cutoff']:g} (--cutoff).")
     lines += filter(None, [departure_note(settings)])
     groups: dict[tuple[Any, ...], list[str]] = {}

@@ -60,6 +60,9 @@ def configs_in(path: PathLike) -> list[Config]:
     folders = {folder for pattern in _MODEL_FOLDERS for folder in root.glob(pattern)}
     found = filter(None, (find_config(folder) for folder in sorted(folders) if folder.is_dir()))
     models = [c for c in dict.fromkeys(found) if c.tool != "DeepLabCut" and c != given]
+    if not given and os.path.isfile(labels := Path(os.path.abspath(root)) / "CollectedData.csv"):
+        # Before any training, only its labels mark Lightning Pose's data folder.
+        given = Config("Lightning Pose", labels)
     return models or ([given] if given else [])
 
 

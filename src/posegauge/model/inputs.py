@@ -119,6 +119,8 @@ class GroundTruth(Instances):
     in_split: Flags | None = None
     # There are no labels: this only lists the images and categories of some predictions.
     stands_in: bool = False
+    # The fields of its tool's protocol that the project's own settings change.
+    tool_rules: Mapping[str, Any] = field(default_factory=dict)
 
     @staticmethod
     def from_arrays(

@@ -9,7 +9,7 @@ import numpy as np
 
 from posegauge._utils.arrays import Flags, Floats, Ints, Value, ratio, run_offsets
 from posegauge.analyses.evaluate.tool_pairs import ToolMatches, landmark_pairs
-from posegauge.dataset.dataset import Dataset, JoinedCategory, confident_from
+from posegauge.dataset.dataset import Dataset, JoinedCategory, keypoint_cutoffs
 from posegauge.engine.similarity import extents
 
 _PERCENTILES = {"distance_p50": 50, "distance_p90": 90, "distance_p95": 95}
@@ -101,13 +101,18 @@ def _ordered(errors: PairErrors) -> tuple[Floats, Ints]:
 def lenient_errors(dataset: Dataset, category: JoinedCategory, paired: ToolMatches) -> PairErrors:
     """DeepLabCut's figures. Points that belong to no animal are pooled with the first category."""
     landmarks = landmark_pairs(dataset) if category is dataset.categories[0] else ()
-    return PairErrors.joined([_mean_errors(dataset, pairs) for pairs in (paired, *landmarks)])
+    return PairErrors.joined(
+        [
+            _mean_errors(pairs, keypoint_cutoffs(dataset, own.skeleton.keypoints))
+            for own, pairs in ((category, paired), *landmarks)
+        ]
+    )
 
 
-def _mean_errors(dataset: Dataset, paired: ToolMatches) -> PairErrors:
+def _mean_errors(paired: ToolMatches, cutoffs: Floats) -> PairErrors:
     """DeepLabCut calls the mean distance "rmse"."""
     pixels = paired.pixels()
-    confident = paired.poses.confidences(paired.predictions) >= confident_from(dataset)
+    confident = paired.poses.confidences(paired.predictions) >= cutoffs
     measured = ~np.isnan(pixels)
     terms = {"rmse": _sums(pixels, measured), "rmse_pcutoff": _sums(pixels, measured & confident)}
     return PairErrors(paired.images, terms, np.empty((len(pixels), 0)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from posegauge._utils.text import counted, quoted
 from posegauge.analyses.evaluate.sides import bare_boxes, unlisted_frames
-from posegauge.dataset.dataset import Dataset, confident_from
+from posegauge.dataset.dataset import Dataset, stated_cutoff
 from posegauge.dataset.stating import stated_settings
 from posegauge.model.problems import Problem
 from posegauge.model.protocol import PROTOCOLS, Protocol
@@ -17,7 +17,7 @@ from posegauge.model.protocol import PROTOCOLS, Protocol
 
 def scoring_settings(dataset: Dataset) -> dict[str, Any]:
     """The stated settings, with the cut-off if a metric depends on it."""
-    cutoff = {} if dataset.protocol.cutoff is None else {"cutoff": confident_from(dataset)}
+    cutoff = {} if dataset.protocol.cutoff is None else stated_cutoff(dataset)
     return stated_settings(dataset) | cutoff
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints
 from posegauge.analyses.evaluate.sides import admitted, build_scenes
-from posegauge.dataset.dataset import Dataset
+from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.dataset.preparation import landmarks_of
 from posegauge.dataset.shaping.parts import scored_part
 from posegauge.engine.matching import ABOVE_ZERO, partners_at
@@ -48,14 +48,15 @@ class ToolMatches(NamedTuple):
         return pair_distances(self.poses, self.predictions, self.truths, self.partners)
 
 
-def landmark_pairs(dataset: Dataset) -> Iterator[ToolMatches]:
+def landmark_pairs(dataset: Dataset) -> Iterator[tuple[JoinedCategory, ToolMatches]]:
     """DeepLabCut pairs the points that belong to no animal directly."""
     if dataset.protocol.pixel_pairs != "lenient" or (landmarks := landmarks_of(dataset)) is None:
         return
     places = find_ids(landmarks.images.ids, dataset.images.ids)
     for category in landmarks.categories:
         paired = direct_pairs(*lenient_sides(landmarks, category.truths, category.poses))
-        yield paired._replace(truths=replace(paired.truths, images=places[paired.truths.images]))
+        truths = replace(paired.truths, images=places[paired.truths.images])
+        yield category, paired._replace(truths=truths)
 
 
 def matched_pairs(scenes: Scenes, threads: int) -> ToolMatches:
