@@ -60,8 +60,8 @@ def test_a_layout_keeps_videos_tracks_and_scores(tmp_path, layout, tracked):
 def test_frames_whose_columns_are_named_after_tracks(tmp_path):
     predictions().save(str(tmp_path / "a.slp"))
     table = to_dataframe(predictions(), format="frames", instance_id="track")
-    table.to_csv(tmp_path / "a.csv", index=False)
-    assert contents(tmp_path / "a.csv") == contents(tmp_path / "a.slp")
+    table.to_csv(tmp_path / "cage.csv", index=False)
+    assert contents(tmp_path / "cage.csv") == contents(tmp_path / "a.slp")
 
 
 @pytest.mark.usefixtures("either_reader")

@@ -22,7 +22,8 @@ _HEADER_WORD = r"(?i)frame[_ ]idx"
 _FIRST_LINE = re.compile(rb"[^\r\n]*\r?\n")
 _LONGEST_HEADER = 2**22
 _TEXT_TITLE = re.compile(r"(inst\d+\.)?track|node|video(_path|_idx)?")
-_NUMBER_TITLE = re.compile(r"frame_idx|(.*[._])?score|(.*\.)?[xy]")
+_POINT_NUMBERS = r"frame_idx|(track_|instance_)?score|x|y"
+_INSTANCE_NUMBERS = r"frame_idx|(.*\.)?(track_)?score|.*\.[xy]"
 _SUMS = {"total", "sum", "mean", "average"}
 
 Texts = NDArray[Any]
@@ -139,7 +140,8 @@ def _text_places(keys: list[str]) -> list[int]:
 
 def _number_places(keys: list[str]) -> list[int]:
     """List the columns with numbers, the frame's first."""
-    places = (place for place, key in enumerate(keys) if _NUMBER_TITLE.fullmatch(key))
+    pattern = _POINT_NUMBERS if "node" in keys else _INSTANCE_NUMBERS
+    places = (place for place, key in enumerate(keys) if re.fullmatch(pattern, key))
     return sorted(places, key=lambda place: keys[place] != "frame_idx")
 
 
