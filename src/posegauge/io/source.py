@@ -13,14 +13,20 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from posegauge._utils.files import PathLike
 from posegauge.model.limits import MAX_UNPACKED_BYTES
 from posegauge.model.problems import InputError, refusal
 
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
+
 _BLOCK = 2**20
 _HEAD = 2**16
+# Unicode, and Windows' usual code pages. A few names among digits cannot tell more of them apart.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb2312", "cp949"]
+_ANY_TEXT = 10.0
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _UNFINISHED_TOKEN = re.compile(r"[\w.+\\-]*\s*")
 
@@ -104,9 +110,10 @@ class Source:
     def text(self) -> str:
         from charset_normalizer import from_bytes
 
-        if (text := from_bytes(self.content).best()) is None:
-            raise self.refusal("file-unreadable", "this is not a text file. Is it the right one?")
-        return str(text)
+        readings = from_bytes(self.content, cp_isolation=_ENCODINGS, threshold=_ANY_TEXT)
+        if not readings:
+            raise self.refusal("file-unreadable", "this is no text in UTF-8. Is it the right file?")
+        return str(min(readings, key=_unlikeliness))
 
     def lines(self) -> list[str]:
         return _LINE_END.split(self.text())
@@ -178,6 +185,12 @@ class Source:
             f"not valid JSON: byte {error.start} is not {error.encoding} text. Save the file "
             "with the UTF-8 encoding; if it is compressed, unpack it or name it .gz.",
         )
+
+
+def _unlikeliness(reading: CharsetMatch) -> tuple[bool, float, int]:
+    """Other text is almost never valid UTF-8 by chance, however odd its signs look."""
+    place = min(map(_ENCODINGS.index, reading.could_be_from_charset))
+    return place > 0, round(reading.chaos, 2), place
 
 
 def _explained(error: json.JSONDecodeError) -> str:

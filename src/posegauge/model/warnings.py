@@ -50,8 +50,9 @@ def is_grave(warning: Problem) -> bool:
 
 def of_run(warnings: Iterable[Problem], run: str) -> list[Problem]:
     """Make each warning name the run or model that it is about."""
+    name = quoted(run)
     singles = (single for warning in warnings for single in warning.alike or (warning,))
-    return [w if run in w.text else replace(w, text=f"{quoted(run)}: {w.text}") for w in singles]
+    return [w if name in w.text else replace(w, text=f"{name}: {w.text}") for w in singles]
 
 
 def _rank(code: str) -> int:
