@@ -1,4 +1,4 @@
-"""Parts of a dataset, by a field of its images or its annotations."""
+"""Parts of a dataset: slices by a field of its images or annotations, and independent units."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from posegauge._utils.arrays import Flags, Floats, Ints
 from posegauge._utils.ragged import Ragged, as_number
 from posegauge._utils.text import listed, quoted
 from posegauge.dataset.dataset import Dataset
+from posegauge.engine.chance import Units
 from posegauge.model.arguments import invalid
 from posegauge.model.ids import as_id, id_order
 from posegauge.model.names import fold
@@ -65,6 +66,33 @@ def image_values(dataset: Dataset, name: str) -> list[Any]:
         paths = ((path or "").replace("\\", "/") for path in dataset.images.file_names())
         return [path.rpartition("/")[0] or None for path in paths]
     return values
+
+
+def find_units(dataset: Dataset, group_by: str | None = None, noun: str | None = None) -> Units:
+    """Group the scored images into independent units: by their videos, unless a field is given.
+
+    The field "image" takes each image alone. ``noun`` is what a video is called.
+    """
+    included, labelled = dataset.included, dataset.annotated()
+    if group_by is None:
+        noun = noun or ("video" if dataset.dimensions == 2 else "trial")
+        return Units.of_frames(dataset.frames, included, labelled, noun)
+    if fold(group_by) in ("image", "images"):
+        return Units.single(included, labelled)
+    columns = (image_values(dataset, name) for name in _spellings(dataset, group_by))
+    values = next(filter(_filled, columns), [None] * len(included))
+    groups = np.full(len(included), -1)
+    numbers: dict[object, int] = {}
+    for image in np.flatnonzero(included).tolist():
+        if (value := values[image]) is None:
+            raise refusal(
+                "group-field-missing",
+                f"{dataset.truth.source}: image {quoted(dataset.images.id(image))} has no field "
+                f"{quoted(group_by)} to group by; it has "
+                f"{listed(dataset.images.records[image], 12)}.",
+            )
+        groups[image] = numbers.setdefault(as_id(value), len(numbers))
+    return Units.of_groups(groups, labelled, noun=group_by)
 
 
 def _by_field(dataset: Dataset, asked: str, edges: Any) -> dict[str, Slice]:

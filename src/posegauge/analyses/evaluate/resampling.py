@@ -1,13 +1,12 @@
-"""Drawing the images anew, for intervals. All models and categories share each draw."""
+"""The metrics of an evaluation as statistics, for intervals and verdicts."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats, Ints
+from posegauge._utils.arrays import Floats, Ints, defined_mean
 from posegauge._utils.progress import track
 from posegauge._utils.text import counted, listed, quoted
 from posegauge._utils.threads import in_threads
@@ -23,28 +22,22 @@ from posegauge.analyses.evaluate.pair_errors import StackedErrors
 from posegauge.analyses.evaluate.sides import unlisted_frames
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.slicing import image_values
+from posegauge.engine import chance
+from posegauge.engine.chance import Quantity, Reweighted, Statistic
 from posegauge.engine.stacking import averages, stacked_outcomes
-from posegauge.model.arguments import invalid, whole_number
 from posegauge.model.ids import as_id
 from posegauge.model.problems import Problem, refusal
 
-RESAMPLES, MOST_RESAMPLES = 1000, 100_000
+RESAMPLES = chance.RESAMPLES
 # With five, a fair coin favours the same model in all of them more often than one time in twenty.
 FEWEST_UNITS = 6
 _ENOUGH_UNITS, _ENOUGH_RESAMPLES = 50, 200
 
 
-class Resampling(NamedTuple):
-    resamples: int
-    seed: int
-    group_by: str | None
-
+class Resampling(chance.Resampling):
     @staticmethod
     def of(resamples: int, seed: int, group_by: str | None) -> Resampling:
-        resamples = whole_number("resamples", resamples, RESAMPLES)
-        if resamples > MOST_RESAMPLES:
-            raise invalid("resamples", resamples, f"at most {MOST_RESAMPLES:,}")
-        return Resampling(resamples, whole_number("seed", seed, 0, 0), group_by)
+        return Resampling(*chance.Resampling.of(resamples, seed, group_by))
 
     def warnings(self, units: int) -> Iterator[Problem]:
         """``units`` are the labelled ones."""
@@ -138,3 +131,41 @@ def resample(
 
     draws = in_threads(draw, range(resamples), dataset.settings.threads)
     return np.array(list(track(draws, "Resampling", resamples)))
+
+
+class MetricStatistics:
+    """One model's metrics, overall and by category. They all share their draws."""
+
+    def __init__(
+        self, dataset: Dataset, categories: Mapping[str, Evidence], part: str = ""
+    ) -> None:
+        self._protocol, self._categories, self._part = dataset.protocol, categories, part
+        self._images = dataset.images
+        self._metrics = {metric.name: metric for metric in dataset.protocol.metrics}
+        self._table = Reweighting(dataset, list(categories.values())).table
+        sizes = self._labels(list(categories), "AP")
+        self._source = chance.Reweighting(self._values, sizes, dataset.settings.threads)
+
+    def figure(self, name: str, category: str | None = None) -> Statistic:
+        """Give a metric of the protocol: of one category, or the mean over them."""
+        metric, names = self._metrics[name], list(self._categories)
+        row = 0 if category is None else 1 + names.index(category)
+        column = row * len(self._metrics) + list(self._metrics).index(name)
+        key = f"{self._part}/{name}" if self._part else name
+        quantity = (Quantity.error if metric.kind == "pixels" else Quantity.share)(key, key)
+        sizes = self._labels(names if category is None else [category], name)
+        return Reweighted(quantity, self._source, column, sizes)
+
+    def _labels(self, categories: Sequence[str], name: str) -> Floats:
+        """Count the labels of each image that a metric is over."""
+        metric, sizes = self._metrics[name], np.zeros(len(self._images))
+        variant = list(self._protocol.area_ranges).index(metric.area)
+        for ranked in (self._categories[category].ranked for category in categories):
+            sizes += np.bincount(ranked.truth_images, ranked.counted[variant], len(sizes))
+        if metric.subset is not None:
+            sizes *= subset_weights(self._protocol, self._images)[metric.subset]
+        return sizes
+
+    def _values(self, weights: Ints) -> Floats:
+        tables = np.array([self._table(draw) for draw in weights])
+        return np.hstack([defined_mean(tables, axis=1), tables.reshape(len(weights), -1)])

@@ -131,7 +131,7 @@ class OfSums(Statistic):
 
     columns: Sequence[Floats]
     images: Ints
-    combine: Callable[..., Floats] = lambda counts, sums: ratio(sums, counts)  # noqa: E731
+    combine: Callable[..., Floats] = lambda counts, sums: ratio(sums, counts)
 
     def replicates(self, units: Units, resampling: Resampling, *, alone: bool) -> Replicates:
         sums = [_sums_without_each(units, self.images, column) for column in self.columns]
