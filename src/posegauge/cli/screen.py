@@ -7,11 +7,12 @@ import click
 import msgspec
 
 import posegauge
-from posegauge.analyses.screen.display import MOST_FRAMES
+from posegauge._utils.text import counted, printable
+from posegauge.analyses.screen.display import MOST_ROWS
 from posegauge.analyses.screen.picking import MOST_PICKS
 from posegauge.analyses.screen.result import Screening, row_batches
 from posegauge.cli import options
-from posegauge.cli.output import Output, shows
+from posegauge.cli.output import Output, say, shows
 from posegauge.cli.progress import end_progress
 from posegauge.cli.view import VIEWING, show_in_browser, then_view, viewer_options
 
@@ -27,7 +28,7 @@ from posegauge.cli.view import VIEWING, show_in_browser, then_view, viewer_optio
     "--top",
     type=click.IntRange(0),
     metavar="N",
-    help=f"Frames to list.  [default: {MOST_FRAMES}; all in the JSON and the CSV]",
+    help=f"Frames to list.  [default: {MOST_ROWS}; all in the JSON and the CSV]",
 )
 @click.option(
     "--pick",
@@ -35,11 +36,22 @@ from posegauge.cli.view import VIEWING, show_in_browser, then_view, viewer_optio
     metavar="N",
     help="Choose N bad and unlike frames to label next, and list those.",
 )
+@click.option(
+    "--pictures",
+    metavar="DIR",
+    help="With --pick: write those frames into DIR, such as a DeepLabCut project's labeled-data.",
+)
 @then_view
 @viewer_options
 @options.shared(("cutoff", "skeleton", "pred_format", "threads"))
 def command(
-    predictions: str, output: Output, top: int | None, pick: int | None, view: bool, **settings: Any
+    predictions: str,
+    output: Output,
+    top: int | None,
+    pick: int | None,
+    pictures: str | None,
+    view: bool,
+    **settings: Any,
 ) -> None:
     """Find the frames and videos that are likely wrong, without labels.
 
@@ -49,8 +61,14 @@ def command(
     for path in output.files:
         if path.lower().endswith(".slp") and pick is None:
             raise click.UsageError(f"{path!r} is for frames to label, so it needs --pick N.")
+    if pictures is not None and pick is None:
+        raise click.UsageError("--pictures is for frames to label, so it needs --pick N.")
     result = posegauge.screen(predictions, **settings)
+    result.video_dir = viewer["image_dir"]
     result.top, result.picks = top, None if pick is None else (result.pick(pick), pick)
+    if pictures is not None and result.picks:
+        written = result.save_pictures(result.picks[0], pictures)
+        say(f"Wrote {counted(len(written), 'picture')} into {printable(pictures)}", err=True)
     if output.as_json:
         output.save(result)
         _print_json(result)

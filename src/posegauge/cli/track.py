@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import posegauge
-from posegauge.analyses.track.result import MOST_SWITCHES, TRACKING, TrackEvaluation
+from posegauge.analyses.track.result import TRACKING, TrackEvaluation
 from posegauge.cli import options
 from posegauge.cli.limits import Limits, enforce, read, takes_limits
 from posegauge.cli.output import Output, shows
@@ -18,10 +18,8 @@ from posegauge.cli.view import VIEWING, show_in_browser, then_view, viewer_optio
 @click.option(
     "--top",
     type=click.IntRange(0),
-    default=MOST_SWITCHES,
-    show_default=True,
     metavar="N",
-    help="Switches to show. The JSON and the CSV have them all.",
+    help="List the first N switches. The JSON and the CSV have them all.",
 )
 @takes_limits
 @then_view
@@ -30,7 +28,7 @@ from posegauge.cli.view import VIEWING, show_in_browser, then_view, viewer_optio
 def command(
     paths: tuple[str, ...],
     output: Output,
-    top: int,
+    top: int | None,
     limits: Limits,
     view: bool,
     **settings: Any,

@@ -7,7 +7,10 @@ import pytest
 
 import posegauge
 from benchmarks.trackeval_peer import trackeval_metrics
+from posegauge.analyses.track import pairing
+from posegauge.analyses.video.order import ordered_frames
 from posegauge.cli.sample.video import video_sample
+from posegauge.output.terminal import render_text
 from tests.support import codes, read, refusal, run, write
 
 POSE = np.array([(0, 0), (30, 10), (10, 40)])
@@ -204,12 +207,37 @@ def test_what_is_left_out_is_counted():
     gt, results = files([{HERE: 0, THERE: 1}] * 3, [{HERE: 0, THERE: 1}] * 3)
     gt["annotations"][1]["iscrowd"] = 1
     gt["images"][2]["is_labeled"] = False
-    gt["images"][0]["ignore_regions_x"] = [[1, 2, 3]]
     result = scored(gt, results)
     assert result.metrics["MOTA"] == 1
     assert list(result.counts.values())[-3:] == [1, 1, 2]
-    assert "2 predictions in frames that are not labelled" in str(result)
-    assert "ignore-regions-unused" in codes(result.warnings)
+    assert "2 predictions in frames that are not labelled" in render_text(
+        result.blocks(), verbose=True
+    )
+
+
+def test_an_ignore_region_excuses_predictions_but_spares_matches():
+    gt, results = files([{HERE: 0}] * 2, [{HERE: 0, THERE: 1, 900: 2}] * 2)
+    triangle = {"ignore_regions_x": [[0, 0, 1000]], "ignore_regions_y": [[0, 300, 0]]}
+    gt["images"][0].update(triangle)
+    counts = scored(gt, results).counts
+    assert (counts["matches"], counts["ignored_predictions"], counts["false_positives"]) == (
+        2,
+        1,
+        3,
+    )
+    del gt["images"][0]["ignore_regions_y"]
+    assert refused(gt, results).code == "structure-invalid"
+
+
+def test_only_near_pairs_are_kept_however_the_frames_are_cut(monkeypatch):
+    herd = [{200 * n: n for n in range(1, 30)}] * 6
+    whole = scored(*awkward(1)).metrics
+    monkeypatch.setattr(pairing, "_PAIRS_AT_ONCE", 50)
+    assert scored(*awkward(1)).metrics == whole
+    dataset = scored(*files(herd, herd)).dataset
+    frames, _ = ordered_frames(dataset.images, dataset.frames, np.arange(6), "gt")
+    pairs, _ = pairing.candidates_in(dataset, dataset.categories[0], frames)
+    assert pairs.truth.tolist() == pairs.prediction.tolist() == list(range(6 * 29))
 
 
 def test_no_predictions_and_videos_without_truths():

@@ -8,13 +8,18 @@ import numpy as np
 
 from posegauge._utils.arrays import ranges
 from posegauge.analyses.screen.evidence import Evidence
-from posegauge.analyses.screen.findings import NONE, SUSPECT, Check, Findings, at_instances
+from posegauge.analyses.screen.findings import (
+    EXCHANGE_SCORE,
+    NONE,
+    SUSPECT,
+    Check,
+    Findings,
+    at_instances,
+)
 from posegauge.analyses.screen.following import nearest_in_frame
 from posegauge.analyses.screen.geometry import mean_found, pieces
 from posegauge.analyses.video.identities import UNTRACKED, predecessors
 
-# Above every other score, since an exchange spoils all that follows it.
-EXCHANGE_SCORE = 10.0
 _BRIEF_EXCHANGE = 10
 _SAME_PLACE = 0.1
 _LONG_ABSENCE = 30
@@ -82,9 +87,16 @@ def _absent(evidence: Evidence) -> Findings:
     return Findings(places, single, whose, none, none, single)
 
 
-EXCHANGE = Check("exchanged", "{track} is on the animal that was {other} before", _exchanged)
+def all_frames_empty(count: int) -> Findings:
+    """Give the findings of ``ABSENCE`` for a video in which nothing was found."""
+    none, scores = np.full(count, NONE), np.full(count, _EMPTY, np.float32)
+    return Findings(np.arange(count), scores, none, none, none, scores)
+
+
+EXCHANGE = Check("exchanged", "{track} has taken the place of {other}", _exchanged)
+ABSENCE = Check("absent", "{track} was not found", _absent)
 ANIMAL_CHECKS = (
     EXCHANGE,
     Check("doubled", "{track} lies on top of {other}", _doubled),
-    Check("absent", "{track} was not found", _absent),
+    ABSENCE,
 )

@@ -12,9 +12,9 @@ from typing import Any
 from posegauge._utils.files import PathLike
 from posegauge._utils.progress import listener, track
 from posegauge._utils.text import counted, listed
+from posegauge.analyses.screen.evidence import Cutoffs
 from posegauge.analyses.screen.files import PredictionFiles
-from posegauge.analyses.screen.following import LONGEST_STRIDE
-from posegauge.analyses.screen.recording import Recording
+from posegauge.analyses.screen.recording import LONGEST_STRIDE, NOT_LISTED, Recording
 from posegauge.analyses.screen.result import ScreenedVideo, Screening
 from posegauge.analyses.screen.verdict import verdict_on
 from posegauge.dataset.dataset import USUAL_CUTOFF
@@ -39,13 +39,13 @@ def screen(
 ) -> Screening:
     """Rank the frames of videos by how likely their predictions are wrong, without labels.
 
-    Each animal is compared with itself, so no sigmas or frame rate are needed. A mistake that the
-    model makes in every frame alike cannot be seen this way.
+    Each individual is compared with itself, so no sigmas or frame rate are needed. A mistake that
+    the model makes in every frame alike cannot be seen this way.
 
     Args:
         predictions: a file of predictions for one or more videos, a folder of such files, or
             a project with analysed videos, or anything else that ``load`` takes. Where nothing else
-            numbers the frames, the image ids do. Animals without tracks are followed by their
+            numbers the frames, the image ids do. Individuals without tracks are followed by their
             places.
         cutoff: the confidence from which a point counts as confident; 0.6 by default.
         skeleton: a preset's name, a skeleton file or a ``Skeleton``, to name the keypoints of a
@@ -69,8 +69,8 @@ def screen(
     cutoff = USUAL_CUTOFF if settings.cutoff is None else settings.cutoff
     files = files_in(predictions)
     sources = PredictionFiles(files or [predictions], settings)
-    videos, warnings = _screened(sources, cutoff, settings.threads)
-    if not videos:
+    videos, warnings = _screened(sources, Cutoffs(cutoff, {}), settings.threads)
+    if all(video.verdict.summary["missing"] is None for video in videos):
         first = f" {warnings[0].message}" if files and warnings else ""
         raise refusal("no-instances", f"No file has a predicted point to screen.{first}")
     if len(files) > 1:
@@ -97,9 +97,9 @@ def _predictions_in(source: Any, settings: Settings) -> tuple[Any, Settings]:
 
 
 def _screened(
-    sources: PredictionFiles, cutoff: float, threads: int
+    sources: PredictionFiles, cutoffs: Cutoffs, threads: int
 ) -> tuple[list[ScreenedVideo], list[Problem]]:
-    videos, warnings, empty = [], [], []
+    videos, warnings = [], []
     for source in _with_progress(len(sources.paths)):
         try:
             recordings, problems = sources.read(source)
@@ -109,10 +109,9 @@ def _screened(
             warnings.append(Problem("file-skipped", f"Left out of the screening: {error}"))
             continue
         warnings += problems
-        empty += [recording.name for recording in recordings if not recording.categories]
         videos += [
             ScreenedVideo(
-                verdict_on(recording, cutoff, threads),
+                verdict_on(recording, cutoffs, threads),
                 source,
                 place,
                 footage=recording.name,
@@ -120,13 +119,9 @@ def _screened(
                 limits=_limits(recording),
             )
             for place, recording in enumerate(recordings)
-            if recording.categories
         ]
         # Or this file's poses would still be held while the next is read.
         del recordings
-    if empty:
-        message = f"No animal was found in {listed(empty)}. Check those videos and the model."
-        warnings.append(Problem("video-empty", message, count=len(empty)))
     return videos, warnings
 
 
@@ -145,6 +140,9 @@ def _with_progress(count: int) -> Iterator[int]:
 
 def _limits(recording: Recording) -> list[Problem]:
     where = f"{recording.predictions.source}: {listed([recording.name])}"
+    if not recording.categories:
+        message = f"{where} has no prediction in any frame. Check that video and the model."
+        return [Problem("video-empty", message)]
     if recording.predictions.recast:
         message = f"{where} holds labels and no predictions, so the labels were screened."
         return [Problem("labels-screened", message)]
@@ -157,9 +155,15 @@ def _limits(recording: Recording) -> list[Problem]:
     if len(recording.numbers) < _FEWEST_FRAMES:
         message = (
             f"{where} has only {counted(len(recording.numbers), 'frame')}, too few to tell well "
-            "what is usual for the animal. Screen a longer stretch."
+            "what is usual. Screen a longer stretch."
         )
         return [Problem("frames-few", message)]
+    if skipped := int((recording.images == NOT_LISTED).sum()):
+        message = (
+            f"{where} skips {counted(skipped, 'frame')}, which count as frames in which nobody "
+            "was found. If the model was not run on them, screen each stretch from its own file."
+        )
+        return [Problem("frames-skipped", message, count=skipped)]
     return []
 
 

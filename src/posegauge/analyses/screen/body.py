@@ -17,7 +17,7 @@ from posegauge.analyses.screen.geometry import (
 )
 from posegauge.analyses.screen.recording import Amounts, FramePoints
 
-# FrameOrder for the path of a keypoint: a mistake of up to half as many leaves it alone.
+# Frames for the path of a keypoint: a mistake of up to half as many leaves it alone.
 PATH_WINDOW = 15
 _TRAVEL_WINDOW = 5
 # A step up to this many times as long as those around it is honest, wherever it goes.

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from posegauge._utils.arrays import Row
-from posegauge._utils.text import counted, shorten_all
-from posegauge.analyses.screen.animal_checks import EXCHANGE_SCORE
-from posegauge.analyses.screen.findings import SUSPECT
+from posegauge._utils.text import counted
+from posegauge.analyses.screen.display import COLUMNS
+from posegauge.analyses.screen.findings import EXCHANGE_SCORE, SUSPECT
 from posegauge.analyses.video.charts import (
     MOST_VIDEOS,
     bars_note,
@@ -15,6 +15,7 @@ from posegauge.analyses.video.charts import (
     stretch_bars,
     video_panel,
 )
+from posegauge.analyses.video.names import short_names
 from posegauge.analyses.video.timeline import Timeline
 from posegauge.output.blocks import Figure, Spec
 from posegauge.output.charts import COLOURS, amount
@@ -29,7 +30,7 @@ _SCREENING_COLOURS = {
 def screening_timeline(timelines: Mapping[str, Timeline], per_video: Mapping[str, Row]) -> Figure:
     panels, rows = list[Spec](), list[Row]()
     shown = list(timelines.values())[:MOST_VIDEOS]
-    names = shorten_all(timelines, 70)
+    names = short_names(timelines, 70)
     scale = {"type": "sqrt", "domain": [0, EXCHANGE_SCORE]}
     y = amount("to", "score", scale=scale, axis={"values": [0, SUSPECT, 4, EXCHANGE_SCORE]})
     for panel, timeline in enumerate(shown):
@@ -44,8 +45,8 @@ def screening_timeline(timelines: Mapping[str, Timeline], per_video: Mapping[str
 def _screening_line(line: Row) -> str:
     parts = [
         f"{line['suspect']:.1%} of {counted(line['frames'], 'frame')} suspect",
-        counted(line["exchanges"], "exchange"),
-        *(f"{line[name]:.1%} {name}" for name in line["stands_out"] if name != "suspect"),
+        *([] if line["exchanges"] is None else [counted(line["exchanges"], "exchange")]),
+        *(f"{line[name]:.1%} {COLUMNS[name]}" for name in line["stands_out"] if name != "suspect"),
     ]
     return ", ".join(parts)
 

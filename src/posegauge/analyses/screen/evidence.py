@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +27,13 @@ _NOISE = 0.02
 _SLACK = 0.3
 
 
+class Cutoffs(NamedTuple):
+    """The confidence from which a point counts as confident. A project may set it by keypoint."""
+
+    usual: float
+    by_keypoint: Mapping[str, float]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Evidence(Value):
     """Arrays are (N, K), in the order of the ``paths``; lengths are in body sizes.
@@ -38,7 +46,7 @@ class Evidence(Value):
     instances: CategoryPoses
     paths: Paths
     size: float
-    cutoff: float
+    cutoffs: Amounts
     found: Flags
     places: FramePoints
     detours: FramePoints
@@ -61,7 +69,7 @@ def with_margin(part: slice, margin: int, count: int) -> tuple[slice, slice]:
 
 
 def gather_evidence(
-    recording: Recording, instances: CategoryPoses, cutoff: float, threads: int
+    recording: Recording, instances: CategoryPoses, cutoffs: Cutoffs, threads: int
 ) -> Evidence:
     size = body_size(instances)
     paths = follow(recording, instances, size)
@@ -82,8 +90,18 @@ def gather_evidence(
     for rows in _by_habits(paths.animals):
         oddness[rows] = _oddness(places[rows], detours[rows])
     oddness *= found
+    own = [cutoffs.by_keypoint.get(name, cutoffs.usual) for name in instances.skeleton.keypoints]
     return Evidence(
-        recording, instances, paths, size, cutoff, found, places, detours, steps, oddness
+        recording,
+        instances,
+        paths,
+        size,
+        np.array(own, np.float32),
+        found,
+        places,
+        detours,
+        steps,
+        oddness,
     )
 
 

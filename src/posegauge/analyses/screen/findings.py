@@ -13,6 +13,8 @@ from posegauge.analyses.screen.evidence import Evidence
 from posegauge.analyses.screen.recording import Amounts
 
 SUSPECT = 1.0
+# Above every other score, since an exchange spoils all that follows it.
+EXCHANGE_SCORE = 10.0
 NONE = -1
 
 

@@ -9,11 +9,15 @@ import numpy as np
 
 from posegauge._utils.arrays import Flags, Floats, Ints, Value
 from posegauge.analyses.screen.geometry import mean_found, pieces
-from posegauge.analyses.screen.recording import Amounts, CategoryPoses, FramePoints, Recording
+from posegauge.analyses.screen.recording import (
+    LONGEST_STRIDE,
+    Amounts,
+    CategoryPoses,
+    FramePoints,
+    Recording,
+)
 from posegauge.analyses.video.identities import UNTRACKED, predecessors
 
-# A file with longer steps than this holds single pictures, and no movement to follow.
-LONGEST_STRIDE = 10
 _LONGEST_GAP = 3
 # An exchange must halve how far the animals move, and save this share of a body size.
 _BETTER, _LEAST_GAIN = 0.5, 0.15

@@ -2,40 +2,102 @@
 
 from __future__ import annotations
 
+import io
 import json
+import math
+import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from posegauge._utils.arrays import Row
+from posegauge._utils.files import PathLike, write_whole
+from posegauge._utils.text import quoted
 from posegauge.analyses.screen.recording import Recording
+from posegauge.io.formats.sleap_videos import names_of, videos_in
+from posegauge.io.photos.footage import Footage
+from posegauge.io.photos.search import NoPhotoError, parts_of, places_for
+from posegauge.io.photos.videos import VideoFile
+from posegauge.io.source import Source
 from posegauge.model.problems import refusal, require
 
 
-class Screened(Protocol):
-    """What the picks are from."""
+class PickedFrames(NamedTuple):
+    """The ascending ``numbers`` of the frames picked from one recording of the video ``footage``."""
 
-    def recording(self, video: str) -> Recording: ...
+    recording: Recording
+    footage: str
+    numbers: list[int]
+    video_dir: PathLike | None
 
-    def footage(self, video: str) -> str: ...
+    def video_file(self) -> VideoFile:
+        """Find the video where the predictions say, or near them; else ``NoPhotoError``."""
+        given = None if self.video_dir is None else Path(os.path.abspath(self.video_dir))
+        file = given if given is not None and given.is_file() else None
+        places = places_for(self.recording.predictions, file.parent if file else given)
+        name, stated = self.recording.name, {"video_file": self.recording.video_file}
+        # One file may stand for a video only under that video's name.
+        own = file if file and file.stem == name else None
+        return VideoFile(Footage({name: stated}, places, own).path(name))
 
 
-_VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".MP4", ".AVI", ".MOV")
-
-
-def for_deeplabcut(screening: Screened, picks: Sequence[Row]) -> bytes:
-    """JSON with each video's ``frames2use``, for ``extract_outlier_frames``."""
+def for_deeplabcut(picks: Iterable[PickedFrames]) -> bytes:
+    """Give JSON with each video's ``frames2use``, for ``extract_outlier_frames``."""
     lists: dict[str, list[int]] = {}
-    for name, frame in sorted((screening.footage(p["video"]), p["frame"]) for p in picks):
-        lists.setdefault(name, []).append(frame)
+    for picked in picks:
+        lists[picked.footage] = sorted([*lists.get(picked.footage, []), *picked.numbers])
     return json.dumps(lists).encode() + b"\n"
 
 
-def for_sleap(screening: Screened, picks: Sequence[Row]) -> bytes:
-    """A project that suggests the frames, and holds their predictions to be corrected."""
+def refuse_uneven_videos(picks: Iterable[PickedFrames]) -> None:
+    """DeepLabCut predicts frames in their order, but extracts them by the frame rate."""
+    for picked in picks:
+        try:
+            if (video := picked.video_file()).is_evenly_timed():
+                continue
+        except NoPhotoError:
+            continue
+        projects = [folder for folder in video.path.parents if (folder / "config.yaml").is_file()]
+        folder = (projects[0] if projects else Path("PROJECT")) / "labeled-data"
+        raise refusal(
+            "frames-uneven",
+            f"{video.path} has dropped or unevenly timed frames, so DeepLabCut would extract "
+            f"other pictures than those picked. Add --pictures {folder} to write the right ones "
+            "there; DeepLabCut then uses those.",
+        )
+
+
+def save_pictures(picks: Iterable[PickedFrames], folder: Path) -> list[Path]:
+    """Write the frames under DeepLabCut's names: it extracts none that it finds there."""
+    require("report", "av", "PIL")
+    written, footage_in = [], dict[Path, str]()
+    for picked in picks:
+        own = folder.joinpath(*parts_of(picked.footage)[-1:])
+        if footage_in.setdefault(own, picked.footage) != picked.footage:
+            raise refusal(
+                "output-unwritable",
+                f"The videos {quoted(footage_in[own])} and {quoted(picked.footage)} would share "
+                f"{own}. Rename one, or screen their folders one at a time.",
+            )
+        digits = math.ceil(math.log10(len(picked.recording.numbers)))
+        paths = {number: own / f"img{str(number).zfill(digits)}.png" for number in picked.numbers}
+        new = [number for number, path in paths.items() if not path.exists()]
+        try:
+            for number, picture in zip(new, picked.video_file().frames(new), strict=False):
+                picture.save(packed := io.BytesIO(), "PNG")
+                own.mkdir(parents=True, exist_ok=True)
+                write_whole(paths[number], packed.getvalue())
+                written.append(paths[number])
+        except NoPhotoError as error:
+            message = f"{error} --image-dir names the folder of the videos."
+            raise refusal("video-unreadable", message) from None
+    return written
+
+
+def for_sleap(picks: Iterable[PickedFrames]) -> bytes:
+    """Give a project that suggests the frames, and holds their predictions to be corrected."""
     require("lab", "sleap_io")
     import sleap_io
 
@@ -43,19 +105,17 @@ def for_sleap(screening: Screened, picks: Sequence[Row]) -> bytes:
     tracks: dict[str, Any] = {}
     videos: dict[str, Any] = {}
     frames = []
-    # In order of video, so that each file is read once.
-    for name, number in sorted((pick["video"], pick["frame"]) for pick in picks):
-        if number < 0:
+    for picked in picks:
+        if picked.numbers[0] < 0:
             raise refusal(
                 "frame-unknown", "SLEAP counts frames from 0, but some here are negative."
             )
-        recording, footage = screening.recording(name), screening.footage(name)
-        if footage not in videos:
-            videos[footage] = _video(recording, footage)
-        place = int(np.searchsorted(recording.numbers, number))
-        instances = _instances(recording, place, skeletons, tracks)
-        index = place if isinstance(videos[footage].filename, list) else number
-        frames.append(sleap_io.LabeledFrame(videos[footage], index, instances))
+        if picked.footage not in videos:
+            videos[picked.footage] = _sleap_video(picked)
+        for number in picked.numbers:
+            place = int(np.searchsorted(picked.recording.numbers, number))
+            instances = _instances(picked.recording, place, skeletons, tracks)
+            frames.append(sleap_io.LabeledFrame(videos[picked.footage], number, instances))
     labels = sleap_io.Labels(
         labeled_frames=[frame for frame in frames if frame.instances],
         videos=list(videos.values()),
@@ -99,26 +159,33 @@ def _instances(
     return found
 
 
-def _video(recording: Recording, footage: str) -> Any:
-    """As the predictions state it, or beside them. SLEAP asks for a video that it cannot find."""
+def _sleap_video(picked: PickedFrames) -> Any:
+    """Name the video as the predictions do, so that SLEAP merges the picks into the same one."""
     import sleap_io
 
-    images = recording.predictions.images
-    assert images is not None
-    first = images.records[recording.images[0]]
-    # SLEAP's video may be a list of images, of which those with predictions are known.
-    if recording.predictions.format.has_image_lists and "frame_id" in first:
-        files = list(map(images.file_name, recording.images))
+    recording = picked.recording
+    predictions = recording.predictions
+    assert predictions.images is not None
+    first = predictions.images.records[recording.images[0]]
+    if predictions.format.has_image_lists and "frame_id" in first:
+        files = _image_list(recording, first["video_id"])
         listing = {"filename": files[0], "filenames": files}
         return sleap_io.Video(files, backend_metadata=listing, open_backend=False)
-    file = recording.video_file or _video_beside(recording) or f"{footage}.mp4"
+    try:
+        file = recording.video_file or str(picked.video_file().path.resolve())
+    except NoPhotoError:
+        # SLEAP asks for a video that it cannot find.
+        file = f"{picked.footage}.mp4"
     dataset = first.get("video_dataset")
     inside = {"backend_metadata": {"filename": file, "dataset": dataset}} if dataset else {}
     return sleap_io.Video(file, open_backend=False, **inside)
 
 
-def _video_beside(recording: Recording) -> str | None:
-    if (path := recording.predictions.path) is None:
-        return None
-    files = (path.parent / f"{recording.name}{suffix}" for suffix in _VIDEO_SUFFIXES)
-    return next((str(file.resolve()) for file in files if file.is_file()), None)
+def _image_list(recording: Recording, video: str) -> list[str]:
+    """Read all files of a video that is a list of images, also those without predictions."""
+    import h5py
+
+    assert recording.predictions.path is not None
+    with h5py.File(recording.predictions.path, "r") as store:
+        videos = videos_in(store, Source(recording.predictions.path))
+    return list(videos[names_of(videos).index(video)].images)

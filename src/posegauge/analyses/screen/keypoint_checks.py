@@ -127,7 +127,7 @@ def _doubted(evidence: Evidence) -> Findings:
     """Under half the cut-off. That is lower for a keypoint of which the model is never sure."""
     rows = evidence.paths.rows
     sample = np.nan_to_num(evidence.instances.confidences(rows[evidence.sample()]))
-    limits = evidence.cutoff * np.minimum(np.percentile(sample, 80, axis=0), 1)
+    limits = evidence.cutoffs * np.minimum(np.percentile(sample, 80, axis=0), 1)
 
     def measure(part: slice) -> tuple[Amounts, Amounts]:
         confidences = evidence.instances.confidences(rows[part])

@@ -15,7 +15,7 @@ from posegauge.analyses.screen.verdict import Verdict
 
 MOST_PICKS = 2000
 _CANDIDATES_PER_PICK = 5
-# FrameOrder this close show the same moment.
+# Frames this close show the same moment.
 _SAME_MOMENT = 10
 # Poses this far apart, in body sizes, are wholly unlike.
 _UNLIKE = 0.3
@@ -36,7 +36,7 @@ def candidates_of(verdicts: Sequence[Verdict], footage: Sequence[str], count: in
         )
     moments = [by_video[video] for video in range(len(verdicts))]
     scores = np.concatenate([v.scores[found] for v, found in zip(verdicts, moments, strict=True)])
-    # FrameOrder that look sound are only taken where the suspect ones run out.
+    # Frames that look sound are only taken where the suspect ones run out.
     kept = min(max(int((scores >= SUSPECT).sum()), count), wanted)
     chosen = np.zeros(len(scores), bool)
     chosen[np.argsort(-scores, kind="stable")[:kept]] = True
@@ -49,6 +49,8 @@ def looks_of(recording: Recording, verdict: Verdict, places: Ints) -> list[Frame
 
     Where it is counts a fifth as much as how it stands.
     """
+    if not recording.categories:
+        return [np.zeros(1, np.complex64)] * len(places)
     instances, looks = recording.categories[0], []
     size = body_size(instances)
     blamed = verdict.findings.tracks[np.searchsorted(verdict.findings.frames, places)]

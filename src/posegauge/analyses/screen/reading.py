@@ -10,7 +10,7 @@ import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints
 from posegauge._utils.ragged import Ragged
-from posegauge.analyses.screen.recording import CategoryPoses, Recording
+from posegauge.analyses.screen.recording import LONGEST_STRIDE, NOT_LISTED, CategoryPoses, Recording
 from posegauge.analyses.video.identities import track_codes
 from posegauge.analyses.video.order import UNNAMED, FrameOrder, ordered_frames
 from posegauge.dataset.settings import Settings
@@ -32,6 +32,8 @@ from posegauge.model.skeleton import Skeleton
 MOST_IN_A_FRAME = 1000
 _FRAME_FIELDS = {*VIDEO_FIELDS, *NUMBER_FIELDS}
 _FARTHEST = 1e9
+# Numbers that span more than this are times or ids, and count no frames.
+_MOST_FRAMES = 10_000_000
 _NOT_FINITE = Fault(
     "coordinate-not-finite",
     "error",
@@ -49,12 +51,17 @@ _OVERFULL = Fault(
 def read_recordings(source: Any, settings: Settings) -> tuple[list[Recording], list[Problem]]:
     source = opened(source)
     predictions = read_predictions(source, settings.pred_format, settings.threads, None)
-    if not len(predictions):
+    if not len(predictions) and not predictions.images:
         raise refusal("no-instances", f"{predictions.source} holds no predictions to screen.")
     if isinstance(source, Source) and predictions.format.is_coco:
         predictions = _with_point_scores(predictions, source)
     unplaced = predictions.images is None
-    predictions = _with_frames(predictions, source, settings)
+    # A list of images says which frames the model saw, and labels are for chosen frames.
+    gaps_are_meant = predictions.recast or (predictions.format.is_coco and not unplaced)
+    if unplaced or predictions.format.is_coco:
+        listed = _listed_images(predictions, source, settings)
+        predictions = _with_frames(predictions, listed)
+        gaps_are_meant |= len(listed) > 0
     assert predictions.images is not None
     images = predictions.images
     frames, problems = ordered_frames(
@@ -77,6 +84,8 @@ def read_recordings(source: Any, settings: Settings) -> tuple[list[Recording], l
         )
         for video, name in enumerate(frames.names)
     ]
+    if not gaps_are_meant:
+        recordings = [_with_skipped_frames(recording) for recording in recordings]
     if unplaced and isinstance(images.records, Frames) and predictions.path:
         message = (
             f"{predictions.source} does not state its videos and frames, so its image ids are "
@@ -87,12 +96,31 @@ def read_recordings(source: Any, settings: Settings) -> tuple[list[Recording], l
     return recordings, [*predictions.warnings, *problems]
 
 
+def _with_skipped_frames(recording: Recording) -> Recording:
+    """Add the frames that a file skips as empty ones: many tools write nothing for those."""
+    numbers, stride = recording.numbers, recording.stride
+    length = int(np.ptp(numbers)) // stride + 1
+    if stride > LONGEST_STRIDE or not len(numbers) < length <= _MOST_FRAMES:
+        return recording
+    # A file that lists an empty frame would have listed the others too.
+    if not recording.individuals_by_frame().all() or (np.diff(numbers) % stride).any():
+        return recording
+    places, images = (numbers - numbers[0]) // stride, np.full(length, NOT_LISTED)
+    images[places] = recording.images
+    return replace(
+        recording,
+        numbers=numbers[0] + stride * np.arange(length),
+        images=images,
+        categories=tuple(replace(c, frames=places[c.frames]) for c in recording.categories),
+    )
+
+
 def _by_video(
     predictions: Predictions, frames: FrameOrder, places: Ints, settings: Settings
 ) -> list[list[CategoryPoses]]:
-    """For each video, the categories that it shows. ``places`` are each prediction's frame."""
+    """List each video's categories. ``places`` are each prediction's frame."""
     categories: list[list[CategoryPoses]] = [[] for _ in frames.names]
-    for skeleton, rows, points in _categories(predictions, settings):
+    for skeleton, rows, points in _categories(predictions, settings) if len(predictions) else ():
         slots = np.flatnonzero(_has_points(predictions, rows, points))
         slots = slots[np.argsort(places[rows[slots]], kind="stable")]
         ordered = places[rows[slots]]
@@ -120,11 +148,8 @@ def _with_point_scores(predictions: Predictions, source: Source) -> Predictions:
     return replace(predictions, keypoints=Ragged(keypoints.counts, values))
 
 
-def _with_frames(predictions: Predictions, source: Any, settings: Settings) -> Predictions:
+def _with_frames(predictions: Predictions, listed: Images) -> Predictions:
     """COCO-style results tell their frames in a list of images, or in their own fields."""
-    if predictions.images is not None and not predictions.format.is_coco:
-        return predictions
-    listed = _listed_images(predictions, source, settings)
     records = dict(zip(listed.ids.tolist(), listed.records, strict=True))
     ids = predictions.image_ids
     if (named := predictions.images) is not None:

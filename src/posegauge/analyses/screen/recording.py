@@ -16,6 +16,9 @@ from posegauge.model.skeleton import Skeleton
 # Points as x + iy, so that turning one is a multiplication.
 FramePoints = NDArray[np.complex64]
 Amounts = NDArray[np.float32]
+# A file with longer steps than this holds single pictures, and no movement to follow.
+LONGEST_STRIDE = 10
+NOT_LISTED = -1
 _NOWHERE = complex(np.nan, np.nan)
 
 
@@ -64,12 +67,12 @@ class CategoryPoses(Value):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Recording(Value):
-    """``numbers`` are those of the frames that the file lists, with or without an instance."""
+    """``numbers`` are those of the frames that the model saw, with or without an instance."""
 
     name: str
     video_file: str | None
     numbers: Ints
-    # The frames' places among the images of the predictions.
+    # The frames' places among the images of the predictions, or ``NOT_LISTED``.
     images: Ints
     categories: tuple[CategoryPoses, ...]
     predictions: Predictions
@@ -78,3 +81,9 @@ class Recording(Value):
     def stride(self) -> int:
         """The usual step from one listed frame to the next."""
         return int(np.median(np.diff(self.numbers))) if len(self.numbers) > 1 else 1
+
+    def individuals_by_frame(self) -> Ints:
+        counts = np.zeros(len(self.numbers), np.int64)
+        for instances in self.categories:
+            counts += np.bincount(instances.frames, minlength=len(counts))
+        return counts

@@ -4,23 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from posegauge._utils.arrays import Ints, Row, plain, run_offsets
+from posegauge._utils.files import PathLike
 from posegauge._utils.text import listed
 from posegauge.analyses.result import PICTURES, SUFFIXES, Result
 from posegauge.analyses.screen import handover, picking
 from posegauge.analyses.screen.charts import screening_timeline
-from posegauge.analyses.screen.display import (
-    MOST_FRAMES,
-    frame_table,
-    picks_text,
-    screening_notes,
-    video_table,
-)
+from posegauge.analyses.screen.display import MOST_ROWS, next_step, picks_lines, screening_blocks
 from posegauge.analyses.screen.files import PredictionFiles
 from posegauge.analyses.screen.findings import SUSPECT
 from posegauge.analyses.screen.recording import Recording
@@ -29,7 +26,7 @@ from posegauge.dataset.dataset import Dataset
 from posegauge.model.arguments import invalid, whole_number
 from posegauge.model.problems import Problem, refusal
 from posegauge.model.skeleton import Skeleton
-from posegauge.output.blocks import Block, Figure, Lines, Text
+from posegauge.output.blocks import Block, Figure, Lines
 
 _ROWS_AT_ONCE = 20_000
 # A video stands out where it has thrice the median of the videos, and at least this much more.
@@ -62,9 +59,9 @@ class Screening(Result):
 
     Attributes:
         per_video: by video, the worst first: its ``frames``, the share of them that are
-            ``suspect`` and in which an animal is ``absent``, its ``exchanges``, the shares of
-            points that are ``missing`` and ``doubted`` (under the cut-off), their ``jitter`` in
-            body sizes, and in which of these it ``stands_out`` from the other videos.
+            ``suspect`` and in which an individual is ``absent``, its ``exchanges``, the shares of
+            points that are ``missing`` and ``doubted`` (under the cut-off), their shake in body
+            sizes as ``jitter`` and ``jitter_per_keypoint``, and in which of these it ``stands_out`` from the other videos.
         timelines: by video, the ``score`` of each frame.
 
     Example:
@@ -90,6 +87,9 @@ class Screening(Result):
         # What the command lists: the first ``top`` frames, or the picks and how many were wanted.
         self.top: int | None = None
         self.picks: tuple[list[Row], int] | None = None
+        # Where the videos are, if not where the predictions say or beside them.
+        self.video_dir: PathLike | None = None
+        self._pictures_saved = False
         self._videos, self._files = {video.name: video for video in videos}, files
         self.per_video = _compared({name: v.verdict.summary for name, v in self._videos.items()})
         self.timelines = {name: self._verdict(name).timeline for name in self.per_video}
@@ -111,7 +111,7 @@ class Screening(Result):
     def pick(self, count: int) -> list[Row]:
         """The rows of ``count`` frames to label next: bad ones, and unlike each other.
 
-        No two are within 10 frames, so a short video may give fewer. FrameOrder that are not
+        No two are within 10 frames, so a short video may give fewer. Frames that are not
         suspect are only taken when the others run out.
         """
         if (count := whole_number("pick", count, 1)) > picking.MOST_PICKS:
@@ -126,8 +126,21 @@ class Screening(Result):
                 looks += picking.looks_of(self.recording(video.name), video.verdict, places)
                 rows += video.verdict.rows(places)
         scores = np.array([row["score"] for row in rows])
-        origins = np.unique([self.footage(row["video"]) for row in rows], return_inverse=True)[1]
+        shown = [self._videos[row["video"]].footage for row in rows]
+        origins = np.unique(shown, return_inverse=True)[1]
         return [rows[i] for i in picking.most_varied(scores, looks, origins, count)]
+
+    def save_pictures(self, picks: Iterable[Row], folder: PathLike) -> list[Path]:
+        """Write picked frames as ``folder/VIDEO/imgNNN.png``, as in DeepLabCut's labeled-data.
+
+        A picture that is there already is kept. The new files are returned.
+
+        Raises:
+            InputError: if a video cannot be found or read.
+        """
+        written = handover.save_pictures(self._picked(picks), Path(folder))
+        self._pictures_saved = True
+        return written
 
     def poses_at(self, video: str, frame: int) -> list[Row]:
         """The predictions of one frame, each with its ``track`` and (K, 3) ``keypoints``."""
@@ -141,13 +154,13 @@ class Screening(Result):
         return poses
 
     def skeleton(self, video: str) -> Skeleton:
-        """The keypoints of a video's animals; of the first category, if there are several."""
+        """The keypoints in a video; of the first category, if there are several."""
         return self._verdict(video).topics[0].skeleton
 
     def scalars(self, prefix: str = "") -> dict[str, float]:
         """The share of suspect frames and the exchanges of all videos, for a logger."""
         frames, suspect, exchanges = (
-            sum(line[name] for line in self.per_video.values())
+            sum(line[name] or 0 for line in self.per_video.values())
             for name in ("frames", "suspect_frames", "exchanges")
         )
         return {f"{prefix}suspect": suspect / frames, f"{prefix}exchanges": float(exchanges)}
@@ -167,14 +180,18 @@ class Screening(Result):
         return frozenset(self._files.opened)
 
     def blocks(self) -> list[Block]:
-        top = MOST_FRAMES if self.top is None else self.top
-        frames = self.picks[0] if self.picks else self.frame_rows(top=top)
-        return [
-            Text(picks_text(*self.picks) if self.picks else ""),
-            *([frame_table(frames, len(self.per_video) > 1)] if frames else []),
-            video_table(self.per_video),
-            Lines("notes", screening_notes(self.per_video, self.settings["cutoff"])),
-        ]
+        if self.picks:
+            frames, closing = self.picks[0], picks_lines(*self.picks)
+        else:
+            frames = self.frame_rows(top=MOST_ROWS if self.top is None else self.top)
+            closing = [next_step(self.per_video)]
+        asked = self.picks is not None or self.top is not None
+        if not asked:
+            frames = [frame for frame in frames if frame["score"] >= SUSPECT]
+        blocks = screening_blocks(
+            self.per_video, frames, self.settings["cutoff"], frames_first=asked
+        )
+        return [*blocks, Lines("notes", closing)]
 
     def records(self) -> list[Row]:
         batches = [self.picks[0]] if self.picks else row_batches(self, self.top)
@@ -187,9 +204,12 @@ class Screening(Result):
         return screening_timeline(self.timelines, self.per_video)
 
     def rendered(self, suffix: str) -> bytes:
-        if self.picks and suffix in (".slp", ".json"):
-            write = handover.for_sleap if suffix == ".slp" else handover.for_deeplabcut
-            return write(self, self.picks[0])
+        if self.picks and suffix == ".slp":
+            return handover.for_sleap(self._picked(self.picks[0]))
+        if self.picks and suffix == ".json":
+            if not self._pictures_saved:
+                handover.refuse_uneven_videos(self._picked(self.picks[0]))
+            return handover.for_deeplabcut(self._picked(self.picks[0]))
         if suffix == ".slp":
             raise refusal(
                 "option-invalid", "A .slp file is for frames to label, so it needs --pick N."
@@ -200,8 +220,11 @@ class Screening(Result):
         screened = self._videos[video]
         return self._files.read(screened.source)[0][screened.place]
 
-    def footage(self, video: str) -> str:
-        return self._videos[video].footage
+    def _picked(self, picks: Iterable[Row]) -> Iterator[handover.PickedFrames]:
+        """Group the picks by video, and read each video's file only when its turn comes."""
+        for name, rows in groupby(sorted((p["video"], p["frame"]) for p in picks), itemgetter(0)):
+            numbers, footage = [number for _, number in rows], self._videos[name].footage
+            yield handover.PickedFrames(self.recording(name), footage, numbers, self.video_dir)
 
     def _verdict(self, video: str) -> Verdict:
         if video not in self._videos:

@@ -13,12 +13,17 @@ import numpy as np
 from posegauge._utils.arrays import Floats, Ints, Row, Value, ranges, run_offsets
 from posegauge._utils.progress import track
 from posegauge._utils.threads import in_threads
-from posegauge.analyses.screen.animal_checks import ANIMAL_CHECKS, EXCHANGE, EXCHANGE_SCORE
-from posegauge.analyses.screen.evidence import Evidence, gather_evidence
-from posegauge.analyses.screen.findings import NONE, SUSPECT, Check, Findings
+from posegauge.analyses.screen.animal_checks import (
+    ABSENCE,
+    ANIMAL_CHECKS,
+    EXCHANGE,
+    all_frames_empty,
+)
+from posegauge.analyses.screen.evidence import Cutoffs, Evidence, gather_evidence
+from posegauge.analyses.screen.findings import EXCHANGE_SCORE, NONE, SUSPECT, Check, Findings
 from posegauge.analyses.screen.keypoint_checks import KEYPOINT_CHECKS
 from posegauge.analyses.screen.recording import Recording
-from posegauge.analyses.screen.summary import summary_of, tally_evidence
+from posegauge.analyses.screen.summary import count_points, summarise
 from posegauge.analyses.video.timeline import Timeline
 from posegauge.model.skeleton import Skeleton
 
@@ -37,19 +42,19 @@ class Topic(NamedTuple):
 
     def reason(self, track: int, keypoint: int, other: int, amount: float) -> Row:
         names, tracks = self.skeleton.keypoints, self.track_names
-        animal = None if track == NONE else tracks[track]
+        individual = None if track == NONE else tracks[track]
         point = None if keypoint == NONE else names[keypoint]
         second = "another"
         if other != NONE:
             second = _called(names[other], "keypoint") if point else _called(tracks[other])
         part = point and _called(point, "keypoint")
         text = self.check.sentence.format(
-            point=part if animal is None else f"{part} of {_called(animal)}",
-            track="an animal" if animal is None else _called(animal),
+            point=part if individual is None else f"{part} of {_called(individual)}",
+            track="an individual" if individual is None else _called(individual),
             other=second,
             amount=amount,
         )
-        return {"kind": self.check.kind, "track": animal, "keypoint": point, "text": text}
+        return {"kind": self.check.kind, "track": individual, "keypoint": point, "text": text}
 
 
 def _called(name: str, noun: str = "track") -> str:
@@ -86,13 +91,18 @@ class Verdict(Value):
             yield {"video": video, "frame": number, "score": score, "reasons": reasons[first:stop]}
 
 
-def verdict_on(recording: Recording, cutoff: float, threads: int) -> Verdict:
-    topics, parts, tallies = [], [], []
+def verdict_on(recording: Recording, cutoffs: Cutoffs, threads: int) -> Verdict:
+    topics, parts, counts = [], [], []
     for instances in recording.categories:
-        evidence = gather_evidence(recording, instances, cutoff, threads)
+        evidence = gather_evidence(recording, instances, cutoffs, threads)
         topics += [Topic(check, instances.skeleton, instances.track_names) for check in CHECKS]
         parts += _checked(evidence, threads)
-        tallies.append(tally_evidence(evidence))
+        counts.append(count_points(evidence))
+    if not recording.categories:
+        topics, parts = (
+            [Topic(ABSENCE, Skeleton(()), ())],
+            [all_frames_empty(len(recording.numbers))],
+        )
     findings = Findings.joined(parts)
     topic_of = np.repeat(np.arange(len(parts)), [len(part.frames) for part in parts])
     exchanges = np.array([topic.check is EXCHANGE for topic in topics])[topic_of]
@@ -105,7 +115,7 @@ def verdict_on(recording: Recording, cutoff: float, threads: int) -> Verdict:
     )
     leading = order[strongest & (scores[findings.frames[order]] >= SUSPECT)]
     summary = {
-        **summary_of(recording, scores, tallies),
+        **summarise(recording, scores, counts),
         **_commonest(topics, topic_of[leading], findings.keypoints[leading]),
     }
     return Verdict(timeline, summary, findings.take(told), tuple(topics), topic_of[told])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import reduce
-from itertools import compress
 from operator import add
 from typing import Any
 
@@ -33,7 +32,7 @@ def evaluate_tracks(
     """Score how well predicted tracks follow labelled ones, with OKS as the similarity.
 
     Only labelled frames count. Track ids hold within one video and category, and need not be
-    the same on both sides. One animal needs no track. Scores and the cap play no part.
+    the same on both sides. One individual needs no track. Scores and the cap play no part.
 
     Args:
         gt: labels with tracks, in any form that ``load`` takes. In
@@ -44,7 +43,7 @@ def evaluate_tracks(
         options: those of ``load``; the sigmas and the area rule decide OKS.
 
     Raises:
-        InputError: if several animals have no tracks, or a track is twice in one frame.
+        InputError: if several individuals have no tracks, or a track is twice in one frame.
 
     Example:
         >>> import posegauge
@@ -54,18 +53,18 @@ def evaluate_tracks(
     """
     dataset = _by_coco_rules(load_model(gt, predictions, options))
     warnings = dataset.checked(Scope.AREAS | Scope.SIGMAS | Scope.COMPLETENESS)
-    warnings += _unordered_individuals(dataset)
+    _refuse_unordered_individuals(dataset)
     dataset = dataset.within(dataset.included & _labelled(dataset))
     if not dataset.annotated().any():
         raise refusal(
             "no-annotations",
-            f"{dataset.truth.source}: no labelled frame has an animal, so there is nothing to "
+            f"{dataset.truth.source}: no labelled frame has an instance, so there is nothing to "
             "follow. Images whose is_labeled is false are left out.",
         )
     frames, problems = ordered_frames(
         dataset.images, dataset.frames, np.flatnonzero(dataset.included), dataset.truth.source
     )
-    warnings += problems + _unused_regions(dataset)
+    warnings += problems
     matches, totals = [], []
     for category in dataset.categories:
         pairs, problems = candidates_in(dataset, category, frames)
@@ -96,35 +95,21 @@ def _by_coco_rules(dataset: Dataset) -> Dataset:
     return by_coco_rules(dataset, message)
 
 
-def _unordered_individuals(dataset: Dataset) -> list[Problem]:
+def _refuse_unordered_individuals(dataset: Dataset) -> None:
     """DeepLabCut predicts each labelled image alone, and fills its individuals in any order."""
     found = dataset.predictions
     assert found is not None
     if not found.format.shuffles_individuals or found.recast or found.images is None:
-        return []
+        return
     several = found.tracks is not None and (found.tracks != found.tracks[:1]).any()
-    if not several or (found.images.frames.basis == Basis.STATED).all():
-        return []
-    message = (
-        f"{found.source} holds predictions for single images, in which DeepLabCut's individuals "
-        "are in no order, so figures about identity mean nothing. Give the tracked predictions for "
-        "a video, such as the file that ends in _el.h5."
-    )
-    if found.origin:
-        raise refusal("individuals-unordered", message)
-    return [Problem("individuals-unordered", message)]
+    if several and (found.images.frames.basis != Basis.STATED).any():
+        raise refusal(
+            "individuals-unordered",
+            f"{found.source} holds predictions for single images, in which DeepLabCut's "
+            "individuals are in no order, so there are no identities to score. Give the tracked "
+            "predictions for a video, such as the file that ends in _el.h5.",
+        )
 
 
 def _labelled(dataset: Dataset) -> Flags:
     return np.asarray(dataset.images.numbers("is_labeled") != 0)
-
-
-def _unused_regions(dataset: Dataset) -> list[Problem]:
-    records = compress(dataset.images.records, dataset.included)
-    count = sum(bool(record.get("ignore_regions_x")) for record in records)
-    message = (
-        f"{dataset.truth.source}: the ignore regions of {counted(count, 'frame')} are not used, so "
-        "predictions in them count as false positives. To excuse those, add each region as an "
-        "annotation with a bbox and iscrowd 1."
-    )
-    return [Problem("ignore-regions-unused", message, count=count)] if count else []

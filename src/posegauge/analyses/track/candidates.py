@@ -1,4 +1,4 @@
-"""Every truth with every prediction of its frame, and the best assignment between them."""
+"""The truths and predictions that are near each other, and the best assignment between them."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class Links(Value):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Candidates(Value):
-    """One category's pairs, by frame, then prediction, then truth.
+    """One category's near pairs, by frame, then prediction, then truth.
 
     ``truth`` and ``prediction`` are places in the two sides.
     """
@@ -80,32 +80,34 @@ class Candidates(Value):
         distinct, of_pair = np.unique(keys, return_inverse=True)
         return Links(distinct // width, distinct % width, of_pair)
 
-    def contested(self, wanted: Flags) -> Iterator[tuple[slice, int]]:
-        """The frames in which wanted pairs share an instance: their pairs, and how many truths."""
+    def contested(self, wanted: Flags) -> Iterator[slice]:
+        """Give the pairs of each frame in which wanted pairs share an instance."""
         truth, prediction = self.truth[wanted], self.prediction[wanted]
         rivals = (np.bincount(truth)[truth] > 1) | (np.bincount(prediction)[prediction] > 1)
         frames = np.unique(self.truths.frames[truth[rivals]])
         starts, stops = np.searchsorted(self.frames, [frames, frames + 1])
-        counts = self.truth[stops - 1] - self.truth[starts] + 1
-        return zip(map(slice, starts.tolist(), stops.tolist()), counts.tolist(), strict=True)
+        return map(slice, starts.tolist(), stops.tolist())
 
     def assigned(self, weights: Floats) -> Flags:
-        """The pairs that give each frame its greatest total weight, without those of weight 0."""
+        """Choose the pairs that give each frame its greatest total weight; none of weight 0."""
         best = np.zeros(len(self.truths))
         np.maximum.at(best, self.truth, weights)
         # Where every truth can have its one favourite, nothing is better.
         chosen: Flags = (weights == best[self.truth]) & (weights > 0)
-        for frame, truths in self.contested(chosen):
-            chosen[frame] = solved(weights[frame], truths)
+        for frame in self.contested(chosen):
+            chosen[frame] = self.assigned_in(frame, weights[frame])
         return chosen
 
+    def assigned_in(self, pairs: slice, weights: Floats) -> Flags:
+        """Solve one frame, on TrackEval's whole table so that ties end alike."""
+        from scipy.optimize import linear_sum_assignment
 
-def solved(weights: Floats, truths: int) -> Flags:
-    """One frame's assignment. Truths are the rows, as in TrackEval, so that ties end alike."""
-    from scipy.optimize import linear_sum_assignment
-
-    table = weights.reshape(-1, truths).T
-    rows, columns = linear_sum_assignment(-table)
-    chosen = np.zeros(len(weights), bool)
-    chosen[columns * truths + rows] = True
-    return chosen & (weights > 0)
+        frame = self.frames[pairs.start]
+        top, bottom = self.truths.frames.searchsorted((frame, frame + 1))
+        left, right = self.predictions.frames.searchsorted((frame, frame + 1))
+        cells = self.truth[pairs] - top, self.prediction[pairs] - left
+        costs = np.zeros((bottom - top, right - left))
+        costs[cells] = -weights
+        chosen = np.zeros(costs.shape, bool)
+        chosen[linear_sum_assignment(costs)] = True
+        return np.asarray(chosen[cells] & (weights > 0))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from posegauge._utils.arrays import Row
-from posegauge._utils.text import number, shorten_all
+from posegauge._utils.text import number
 from posegauge.analyses.video.charts import (
     MOST_VIDEOS,
     bars_note,
@@ -14,6 +14,7 @@ from posegauge.analyses.video.charts import (
     stretch_bars,
     video_panel,
 )
+from posegauge.analyses.video.names import short_names
 from posegauge.analyses.video.timeline import Timeline
 from posegauge.output.blocks import Figure, Spec
 from posegauge.output.charts import COLOURS, amount
@@ -33,7 +34,7 @@ def tracks_timeline(
     timelines: Mapping[str, Timeline], per_video: Mapping[str, Row], note: str
 ) -> Figure:
     panels, rows = list[Spec](), list[Row]()
-    names, videos = shorten_all(timelines, 70), list(per_video)
+    names, videos = short_names(timelines, 70), list(per_video)
     if len(videos) > MOST_VIDEOS:
         videos.sort(key=lambda video: per_video[video]["HOTA"] or 0)
     shown = [timelines[video] for video in videos[:MOST_VIDEOS]]
@@ -53,11 +54,9 @@ def tracks_timeline(
         reach = 1.3 * max(most, 1)
         bars = _track_bars(timeline, reach)
         rows += [{**row, "panel": panel} for row in (*bars, {"title": title})]
-        y = amount("to", "animals", scale={"domain": [-reach, reach], "nice": False}, axis=axis)
+        y = amount("to", "individuals", scale={"domain": [-reach, reach], "nice": False}, axis=axis)
         panels.append(video_panel(panel, timeline, y, _TRACK_COLOURS, len(shown)))
-    caption = (
-        f"Missed animals go up and false positives down, at OKS 0.5. {bars_note(shown)} {note}"
-    )
+    caption = f"Missed labels go up and false positives down, at OKS 0.5. {bars_note(shown)} {note}"
     return stacked_panels(
         "tracks", "Where the tracks go wrong", caption.strip(), rows, panels, len(videos)
     )

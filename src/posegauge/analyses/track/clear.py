@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from posegauge._utils.arrays import EPSILON, Flags, Floats, Ints, Value
-from posegauge.analyses.track.candidates import THRESHOLD, Candidates, Side, solved
+from posegauge.analyses.track.candidates import THRESHOLD, Candidates, Side
 from posegauge.analyses.video.identities import predecessors
 
 # More than any gain in OKS, so that a pair of the frame before stays together.
@@ -33,8 +33,10 @@ class Matches(Value):
 
 
 def clear_matches(pairs: Candidates) -> Matches:
-    # FrameOrder that lack truths or predictions have no pairs, and so take no turn.
-    turns = np.cumsum(np.diff(pairs.frames, prepend=-1) > 0, dtype=np.int64)
+    # Frames that lack truths or predictions take no turn.
+    turns = np.searchsorted(
+        np.intersect1d(pairs.truths.frames, pairs.predictions.frames), pairs.frames
+    )
     chosen = np.flatnonzero(_chosen(pairs, turns))
     truth, prediction, turns = pairs.truth[chosen], pairs.prediction[chosen], turns[chosen]
     before, tracks = predecessors(pairs.truths.tracks[truth]), pairs.predictions.tracks[prediction]
@@ -56,6 +58,7 @@ def _chosen(pairs: Candidates, turns: Ints) -> Flags:
     earlier = predecessors(pairs.links.of_pair)
     loyalty = _LOYALTY * (near & (earlier >= 0) & (turns[earlier] == turns - 1))
     chosen = near.copy()
-    for frame, truths in pairs.contested(near):
-        chosen[frame] = solved(weights[frame] + loyalty[frame] * chosen[earlier[frame]], truths)
+    for frame in pairs.contested(near):
+        bonus = loyalty[frame] * chosen[earlier[frame]]
+        chosen[frame] = pairs.assigned_in(frame, weights[frame] + bonus)
     return chosen

@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
-from posegauge._utils.arrays import Flags, Ints
+from posegauge._utils.arrays import Flags, Floats, Ints
 from posegauge._utils.text import quoted
 from posegauge.analyses.track.candidates import THRESHOLD, Candidates, Side
+from posegauge.analyses.track.regions import in_ignore_regions
 from posegauge.analyses.video.identities import UNTRACKED, predecessors, track_codes
 from posegauge.analyses.video.order import FrameOrder
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.engine.scenes import group
 from posegauge.model.faults import Fault
 from posegauge.model.inputs import GroundTruth, Predictions, describe
+from posegauge.model.poses import Poses, Truths
 from posegauge.model.problems import Problem, refusal
 
+# HOTA divides an OKS by a sum of others as low as 2e-16, beside which this is still nothing.
+_LEAST_OKS = 1e-30
+_PAIRS_AT_ONCE = 1_000_000
 _UNTRACKED = Fault(
     "track-partly-missing",
     "warning",
@@ -35,32 +41,56 @@ _LABELS_REMEDY = "Put each labelled instance in a track, or give each annotation
 def candidates_in(
     dataset: Dataset, category: JoinedCategory, frames: FrameOrder
 ) -> tuple[Candidates, list[Problem]]:
-    """Without the ignored truths, and without the predictions that only fit one of those."""
+    """Pair the two sides, without ignored truths and the predictions that those excuse."""
     assert dataset.predictions is not None
     places = frames.places(len(dataset.images))
-    truths, poses = category.truths, category.poses
-    scenes = group(
-        replace(truths, images=places[truths.images]),
-        # Equal scores keep the predictions in their order.
-        replace(poses, images=places[poses.images], scores=np.zeros(len(poses))),
-        # A category without truths may have no sigmas.
-        np.array(category.skeleton.sigmas or np.ones(len(category.skeleton.keypoints))),
-        len(poses),
-        dataset.settings.threads,
-    )
-    truths, poses, counted = scenes.truths, scenes.poses, ~scenes.truths.ignored
+    truths = replace(category.truths, images=places[category.truths.images])
+    # Equal scores keep the predictions in their order.
+    scores = np.zeros(len(category.poses))
+    poses = replace(category.poses, images=places[category.poses.images], scores=scores)
+    truths = truths.take(np.argsort(truths.images, kind="stable"))
+    poses = poses.take(np.argsort(poses.images, kind="stable"))
+    counted = ~truths.ignored
     labelled, problems = _side(dataset.truth, truths.rows, truths.images, frames, counted)
     predicted, more = _side(
         dataset.predictions, poses.rows, poses.images, frames, np.ones(len(poses), bool)
     )
-    prediction, truth = scenes.pairs()
-    pairs = Candidates(labelled, predicted, truth, prediction, scenes.oks)
-    return pairs.among(counted, ~_excused(pairs, counted)), problems + more
+    # A category without truths may have no sigmas.
+    sigmas = np.array(category.skeleton.sigmas or np.ones(len(category.skeleton.keypoints)))
+    pairs = Candidates(
+        labelled, predicted, *_near_pairs(truths, poses, sigmas, dataset.settings.threads)
+    )
+    excused = _excused(pairs, counted, in_ignore_regions(poses, dataset.images, frames))
+    return pairs.among(counted, ~excused), problems + more
 
 
-def _excused(pairs: Candidates, counted: Flags) -> Flags:
-    """The predictions that reach an ignored truth, and are not assigned to another."""
-    excused = np.zeros(len(pairs.predictions), bool)
+def _near_pairs(
+    truths: Truths, poses: Poses, sigmas: Floats, threads: int
+) -> tuple[Ints, Ints, Floats]:
+    """Give the truth, the prediction and the OKS of each near pair; both sides are by frame."""
+    pairs_so_far = np.cumsum(
+        np.subtract(*(truths.images.searchsorted(poses.images, s) for s in ("right", "left")))
+    )
+    last_frames = poses.images[np.flatnonzero(np.diff(pairs_so_far // _PAIRS_AT_ONCE))]
+    bounds = [0, *np.unique(last_frames + 1).tolist(), np.inf]
+    found = []
+    for stretch in pairwise(bounds):
+        own_truths = np.arange(*truths.images.searchsorted(stretch))
+        own_poses = np.arange(*poses.images.searchsorted(stretch))
+        scenes = group(
+            truths.take(own_truths), poses.take(own_poses), sigmas, len(poses), threads, _LEAST_OKS
+        )
+        cells = np.flatnonzero(scenes.oks > _LEAST_OKS)
+        prediction = scenes.offsets.searchsorted(cells, "right") - 1
+        truth = scenes.first_truths[prediction] + cells - scenes.offsets[prediction]
+        found.append((own_truths[truth], own_poses[prediction], scenes.oks[cells]))
+    truth, prediction, oks = map(np.concatenate, zip(*found, strict=True))
+    return truth, prediction, oks
+
+
+def _excused(pairs: Candidates, counted: Flags, in_regions: Flags) -> Flags:
+    """Find the predictions on an ignored truth or region that are assigned to no other truth."""
+    excused = in_regions.copy()
     excused[pairs.prediction[(pairs.oks >= THRESHOLD) & ~counted[pairs.truth]]] = True
     if excused.any():
         others = pairs.among(counted, np.ones(len(excused), bool))
@@ -79,7 +109,7 @@ def _side(
     codes, names = track_codes(instances.tracks, rows)
     videos = frames.videos[places]
     untracked = counted & (codes == UNTRACKED)
-    if untracked.any() and _one_animal(places[counted], videos[counted], codes[counted]):
+    if untracked.any() and _one_individual(places[counted], videos[counted], codes[counted]):
         return Side(rows, places, videos, videos), []
     if untracked.any() and (untracked == counted).all():
         crowded = places[counted][np.flatnonzero(np.diff(places[counted]) == 0)[0]]
@@ -99,13 +129,13 @@ def _side(
             "track-repeated",
             f"{instances.source}: the track {quoted(names[codes[first]])} is twice in "
             f"{frames.describe(places[first])}, the second time as "
-            f"{describe(instances, rows[first])}. An animal can be in one place only: remove one, "
+            f"{describe(instances, rows[first])}. An individual can be in one place only: remove one, "
             "or give it another track (null for none).",
         )
     return Side(rows, places, videos, tracks), _UNTRACKED.at(instances, np.sort(rows[untracked]))
 
 
-def _one_animal(places: Ints, videos: Ints, codes: Ints) -> bool:
+def _one_individual(places: Ints, videos: Ints, codes: Ints) -> bool:
     """No frame has two instances, and no video names two tracks."""
     named = codes != UNTRACKED
     renamed = (np.diff(videos[named]) == 0) & (np.diff(codes[named]) != 0)

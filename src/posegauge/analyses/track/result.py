@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints, Row, plain, ratio
-from posegauge._utils.text import counted, number, shorten_all
+from posegauge._utils.text import counted, number
 from posegauge.analyses.result import PICTURES, SUFFIXES, Result
 from posegauge.analyses.track.candidates import THRESHOLD
 from posegauge.analyses.track.charts import tracks_timeline
 from posegauge.analyses.track.clear import Matches
 from posegauge.analyses.track.totals import Totals
 from posegauge.analyses.video.identities import track_name
+from posegauge.analyses.video.names import short_names
 from posegauge.analyses.video.order import FrameOrder
 from posegauge.analyses.video.timeline import Timeline
 from posegauge.dataset.dataset import Dataset, JoinedCategory
@@ -23,7 +24,7 @@ from posegauge.dataset.options import JOINING
 from posegauge.dataset.stating import stated_settings
 from posegauge.dataset.wording import departure_note, settings_lines
 from posegauge.model.problems import Problem
-from posegauge.output.blocks import Block, Figure, Lines, Table
+from posegauge.output.blocks import Block, Details, Figure, Lines, Table
 
 TRACKING = (*JOINING, "only_predicted_images")
 
@@ -59,8 +60,8 @@ class TrackEvaluation(Result):
     ) -> None:
         settings = stated_settings(dataset, TRACKING)
         super().__init__([dataset], {**settings, "threshold": THRESHOLD}, warnings)
-        # How many switches the text lists.
-        self.top = MOST_SWITCHES
+        # How many switches the text lists, as the command has it with --top.
+        self.top: int | None = None
         assert dataset.predictions is not None
         self._frames, self._matches = frames, matches
         self._tracks = {"truth": dataset.truth.tracks, "prediction": dataset.predictions.tracks}
@@ -171,12 +172,20 @@ class TrackEvaluation(Result):
 
     def blocks(self) -> list[Block]:
         rows = [(name, _MEANINGS[name], _figure(value)) for name, value in self.metrics.items()]
-        settings = settings_lines(self.settings)
+        switches = _switch_table(self, MOST_SWITCHES if self.top is None else self.top)
+        asked = self.top is not None
         return [
+            Lines("verdict", _verdict(self)),
             Table(("metric", "what it measures", "value"), rows, left=2),
-            *([_video_table(self)] if len(self.per_video) > 1 else []),
-            *_switch_table(self, self.top),
-            Lines("notes", [*_counts(self), *settings]),
+            *(switches if asked else []),
+            Details(
+                [
+                    *([_video_table(self)] if len(self.per_video) > 1 else []),
+                    *([] if asked else switches),
+                    Lines("notes", [*_counts(self), *settings_lines(self.settings)]),
+                ]
+            ),
+            Lines("notes", [departure_note(self.settings) or "", _next_step(self)]),
         ]
 
     def records(self) -> list[Row]:
@@ -219,19 +228,19 @@ class TrackEvaluation(Result):
 
 MOST_SWITCHES = 20
 _MEANINGS = {
-    "HOTA": "finding the animals and keeping them apart, weighed equally",
-    "DetA": "finding the animals",
-    "AssA": "keeping each animal in one track",
-    "LocA": "the mean OKS of the animals that were found",
-    "MOTA": "1 less the misses, false positives and switches per truth",
-    "IDF1": "how much of the time each animal has its one track",
-    "switches": "times that an animal goes on under another track",
-    "fragmentations": "times that an animal is lost and found again",
+    "HOTA": "finding the individuals and keeping them apart, weighed equally",
+    "DetA": "finding the individuals",
+    "AssA": "keeping each individual in one track",
+    "LocA": "the mean OKS of those that were found",
+    "MOTA": "1 less the misses, false positives and switches per label",
+    "IDF1": "how much of the time each individual has its one track",
+    "switches": "times that an individual goes on under another track",
+    "fragmentations": "times that an individual is lost and found again",
 }
 _LEFT_OUT = {
     "predictions_outside_labelled_frames": ("prediction", "in frames that are not labelled"),
     "ignored_truths": ("truth", "without a labelled point, or marked as a crowd"),
-    "ignored_predictions": ("prediction", "on those truths"),
+    "ignored_predictions": ("prediction", "on those truths, or in ignore regions"),
 }
 
 
@@ -239,8 +248,38 @@ def _figure(value: Any) -> str:
     return f"{value:,}" if isinstance(value, int) else number(value)
 
 
+def _verdict(result: TrackEvaluation) -> list[str]:
+    metrics, counts = result.metrics, result.counts
+    switches = "1 switch" if metrics["switches"] == 1 else f"{metrics['switches']:,} switches"
+    lines = [
+        f"HOTA is {number(metrics['HOTA'])}, with {switches} of identity in "
+        f"{counted(counts['frames'], 'labelled frame')}.",
+        f"Of {counted(counts['truths'], 'label')}, {counts['missed']:,} have no prediction; of "
+        f"{counted(counts['predictions'], 'prediction')}, {counts['false_positives']:,} have no "
+        "label.",
+    ]
+    scored = {video: m["HOTA"] for video, m in result.per_video.items() if m["HOTA"] is not None}
+    if len(scored) > 1:
+        worst = min(scored, key=scored.__getitem__)
+        lines.append(
+            f"The worst of {len(scored):,} videos is {worst}, with a HOTA of {scored[worst]:.4f}."
+        )
+    return lines
+
+
+def _next_step(result: TrackEvaluation) -> str:
+    if not result.metrics["switches"]:
+        return "Next: --view shows the frames with misses, and --verbose the counts and settings."
+    first = result.switch_rows()[0]
+    video = f" of {first['video']}" if len(result.per_video) > 1 else ""
+    return (
+        f"Next: the first switch is at frame {first['frame']}{video}. --view shows it, and "
+        "-o FILE.csv lists them all."
+    )
+
+
 def _video_table(result: TrackEvaluation) -> Table:
-    names = shorten_all(result.per_video, 22)
+    names = short_names(result.per_video, 22)
     rows = [
         (names[video], _figure(result.counts_per_video[video]["frames"]), *map(_figure, m.values()))
         for video, m in result.per_video.items()
@@ -254,12 +293,12 @@ def _switch_table(result: TrackEvaluation, top: int) -> list[Block]:
         return []
     texts = ("video", "truth", "from", "to")
     cells = [[row[key] or "(none)" for key in texts] for row in switches[:top]]
-    short = shorten_all((cell for row in cells for cell in row), 20)
+    videos = short_names(result.per_video, 22)
     rows = [
-        (*(short[cell] for cell in names), str(row["frame"]), str(row["last_frame"]))
-        for names, row in zip(cells, switches, strict=False)
+        (videos[video], *tracks, str(row["frame"]), str(row["last_frame"]))
+        for (video, *tracks), row in zip(cells, switches, strict=False)
     ]
-    header = ("switch in", "of animal", "from track", "to track", "at frame", "last matched at")
+    header = ("switch in", "of individual", "from track", "to track", "at frame", "last matched at")
     rest = f"{len(switches) - top:,} more: -o FILE.csv lists them all."
     return [Table(header, rows, left=4, note=rest if len(switches) > top else "")]
 
@@ -274,7 +313,7 @@ def _counts(result: TrackEvaluation) -> list[str]:
     lines = [
         f"{frames} of {counted(len(result.per_video), 'video')}: {truths}, and {predictions}.",
         f"At OKS 0.5: {counts['matches']:,} matched, {counts['missed']:,} missed and "
-        f"{counted(false, 'false positive')}. Only a matched animal can switch.",
+        f"{counted(false, 'false positive')}. Only a matched individual can switch.",
     ]
     left_out = [f"{counted(counts[k], n)} {why}" for k, (n, why) in _LEFT_OUT.items() if counts[k]]
     return [*lines, f"Left out: {'; '.join(left_out)}."] if left_out else lines

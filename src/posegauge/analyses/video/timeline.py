@@ -17,7 +17,7 @@ class Timeline(Value):
     """``frames`` are ascending frame numbers, and each of ``values`` has an entry for each.
 
     ``images`` are the frames' places among the images of the ground truth, or of the screened
-    predictions.
+    predictions; -1 for an empty frame that their file skips.
     """
 
     video: str

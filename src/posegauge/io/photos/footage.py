@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from PIL import Image
-
-from posegauge.io.photos.packages import packed_frame
 from posegauge.io.photos.search import NoPhotoError, Place, Search, is_local_file
 from posegauge.io.photos.videos import SUFFIXES, VideoFile
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 Record = Mapping[str, Any]
 
@@ -35,6 +35,9 @@ class Footage:
         self._opened: dict[Path, VideoFile] = {}
 
     def frame(self, video: str, number: int) -> Image.Image:
+        # Finding a video needs no Pillow, which this imports.
+        from posegauge.io.photos.packages import packed_frame
+
         path = self.path(video)
         if dataset := self._videos[video].get("video_dataset"):
             return packed_frame(path, str(dataset), number)

@@ -14,7 +14,7 @@ from posegauge._utils.arrays import Flags
 from posegauge._utils.files import PathLike
 from posegauge.io.photos.footage import Footage
 from posegauge.io.photos.packages import packed_frame, packed_still
-from posegauge.io.photos.search import NoPhotoError, Place, Search, is_local_file
+from posegauge.io.photos.search import NoPhotoError, Search, is_local_file, places_for
 from posegauge.io.photos.stills import in_annotated_pixels, read_still
 from posegauge.io.photos.videos import SUFFIXES
 from posegauge.model.arguments import invalid
@@ -40,7 +40,7 @@ class Photos:
         self._sizes = images.sizes()
         given = None if folder is None else Path(os.path.abspath(folder))
         video_file = given if given is not None and given.is_file() else None
-        places = _places(truth, video_file.parent if video_file else given)
+        places = places_for(truth, video_file.parent if video_file else given)
         self.folders = [place.folder for place in places]
         self._frames = {i: frame for i in range(len(images)) if (frame := _frame(images, i))}
         names = (images.file_name(i) for i in range(len(images)) if i not in self._frames)
@@ -133,14 +133,3 @@ def _frame(images: Images, image: int) -> tuple[str, int] | None:
 def _package(images: Images, image: int) -> Path | None:
     stated = images.records[image].get("embedded_in")
     return Path(stated) if isinstance(stated, str) and is_local_file(stated) else None
-
-
-def _places(truth: GroundTruth | Predictions, given: Path | None) -> list[Place]:
-    stated = [Path(os.path.abspath(folder)) for folder in truth.picture_folders]
-    places = [Place(folder) for folder in dict.fromkeys([given, *stated]) if folder is not None]
-    if given is not None or truth.path is None:
-        return places
-    source = Path(os.path.abspath(truth.path))
-    projects = [folder for folder in source.parents[:4] if os.path.isfile(folder / "config.yaml")]
-    near = dict.fromkeys([source if source.is_dir() else source.parent, *projects])
-    return places + [Place(folder, guessed=True) for folder in near if folder not in stated]

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from posegauge.model.inputs import GroundTruth, Predictions
+
 Parts = tuple[str, ...]
 
 
@@ -20,6 +22,18 @@ class Place(NamedTuple):
     folder: Path
     # Nobody said that the files are here, so a file's name alone is not enough to go by.
     guessed: bool = False
+
+
+def places_for(truth: GroundTruth | Predictions, given: Path | None) -> list[Place]:
+    """List where to look: the folder given, those that the source names, else those near it."""
+    stated = [Path(os.path.abspath(folder)) for folder in truth.picture_folders]
+    places = [Place(folder) for folder in dict.fromkeys([given, *stated]) if folder is not None]
+    if given is not None or truth.path is None:
+        return places
+    source = Path(os.path.abspath(truth.path))
+    projects = [folder for folder in source.parents[:4] if os.path.isfile(folder / "config.yaml")]
+    near = dict.fromkeys([source if source.is_dir() else source.parent, *projects])
+    return places + [Place(folder, guessed=True) for folder in near if folder not in stated]
 
 
 def parts_of(name: str) -> Parts:
