@@ -131,8 +131,76 @@ def animals(count, view, seed=0, keypoints=tuple(_BODY)):
         flags = 2 * (random.random(len(xy)) > 0.1)
         values = np.c_[xy * (flags > 0)[:, None], flags].round(1).ravel().tolist()
         annotations.append({"id": row, "image_id": row // 2, "category_id": 1, "keypoints": values})
+    return _as_coco(annotations, keypoints)
+
+
+_LEGS = [f"{side}_{leg}paw" for leg in ("fore", "hind") for side in ("left", "right")]
+PEN_SKELETONS = {
+    6: ("snout", "left_ear", "right_ear", "neck", "back", "tail_base"),
+    8: (
+        "snout",
+        "left_ear",
+        "right_ear",
+        "neck",
+        "left_shoulder",
+        "right_shoulder",
+        "back",
+        "tail_base",
+    ),
+    10: ("snout", "left_ear", "right_ear", "neck", "back", "tail_base", *_LEGS),
+}
+
+
+def pen(frames, keypoints, seed=0):
+    """Six synthetic animals in a pen under a slanting camera, which stand or lie side by side.
+
+    One that lies is rolled onto either flank. Hidden points are guessed loosely or left out.
+    """
+    random = np.random.default_rng(seed)
+    along, across, up, swing = np.array([_BODY[name] for name in keypoints]).T
+    annotations = []
+    for frame in range(frames):
+        nest, nest_heading = (
+            random.uniform(-1, 1, 2) @ (1, 1j),
+            np.exp(2j * np.pi * random.random()),
+        )
+        for place in range(6):
+            lies = random.random() < 0.5
+            roll = (
+                random.choice([-1, 1]) * random.uniform(0, 1.5) if lies else random.normal(0, 0.1)
+            )
+            flank = (across + 1j * (up - 0.2)) * np.exp(1j * roll)
+            forward = along * random.normal(1, 0.06) + random.normal(0, swing)
+            bend, nod = random.normal(0, 0.5), random.normal(0, 0.4) * (along > 0.3)
+            ground = (np.exp(1j * bend * forward) - 1) / (1j * bend)
+            ground += 1j * (flank.real + nod * (along - 0.25)) * np.exp(1j * bend * forward)
+            height = flank.imag + 0.2 - (along - 0.25).clip(0) * random.exponential(0.5)
+            if lies:
+                ground = nest + nest_heading * (
+                    ground * random.choice([-1, 1]) + 0.28j * (place - 3)
+                )
+            else:
+                ground = ground * np.exp(2j * np.pi * random.random()) + random.uniform(
+                    -2, 2, 2
+                ) @ (1, 1j)
+            depth = 4.5 + 0.5 * ground.imag - 0.87 * height
+            xy = np.c_[ground.real, -0.87 * ground.imag - 0.5 * height] / depth[:, None]
+            hidden = random.random(len(xy)) < np.where(flank.imag < -0.05, 0.4, 0.08)
+            xy += np.where(hidden, 0.025, 0.01)[:, None] * random.standard_t(4, xy.shape) / 4.5
+            flags = 2 * ~(hidden & (random.random(len(xy)) < 0.4))
+            values = (
+                np.c_[(900 * xy + 1000) * (flags > 0)[:, None], flags].round(1).ravel().tolist()
+            )
+            annotations.append(
+                {"id": len(annotations), "image_id": frame, "category_id": 1, "keypoints": values}
+            )
+    return _as_coco(annotations, keypoints)
+
+
+def _as_coco(annotations, keypoints):
+    images = range(annotations[-1]["image_id"] + 1)
     return {
-        "images": [{"id": n, "width": 2000, "height": 2000} for n in range((count + 1) // 2)],
+        "images": [{"id": n, "width": 2000, "height": 2000} for n in images],
         "categories": [{"id": 1, "name": "animal", "keypoints": list(keypoints)}],
         "annotations": annotations,
     }

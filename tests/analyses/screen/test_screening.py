@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import posegauge
 from benchmarks import screening as benchmark
@@ -12,8 +13,10 @@ from benchmarks.planting import share_found
 from benchmarks.screening import as_predictions, screened
 from benchmarks.usual_checks import USUAL_CHECKS
 from posegauge.analyses.screen import geometry
+from posegauge.analyses.video.names import short_names
 from posegauge.analyses.video.timeline import Timeline
 from posegauge.cli.sample.video import video_sample
+from tests.io.photos.test_photos import number_in, write_video
 from tests.support import codes, read, run, write
 
 NAMES = ("nose", "left", "right", "back", "tail")
@@ -314,7 +317,7 @@ def test_picks_keep_sleaps_videos_that_are_images_or_datasets(tmp_path):
 
     listing = {"filename": images[0], "filenames": images}
     pick = picked(sleap_io.Video(images, backend_metadata=listing, open_backend=False))
-    assert pick.video.filename[pick.frame_idx] == images[60]
+    assert (pick.video.filename, pick.frame_idx) == (images, 60)
     pick = picked(sleap_io.Video("box.h5", backend_metadata=inside, open_backend=False))
     assert (pick.video.backend_metadata["dataset"], pick.frame_idx) == ("box", 60)
 
@@ -346,7 +349,8 @@ def test_the_command_lists_and_draws(tmp_path):
     assert (len(scores), scores) == (400, sorted(scores, reverse=True))
     assert "a&lt;b&gt;: 0.0% of 400 frames" in (tmp_path / "t.svg").read_text("utf-8")
     assert len(json.loads(run("screen", path, "--json", "--top", 3).stdout)["frames"]) == 3
-    assert len(run("screen", path).stdout.split("\n\n")[0].splitlines()) == 21
+    assert run("screen", path).stdout.startswith("0 of 400 frames are suspect")
+    assert len(run("screen", path, "--top", 20).stdout.split("\n\n")[1].splitlines()) == 21
     assert "needs --pick" in run("screen", path, "-o", tmp_path / "picks.slp").stderr
     assert "is an input" in run("screen", tmp_path, "-o", path).stderr
     for _ in range(2):
@@ -402,3 +406,86 @@ def test_an_exchange_behind_empty_frames(gap):
     images = [{"id": frame, "video_id": "v", "frame_id": frame} for frame in range(400)]
     expected = dict.fromkeys(range(200 - gap, 200), "absent") | {200: "exchanged"}
     assert kinds(suspects(None, {"images": images, "annotations": results})) == expected
+
+
+def test_shake_is_given_for_each_keypoint_and_one_limb_is_enough():
+    points = np.tile(np.c_[BODY.real + 300, BODY.imag + 200, np.ones(5)], (400, 1, 1, 1))
+    points[::2, 0, 1, 0] += 4
+    result = posegauge.screen(as_predictions(points))
+    (line,) = result.per_video.values()
+    # Each place is 4 px from both its neighbours, on a body of 80 by 28 px.
+    shake = 4 / np.hypot(80, 28)
+    assert list(line["jitter_per_keypoint"].values()) == pytest.approx([0, shake, 0, 0, 0])
+    assert line["jitter"] == pytest.approx(shake / 5)
+    assert "shake most, in body sizes: 1 4.7%." in str(result) and "jitter" not in str(result)
+
+
+def test_frames_that_a_file_skips_count_as_absent():
+    results = [
+        {"image_id": frame, "keypoints": pose.ravel().tolist(), "score": 1}
+        for frame, pose in enumerate(walking()[:, 0])
+        if not 100 <= frame < 260
+    ]
+    result = posegauge.screen(results)
+    (line,) = result.per_video.values()
+    assert (line["frames"], line["absent"], line["suspect"]) == (400, 0.4, 0.4)
+    assert "frames-unlisted" in codes(result.warnings)
+    images = [{"id": r["image_id"], "video_id": "v", "frame_id": r["image_id"]} for r in results]
+    line = posegauge.screen({"images": images, "annotations": results}).per_video["v"]
+    assert (line["absent"], line["frames_not_listed"]) == (0, 160)
+
+
+def test_a_video_in_which_nothing_was_found_is_the_worst(tmp_path):
+    as_csv(tmp_path / "fine.csv", walking())
+    as_csv(tmp_path / "dark.csv", np.full((400, 1, 5, 3), -1.0))
+    result = posegauge.screen(tmp_path)
+    assert [(video, line["absent"]) for video, line in result.per_video.items()] == [
+        ("dark", 1),
+        ("fine", 0),
+    ]
+    assert result.scalars()["suspect"] == 0.5 and result.pick(1)[0]["video"] == "dark"
+    assert "video-empty" in codes(result.warnings)
+
+
+def test_exchanges_that_cannot_be_seen_are_not_counted_as_none():
+    predictions = as_predictions(two_walking())
+    sparse = replace(predictions, image_ids=predictions.image_ids * 50)
+    assert posegauge.screen(sparse).per_video["video"]["exchanges"] is None
+
+
+def test_long_names_keep_every_word_that_differs():
+    names = [
+        f"2024-03-01_openfield_arena_mouse{m}_left_camera_view_day{d}"
+        for m, d in ("12", "22", "13")
+    ]
+    assert list(short_names(names, 24).values()) == [
+        "...mouse1_...day2",
+        "...mouse2_...day2",
+        "...mouse1_...day3",
+    ]
+
+
+def test_many_videos_of_people_fit_one_screen(tmp_path):
+    for number in range(25):
+        as_csv(tmp_path / f"walk{number}.csv", walking()[:60])
+    text = str(posegauge.screen(tmp_path))
+    assert len(text.splitlines()) <= 24 and "animal" not in text
+
+
+@pytest.mark.parametrize("uneven", [False, True])
+def test_deeplabcut_gets_the_picked_pictures_though_frames_were_dropped(tmp_path, uneven):
+    points = walking()[:60]
+    points[[20, 45], 0, 0, 1] += 40
+    (tmp_path / "config.yaml").touch()
+    path = as_csv(tmp_path / "videos" / "cageDLC_resnet50.csv", points)
+    write_video(tmp_path / "videos" / "cage.mp4", "libx264", 60, uneven)
+    arguments = "screen", path, "--pick", 2, "-o", tmp_path / "picks.json"
+    done, folder = run(*arguments), tmp_path / "labeled-data"
+    assert (f"--pictures {folder}" in done.stderr, done.exit_code) == (uneven, 2 * uneven)
+    assert run(*arguments, "--pictures", folder).exit_code == 0
+    assert read(tmp_path / "picks.json") == {"cage": [20, 45]}
+    for number in (20, 45):
+        with Image.open(folder / "cage" / f"img{number}.png") as picture:
+            assert number_in(picture) == number
+    (folder / "cage" / "img20.png").write_text("labelled before")
+    assert "Wrote 0 pictures" in run(*arguments, "--pictures", folder).stderr

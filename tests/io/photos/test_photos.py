@@ -12,6 +12,7 @@ from PIL import Image
 from posegauge import GroundTruth, load_ground_truth
 from posegauge.io.photos.photos import Photos
 from posegauge.io.photos.search import NoPhotoError
+from posegauge.io.photos.videos import VideoFile
 from posegauge.model.images import Images
 
 
@@ -137,6 +138,24 @@ def test_frames_are_exact_in_any_order_and_on_threads(tmp_path, name, codec, une
         assert list(pool.map(lambda n: number_in(photos.frame("clip", n)), wanted)) == wanted
     with pytest.raises(NoPhotoError, match="no frame 40: it holds 40 frames"):
         photos.frame("clip", 40)
+
+
+@pytest.mark.parametrize("fault", ["cut between key frames", "timed as decoded"])
+def test_frames_are_counted_as_shown_and_not_by_packet(tmp_path, fault):
+    write_video(tmp_path / "whole.mp4", "libx264")
+    with av.open(tmp_path / "whole.mp4") as source, av.open(tmp_path / "a.mkv", "w") as copy:
+        stream = copy.add_stream_from_template(source.streams.video[0])
+        packets = [packet for packet in source.demux() if packet.size]
+        for packet in packets[5:] if fault == "cut between key frames" else packets:
+            if fault == "timed as decoded":
+                packet.pts = packet.dts = packet.dts + 5000
+            packet.stream = stream
+            copy.mux(packet)
+    with av.open(tmp_path / "a.mkv") as container:
+        shown = [number_in(frame.to_image()) for frame in container.decode(video=0)]
+    video = VideoFile(tmp_path / "a.mkv")
+    assert [number_in(video.frame(number)) for number in range(len(shown))] == shown
+    assert (shown[0] > 5) == (fault == "cut between key frames")
 
 
 def test_only_the_data_sets_own_videos_are_served(tmp_path):

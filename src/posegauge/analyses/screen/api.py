@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -32,7 +32,7 @@ _FEWEST_FRAMES = 50
 def screen(
     predictions: Any,
     *,
-    cutoff: float | None = None,
+    cutoff: float | Mapping[str, float] | None = None,
     skeleton: PathLike | Skeleton | None = None,
     pred_format: str | None = None,
     threads: int | None = None,
@@ -47,7 +47,8 @@ def screen(
             a project with analysed videos, or anything else that ``load`` takes. Where nothing else
             numbers the frames, the image ids do. Individuals without tracks are followed by their
             places.
-        cutoff: the confidence from which a point counts as confident; 0.6 by default.
+        cutoff: the confidence from which a point counts as confident, or one for each
+            keypoint by name; 0.6 by default.
         skeleton: a preset's name, a skeleton file or a ``Skeleton``, to name the keypoints of a
             file that does not.
         pred_format: if the format should not follow from the file.
@@ -66,18 +67,20 @@ def screen(
         {"cutoff": cutoff, "skeleton": skeleton, "pred_format": pred_format, "threads": threads}
     )
     predictions, settings = _predictions_in(predictions, settings)
-    cutoff = USUAL_CUTOFF if settings.cutoff is None else settings.cutoff
+    cutoffs = Cutoffs(
+        USUAL_CUTOFF if settings.cutoff is None else settings.cutoff, settings.cutoffs
+    )
     files = files_in(predictions)
     sources = PredictionFiles(files or [predictions], settings)
-    videos, warnings = _screened(sources, Cutoffs(cutoff, {}), settings.threads)
+    videos, warnings = _screened(sources, cutoffs, settings.threads)
     if all(video.verdict.summary["missing"] is None for video in videos):
-        first = f" {warnings[0].message}" if files and warnings else ""
+        first = f" {warnings[0].text}" if files and warnings else ""
         raise refusal("no-instances", f"No file has a predicted point to screen.{first}")
     if len(files) > 1:
         videos, skipped = _without_labels(videos)
         videos, warnings = _told_apart(videos, files, predictions), warnings + skipped
     warnings += [limit for video in videos for limit in video.limits]
-    return Screening(videos, sources, cutoff, warnings)
+    return Screening(videos, sources, cutoffs, warnings)
 
 
 def _predictions_in(source: Any, settings: Settings) -> tuple[Any, Settings]:
@@ -88,12 +91,15 @@ def _predictions_in(source: Any, settings: Settings) -> tuple[Any, Settings]:
     if dataset.predictions is None:
         raise TypeError("give predictions, or a dataset or a result that has some")
     predictions = replace(with_frames(dataset), files=dataset.files)
-    cutoff = dataset.settings.cutoff if settings.cutoff is None else settings.cutoff
+    if settings.cutoff is None and not settings.cutoffs:
+        settings = replace(
+            settings, cutoff=dataset.settings.cutoff, cutoffs=dataset.settings.cutoffs
+        )
     if not predictions.categories and len(dataset.categories) == 1:
         settings = replace(
             settings, skeletons=settings.skeletons or {"*": dataset.categories[0].skeleton}
         )
-    return predictions, replace(settings, cutoff=cutoff)
+    return predictions, settings
 
 
 def _screened(
@@ -106,7 +112,8 @@ def _screened(
         except InputError as error:
             if len(sources.paths) == 1:
                 raise
-            warnings.append(Problem("file-skipped", f"Left out of the screening: {error}"))
+            reason = " ".join(problem.text for problem in error.problems)
+            warnings.append(Problem("file-skipped", f"Left out of the screening: {reason}"))
             continue
         warnings += problems
         videos += [
@@ -163,7 +170,7 @@ def _limits(recording: Recording) -> list[Problem]:
             f"{where} skips {counted(skipped, 'frame')}, which count as frames in which nobody "
             "was found. If the model was not run on them, screen each stretch from its own file."
         )
-        return [Problem("frames-skipped", message, count=skipped)]
+        return [Problem("frames-unlisted", message, count=skipped)]
     return []
 
 

@@ -25,7 +25,7 @@ _NAME_WIDTH = 24
 
 
 def screening_blocks(
-    per_video: Mapping[str, Row], frames: Sequence[Row], cutoff: float, *, frames_first: bool
+    per_video: Mapping[str, Row], frames: Sequence[Row], cutoff: str, *, frames_first: bool
 ) -> list[Block]:
     """Lead with the frames if they were asked for or there is one video, else with the videos."""
     listing = [_frame_table(frames, per_video)] if frames else []
@@ -56,7 +56,7 @@ def picks_lines(picks: Sequence[Row], wanted: int) -> list[str]:
     return [line, "Next: -o FILE.slp hands them to SLEAP, and -o FILE.json to DeepLabCut."]
 
 
-def _verdict(per_video: Mapping[str, Row], cutoff: float) -> list[str]:
+def _verdict(per_video: Mapping[str, Row], cutoff: str) -> list[str]:
     lines = per_video.values()
     frames, suspect, unlisted, exchanges = (
         sum(line[name] or 0 for line in lines)
@@ -78,11 +78,11 @@ def _verdict(per_video: Mapping[str, Row], cutoff: float) -> list[str]:
     return [answer, _gaps(line, cutoff), _shakiest(line["jitter_per_keypoint"])]
 
 
-def _gaps(line: Row, cutoff: float) -> str:
+def _gaps(line: Row, cutoff: str) -> str:
     wordings = {
         "absent": "of the frames lack an individual",
         "missing": "of the points are missing",
-        "doubted": f"of the points have a confidence under {cutoff:g}",
+        "doubted": f"of the points have a confidence under {cutoff}",
     }
     parts = [f"{line[name]:.1%} {words}" for name, words in wordings.items() if line[name]]
     return f"{'; '.join(parts)}." if parts else ""
@@ -123,9 +123,11 @@ def _video_table(per_video: Mapping[str, Row], most: int | None = None) -> Table
         )
         for video, line in list(per_video.items())[:most]
     ]
-    header = ("video", *counts, *(f"{COLUMNS[name]} " for name in shares), "mostly")
     rest = len(per_video) - len(rows)
     note = f"{counted(rest, 'better video')} not shown: --verbose lists all." if rest else ""
+    header = ("video", *counts, *(f"{COLUMNS[name]} " for name in shares), "mostly")
+    if not any(row[-1] for row in rows):
+        return Table(header[:-1], [row[:-1] for row in rows], note=note)
     return Table(header, rows, prose=True, note=note)
 
 
@@ -145,10 +147,10 @@ def _shake_table(per_video: Mapping[str, Row]) -> list[Block]:
     return [Table(header, rows, prose=True)] if rows else []
 
 
-def _glossary(cutoff: float) -> list[str]:
+def _glossary(cutoff: str) -> list[str]:
     return [
         "Suspect frames score 1 or more, and absent ones lack an individual. Missing points were "
-        f"not found, and doubted ones have a confidence under {cutoff:g}.",
+        f"not found, and doubted ones have a confidence under {cutoff}.",
         "Shake is how far a point lies from the middle of its last and next places, in body sizes "
         "(the diagonal of a pose). A * marks over three times the median of these videos.",
     ]

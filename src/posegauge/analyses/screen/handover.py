@@ -25,7 +25,7 @@ from posegauge.model.problems import refusal, require
 
 
 class PickedFrames(NamedTuple):
-    """The ascending ``numbers`` of the frames picked from one recording of the video ``footage``."""
+    """The frames picked from one recording of the video ``footage``, in ascending order."""
 
     recording: Recording
     footage: str
@@ -55,7 +55,9 @@ def refuse_uneven_videos(picks: Iterable[PickedFrames]) -> None:
     """DeepLabCut predicts frames in their order, but extracts them by the frame rate."""
     for picked in picks:
         try:
-            if (video := picked.video_file()).is_evenly_timed():
+            video = picked.video_file()
+            require("lab", "av")
+            if video.is_evenly_timed():
                 continue
         except NoPhotoError:
             continue
@@ -71,7 +73,7 @@ def refuse_uneven_videos(picks: Iterable[PickedFrames]) -> None:
 
 def save_pictures(picks: Iterable[PickedFrames], folder: Path) -> list[Path]:
     """Write the frames under DeepLabCut's names: it extracts none that it finds there."""
-    require("report", "av", "PIL")
+    require("lab", "av", "PIL")
     written, footage_in = [], dict[Path, str]()
     for picked in picks:
         own = folder.joinpath(*parts_of(picked.footage)[-1:])

@@ -53,6 +53,12 @@ def read_recordings(source: Any, settings: Settings) -> tuple[list[Recording], l
     predictions = read_predictions(source, settings.pred_format, settings.threads, None)
     if not len(predictions) and not predictions.images:
         raise refusal("no-instances", f"{predictions.source} holds no predictions to screen.")
+    if predictions.dimensions == 3:
+        raise refusal(
+            "points-3d",
+            f"{predictions.source} holds 3D points, and only the 2D points of a video can be "
+            "screened. 'posegauge distances' and 'posegauge angles' score 3D points.",
+        )
     if isinstance(source, Source) and predictions.format.is_coco:
         predictions = _with_point_scores(predictions, source)
     unplaced = predictions.images is None

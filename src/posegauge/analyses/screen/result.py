@@ -18,6 +18,7 @@ from posegauge.analyses.result import PICTURES, SUFFIXES, Result
 from posegauge.analyses.screen import handover, picking
 from posegauge.analyses.screen.charts import screening_timeline
 from posegauge.analyses.screen.display import MOST_ROWS, next_step, picks_lines, screening_blocks
+from posegauge.analyses.screen.evidence import Cutoffs
 from posegauge.analyses.screen.files import PredictionFiles
 from posegauge.analyses.screen.findings import SUSPECT
 from posegauge.analyses.screen.recording import Recording
@@ -30,7 +31,7 @@ from posegauge.output.blocks import Block, Figure, Lines
 
 _ROWS_AT_ONCE = 20_000
 # A video stands out where it has thrice the median of the videos, and at least this much more.
-_NOTABLE = {"suspect": 0.02, "absent": 0.05, "missing": 0.05, "doubted": 0.05, "jitter": 0.01}
+_NOTABLE = {"suspect": 0.02, "absent": 0.05, "missing": 0.05, "doubted": 0.05, "jitter": 0.005}
 
 
 class ScreenedVideo(NamedTuple):
@@ -61,7 +62,8 @@ class Screening(Result):
         per_video: by video, the worst first: its ``frames``, the share of them that are
             ``suspect`` and in which an individual is ``absent``, its ``exchanges``, the shares of
             points that are ``missing`` and ``doubted`` (under the cut-off), their shake in body
-            sizes as ``jitter`` and ``jitter_per_keypoint``, and in which of these it ``stands_out`` from the other videos.
+            sizes as ``jitter`` and ``jitter_per_keypoint``, and in which of these it ``stands_out``
+            from the other videos.
         timelines: by video, the ``score`` of each frame.
 
     Example:
@@ -80,10 +82,11 @@ class Screening(Result):
         self,
         videos: Iterable[ScreenedVideo],
         files: PredictionFiles,
-        cutoff: float,
+        cutoffs: Cutoffs,
         warnings: Iterable[Problem],
     ) -> None:
-        super().__init__((), {"cutoff": cutoff, "suspect_from": SUSPECT}, warnings)
+        own = {"cutoffs": dict(cutoffs.by_keypoint)} if cutoffs.by_keypoint else {}
+        super().__init__((), {"cutoff": cutoffs.usual, **own, "suspect_from": SUSPECT}, warnings)
         # What the command lists: the first ``top`` frames, or the picks and how many were wanted.
         self.top: int | None = None
         self.picks: tuple[list[Row], int] | None = None
@@ -188,9 +191,8 @@ class Screening(Result):
         asked = self.picks is not None or self.top is not None
         if not asked:
             frames = [frame for frame in frames if frame["score"] >= SUSPECT]
-        blocks = screening_blocks(
-            self.per_video, frames, self.settings["cutoff"], frames_first=asked
-        )
+        cutoff = "their cut-off" if "cutoffs" in self.settings else f"{self.settings['cutoff']:g}"
+        blocks = screening_blocks(self.per_video, frames, cutoff, frames_first=asked)
         return [*blocks, Lines("notes", closing)]
 
     def records(self) -> list[Row]:

@@ -129,8 +129,8 @@ def _side(
             "track-repeated",
             f"{instances.source}: the track {quoted(names[codes[first]])} is twice in "
             f"{frames.describe(places[first])}, the second time as "
-            f"{describe(instances, rows[first])}. An individual can be in one place only: remove one, "
-            "or give it another track (null for none).",
+            f"{describe(instances, rows[first])}. An individual can be in one place only: "
+            "remove one, or give it another track (null for none).",
         )
     return Side(rows, places, videos, tracks), _UNTRACKED.at(instances, np.sort(rows[untracked]))
 
