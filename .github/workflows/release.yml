@@ -26,7 +26,7 @@ jobs:
       - name: The tag must name this version
         if: github.ref_type == 'tag'
         run: ls "dist/posegauge-${GITHUB_REF_NAME#v}.tar.gz"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: sdist
           path: dist/*.tar.gz
@@ -47,7 +47,7 @@ jobs:
       - run: python -m pip install "cibuildwheel~=4.4"
       - name: Build and test, as pyproject.toml says
         run: python -m cibuildwheel --output-dir wheelhouse
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: wheels-${{ matrix.os }}
           path: wheelhouse/*.whl
@@ -60,7 +60,7 @@ jobs:
     permissions:
       id-token: write # The index trusts this workflow, so there is no secret to keep.
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           path: dist
           merge-multiple: true

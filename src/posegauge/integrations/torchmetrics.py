@@ -95,6 +95,24 @@ class KeypointMeanAveragePrecision(Metric):
             for name, value in {"AP": float("nan"), **scalars}.items()
         }
 
+    def set_dtype(self, dst_type: str | torch.dtype) -> Metric:
+        """Leave the batches as they are: they are bytes, and scoring is in float64 anyway."""
+        packed, self.packed = self.packed, []
+        super().set_dtype(dst_type)
+        self.packed = packed
+        return self
+
+    def plot(self, val: Any = None, ax: Any = None) -> Any:
+        """Draw what ``compute`` gives, or a list of its results, as any torchmetrics metric does.
+
+        It needs matplotlib, and gives the figure and its axes.
+        """
+        if isinstance(val, Sequence) and all(isinstance(v, Mapping) for v in val):
+            # A metric that is undefined in some epochs is absent from their results.
+            names, gap = dict.fromkeys(name for v in val for name in v), torch.tensor(float("nan"))
+            val = [{name: v.get(name, gap).cpu() for name in names} for v in val]
+        return self._plot(val, ax)
+
     def reset(self) -> None:
         """Forget all batches; ``evaluation`` stays."""
         super().reset()

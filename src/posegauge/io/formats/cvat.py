@@ -1,26 +1,62 @@
-"""CVAT's own XML, "for images" or "for video". Its skeletons are the instances."""
+"""CVAT's own XML, "for images" or "for video": its skeletons, or else its loose points."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
-from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from posegauge._utils.text import counted, quoted
 from posegauge.io.formats import labelling
-from posegauge.io.formats.labelling import Instance, Labelled, Point
-from posegauge.io.formats.pose_table import PoseTable, frame, picture
+from posegauge.io.formats.cvat_tasks import Tasks
+from posegauge.io.formats.labelling import XY, Instance, Labelled, Point
+from posegauge.io.formats.labelling_shapes import (
+    Drawing,
+    Form,
+    Shape,
+    body_of,
+    ellipse,
+    instances_of,
+    rectangle,
+    turned,
+)
+from posegauge.io.formats.pose_table import Picture, PoseTable
 from posegauge.io.request import Request
 from posegauge.io.source import Source
-from posegauge.model.ids import as_id
+from posegauge.model.ids import Id, as_id
 from posegauge.model.problems import Problem, require
 from posegauge.model.skeleton import Skeleton
 
+_BODIES: dict[str, Form] = {
+    "box": "box",
+    "polygon": "outline",
+    "ellipse": "outline",
+    "mask": "outline",
+}
+_REMEDY = "Group the shapes of each instance, or label with a skeleton."
 _SVG_TAG = re.compile(r"<(?:line|circle)\b[^<>]*>")
 _SVG_DATA = re.compile(r'data-([\w-]+)="([^"]*)"')
+
+
+class _Drawn(NamedTuple):
+    """A shape's element, with what its track says of it in an export for video."""
+
+    element: Any
+    label: str
+    group: Id | None
+    track: Id | None = None
+
+
+class _Scene(NamedTuple):
+    picture: Picture
+    shapes: list[_Drawn]
+
+    @property
+    def name(self) -> str:
+        return str(self.picture[1]["file_name"])
 
 
 def takes(source: Source) -> bool:
@@ -31,18 +67,27 @@ def takes(source: Source) -> bool:
 
 def read(source: Source, request: Request) -> PoseTable:
     root = _parsed(source)
-    if root.tag != "annotations" or root.find(".//skeleton") is None:
+    has_skeletons = root.find(".//skeleton") is not None
+    if root.tag != "annotations" or not (has_skeletons or root.findall("*/points")):
         raise source.refusal(
             "no-instances",
-            "this XML file holds no CVAT skeletons. Label with a label of the type skeleton, and "
-            "export as 'CVAT for images'. Loose points have no names, and are not read.",
+            "this XML file holds no CVAT skeletons or points. Label with a label of the type "
+            "skeleton, and export as 'CVAT for images'.",
         )
-    images = list((_frames if root.find("image") is None else _images)(root, source))
+    for_video = root.find("image") is None
+    scenes = (_frames if for_video else _images)(root, source)
+    # In an export for video, whether the frames without a pose were looked at is unknown.
+    images = [
+        Labelled(scene.picture, found)
+        for scene, found in zip(scenes, _instances(scenes, source), strict=True)
+        if not for_video or any(instance.points for instance in found)
+    ]
     folder = source.path.absolute().parent
     return labelling.pose_table_of(
         images,
         source,
-        declared=_declared(root),
+        declared=_declared(root) if has_skeletons else None,
+        order=[name.text for name in root.iterfind("meta/*/labels/label/name")],
         folders=[folder / "images", folder],
         warnings=[*_unfinished(images, source), *_interpolated(images, source)],
     )
@@ -127,88 +172,146 @@ def _limbs(svg: str, names: list[str]) -> tuple[tuple[int, int], ...]:
     return tuple((nodes[a], nodes[b]) for a, b in ends if a in nodes and b in nodes)
 
 
-def _video_name(root: Any) -> str | None:
-    """The export of a video task names its file."""
-    file = root.findtext("meta/*/source") or root.findtext("meta/source")
-    return PurePosixPath(file.replace("\\", "/")).stem if file else None
+def _images(root: Any, source: Source) -> list[_Scene]:
+    elements = root.findall("image")
+    return [
+        _Scene(entry, [_Drawn(shape, _kind(shape, image), _group(shape)) for shape in image])
+        for entry, image in zip(Tasks(root, source).images(elements), elements, strict=True)
+    ]
 
 
-def _size(element: Any) -> dict[str, Any]:
-    sides = {side: element.get(side) or element.findtext(side) for side in ("width", "height")}
-    return {side: as_id(value) for side, value in sides.items() if value}
-
-
-def _images(root: Any, source: Source) -> Iterator[Labelled]:
-    elements, video = root.findall("image"), _video_name(root)
-    uses = Counter(element.get("name") for element in elements)
-    for element in elements:
-        name = element.get("name", "")
-        entry = picture(name, **_size(element))
-        if uses[name] > 1 and element.get("task_id"):
-            # The tasks of a project may use the same names.
-            entry = picture(f"task {element.get('task_id')}/{name}", **_size(element))
-        elif video and (numbered := re.fullmatch(r"frame_(\d{1,18})(\.\w+)?", name)):
-            entry = frame(video, int(numbered[1]), **_size(element))
-        if element.get("subset"):
-            entry[1]["subset"] = element.get("subset")
-        boxes = {box.get("group_id"): box for box in element.findall("box")}
-        instances = []
-        for shape in element.findall("skeleton"):
-            instance = _instance(shape, _kind(shape, element), name, source)
-            if shape.get("group_id", "0") != "0" and shape.get("group_id") in boxes:
-                instance.box = _box(boxes[shape.get("group_id")], name, source)
-            instances += [instance] if instance.points or instance.box else []
-        yield Labelled(entry, instances)
-
-
-def _frames(root: Any, source: Source) -> Iterator[Labelled]:
-    """The frames that some skeleton's track reaches; whether the others were seen is unknown."""
-    tracks = [track for track in root.findall("track") if track.find("skeleton") is not None]
-    if len({track.get("task_id") for track in tracks}) > 1:
-        raise source.refusal(
-            "structure-invalid",
-            "it holds the videos of several tasks, whose frames are numbered through. Export "
-            "each task by itself.",
-        )
-    by_number: dict[int, list[Instance]] = defaultdict(list)
+def _frames(root: Any, source: Source) -> list[_Scene]:
+    tasks, tracks = Tasks(root, source), root.findall("track")
+    tasks.check_listed(track.get("task_id") for track in tracks)
+    scenes: dict[Id, _Scene] = {}
     for track in tracks:
-        for shape in track.findall("skeleton"):
-            number = int(labelling.number(shape.get("frame"), "a skeleton's frame", source))
-            instance = _instance(shape, _kind(shape, track), f"frame {number}", source)
-            instance.track = as_id(track.get("id"))
-            if marked := [part for part in shape.iter() if "keyframe" in part.attrib]:
-                by_hand = any(_is_set(part, "keyframe") for part in marked)
-                instance.attributes = {**instance.attributes, "keyframe": by_hand}
-            # A track ends with a skeleton that is outside, on a frame that it says nothing about.
-            if instance.points:
-                by_number[number].append(instance)
-    video = _video_name(root) or root.findtext("meta/task/name") or ""
-    size = next(map(_size, root.iterfind("meta//original_size")), {})
-    for number in sorted(by_number):
-        yield Labelled(frame(video, number, **size), by_number[number])
+        for shape in (shape for shape in track if shape.tag in ("skeleton", "points", *_BODIES)):
+            # A track ends with a shape that is outside, on a frame that may lie past its task.
+            if all(_is_set(part, "outside") for part in shape.findall("points") or [shape]):
+                continue
+            number = int(labelling.number(shape.get("frame"), f"a {shape.tag}'s frame", source))
+            entry = tasks.frame(track.get("task_id"), number)
+            drawn = _Drawn(shape, _kind(shape, track), _group(track), as_id(track.get("id")))
+            scenes.setdefault(entry[0], _Scene(entry, [])).shapes.append(drawn)
+    return [scenes[key] for key in sorted(scenes)]
 
 
-def _instance(shape: Any, kind: str, image: str, source: Source) -> Instance:
-    points = []
-    for point in shape.findall("points") if not _is_set(shape, "outside") else ():
-        if not _is_set(point, "outside"):
-            name = point.get("label", "")
-            where = f"the point {quoted(name)} in {quoted(image)}"
-            x, _, y = point.get("points", "").partition(",")
-            xy = labelling.number(x, where, source), labelling.number(y, where, source)
-            points.append(Point(name, *xy, 1 if _is_set(point, "occluded") else 2))
-    attributes = {entry.get("name"): entry.text for entry in shape.findall("attribute")}
-    return Instance(kind, points=points, attributes=attributes)
+def _group(element: Any) -> Id | None:
+    return as_id(element.get("group_id")) or None
+
+
+def _instances(scenes: Sequence[_Scene], source: Source) -> list[list[Instance]]:
+    """A pose is a skeleton, or else one shape of points in their order, or else loose points."""
+    shapes = [drawn for scene in scenes for drawn in scene.shapes]
+    if any(drawn.element.tag == "skeleton" for drawn in shapes):
+        return [_of_poses(scene, "skeleton", source) for scene in scenes]
+    counts = defaultdict(set)
+    for drawn in (drawn for drawn in shapes if drawn.element.tag == "points"):
+        counts[drawn.label].add(drawn.element.get("points", "").count(";") + 1)
+    every = set().union(*counts.values())
+    if 1 in every or max(every, default=0) < 3:
+        return _of_loose_points(scenes, source)
+    if uneven := [label for label, found in counts.items() if len(found) > 1]:
+        raise source.refusal(
+            "keypoint-count",
+            f"the shapes called {quoted(uneven[0])} differ in their number of points, which have "
+            "no names, so it is unknown which keypoints are absent. Label with a skeleton.",
+        )
+    return [_of_poses(scene, "points", source) for scene in scenes]
+
+
+def _of_poses(scene: _Scene, tag: str, source: Source) -> list[Instance]:
+    """A pose takes its box from the shapes of its group, unless another pose shares that."""
+    poses = [drawn for drawn in scene.shapes if drawn.element.tag == tag]
+    sharing, around = Counter(drawn.group for drawn in poses), defaultdict(list)
+    for drawn in scene.shapes:
+        if drawn.element.tag in _BODIES and drawn.group is not None and sharing[drawn.group] == 1:
+            around[drawn.group].append(_body(drawn, scene, source))
+    instances = []
+    for drawn in poses:
+        points = list(_points(drawn, scene, source))
+        box = body_of(around[drawn.group]).box if drawn.group in around else None
+        if points or box:
+            attributes = _attributes(drawn)
+            instances.append(Instance(drawn.label, box, points, drawn.track, attributes=attributes))
+    return instances
+
+
+def _points(pose: _Drawn, scene: _Scene, source: Source) -> Iterator[Point]:
+    if pose.element.tag == "points":
+        for place, (x, y) in enumerate(_vertices(pose.element, pose.label, scene, source)):
+            yield Point(str(place), x, y, _flag(pose.element))
+    for part in pose.element.findall("points"):
+        if not (_is_set(part, "outside") or _is_set(pose.element, "outside")):
+            name = part.get("label", "")
+            yield Point(name, *_vertices(part, name, scene, source)[0], _flag(part))
+
+
+def _of_loose_points(scenes: Sequence[_Scene], source: Source) -> list[list[Instance]]:
+    """Each body part is a label of its own. In a video, an instance's group is its track."""
+    drawings = [Drawing(list(_shapes(scene, source)), scene.name, source) for scene in scenes]
+    found = instances_of(drawings, _REMEDY)
+    for scene, instances in zip(scenes, found, strict=True):
+        tracked = [d for d in scene.shapes if d.track is not None and d.element.tag == "points"]
+        for instance in instances if tracked else ():
+            own = (drawn.element for drawn in tracked if drawn.group == instance.group)
+            by_hand = any(_is_set(element, "keyframe") for element in own)
+            instance.track = instance.group
+            instance.attributes = {**instance.attributes, "keyframe": by_hand}
+    return found
+
+
+def _shapes(scene: _Scene, source: Source) -> Iterator[Shape]:
+    for drawn in scene.shapes:
+        if drawn.element.tag in _BODIES:
+            yield _body(drawn, scene, source)
+        elif drawn.element.tag == "points":
+            for xy in _vertices(drawn.element, drawn.label, scene, source):
+                yield Shape("point", drawn.label, [xy], drawn.group, _flag(drawn.element))
+
+
+def _attributes(drawn: _Drawn) -> dict[str, Any]:
+    found = {entry.get("name"): entry.text for entry in drawn.element.findall("attribute")}
+    if marked := [part for part in drawn.element.iter() if "keyframe" in part.attrib]:
+        found["keyframe"] = any(_is_set(part, "keyframe") for part in marked)
+    return found
 
 
 def _is_set(element: Any, flag: str) -> bool:
     return element.get(flag, "0").strip().lower() in ("1", "true")
 
 
-def _box(box: Any, image: str, source: Source) -> labelling.Corners:
-    where = f"a box in {quoted(image)}"
-    xs, ys = (
-        [labelling.number(box.get(axis + corner), where, source) for corner in ("tl", "br")]
-        for axis in "xy"
+def _flag(point: Any) -> int:
+    return 1 if _is_set(point, "occluded") else 2
+
+
+def _vertices(element: Any, label: str, scene: _Scene, source: Source) -> list[XY]:
+    where = f"the shape {quoted(label)} in {quoted(scene.name)}"
+    pairs = (pair.partition(",") for pair in element.get("points", "").split(";"))
+    return [
+        (labelling.number(x, where, source), labelling.number(y, where, source))
+        for x, _, y in pairs
+    ]
+
+
+def _body(drawn: _Drawn, scene: _Scene, source: Source) -> Shape:
+    element, where = drawn.element, f"a {drawn.element.tag} in {quoted(scene.name)}"
+
+    def numbers(*keys: str) -> list[float]:
+        return [labelling.number(element.get(key), where, source) for key in keys]
+
+    if element.tag == "box":
+        vertices = rectangle(*numbers("xtl", "ytl", "xbr", "ybr"))
+    elif element.tag == "ellipse":
+        x, y, radius_x, radius_y = numbers("cx", "cy", "rx", "ry")
+        vertices = ellipse((x, y), radius_x, radius_y)
+    elif element.tag == "mask":
+        left, top, width, height = numbers("left", "top", "width", "height")
+        vertices = rectangle(left, top, left + width, top + height)
+    else:
+        vertices = _vertices(element, drawn.label, scene, source)
+    shape = Shape(
+        _BODIES[element.tag], drawn.label, vertices, drawn.group, attributes=_attributes(drawn)
     )
-    return labelling.corners(xs, ys)
+    degrees = labelling.number(element.get("rotation") or 0, where, source)
+    return replace(shape, vertices=turned(vertices, shape.centre, degrees))

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-import math
 import re
+from base64 import urlsafe_b64decode
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import unquote
 
 from posegauge._utils.ragged import as_number
-from posegauge._utils.text import counted, quoted
+from posegauge._utils.text import counted, listed, quoted
 from posegauge.io.formats import labelling
 from posegauge.io.formats.json_poses import heads, objects
-from posegauge.io.formats.labelling import Instance, Labelled, Point
+from posegauge.io.formats.labelling import XY, Instance, Labelled, Point
+from posegauge.io.formats.labelling_shapes import Form, Shape, body_of, ellipse, rectangle, turned
 from posegauge.io.formats.pose_table import PoseTable, picture
 from posegauge.io.request import Request
 from posegauge.io.source import Source
@@ -20,7 +22,9 @@ from posegauge.model.file_names import without_extension
 from posegauge.model.problems import Problem
 
 _KEYS = re.compile(r'"(from_name|keypointlabels|was_cancelled|total_annotations|file_upload)"\s*:')
-_UPLOAD = re.compile(r".*/upload/(?:\d+/)?(?:[0-9a-f]{8}-)?")
+_UPLOAD = re.compile(r"(?:.*/)?upload/(?:\d+/)?(?:[0-9a-f]{8}-)?")
+_RECTANGLES = ("rectanglelabels", "rectangle")
+_OUTLINES = ("polygonlabels", "polygon", "ellipselabels", "ellipse")
 _HOST = re.compile(r"^\w+://[^/]*/")
 
 Record = Mapping[str, Any]
@@ -42,8 +46,9 @@ def read(source: Source, request: Request) -> PoseTable:
     kinds = {kind: [_usable(task, kind, source) for task in tasks] for kind in (False, True)}
     predicted = request.predictions if any(kinds[request.predictions]) else not request.predictions
     images, several = [], []
+    chosen, warnings = _one_model(kinds[True], source) if predicted else (kinds[False], [])
     # A task that was skipped, or not yet done, is no image without instances.
-    for task, versions in zip(tasks, kinds[predicted], strict=True):
+    for task, versions in zip(tasks, chosen, strict=True):
         if versions:
             name = _file_name(task, source)
             marked = [version for version in versions if version.get("ground_truth")]
@@ -54,8 +59,29 @@ def read(source: Source, request: Request) -> PoseTable:
         source,
         predicted=predicted,
         folders=[source.path.absolute().parent],
-        warnings=_several(several, predicted, source),
+        warnings=[*warnings, *_several(several, predicted, source)],
     )
+
+
+def _one_model(
+    tasks: list[list[Record]], source: Source
+) -> tuple[list[list[Record]], list[Problem]]:
+    """Keep the predictions of the model that has the most tasks, as a mixture is no model's."""
+    models = Counter(m for task in tasks for m in dict.fromkeys(map(_model, task)))
+    if len(models) < 2:
+        return tasks, []
+    ((model, count),) = models.most_common(1)
+    message = (
+        f"{source.name}: it holds the predictions of several models, {listed(models)}. Only those "
+        f"of {quoted(model)} are used, which are for {counted(count, 'task')}. For another's, "
+        "export that one's alone."
+    )
+    kept = [[version for version in task if _model(version) == model] for task in tasks]
+    return kept, [Problem("annotations-several", message, count=len(models))]
+
+
+def _model(prediction: Record) -> str:
+    return str(prediction.get("model_version") or "")
 
 
 def _usable(task: Record, predicted: bool, source: Source) -> list[Record]:
@@ -78,20 +104,42 @@ def _file_name(task: Record, source: Source) -> str:
 
 
 def _original_name(address: str) -> str:
-    if "/local-files/?d=" in address:
-        return unquote(address.partition("?d=")[2])
-    if not _HOST.match(address) and "/upload/" not in address:
+    """Label Studio serves files from its own addresses, which hold theirs in the query."""
+    path, _, query = address.partition("?")
+    stated = {key: unquote(value) for key, _, value in (p.partition("=") for p in query.split("&"))}
+    if "local-files" in path and "d" in stated:
+        return unquote(query.partition("d=")[2])
+    if "fileuri" in stated:
+        return _HOST.sub("", _decoded(stated["fileuri"]))
+    if "storage-data" in path and "filepath" in stated:
+        return _UPLOAD.sub("", stated["filepath"])
+    if not _HOST.match(address) and not _UPLOAD.match(address):
         return address
-    return _HOST.sub("", _UPLOAD.sub("", unquote(address.partition("?")[0])))
+    return _HOST.sub("", _UPLOAD.sub("", unquote(path)))
+
+
+def _decoded(uri: str) -> str:
+    """A cloud storage's address is in base64, or in older versions as it is."""
+    try:
+        return uri if "://" in uri else urlsafe_b64decode(uri + "==").decode()
+    except ValueError:
+        return uri
 
 
 def _labelled(name: str, version: Record, predicted: bool, source: Source) -> Labelled:
     regions = objects(version.get("result") or [], source, "regions")
     drawn = [region for region in regions if isinstance(region.get("value"), dict)]
+    # An outline stands for an animal where points are tied to it.
+    linked = {
+        str(region.get(key)) for region in regions for key in ("parentID", "from_id", "to_id")
+    }
+    # Where the names have a control of their own, they are a second region with the same id.
+    names = {str(r.get("id")): _label(r) for r in drawn if r.get("type") == "labels"}
     boxes = {
-        str(region.get("id", index)): _rectangle(region, version, name, source)
+        str(region.get("id", index)): _body(region, version, name, source)
         for index, region in enumerate(drawn)
-        if region.get("type") in ("rectanglelabels", "rectangle")
+        if region.get("type") in _RECTANGLES
+        or (region.get("type") in _OUTLINES and str(region.get("id")) in linked)
     }
     related = {
         str(region.get(one)): str(region.get(other))
@@ -99,11 +147,14 @@ def _labelled(name: str, version: Record, predicted: bool, source: Source) -> La
         for one, other in (("from_id", "to_id"), ("to_id", "from_id"))
         if region.get("type") == "relation" and str(region.get(other)) in boxes
     }
+    for key, instance in boxes.items():
+        instance.kind = instance.kind or names.get(key)
     loose: list[Point] = []
     for region in drawn:
-        if region.get("type") == "keypointlabels":
+        if region.get("type") in ("keypointlabels", "keypoint"):
             parent = str(region.get("parentID") or related.get(str(region.get("id"))))
-            point = _point(region, predicted, name, source)
+            label = _label(region) or names.get(str(region.get("id")))
+            point = _point(region, label, predicted, name, source)
             (boxes[parent].points if parent in boxes else loose).append(point)
     instances = list(boxes.values())
     labelling.adopt(instances, loose, name, "Drag each point under its rectangle.", source)
@@ -114,8 +165,8 @@ def _labelled(name: str, version: Record, predicted: bool, source: Source) -> La
     return Labelled(picture(name, **size), instances)
 
 
-def _pixels(region: Record, keys: tuple[str, str], name: str, source: Source) -> list[float]:
-    """Its numbers are percent of the image's width and height."""
+def _pixels(region: Record, percent: Sequence[Any], name: str, source: Source) -> XY:
+    """Turn a pair of percentages of the image's width and height into pixels."""
     where = f"region {quoted(region.get('id'))} of {quoted(name)}"
     if "original_width" not in region or "original_height" not in region:
         raise source.refusal(
@@ -124,8 +175,14 @@ def _pixels(region: Record, keys: tuple[str, str], name: str, source: Source) ->
             "Open and update the task in Label Studio, and export it again.",
         )
     sizes = (labelling.number(region[f"original_{s}"], where, source) for s in ("width", "height"))
-    shares = (labelling.number(region["value"].get(key), where, source) for key in keys)
-    return [share * size / 100 for share, size in zip(shares, sizes, strict=True)]
+    x, y = (
+        labelling.number(p, where, source) * s / 100 for p, s in zip(percent, sizes, strict=True)
+    )
+    return x, y
+
+
+def _pair(region: Record, keys: tuple[str, str], name: str, source: Source) -> XY:
+    return _pixels(region, [region["value"].get(key) for key in keys], name, source)
 
 
 def _label(region: Record) -> str | None:
@@ -133,23 +190,37 @@ def _label(region: Record) -> str | None:
     return str(labels[0]) if labels and isinstance(labels, list) else None
 
 
-def _point(region: Record, predicted: bool, name: str, source: Source) -> Point:
-    if (label := _label(region)) is None:
+def _point(region: Record, label: str | None, predicted: bool, name: str, source: Source) -> Point:
+    if label is None:
         raise source.refusal("structure-invalid", f"a point of {quoted(name)} has no label.")
-    x, y = _pixels(region, ("x", "y"), name, source)
+    x, y = _pair(region, ("x", "y"), name, source)
     return Point(label, x, y, as_number(region.get("score", 1)) if predicted else 2)
 
 
-def _rectangle(region: Record, version: Record, name: str, source: Source) -> Instance:
-    left, top = _pixels(region, ("x", "y"), name, source)
-    width, height = _pixels(region, ("width", "height"), name, source)
-    # It turns about its first corner. The upright box around it is what other formats hold.
-    turn = math.radians(labelling.number(region["value"].get("rotation") or 0, name, source))
-    offsets = [(dx, dy) for dx in (0, width) for dy in (0, height)]
-    xs = [left + dx * math.cos(turn) - dy * math.sin(turn) for dx, dy in offsets]
-    ys = [top + dx * math.sin(turn) + dy * math.cos(turn) for dx, dy in offsets]
-    score = as_number(region.get("score", version.get("score")))
-    return Instance(_label(region), labelling.corners(xs, ys), score=score)
+def _body(region: Record, version: Record, name: str, source: Source) -> Instance:
+    form: Form = "box" if region["type"] in _RECTANGLES else "outline"
+    instance = body_of([Shape(form, _label(region) or "", _vertices(region, name, source))])
+    instance.score = as_number(region.get("score", version.get("score")))
+    return instance
+
+
+def _vertices(region: Record, name: str, source: Source) -> list[XY]:
+    """A rectangle turns about its first corner, and an ellipse about its centre."""
+    pairs = region["value"].get("points")
+    if (
+        pairs
+        and isinstance(pairs, list)
+        and all(isinstance(p, list) and len(p) == 2 for p in pairs)
+    ):
+        return [_pixels(region, pair, name, source) for pair in pairs]
+    x, y = _pair(region, ("x", "y"), name, source)
+    if region["type"] in _RECTANGLES:
+        width, height = _pair(region, ("width", "height"), name, source)
+        vertices = rectangle(x, y, x + width, y + height)
+    else:
+        vertices = ellipse((x, y), *_pair(region, ("radiusX", "radiusY"), name, source))
+    degrees = labelling.number(region["value"].get("rotation") or 0, name, source)
+    return turned(vertices, (x, y), degrees)
 
 
 def _several(names: Sequence[str], predicted: bool, source: Source) -> list[Problem]:

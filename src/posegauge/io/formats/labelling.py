@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,12 +23,14 @@ from posegauge.model.fields import Fields
 from posegauge.model.ids import Id, as_ids
 from posegauge.model.inputs import Category
 from posegauge.model.limits import MAX_KEYPOINTS
-from posegauge.model.names import are_numbers, fold, positions
+from posegauge.model.names import are_numbers, fold, mirror_pairs, positions
 from posegauge.model.problems import Problem
 from posegauge.model.skeleton import Skeleton, preset_for, presets
 
+XY = tuple[float, float]
 # Left, top, right and bottom.
 Corners = tuple[float, float, float, float]
+_MARGIN = 0.05
 
 
 class Point(NamedTuple):
@@ -44,12 +49,22 @@ class Instance:
     track: Id | None = None
     score: float = math.nan
     attributes: Mapping[str, Any] = field(default_factory=dict)
+    # Polygons that follow its body, and the group that its shapes were in.
+    outlines: Sequence[Sequence[XY]] = ()
+    group: Id | None = None
     # How many of its points were given to it because they lie in its box.
     guessed: int = 0
 
-    def surrounds(self, point: Point) -> bool:
-        box = self.box
-        return box is not None and box[0] <= point.x <= box[2] and box[1] <= point.y <= box[3]
+    def surrounds(self, point: Point, margin: float = 0.0) -> bool:
+        """Tell whether the point is in the box, grown by a share of its size on each side."""
+        if self.box is None:
+            return False
+        left, top, right, bottom = self.box
+        dx, dy = margin * (right - left), margin * (bottom - top)
+        return left - dx <= point.x <= right + dx and top - dy <= point.y <= bottom + dy
+
+    def outlines_hold(self, point: Point) -> bool:
+        return any(encloses(outline, (point.x, point.y)) for outline in self.outlines)
 
 
 class Labelled(NamedTuple):
@@ -69,10 +84,21 @@ def corners(xs: Sequence[float], ys: Sequence[float]) -> Corners:
     return min(xs), min(ys), max(xs), max(ys)
 
 
+def encloses(polygon: Sequence[XY], point: XY) -> bool:
+    """From a point inside, a line to the right crosses the polygon an odd number of times."""
+    x, y = point
+    edges = zip(polygon, [*polygon[1:], polygon[0]], strict=True)
+    crossings = sum(
+        (y1 > y) != (y2 > y) and x < x1 + (x2 - x1) * (y - y1) / (y2 - y1)
+        for (x1, y1), (x2, y2) in edges
+    )
+    return crossings % 2 == 1
+
+
 def adopt(
     instances: list[Instance], loose: Sequence[Point], image: str, remedy: str, source: Source
 ) -> None:
-    """Gives an owner to points that state none. A lone animal needs no statement."""
+    """Give an owner to points that state none. A lone animal needs no statement."""
     if not loose:
         return
     one_pose = len({point.name for point in loose}) == len(loose)
@@ -81,12 +107,10 @@ def adopt(
     if one_pose and len(instances) == 1 and not instances[0].points:
         instances[0].points += loose
         return
-    for point in loose:
-        owners = [
-            instance
-            for instance in instances
-            if instance.surrounds(point) and all(p.name != point.name for p in instance.points)
-        ]
+    # Points that lie in one instance come first, which often settles those that lie in two.
+    candidates = sorted(((_around(p, instances), p) for p in loose), key=lambda c: len(c[0]))
+    for around, point in candidates:
+        owners = [i for i in around if all(fold(p.name) != fold(point.name) for p in i.points)]
         if len(owners) != 1:
             raise source.refusal(
                 "points-ungrouped",
@@ -94,7 +118,14 @@ def adopt(
                 f"tied to no instance, and lies in {len(owners)} boxes that lack one. {remedy}",
             )
         owners[0].points.append(point)
-        owners[0].guessed += 1
+        owners[0].guessed += len(around) > 1 or not owners[0].outlines_hold(point)
+
+
+def _around(point: Point, instances: Sequence[Instance]) -> list[Instance]:
+    """List the instances that a point lies in, or just beside, as a snout's tip often does."""
+    near = [instance for instance in instances if instance.surrounds(point, _MARGIN)]
+    boxes = [instance for instance in near if instance.surrounds(point)]
+    return [instance for instance in boxes if instance.outlines_hold(point)] or boxes or near
 
 
 def pose_table_of(
@@ -102,11 +133,16 @@ def pose_table_of(
     source: Source,
     *,
     declared: Mapping[str, Skeleton] | None = None,
+    order: Sequence[str] = (),
     predicted: bool = False,
     folders: Sequence[Path] = (),
     warnings: Sequence[Problem] = (),
 ) -> PoseTable:
-    """``declared`` has the skeleton of each class, where the export states them."""
+    """Make the table of an export.
+
+    ``declared`` has the skeleton of each class, where the export states them. Otherwise ``order``
+    may list the names that it offers.
+    """
     for name, count in Counter(image.picture[1]["file_name"] for image in images).most_common(1):
         if count > 1:
             raise source.refusal(
@@ -115,7 +151,8 @@ def pose_table_of(
     every = [(row, instance) for row, image in enumerate(images) for instance in image.instances]
     if not any(instance.points for _, instance in every):
         raise source.refusal("no-instances", "no image has a labelled keypoint.")
-    skeletons = declared or _skeletons([instance for _, instance in every])
+    corrected = {} if declared or order else _correct_names(images)
+    skeletons = declared or _skeletons([instance for _, instance in every], order)
     # Boxes of a class that never has keypoints are no poses.
     rows, instances = zip(*((row, i) for row, i in every if i.kind in skeletons), strict=True)
     categories = tuple(Category(n, *entry) for n, entry in enumerate(skeletons.items(), 1))
@@ -148,8 +185,71 @@ def pose_table_of(
         tracks=as_ids(tracks) if any(track is not None for track in tracks) else None,
         fields=Fields(partial(tuple, [{"attributes": i.attributes} for i in instances])),
         picture_folders=tuple(dict.fromkeys(folders)),
-        warnings=(*warnings, *_guesses(images, source)),
+        warnings=(*warnings, *_guesses(images, source), *_corrections(corrected, source)),
     )
+
+
+def _correct_names(images: Sequence[Labelled]) -> dict[str, str]:
+    """Put right the mistyped names of points and of classes, and say which they were."""
+    posed = [instance for image in images for instance in image.instances if instance.points]
+    names = _mistyped([[point.name for point in instance.points] for instance in posed])
+    keypoints: dict[str | None, set[str]] = defaultdict(set)
+    for instance in posed:
+        instance.points = [p._replace(name=names.get(p.name, p.name)) for p in instance.points]
+        keypoints[instance.kind].update(fold(point.name) for point in instance.points)
+    kinds = _mistyped([[i.kind] for i in posed if i.kind])
+    # A crow is no cow, which its other keypoints show.
+    kinds = {slip: kind for slip, kind in kinds.items() if keypoints[slip] <= keypoints[kind]}
+    for instance in posed:
+        instance.kind = kinds.get(instance.kind or "", instance.kind)
+    return kinds | names
+
+
+def _mistyped(name_lists: Sequence[Sequence[str]]) -> dict[str, str]:
+    """Find the rare names that are slips for a usual one, given the names of each instance.
+
+    A slip is spelled nearly like just one usual name, and never stands beside it. Names that
+    differ in a number or in their side are meant to.
+    """
+    spellings = Counter(name for names in name_lists for name in names)
+    usual = {fold(name): name for name, _ in reversed(spellings.most_common())}
+    holders: dict[str, set[int]] = defaultdict(set)
+    for instance, names in enumerate(name_lists):
+        for name in names:
+            holders[fold(name)].add(instance)
+    meant = {}
+    for rare, has_rare in holders.items():
+        likeness = {
+            other: SequenceMatcher(None, rare, other).ratio()
+            for other, has_other in holders.items()
+            if len(has_rare) <= max(min(2, len(has_other) / 2), len(has_other) / 5)
+            and has_rare.isdisjoint(has_other)
+            and _may_be_slip(usual[rare], usual[other])
+        }
+        # One wrong letter in four, or up to two in ten.
+        close = [o for o, ratio in likeness.items() if ratio >= (0.75 if len(o) < 5 else 0.8)]
+        if len(close) == 1:
+            meant[rare] = usual[close[0]]
+    return {name: meant[fold(name)] for name in spellings if fold(name) in meant}
+
+
+def _may_be_slip(name: str, usual: str) -> bool:
+    one, other = fold(name), fold(usual)
+    same_numbers = re.findall(r"\d+", one) == re.findall(r"\d+", other)
+    # "female" is no slip for "male", nor "tailtip" for "tail".
+    alike = abs(len(one) - len(other)) < 2 and len(other) > 2
+    return same_numbers and alike and not mirror_pairs([name, usual])
+
+
+def _corrections(corrected: Mapping[str, str], source: Source) -> tuple[Problem, ...]:
+    if not corrected:
+        return ()
+    pairs = ", ".join(f"{quoted(a)} as {quoted(b)}" for a, b in islice(corrected.items(), 5))
+    message = (
+        f"{source.name}: a rare name that is nearly a usual one, and stands in its place, is taken "
+        f"for a slip. That reads {pairs}. Correct the labels to be sure."
+    )
+    return (Problem("names-mistyped", message, count=len(corrected)),)
 
 
 def _name_kinds(instances: Sequence[Instance]) -> None:
@@ -170,14 +270,18 @@ def _name_kinds(instances: Sequence[Instance]) -> None:
             instance.kind = fitting[0] if len(fitting) == 1 else "instance"
 
 
-def _skeletons(instances: Sequence[Instance]) -> dict[str, Skeleton]:
-    """Where no order is stated: a preset's, that of numbers, or that of the fullest instance."""
+def _skeletons(instances: Sequence[Instance], order: Sequence[str]) -> dict[str, Skeleton]:
+    """Take the order of a preset, of numbers, the stated one, or that of the fullest instance."""
     _name_kinds(instances)
     found: dict[str, dict[str, str]] = {}
     for instance in sorted(instances, key=lambda instance: -len(instance.points)):
         for point in instance.points:
             found.setdefault(str(instance.kind), {}).setdefault(fold(point.name), point.name)
-    return {kind: Skeleton(_ordered(list(found[kind].values()))) for kind in sorted(found)}
+    rank = {name: place for place, name in enumerate(order)}
+    return {
+        kind: Skeleton(_ordered(sorted(found[kind].values(), key=lambda n: rank.get(n, len(rank)))))
+        for kind in sorted(found)
+    }
 
 
 def _ordered(names: list[str]) -> tuple[str, ...]:

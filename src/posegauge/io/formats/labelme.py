@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import posixpath
 import re
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from os.path import commonpath, normpath
 from pathlib import Path
 from typing import Any
@@ -13,15 +13,33 @@ from typing import Any
 from posegauge._utils.text import quoted
 from posegauge.io.formats import labelling
 from posegauge.io.formats.json_poses import files_in, heads, objects
-from posegauge.io.formats.labelling import Instance, Labelled, Point
+from posegauge.io.formats.labelling import XY, Labelled
+from posegauge.io.formats.labelling_shapes import (
+    Drawing,
+    Form,
+    Shape,
+    ellipse,
+    instances_of,
+    rectangle,
+)
 from posegauge.io.formats.pose_table import PoseTable, picture
 from posegauge.io.request import Request
 from posegauge.io.source import Source
 from posegauge.model.ids import as_id
-from posegauge.model.names import fold
 
 # With sorted keys the picture's own bytes come first, and hide the rest.
 _KEYS = re.compile(r'"(shapes|imageData)"\s*:')
+_FORMS: dict[str, Form] = {
+    "point": "point",
+    "points": "point",
+    "circle": "circle",
+    "rectangle": "box",
+    "oriented_rectangle": "box",
+    # As X-AnyLabeling, which writes LabelMe's files, calls an oriented rectangle.
+    "rotation": "box",
+    "polygon": "outline",
+    "mask": "outline",
+}
 _REMEDY = "Give the shapes of each instance a group id of their own."
 
 
@@ -33,7 +51,7 @@ def takes(source: Source) -> bool:
 
 
 def read(source: Source, request: Request) -> PoseTable:
-    paths, found = [], []
+    paths, found, drawings = [], [], []
     for file in files_in(source, ".json", deep=True):
         document = file.json()
         if isinstance(document, dict) and "shapes" in document:
@@ -42,7 +60,10 @@ def read(source: Source, request: Request) -> PoseTable:
             fields = {"width": document.get("imageWidth"), "height": document.get("imageHeight")}
             if document.get("imageData"):
                 fields["embedded_in"] = str(file.path.absolute())
-            found.append((fields, _instances(document, posixpath.basename(stated), file)))
+            found.append(fields)
+            # Without the file's bytes, which may hold the picture.
+            shapes, named = list(_shapes(document, file)), Source(file.path)
+            drawings.append(Drawing(shapes, posixpath.basename(stated), named))
     names = [path.name for path in paths]
     if len(set(names)) < len(names):
         root = Path(commonpath([path.parent for path in paths]))
@@ -51,55 +72,43 @@ def read(source: Source, request: Request) -> PoseTable:
         folders = [path.parent for path in paths]
     images = [
         Labelled(picture(name, **fields), instances)
-        for name, (fields, instances) in zip(names, found, strict=True)
+        for name, fields, instances in zip(
+            names, found, instances_of(drawings, _REMEDY), strict=True
+        )
     ]
     return labelling.pose_table_of(images, source, folders=folders)
 
 
-def _instances(document: Mapping[str, Any], image: str, file: Source) -> list[Instance]:
-    points: dict[Any, list[Point]] = defaultdict(list)
-    boxes: dict[Any, list[Instance]] = defaultdict(list)
-    for shape in objects(document["shapes"], file, "shapes"):
-        group, label = as_id(shape.get("group_id")), _label(shape)
-        if shape.get("shape_type") == "point":
-            xs, ys = _coordinates(shape, file)
-            points[group].append(Point(label, xs[0], ys[0]))
-        elif shape.get("shape_type") == "rectangle":
-            box, flags = labelling.corners(*_coordinates(shape, file)), shape.get("flags")
-            boxes[group].append(Instance(label, box, attributes=flags or {}))
-    loose, free = points.pop(None, []), boxes.pop(None, [])
-    instances = []
-    for group in dict.fromkeys([*boxes, *points]):
-        around = boxes.get(group) or [b for b in free if all(map(b.surrounds, points[group]))]
-        if len(boxes.get(group, ())) > 1:
-            raise file.refusal(
-                "structure-invalid", f"the group {quoted(group)} has several rectangles. {_REMEDY}"
-            )
-        instance = around[0] if len(around) == 1 else Instance()
-        instance.points = points[group]
-        instance.guessed = 0 if group in boxes or instance.box is None else len(instance.points)
-        free = [box for box in free if box is not instance]
-        instances.append(instance)
-    # Shapes without a group id are a group too, if they make up one instance.
-    names = {fold(point.name) for point in loose}
-    clashing = all(names & {fold(point.name) for point in i.points} for i in instances)
-    if loose and len(names) == len(loose) and (len(free) == 1 or (not free and clashing)):
-        free = free or [Instance()]
-        free[0].points, loose = loose, []
-    instances += free
-    labelling.adopt(instances, loose, image, _REMEDY, file)
-    return instances
+def _shapes(document: Mapping[str, Any], file: Source) -> Iterator[Shape]:
+    """Lines are neither keypoints nor round an animal, and are left out."""
+    for drawn in objects(document["shapes"], file, "shapes"):
+        # The first versions had only polygons, and named no type.
+        kind = str(drawn.get("shape_type") or "polygon").lower()
+        if kind not in _FORMS:
+            continue
+        form, vertices = _FORMS[kind], _vertices(drawn, file)
+        if len(vertices) == 1:
+            form = "point"
+        elif kind == "points":
+            continue
+        elif kind == "circle":
+            radius = math.dist(*vertices[:2])
+            vertices = ellipse(vertices[0], radius, radius)
+        elif kind == "mask":
+            vertices = rectangle(*vertices[0], *vertices[1])
+        flags = drawn.get("flags")
+        group = as_id(drawn.get("group_id"))
+        yield Shape(form, _label(drawn), vertices, group, attributes=flags or {})
 
 
 def _label(shape: Mapping[str, Any]) -> str:
     return "" if shape.get("label") is None else str(shape["label"]).strip()
 
 
-def _coordinates(shape: Mapping[str, Any], file: Source) -> tuple[list[float], list[float]]:
+def _vertices(shape: Mapping[str, Any], file: Source) -> list[XY]:
     pairs, where = shape.get("points"), f"the shape {quoted(shape.get('label'))}"
     if not (pairs and isinstance(pairs, list)) or not all(
         isinstance(pair, list) and len(pair) == 2 for pair in pairs
     ):
         raise file.refusal("structure-invalid", f"{where} needs its points as [[x, y], ...].")
-    xs, ys = ([labelling.number(pair[axis], where, file) for pair in pairs] for axis in (0, 1))
-    return xs, ys
+    return [(labelling.number(x, where, file), labelling.number(y, where, file)) for x, y in pairs]
