@@ -437,7 +437,7 @@ def test_frames_that_a_file_skips_count_as_absent():
 
 def test_a_video_in_which_nothing_was_found_is_the_worst(tmp_path):
     as_csv(tmp_path / "fine.csv", walking())
-    as_csv(tmp_path / "dark.csv", np.full((400, 1, 5, 3), -1.0))
+    write(tmp_path / "dark.json", [{"image_id": n, "keypoints": [0] * 15} for n in range(400)])
     result = posegauge.screen(tmp_path)
     assert [(video, line["absent"]) for video, line in result.per_video.items()] == [
         ("dark", 1),
