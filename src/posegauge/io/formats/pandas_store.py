@@ -47,13 +47,24 @@ def read_frame(source: Source) -> Frame:
         return _table_form(group["table"]) if "table" in group else _fixed_form(group)
 
 
+def column_labels(source: Source) -> list[tuple[str, ...]]:
+    """Give the header cells of the first block of columns; none if this is no stored data frame."""
+    with hdf5.opened(source, "HDF5 file") as store:
+        for group in (store[key] for key in store if "pandas_type" in store[key].attrs):
+            if "table" in group:
+                return _block_labels(group["table"], "values_block_0")
+            return _labels(group, "block0_items")
+    return []
+
+
+def _block_labels(table: Any, block: str) -> list[tuple[str, ...]]:
+    labels = _DataOnly(io.BytesIO(table.attrs[f"{block}_kind"]), encoding="utf-8").load()
+    return [tuple(map(hdf5.text, column)) for column in labels]
+
+
 def _table_form(table: Any) -> Frame:
     names = [name for name in hdf5.checked(table).dtype.names if name.startswith("values_block_")]
-    columns = [
-        tuple(map(hdf5.text, column))
-        for name in names
-        for column in _DataOnly(io.BytesIO(table.attrs[f"{name}_kind"]), encoding="utf-8").load()
-    ]
+    columns = [column for name in names for column in _block_labels(table, name)]
     index = np.empty(len(table), table.dtype["index"])
     values = np.empty((len(table), len(columns)))
     for block in hdf5.blocks(table):
