@@ -5,6 +5,10 @@ from libcpp.vector cimport vector
 cdef enum:
     FALSE_POSITIVE = 0
     HIT = 1
+    # So many draws are followed side by side, which lets the compiler use vector instructions.
+    LANES = 32
+
+DRAWS_AT_ONCE = LANES
 
 
 cdef void find_needed(int64_t truths, const double[::1] recalls, int64_t *needed) noexcept nogil:
@@ -149,3 +153,63 @@ def fill_averages(
                 for point in range(points if hits else 0):
                     total += curve[point]
                 ap_out[group, level] = total / (points - sloped)
+
+
+cdef inline void add_lanes(float *sums, const float *weights, float sign) noexcept nogil:
+    cdef Py_ssize_t lane
+    for lane in range(LANES):
+        sums[lane] += sign * weights[lane]
+
+
+def fill_drawn_averages(
+    const uint8_t[:, ::1] outcomes,
+    const int64_t[::1] images,
+    const float[:, ::1] weights,
+    const float[::1] truths,
+    int steps,
+    float[:, ::1] ap_out,
+    float[:, ::1] hits_out,
+):
+    """(threshold, lane) AP and hits, from ranked outcomes and (image, lane) weights.
+
+    From the last prediction to the first, each hit adds the best precision so far for every recall
+    point that it reaches. `truths` must be positive.
+    """
+    cdef Py_ssize_t n = images.shape[0], level, i, lane
+    cdef float hits[LANES]
+    cdef float wrong[LANES]
+    cdef float best[LANES]
+    cdef float total[LANES]
+    cdef float reached[LANES]
+    cdef float scale[LANES]
+    cdef float precision, before
+    # It keeps rounding from missing a recall point that is hit exactly.
+    cdef float nudge = 2e-5, tiny = 1e-9
+    cdef const float *own
+    with nogil:
+        for level in range(outcomes.shape[0]):
+            for lane in range(LANES):
+                hits[lane] = wrong[lane] = best[lane] = total[lane] = 0
+                scale[lane] = steps / truths[lane]
+            for i in range(n):
+                if outcomes[level, i] == HIT:
+                    add_lanes(hits, &weights[images[i], 0], 1)
+                elif outcomes[level, i] == FALSE_POSITIVE:
+                    add_lanes(wrong, &weights[images[i], 0], 1)
+            for lane in range(LANES):
+                hits_out[level, lane] = hits[lane]
+                reached[lane] = <int>(hits[lane] * scale[lane] + nudge)
+            for i in range(n - 1, -1, -1):
+                own = &weights[images[i], 0]
+                if outcomes[level, i] == FALSE_POSITIVE:
+                    add_lanes(wrong, own, -1)
+                elif outcomes[level, i] == HIT:
+                    for lane in range(LANES):
+                        precision = hits[lane] / (hits[lane] + wrong[lane] + tiny)
+                        best[lane] = precision if precision > best[lane] else best[lane]
+                        hits[lane] -= own[lane]
+                        before = <int>(hits[lane] * scale[lane] + nudge)
+                        total[lane] += best[lane] * (reached[lane] - before)
+                        reached[lane] = before
+            for lane in range(LANES):
+                ap_out[level, lane] = (total[lane] + best[lane]) / (steps + 1)

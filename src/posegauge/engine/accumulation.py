@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from posegauge._utils.arrays import Bytes, Flags, Floats, Ints, Value
+from posegauge._utils.arrays import Bytes, Flags, Floats, Ints, Value, ratio
 from posegauge._utils.threads import in_slices
-from posegauge.engine._accumulation import fill_curves
+from posegauge.engine._accumulation import DRAWS_AT_ONCE, fill_curves, fill_drawn_averages
 from posegauge.engine.matching import Ignore, Matches, match
 from posegauge.engine.ordering import repeated
 from posegauge.engine.scenes import Scenes
@@ -100,6 +100,49 @@ def accumulate(
 
     in_slices(fill, np.full(shape[1], len(ranking) * shape[0] // 4), threads)
     return Curves(precision, scores, recall)
+
+
+class DrawnAverages:
+    """AP in steps and the top recall of some categories, for many weightings of the images at once.
+
+    It is ten times as fast as a weighting at a time, and near enough for the spread of random
+    draws. It works in single precision, and the copies of an image's tied predictions do not mix.
+    """
+
+    def __init__(self, categories: Sequence[RankedOutcomes]) -> None:
+        self._categories = [
+            (ranked, ranked.outcomes.take(ranked.ranking, axis=2), ranked.images[ranked.ranking])
+            for ranked in categories
+        ]
+
+    def __call__(self, weights: Ints) -> tuple[Floats, Floats]:
+        """Give both as (draw, category, variant, threshold), from (draw, image) weights."""
+        shape = (len(self._categories), *self._categories[0][1].shape[:2], DRAWS_AT_ONCE)
+        found = []
+        for start in range(0, len(weights), DRAWS_AT_ONCE):
+            batch = weights[start : start + DRAWS_AT_ONCE]
+            lanes = np.zeros((weights.shape[1], DRAWS_AT_ONCE), np.float32)
+            lanes[:, : len(batch)] = batch.T
+            ap, hits = np.zeros((2, *shape), np.float32)
+            truths = np.zeros((*shape[:2], 1, DRAWS_AT_ONCE), np.float32)
+            for at, (ranked, outcomes, images) in enumerate(self._categories):
+                truths[at, :, 0] = np.einsum(
+                    "vt,td->vd", ranked.counted, lanes[ranked.truth_images]
+                )
+                for variant in np.flatnonzero(truths[at].any(axis=(1, 2))):
+                    fill_drawn_averages(
+                        outcomes[variant],
+                        images,
+                        lanes,
+                        np.maximum(truths[at, variant, 0], 1),
+                        len(RECALLS) - 1,
+                        ap[at, variant],
+                        hits[at, variant],
+                    )
+            both = np.array([np.where(truths > 0, ap, np.nan), ratio(hits, truths)], np.float64)
+            found.append(np.moveaxis(both, -1, 1)[:, : len(batch)])
+        averages = np.concatenate(found, axis=1)
+        return averages[0], averages[1]
 
 
 def area_under(precision: Floats, integration: Integration) -> Floats:

@@ -23,8 +23,9 @@ from posegauge.analyses.evaluate.sides import unlisted_frames
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.slicing import image_values
 from posegauge.engine import chance
+from posegauge.engine.accumulation import DrawnAverages
 from posegauge.engine.chance import Quantity, Reweighted, Statistic
-from posegauge.engine.stacking import averages, stacked_outcomes
+from posegauge.engine.stacking import Averages, averages, stacked_outcomes
 from posegauge.model.ids import as_id
 from posegauge.model.problems import Problem, refusal
 
@@ -94,6 +95,7 @@ class Reweighting:
         self._protocol = protocol = dataset.protocol
         self._subsets = subset_weights(dataset.protocol, dataset.images)
         self._stack, self._layers = stacked_outcomes([evidence.ranked for evidence in categories])
+        self._drawn = DrawnAverages([evidence.ranked for evidence in categories])
         errors = [evidence.errors for evidence in categories if evidence.errors is not None]
         self._errors = StackedErrors(errors) if errors else None
         self._scores = None
@@ -111,6 +113,21 @@ class Reweighting:
         of_pairs = self._errors.figures(weights) if self._errors else {}
         scanned = self._scores.curves(weights) if self._scores else None
         return stack_metrics(protocol, by_subset, of_pairs, scanned)
+
+    def rough_tables(self, weights: Ints) -> Floats:
+        """Give the table of each of many draws, faster and without the last digits."""
+        if self._protocol.integration != "steps" or self._scores:
+            return np.array([self.table(draw) for draw in weights])
+        within = {name: members * weights for name, members in self._subsets.items()}
+        # Each draw's categories pass for further categories.
+        by_subset = {
+            name: Averages(*(found.reshape(-1, *found.shape[2:]) for found in self._drawn(chosen)))
+            for name, chosen in ((None, weights), *within.items())
+        }
+        draws = [self._errors.figures(draw) for draw in weights] if self._errors else [{}]
+        of_pairs = {name: np.concatenate([draw[name] for draw in draws]) for name in draws[0]}
+        table = stack_metrics(self._protocol, by_subset, of_pairs, None)
+        return table.reshape(len(weights), -1, table.shape[-1])
 
 
 def resample(
@@ -142,9 +159,14 @@ class MetricStatistics:
         self._protocol, self._categories, self._part = dataset.protocol, categories, part
         self._images = dataset.images
         self._metrics = {metric.name: metric for metric in dataset.protocol.metrics}
-        self._table = Reweighting(dataset, list(categories.values())).table
+        self._weighted = Reweighting(dataset, list(categories.values()))
         sizes = self._labels(list(categories), "AP")
-        self._source = chance.Reweighting(self._values, sizes, dataset.settings.threads)
+        self._source = chance.Reweighting(
+            lambda weights: _with_means(np.array([self._weighted.table(w) for w in weights])),
+            sizes,
+            dataset.settings.threads,
+            lambda weights: _with_means(self._weighted.rough_tables(weights)),
+        )
 
     def figure(self, name: str, category: str | None = None) -> Statistic:
         """Give a metric of the protocol: of one category, or the mean over them."""
@@ -166,6 +188,7 @@ class MetricStatistics:
             sizes *= subset_weights(self._protocol, self._images)[metric.subset]
         return sizes
 
-    def _values(self, weights: Ints) -> Floats:
-        tables = np.array([self._table(draw) for draw in weights])
-        return np.hstack([defined_mean(tables, axis=1), tables.reshape(len(weights), -1)])
+
+def _with_means(tables: Floats) -> Floats:
+    """Flatten (draw, category, metric) values, and put the means over the categories first."""
+    return np.hstack([defined_mean(tables, axis=1), tables.reshape(len(tables), -1)])

@@ -18,6 +18,7 @@ from posegauge.engine.chance.estimates import (
     freedom,
     has_spread,
     is_positive,
+    p_value,
 )
 
 Verdict = Literal["better", "worse", "inconclusive", "undefined"]
@@ -28,13 +29,17 @@ _FEWEST_UNITS_FOR_SHARES = 3
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Difference:
-    """B minus A. ``low`` and ``high`` are None where the units are too few for an interval."""
+    """B minus A. ``low``, ``high`` and ``p_value`` are None where the units are too few.
+
+    ``p_value`` is two-sided, and under 0.05 just when the interval leaves out zero.
+    """
 
     a: Estimate
     b: Estimate
     paired: bool
     low: float | None = None
     high: float | None = None
+    p_value: float | None = None
 
     @property
     def value(self) -> float | None:
@@ -163,7 +168,8 @@ def difference(
         across = np.sqrt(max(own - along**2, 0))
         low, high = _from_logarithms(a.value, b.value, t * spread, t * along, t * across)
     most = max(quantity.ceiling, a.value, b.value)
-    return Difference(a, b, paired, max(low, -most), min(high, most))
+    gap = float(np.log(b.value / a.value)) if log else b.value - a.value
+    return Difference(a, b, paired, max(low, -most), min(high, most), p_value(gap, doubts, tests))
 
 
 def _from_logarithms(

@@ -14,7 +14,7 @@ from posegauge.engine.chance.units import Units
 from posegauge.model.arguments import invalid, whole_number
 
 RESAMPLES, MOST_RESAMPLES = 1000, 100_000
-_BATCH = 16
+_BATCH = 32
 
 # All the units once; each left out in turn; a random half; or as many, drawn with replacement.
 Method = Literal["whole", "jackknife", "halves", "bootstrap"]
@@ -42,10 +42,18 @@ class Reweighting:
         function: from (draw, image) weights, which say how often each image counts, to (draw,
             figure) values, with NaN for undefined.
         sizes: the number of labels in each image. Models with the same get the same draws.
+        rough: a faster function for random draws, where the last digits do not matter.
     """
 
-    def __init__(self, function: Callable[[Ints], Floats], sizes: Floats, threads: int = 1) -> None:
-        self._function, self.sizes, self._threads = function, sizes, threads
+    def __init__(
+        self,
+        function: Callable[[Ints], Floats],
+        sizes: Floats,
+        threads: int = 1,
+        rough: Callable[[Ints], Floats] | None = None,
+    ) -> None:
+        self._function, self._rough = function, rough or function
+        self.sizes, self._threads = sizes, threads
         self._known: dict[tuple[object, ...], Floats] = {}
 
     def values(self, units: Units, method: Method, resampling: Resampling) -> Floats:
@@ -63,12 +71,13 @@ class Reweighting:
             groups = self._among_labelled(units)
         count = int(groups.max()) + 1
         draws = count if method == "jackknife" else resampling.resamples
+        function = self._function if method == "jackknife" else self._rough
 
         def batch(start: int) -> Floats:
             # A stream of its own for each batch, so that the threads cannot change the answer.
             random = np.random.default_rng([resampling.seed, start])
             weights = _weights(method, range(start, min(start + _BATCH, draws)), count, random)
-            return self._function(np.pad(weights, ((0, 0), (0, 1)))[:, groups])
+            return function(np.pad(weights, ((0, 0), (0, 1))).take(groups, axis=1))
 
         starts = range(0, draws, _BATCH)
         batches = in_threads(batch, starts, self._threads)

@@ -161,14 +161,27 @@ def freedom(sizes: Floats) -> float:
 
 
 def critical_value(doubts: Sequence[Doubt], tests: int) -> float:
-    """Give Student's t for a sum of variances (Welch) and for so many tests (Bonferroni)."""
+    """Give Student's t for a sum of variances, and for so many tests (Bonferroni)."""
     from scipy.special import stdtrit
 
-    total = sum(doubt.variance for doubt in doubts)
-    degrees = doubts[0].freedom
-    if total > 0:
-        degrees = 1 / sum((doubt.variance / total) ** 2 / doubt.freedom for doubt in doubts)
-    return float(-stdtrit(degrees, (1 - CONFIDENCE) / 2 / max(tests, 1)))
+    return float(-stdtrit(_summed(doubts).freedom, (1 - CONFIDENCE) / 2 / max(tests, 1)))
+
+
+def p_value(gap: float, doubts: Sequence[Doubt], tests: int) -> float:
+    """Give how often chance makes so large a gap, either way, in any of so many tests."""
+    from scipy.special import stdtr
+
+    variance, degrees = _summed(doubts)
+    if not variance:
+        return float(gap == 0)
+    return min(2 * max(tests, 1) * float(stdtr(degrees, -abs(gap) / np.sqrt(variance))), 1.0)
+
+
+def _summed(doubts: Sequence[Doubt]) -> Doubt:
+    """Add independent variances. The degrees of freedom are Welch's."""
+    if not (total := sum(doubt.variance for doubt in doubts)):
+        return doubts[0]
+    return Doubt(total, 1 / sum((doubt.variance / total) ** 2 / doubt.freedom for doubt in doubts))
 
 
 def reach(doubts: Sequence[Doubt], tests: int) -> float:
