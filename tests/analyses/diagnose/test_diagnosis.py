@@ -32,10 +32,11 @@ def test_golden(shared, data, folder, name, golden):
         for area, steps in expected[view].items():
             for step, aps in steps.items():
                 assert document[view][area][step] == close(aps)
-    assert (document["counts"], document["ap_lost"]) == (
-        expected["counts"],
-        close(expected["ap_lost"]),
-    )
+    assert document["counts"] == expected["counts"]
+    # The golden account has the floor and pairs no mirrored pose; coco-small meets neither rule.
+    tolerance = 0.01 if folder == "coco" else 1e-9
+    assert document["ap_lost"] == pytest.approx(expected["ap_lost"], abs=tolerance)
+    assert document["ap"] == exactly(document["metrics"]["AP"])
     assert {str(row["prediction"]): row["optimal_score"] for row in rows} == close(
         expected["optimal_scores"]
     )
@@ -46,7 +47,7 @@ def test_golden(shared, data, folder, name, golden):
     }
     assert initials == expected["labels"]
     assert "breakdowns" not in document
-    assert len(str(diagnosis).splitlines()) <= 36
+    assert len(str(diagnosis).splitlines()) <= 24
 
 
 def mirror_a_pair(found):
@@ -92,7 +93,8 @@ def test_a_planted_fault_is_named(plant, kind, keypoints):
     plant(found)
     diagnosis = posegauge.diagnose(gt, found)
     assert max(diagnosis.ap_lost, key=diagnosis.ap_lost.get) == kind
-    assert kind in str(diagnosis).splitlines()[2]
+    lines = str(diagnosis).splitlines()
+    assert f"the largest part is {kind}" in lines[0] and "posegauge tune" in lines[-1]
     for label in ("inversion", "swap", "miss", "jitter"):
         assert diagnosis.counts[label] == [keypoints.get(k, 0) * (label == kind) for k in range(8)]
     if kind != "jitter":
@@ -137,6 +139,51 @@ def test_the_floor_is_for_people_alone():
     gt["annotations"][3]["area"] = 900
     assert codes(posegauge.diagnose(gt, results).warnings) == {"diagnosis-floor"}
     assert posegauge.diagnose(*beetles()).area_ranges["all"] == [0, 1e10]
+
+
+def test_the_account_includes_small_people_and_the_published_steps_do_not():
+    gt, results, _ = control()
+    for annotation in gt["annotations"][:4]:
+        annotation["area"] = 900
+    diagnosis = posegauge.diagnose(gt, results)
+    assert diagnosis.ap == exactly(reference_stats(gt, results)[0])
+    assert sum(diagnosis.ap_lost.values()) == close(1 - diagnosis.ap)
+    floored = [[32**2, 1e10], [32**2, 96**2], [96**2, 1e10]]
+    published = np.mean(diagnosis.cumulative["all"]["original"])
+    assert published == exactly(reference_stats(gt, results, areaRng=floored)[0])
+    assert published != close(diagnosis.ap)
+
+
+def four_corners(mirrored):
+    """Ten boxes, one in each image; the worst scored are predicted with the sides exchanged."""
+    names = ["top_left", "top_right", "bottom_right", "bottom_left"]
+    corners = np.tile([[10.0, 10], [110, 10], [110, 110], [10, 110]], (10, 1, 1))
+    gt = posegauge.GroundTruth.from_arrays(
+        range(10), corners, areas=[1e4] * 10, keypoint_names=names
+    )
+    corners[10 - mirrored :] = corners[0, [1, 0, 3, 2]]
+    return gt, {"image_id": np.arange(10), "keypoints": corners, "score": np.linspace(1, 0.1, 10)}
+
+
+def test_a_wholly_mirrored_object_is_an_inversion():
+    diagnosis = posegauge.diagnose(*four_corners(mirrored=5), sigmas=0.05)
+    # Recall 0.5 is reached at precision 1, which is 51 of the 101 recall points.
+    assert diagnosis.ap == close(51 / 101)
+    assert diagnosis.ap_lost == close(
+        {**dict.fromkeys(diagnosis.ap_lost, 0), "inversion": 50 / 101}
+    )
+    assert diagnosis.mirrored == 5 and "5 predictions had left" in " ".join(str(diagnosis).split())
+    # The published steps still find no partner for them.
+    assert diagnosis.cumulative["all"]["inversion"] == close([51 / 101] * 10)
+    assert diagnosis.counts["inversion"] == [0] * 4
+
+
+def test_a_mirrored_pose_needs_a_free_truth_and_a_good_fit():
+    gt, found = four_corners(mirrored=2)
+    found["keypoints"][8, 1:] += 500
+    found["image_id"][9] = 0
+    diagnosis = posegauge.diagnose(gt, found, sigmas=0.05)
+    assert diagnosis.mirrored == 0 and diagnosis.ap_lost["undetected"] == close(20 / 101)
 
 
 def test_breakdowns_by_hand():

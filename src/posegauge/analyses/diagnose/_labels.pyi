@@ -1,7 +1,11 @@
+import numpy as np
+from numpy.typing import NDArray
+
 from posegauge._utils.arrays import Bytes, Floats, Ints
 
 def fill_labels(
-    points: Floats,
+    pool: Floats,
+    slots: Ints,
     owners: Ints,
     first_truths: Ints,
     truth_counts: Ints,
@@ -10,5 +14,23 @@ def fill_labels(
     sigmas: Floats,
     mirror: Ints,
     labels: Bytes,
-    closeness: Floats,
+    corrected: Floats,
 ) -> None: ...
+def fill_changes(
+    pool: Floats,
+    slots: Ints,
+    labels: Bytes,
+    corrected: Floats,
+    first_cells: Ints,
+    first_truths: Ints,
+    truth_counts: Ints,
+    truths: Floats,
+    labelled: Ints,
+    areas: Floats,
+    boxes: Floats,
+    sigmas: Floats,
+    cells_out: Ints,
+    keypoints_out: NDArray[np.int32],
+    labels_out: NDArray[np.int32],
+    amounts_out: Floats,
+) -> int: ...

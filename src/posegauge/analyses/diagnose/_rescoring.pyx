@@ -1,8 +1,13 @@
-from libc.math cimport exp
-from libc.stdint cimport int64_t
+from libc.math cimport INFINITY, exp, isnan
+from libc.stdint cimport int64_t, uint8_t
 from libcpp.vector cimport vector
 
-from posegauge.engine._similarity cimport similarity
+# From this exponent on, a keypoint changes a score by less than 1e-11.
+cdef double NEGLIGIBLE = 24
+
+
+cdef struct Pose:
+    double left, top, right, bottom, area
 
 
 cdef void sort_by_score(int64_t *order, Py_ssize_t count, const double *scores) noexcept nogil:
@@ -17,36 +22,99 @@ cdef void sort_by_score(int64_t *order, Py_ssize_t count, const double *scores) 
         order[j] = moved
 
 
-def suppress(
+cdef inline double summed_similarity(
+    const double *a, const double *b, const double *weights, Py_ssize_t count, double area,
+    double *near,
+) noexcept nogil:
+    """Of two poses, each `count` x and then as many y."""
+    cdef Py_ssize_t k, found = 0
+    cdef double x, y, total = 0, limit = NEGLIGIBLE * area, scale = -1 / area
+    for k in range(count):
+        x, y = a[k] - b[k], a[count + k] - b[count + k]
+        near[found] = (x * x + y * y) * weights[k]
+        found += near[found] < limit
+    for k in range(found):
+        total += exp(near[k] * scale)
+    return total
+
+
+def fill_scores(
+    const double[::1] oks,
+    const int64_t[::1] offsets,
+    const int64_t[::1] first_truths,
+    const uint8_t[::1] ignored,
     const double[:, :, :] pool,
     const int64_t[::1] slots,
-    const double[::1] areas,
+    const int64_t[::1] label_rows,
+    const uint8_t[:, ::1] labels,
+    const double[:, :, ::1] corrected,
+    unsigned int moved_labels,
     const double[:] sigmas,
     const int64_t[::1] starts,
     double[::1] scores,
 ):
-    cdef vector[int64_t] order = vector[int64_t](scores.shape[0])
-    cdef Py_ssize_t image, i, j, k, best, other, stop
-    cdef double overlap, area
+    """Score the images that begin at `starts`. `moved_labels` has a bit for each label's code."""
+    cdef Py_ssize_t count = sigmas.shape[0], image, first, i, j, k, p, row, best, other, live
+    cdef vector[int64_t] order
+    cdef vector[Pose] poses
+    cdef vector[double] points, weights = vector[double](count), near = vector[double](count + 1)
+    cdef double x, y, area, least = INFINITY
+    cdef double *own
+    cdef double *laid
+    cdef Pose a, b
     with nogil:
-        for i in range(scores.shape[0]):
-            order[i] = i
+        for k in range(count):
+            weights[k] = 1 / (8 * sigmas[k] * sigmas[k])
+            least = min(least, weights[k])
         for image in range(starts.shape[0] - 1):
-            stop = starts[image + 1]
-            for i in range(starts[image], stop - 1):
-                sort_by_score(&order[i], stop - i, &scores[0])
+            first, own = starts[image], &scores[starts[image]]
+            order.clear()
+            for p in range(first, starts[image + 1]):
+                x = 0
+                for j in range(offsets[p + 1] - offsets[p]):
+                    x = max(x, oks[offsets[p] + j] * (not ignored[first_truths[p] + j]))
+                scores[p] = x
+                if x > 0:
+                    order.push_back(p - first)
+            live = order.size()
+            if live < 2:
+                continue
+            poses.resize(starts[image + 1] - first)
+            points.resize(max(points.size(), poses.size() * 2 * count))
+            for i in range(live):
+                p, laid = first + order[i], &points[order[i] * 2 * count]
+                row, a = label_rows[p], Pose(INFINITY, INFINITY, -INFINITY, -INFINITY, 0)
+                for k in range(count):
+                    if row >= 0 and moved_labels >> labels[row, k] & 1:
+                        x, y = corrected[row, k, 0], corrected[row, k, 1]
+                    else:
+                        x, y = pool[slots[p], k, 0], pool[slots[p], k, 1]
+                    # The published method has the points that were not found at (0, 0).
+                    x, y = 0 if isnan(x) else x, 0 if isnan(y) else y
+                    laid[k], laid[count + k] = x, y
+                    a.left, a.right = min(a.left, x), max(a.right, x)
+                    a.top, a.bottom = min(a.top, y), max(a.bottom, y)
+                a.area = (a.right - a.left) * (a.bottom - a.top)
+                poses[order[i]] = a
+            for i in range(live - 1):
+                sort_by_score(&order[i], live - i, own)
                 best = order[i]
-                if scores[best] == 0:
-                    break
-                for j in range(i + 1, stop):
+                a = poses[best]
+                for j in range(i + 1, live):
                     other = order[j]
-                    overlap, area = 0, (areas[best] + areas[other]) / 2
-                    for k in range(sigmas.shape[0]):
-                        overlap += similarity(
-                            pool[slots[best], k, 0] - pool[slots[other], k, 0],
-                            pool[slots[best], k, 1] - pool[slots[other], k, 1],
-                            sigmas[k],
-                            area,
-                        )
-                    overlap /= sigmas.shape[0]
-                    scores[other] *= exp(-overlap * overlap / 0.5)
+                    b = poses[other]
+                    area = (a.area + b.area) / 2 + 2.220446049250313e-16
+                    x = max(max(a.left - b.right, b.left - a.right), 0.0)
+                    y = max(max(a.top - b.bottom, b.top - a.bottom), 0.0)
+                    if (x * x + y * y) * least >= NEGLIGIBLE / 2 * area:
+                        continue
+                    x = summed_similarity(
+                        &points[best * 2 * count],
+                        &points[other * 2 * count],
+                        weights.data(),
+                        count,
+                        area,
+                        near.data(),
+                    ) / count
+                    if x > 1e-8:
+                        own[other] *= exp(-x * x / 0.5)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
 from itertools import groupby
 from math import factorial
 from typing import Any, NamedTuple
@@ -28,6 +28,7 @@ from posegauge.analyses.diagnose.skeleton_runs import SkeletonRun
 from posegauge.engine.accumulation import RankedOutcomes
 from posegauge.engine.matching import outside
 from posegauge.engine.stacking import Layers, averages, stacked_scenes
+from posegauge.model.protocol import RECALLS
 from posegauge.model.skeleton import IndexPairs
 
 REPORTED = [*CUMULATIVE.values(), *ISOLATED.values()]
@@ -36,77 +37,137 @@ _Aps = dict[Steps, Floats]
 
 
 class Account(NamedTuple):
-    """Of one category: ``aps`` is (area range, set of ``REPORTED``, threshold).
+    """Of one category. ``lost`` is in the order of ``LOSSES``.
 
-    ``lost`` is in the order of ``LOSSES``, and ``counts`` is (label, keypoint).
+    ``mirrored`` counts the predictions that fit a truth only with left and right exchanged.
     """
 
-    aps: Floats
+    ap: float
     lost: Floats
     keypoint_gain: Floats
-    counts: Ints
+    mirrored: int
 
 
-def account_for(categories: Sequence[CategoryDiagnosis]) -> dict[CategoryDiagnosis, Account]:
-    alike = defaultdict(list)
-    for diagnosed in sorted(categories, key=_skeleton):
-        alike[len(diagnosed.mirror), diagnosed.area_ranges["all"]].append(diagnosed)
-    accounts: dict[CategoryDiagnosis, Account] = {}
-    for members in alike.values():
-        accounts.update(zip(members, _accounts(members), strict=True))
-    return {diagnosed: accounts[diagnosed] for diagnosed in categories}
+class Ledger:
+    """The figures of all categories. Those of the published method are made when asked for."""
+
+    def __init__(self, categories: Sequence[CategoryDiagnosis]) -> None:
+        self.categories = categories
+        self.accounts: dict[CategoryDiagnosis, Account] = self._each(_Stack.accounts)
+
+    @cached_property
+    def published(self) -> dict[CategoryDiagnosis, Floats]:
+        """AP by (area range, set of ``REPORTED``, threshold)."""
+        return self._each(_Stack.published)
+
+    @cached_property
+    def counts(self) -> dict[CategoryDiagnosis, Ints]:
+        """The published method's labels, by (label, keypoint)."""
+        return self._each(_Stack.counts)
+
+    def _each(self, figure: Callable[[_Stack], Any]) -> dict[CategoryDiagnosis, Any]:
+        alike = defaultdict(list)
+        for diagnosed in sorted(self.categories, key=_skeleton):
+            alike[len(diagnosed.mirror), diagnosed.area_ranges["all"]].append(diagnosed)
+        return {
+            diagnosed: value
+            for members in alike.values()
+            for diagnosed, value in zip(members, figure(_Stack(members)), strict=True)
+        }
+
+
+class _Stack:
+    """Categories with as many keypoints, as one set of scenes. Figures have a row for each."""
+
+    def __init__(self, members: Sequence[CategoryDiagnosis]) -> None:
+        self.first, self.runs = members[0], list(_skeleton_runs(members))
+        if len(members) > 1:
+            self.scenes, self.layers = stacked_scenes([member.scenes for member in members])
+        else:
+            images = np.arange(len(self.first.dataset.images))
+            self.scenes, self.layers = self.first.scenes, Layers(1, np.zeros_like(images), images)
+
+    def accounts(self) -> list[Account]:
+        analysis = self._analysis(self.first.dataset.protocol.area_ranges["all"], True)
+        labels, _ = analysis.labels, analysis.corrections
+
+        def keypoint_ap(keypoint: int) -> Floats:
+            return np.asarray(self._aps(analysis.with_keypoint_right(keypoint))[0].mean(axis=1))
+
+        aps: _Aps = {}
+        jobs = [
+            *self._corrections(analysis, EVERY_SET, aps),
+            lambda: self._aps(analysis.among_detected())[1].mean(axis=1),
+            *(partial(keypoint_ap, keypoint) for keypoint in range(len(self.first.mirror))),
+        ]
+        among_detected, *right = self._run(jobs, "Diagnosing")[-1 - len(self.first.mirror) :]
+        ap, images = aps[()].mean(axis=1), self.scenes.poses.images[labels.analysed]
+        mirrored = labels.mirrored & ~analysis.ignore.truths[labels.owners]
+        columns = ap, _lost(aps, among_detected).T, (np.array(right) - ap).T
+        counts = self.layers.sums(images, mirrored).tolist()
+        return list(map(Account._make, zip(*columns, counts, strict=True)))
+
+    def published(self) -> Floats:
+        analyses = [self._analysis(ends) for ends in self.first.area_ranges.values()]
+        self._run([partial(getattr, own, "corrections") for own in analyses], "Labelling")
+        found: list[_Aps] = [{} for _ in analyses]
+        each = zip(analyses, found, strict=True)
+        jobs = [job for own, aps in each for job in self._corrections(own, REPORTED, aps)]
+        self._run(jobs, "Correcting")
+        return np.moveaxis([[_with(aps, steps) for steps in REPORTED] for aps in found], 2, 0)
+
+    def counts(self) -> Ints:
+        labels = self._analysis(self.first.area_ranges["all"]).labels
+        categories = self.layers.categories[self.scenes.poses.images[labels.analysed], None]
+        shape = (self.layers.count, len(LABELS) + 1, labels.codes.shape[1])
+        cells = (categories * shape[1] + labels.codes) * shape[2] + np.arange(shape[2])
+        counts = np.bincount(cells.ravel(), minlength=np.prod(shape)).reshape(shape)
+        return counts[:, [code_of(label) for label in LABELS]]
+
+    def _analysis(self, areas: tuple[float, float], retry_mirrored: bool = False) -> Analysis:
+        first, ignore = self.first, outside(self.scenes, *areas)
+        return Analysis(
+            self.scenes,
+            ignore,
+            first.mirror,
+            first.thresholds,
+            self.runs,
+            retry_mirrored=retry_mirrored,
+        )
+
+    def _corrections(
+        self, analysis: Analysis, wanted: Sequence[Steps], aps: _Aps
+    ) -> list[Callable[[], None]]:
+        """Give jobs that put the AP of each wanted set into ``aps``."""
+
+        def correct(sets: list[Steps]) -> None:
+            for steps, ranked in analysis.outcomes(sets):
+                aps[steps], aps[(*steps, "false_positive")] = self._aps(ranked)
+
+        groups = groupby(sorted(wanted, key=keypoint_steps), keypoint_steps)
+        return [partial(correct, list(sets)) for _, sets in groups]
+
+    def _aps(self, ranked: RankedOutcomes) -> tuple[Floats, Floats]:
+        """Give AP, and AP without false positives: precision is then 1 up to the top recall."""
+        ap, recall = (figure[:, 0] for figure in averages(ranked, self.layers))
+        reached = np.searchsorted(RECALLS, recall, side="right") / len(RECALLS)
+        return ap, np.where(recall > 0, reached, recall)
+
+    def _run(self, jobs: Sequence[Callable[[], Any]], stage: str) -> list[Any]:
+        return list(
+            track(in_threads(lambda job: job(), jobs, self.first.threads), stage, len(jobs))
+        )
 
 
 def _skeleton(diagnosed: CategoryDiagnosis) -> tuple[tuple[float, ...], IndexPairs]:
     return diagnosed.category.skeleton.sigmas, diagnosed.category.skeleton.flip_pairs
 
 
-def _blocks(members: Sequence[CategoryDiagnosis]) -> list[SkeletonRun]:
-    blocks, start = [], 0
+def _skeleton_runs(members: Sequence[CategoryDiagnosis]) -> Iterator[SkeletonRun]:
+    start = 0
     for _, (first, *others) in groupby(members, _skeleton):
-        blocks.append(SkeletonRun(start, first.scenes.sigmas, first.mirror))
+        yield SkeletonRun(start, first.scenes.sigmas, first.mirror)
         start += sum(len(diagnosed.scenes.poses) for diagnosed in (first, *others))
-    return blocks
-
-
-def _accounts(members: Sequence[CategoryDiagnosis]) -> list[Account]:
-    first, blocks = members[0], _blocks(members)
-    scenes, layers = stacked_scenes([diagnosed.scenes for diagnosed in members])
-    analyses = {
-        area: Analysis(scenes, outside(scenes, *ends), first.mirror, first.thresholds, blocks)
-        for area, ends in first.area_ranges.items()
-    }
-    overall = analyses["all"]
-    run = partial(_run, first.threads)
-    run([partial(getattr, analysis, "labels") for analysis in analyses.values()], "Labelling")
-    aps: dict[str, _Aps] = {area: {} for area in analyses}
-
-    def correct(area: str, wanted: list[Steps]) -> None:
-        for steps, ranked in analyses[area].outcomes(wanted):
-            if steps in wanted:
-                aps[area][steps] = _ap(ranked, layers)
-
-    def keypoint_ap(keypoint: int) -> Floats:
-        return np.asarray(_ap(overall.with_keypoint_right(keypoint), layers).mean(axis=1))
-
-    jobs = [
-        partial(correct, area, list(sets))
-        for area in analyses
-        for _, sets in groupby(
-            sorted(EVERY_SET if area == "all" else REPORTED, key=keypoint_steps), keypoint_steps
-        )
-    ]
-    run(jobs, "Diagnosing")
-    weighings = [partial(keypoint_ap, keypoint) for keypoint in range(len(first.mirror))]
-    gains = np.array(run(weighings, "Weighing keypoints")) - aps["all"][()].mean(axis=1)
-    reported = np.array([[_with(found, steps) for steps in REPORTED] for found in aps.values()])
-    lost = _lost(aps["all"], _ap(overall.among_detected(), layers).mean(axis=1))
-    columns = np.moveaxis(reported, 2, 0), lost.T, gains.T, _counts(overall, layers)
-    return list(map(Account._make, zip(*columns, strict=True)))
-
-
-def _ap(ranked: RankedOutcomes, layers: Layers) -> Floats:
-    return averages(ranked, layers).ap[:, 0]
 
 
 def _with(aps: _Aps, steps: Steps) -> Floats:
@@ -115,7 +176,7 @@ def _with(aps: _Aps, steps: Steps) -> Floats:
 
 
 def _lost(aps: _Aps, among_detected: Floats) -> Floats:
-    """Each correction's Shapley value, then undetected and residual; they sum to 1 - AP."""
+    """Give each correction's Shapley value, then undetected and residual; they sum to 1 - AP."""
     means: Mapping[Steps, Floats] = {steps: ap.mean(axis=1) for steps, ap in aps.items()}
     count, shares = len(CORRECTIONS), np.zeros((len(CORRECTIONS), len(among_detected)))
     for steps in EVERY_SET[1:]:
@@ -125,18 +186,3 @@ def _lost(aps: _Aps, among_detected: Floats) -> Floats:
             shares[CORRECTIONS.index(step)] += weight * (means[steps] - means[without])
     found = np.where(np.isnan(among_detected), _with(aps, STEPS)[:, 0], among_detected)
     return np.array([*shares, found - means[CORRECTIONS], 1 - found])
-
-
-def _counts(analysis: Analysis, layers: Layers) -> Ints:
-    """(category, label, keypoint)."""
-    codes, images = analysis.labels.codes, analysis.scenes.poses.images[analysis.labels.analysed]
-    shape = (layers.count, len(LABELS) + 1, codes.shape[1])
-    cells = np.ravel_multi_index(
-        (layers.categories[images, None], codes, np.arange(shape[2])), shape
-    )
-    counts = np.bincount(np.ravel(cells), minlength=np.prod(shape)).reshape(shape)
-    return counts[:, [code_of(label) for label in LABELS]]
-
-
-def _run(threads: int, jobs: Sequence[Callable[[], Any]], stage: str) -> list[Any]:
-    return list(track(in_threads(lambda job: job(), jobs, threads), stage, len(jobs)))

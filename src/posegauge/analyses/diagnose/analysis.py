@@ -10,9 +10,9 @@ from itertools import combinations
 import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints
-from posegauge.analyses.diagnose.errors import CORRECTIONS, KEYPOINT_ERRORS, STEPS, code_of
-from posegauge.analyses.diagnose.labels import Labels, label_keypoints, with_corrections
-from posegauge.analyses.diagnose.rescoring import optimal_scores
+from posegauge.analyses.diagnose.corrections import Corrections
+from posegauge.analyses.diagnose.errors import CORRECTIONS, KEYPOINT_ERRORS, STEPS
+from posegauge.analyses.diagnose.labels import Labels, label_keypoints
 from posegauge.analyses.diagnose.skeleton_runs import SkeletonRun
 from posegauge.engine.accumulation import RankedOutcomes, accumulate, matched
 from posegauge.engine.matching import FALSE_POSITIVE, IGNORED, Ignore
@@ -35,28 +35,44 @@ class Analysis:
         ignore: Ignore,
         mirror: Ints,
         thresholds: Sequence[float],
-        blocks: Sequence[SkeletonRun] = (),
+        runs: Sequence[SkeletonRun] = (),
+        *,
+        retry_mirrored: bool = False,
     ) -> None:
-        """Of stacked categories, ``blocks`` give the sigmas and the mirror of each."""
+        """Of stacked categories, ``runs`` give the sigmas and the mirror of each.
+
+        ``retry_mirrored`` also pairs the predictions that are mirrored as a whole. The account of
+        lost AP does that, and the published method does not.
+        """
         self.scenes, self.ignore, self.thresholds = scenes, ignore, thresholds
-        self._blocks = blocks or [SkeletonRun(0, scenes.sigmas, mirror)]
+        self._runs = runs or [SkeletonRun(0, scenes.sigmas, mirror)]
+        self._retry_mirrored = retry_mirrored
         self._labels: Labels | None = None
+        self._corrections: Corrections | None = None
         self._precisions: dict[Steps, Floats] = {}
 
     @property
     def labels(self) -> Labels:
         # Before Python 3.12, cached_property would let only one thread label at a time.
         if self._labels is None:
-            self._labels = label_keypoints(self.scenes, self.ignore, self._blocks)
+            self._labels = label_keypoints(
+                self.scenes, self.ignore, self._runs, self._retry_mirrored
+            )
         return self._labels
+
+    @property
+    def corrections(self) -> Corrections:
+        if self._corrections is None:
+            self._corrections = Corrections(self.scenes, self.ignore, self.labels, self._runs)
+        return self._corrections
 
     @cached_property
     def corrected(self) -> Scenes:
-        """The scenes with all keypoints and scores corrected."""
-        return self._rescored(self._moved(KEYPOINT_ERRORS))
+        """The OKS values and scores once all keypoints and scores are corrected."""
+        return self.corrections.rescored(self.corrections.without(KEYPOINT_ERRORS), KEYPOINT_ERRORS)
 
     def precision(self, steps: Steps) -> Floats:
-        """(threshold, recall point) precision; NaN if no truth counts."""
+        """Give (threshold, recall point) precision; NaN if no truth counts."""
         if "false_negative" in steps:
             # With unmatched predictions and truths both ignored, AP is 1 by convention.
             return self.precision(()) * 0 + 1
@@ -68,41 +84,30 @@ class Analysis:
         todo = [steps for steps in wanted if steps not in self._precisions]
         for steps, ranked in self.outcomes(todo):
             self._precisions[steps] = accumulate(ranked).precision[0]
+            if (*steps, "false_positive") in todo:
+                cleared = accumulate(_without_false_positives(ranked))
+                self._precisions[(*steps, "false_positive")] = cleared.precision[0]
 
     def outcomes(self, wanted: Iterable[Steps]) -> Iterator[tuple[Steps, RankedOutcomes]]:
-        """Sets that differ only in score and false positives share their corrected keypoints."""
+        """Match once for each set, up to its score: the later steps change no match."""
         todo = [steps for steps in wanted if "false_negative" not in steps]
         for moves in dict.fromkeys(map(keypoint_steps, todo)):
-            moved = self._moved(moves)
+            moved = self.corrections.without(moves) if moves else self.scenes
             for rescored in {"score" in steps for steps in todo if keypoint_steps(steps) == moves}:
-                scenes = self._rescored(moved) if rescored else moved
+                scenes = self.corrections.rescored(moved, moves) if rescored else moved
                 key = (*moves, "score") if rescored else moves
-                ranked = matched(scenes, self.thresholds, [self.ignore])
-                yield key, ranked
-                yield (*key, "false_positive"), _without_false_positives(ranked)
+                yield key, matched(scenes, self.thresholds, [self.ignore])
 
     def with_keypoint_right(self, keypoint: int) -> RankedOutcomes:
-        """With all errors of this keypoint alone corrected."""
-        wrong = np.zeros(self.labels.codes.shape, bool)
-        wrong[:, keypoint] = self.labels.codes[:, keypoint] > code_of("good")
-        scenes = with_corrections(self.scenes, self.labels, wrong, self._blocks)
-        return matched(scenes, self.thresholds, [self.ignore])
+        """Match with all errors of this keypoint alone corrected."""
+        return matched(self.corrections.with_right(keypoint), self.thresholds, [self.ignore])
 
     def among_detected(self) -> RankedOutcomes:
-        """With everything corrected, and the truths ignored that no prediction is near."""
+        """Match with everything corrected, and the truths ignored that no prediction is near."""
         undetected = np.ones(len(self.scenes.truths), bool)
         undetected[self.labels.owners] = False
         ignore = self.ignore._replace(truths=self.ignore.truths | undetected)
-        return _without_false_positives(matched(self.corrected, self.thresholds, [ignore]))
-
-    def _moved(self, errors: Steps) -> Scenes:
-        if not errors:
-            return self.scenes
-        wrong = np.isin(self.labels.codes, [code_of(error) for error in errors])
-        return with_corrections(self.scenes, self.labels, wrong, self._blocks)
-
-    def _rescored(self, scenes: Scenes) -> Scenes:
-        return scenes.with_scores(optimal_scores(scenes, self.ignore, self._blocks))
+        return matched(self.corrected, self.thresholds, [ignore])
 
 
 def keypoint_steps(steps: Steps) -> Steps:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from posegauge._utils.hints import Unpack
-from posegauge.analyses.diagnose.account import account_for
+from posegauge.analyses.diagnose.account import Ledger
 from posegauge.analyses.diagnose.category import CategoryDiagnosis
 from posegauge.analyses.diagnose.result import Diagnosis
 from posegauge.analyses.evaluate.api import evaluation_for
@@ -51,7 +51,8 @@ def diagnose(gt: Any, predictions: Any = None, **options: Unpack[Options]) -> Di
     counting = [
         matching for matching in matchings if matching.matches.counted[0].any()
     ] or matchings[:1]
-    return Diagnosis(evaluation, account_for([CategoryDiagnosis(dataset, m) for m in counting]))
+    categories = [CategoryDiagnosis(dataset, matching) for matching in counting]
+    return Diagnosis(evaluation, categories, Ledger(categories))
 
 
 def require_diagnosable(protocol: Protocol) -> None:

@@ -66,8 +66,8 @@ class CategoryDiagnosis:
         if not small or self.area_ranges["all"] == self.dataset.protocol.area_ranges["all"]:
             return []
         message = (
-            f"The diagnosis leaves out {counted(small, 'labelled instance')} under 32² pixels, as "
-            "the published analysis of COCO's people does. Its original AP therefore differs from "
-            "that of evaluate."
+            f"The curves and breakdowns leave out {counted(small, 'labelled instance')} under 32² "
+            "pixels, as the published analysis of COCO's people does, so they start from another "
+            "AP. The account of lost AP includes every instance."
         )
         return [Problem("diagnosis-floor", message, count=small)]

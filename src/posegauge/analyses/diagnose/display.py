@@ -1,4 +1,4 @@
-"""The tables of a diagnosis."""
+"""The sentences and tables of a diagnosis."""
 
 from __future__ import annotations
 
@@ -6,14 +6,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from posegauge._utils.arrays import Row
-from posegauge._utils.text import ap_text, number, shorten_all
-from posegauge.analyses.diagnose.errors import KEYPOINT_ERRORS, KINDS, LABELS, OVERLAP_NOTE
+from posegauge._utils.text import ap_text, counted, number, shorten_all
+from posegauge.analyses.diagnose.errors import KEYPOINT_ERRORS, KINDS, LABELS
 from posegauge.output.blocks import Block, Table, Text
 
 # Each kind of error with the AP that it costs, the costliest first.
 Losses = Sequence[tuple[str, float]]
 
-_MOST_KEYPOINTS, _MOST_CATEGORIES, _MOST_CASES = 17, 8, 3
+_MOST_KEYPOINTS, _MOST_CATEGORIES, _MOST_CASES, _MOST_NAMED = 17, 8, 3, 3
+_NOTICEABLE = 0.00005
+NEXT_STEP = "To see how much of this can be won back without training, run 'posegauge tune'."
 _TITLES = {
     "localization": "Localization: the share of each label",
     "scoring": (
@@ -27,12 +29,35 @@ _TITLES = {
 }
 
 
-def loss_table(ap: float, losses: Losses) -> Table:
+def answer(ap: float, losses: Losses, mirrored: int) -> str:
+    kind, lost = losses[0]
+    if lost < _NOTICEABLE:
+        return f"AP is {ap_text(ap)}. No kind of error costs any AP on this data."
+    flipped = (
+        f" {counted(mirrored, 'prediction')} had left and right exchanged as a whole."
+        if mirrored and kind == "inversion"
+        else ""
+    )
+    return (
+        f"AP is {ap_text(ap)}. Of the missing {ap_text(1 - ap)}, the largest part is "
+        f"{KINDS[kind].title.lower()}: {KINDS[kind].meaning}.{flipped} {KINDS[kind].advice}"
+    )
+
+
+def loss_table(losses: Losses) -> Table:
     rows = [
         (KINDS[kind].title.lower(), ap_text(lost), KINDS[kind].meaning) for kind, lost in losses
     ]
-    lead = f"AP is {ap_text(ap)}. The missing {ap_text(1 - ap)} went to:"
-    return Table(("error", "AP lost", "meaning"), rows, prose=True, title=lead, note=OVERLAP_NOTE)
+    return Table(("error", "AP lost", "meaning"), rows, prose=True)
+
+
+def costliest_keypoints(rows: list[Row]) -> str:
+    worst = [row for row in rows[:_MOST_NAMED] if (row["gain"] or 0) >= _NOTICEABLE]
+    names = shorten_all((row["keypoint"] for row in worst), 36)
+    gains = ", ".join(f"{names[r['keypoint']]} {ap_text(r['gain'], signed=True)}" for r in worst)
+    return (
+        f"AP would rise most if one of these keypoints were always right: {gains}." if worst else ""
+    )
 
 
 def keypoint_table(rows: list[Row]) -> Table:

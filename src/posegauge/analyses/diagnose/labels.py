@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from posegauge._utils.arrays import EPSILON, Bytes, Flags, Floats, Ints, Value
+from posegauge._utils.arrays import Bytes, Flags, Floats, Ints, Value
 from posegauge.analyses.diagnose._labels import fill_labels
 from posegauge.analyses.diagnose.errors import LABELS, code_of
 from posegauge.analyses.diagnose.skeleton_runs import SkeletonRun, spans
@@ -15,78 +15,81 @@ from posegauge.engine._similarity import fill_oks
 from posegauge.engine.matching import Ignore, match
 from posegauge.engine.scenes import Scenes
 
-PAIRING_THRESHOLD = 0.1
+PAIRING_THRESHOLD, MIRRORED_THRESHOLD = 0.1, 0.5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Labels(Value):
-    """For the ``analysed`` predictions: the own truth, (N, K) label codes and corrected points."""
+    """For the ``analysed`` predictions: the own truth, (N, K) label codes and corrected points.
+
+    The ``mirrored`` ones found their truth only with left and right exchanged.
+    """
 
     analysed: Ints
     owners: Ints
     codes: Bytes
     corrected: Floats
+    mirrored: Flags
 
     def counts(self, chosen: Flags | slice = slice(None)) -> Ints:
-        """(label, keypoint) counts."""
+        """Count each label for each keypoint, as (label, keypoint)."""
         codes = self.codes[chosen]
         return np.array([(codes == code_of(label)).sum(axis=0) for label in LABELS])
 
 
-def label_keypoints(scenes: Scenes, ignore: Ignore, blocks: Sequence[SkeletonRun]) -> Labels:
-    truths = scenes.truths
-    partners = match(scenes, [PAIRING_THRESHOLD], [ignore]).partners[0, 0].astype(np.int64)
-    analysed = np.flatnonzero(np.append(truths.labelled.any(axis=1), False)[partners])
-    owners = partners[analysed]
-    shape = (len(analysed), len(scenes.sigmas))
-    codes, closeness, sigmas = np.zeros(shape, np.uint8), np.ones(shape), np.empty(shape)
-    points, firsts = scenes.poses.xy(analysed), scenes.first_truths[analysed]
-    counts = np.diff(scenes.offsets)[analysed]
-    for block, own in spans(blocks, analysed):
-        sigmas[own] = block.sigmas
+def label_keypoints(
+    scenes: Scenes, ignore: Ignore, runs: Sequence[SkeletonRun], retry_mirrored: bool
+) -> Labels:
+    """Pair predictions with truths, and label the keypoints of each pair."""
+    truths, poses = scenes.truths, scenes.poses
+    labelled = truths.labelled.any(axis=1)
+    direct = match(scenes, [PAIRING_THRESHOLD], [ignore]).partners[0, 0].astype(np.int64)
+    direct[~np.append(labelled, False)[direct]] = -1
+    partners = _with_mirrored(scenes, ignore, runs, direct, labelled) if retry_mirrored else direct
+    analysed = np.flatnonzero(partners >= 0)
+    owners, shape = partners[analysed], (len(analysed), len(scenes.sigmas))
+    codes, corrected = np.zeros(shape, np.uint8), np.zeros((*shape, 2))
+    for run, own in spans(runs, analysed):
+        rows = analysed[own]
         fill_labels(
-            points[own],
+            poses.pool,
+            poses.slots[rows],
             owners[own],
-            firsts[own],
-            counts[own],
+            scenes.first_truths[rows],
+            scenes.offsets[rows + 1] - scenes.offsets[rows],
             truths.points,
             truths.areas,
-            block.sigmas,
-            block.mirror,
+            run.sigmas,
+            run.mirror,
             codes[own],
-            closeness[own],
+            corrected[own],
         )
-    targets = np.minimum(closeness, 1 - EPSILON)
-    targets[codes == code_of("miss")], targets[codes == code_of("jitter")] = 0.5, 0.85
-    corrected = truths.points[owners, :, :2]
-    # With σ and not 2σ, as published: the corrected similarity is the target's fourth root.
-    corrected[:, :, 0] += np.sqrt(-2 * np.log(targets) * truths.areas[owners, None] * sigmas**2)
-    return Labels(analysed, owners, codes, corrected)
+    return Labels(analysed, owners, codes, corrected, direct[analysed] < 0)
 
 
-def with_corrections(
-    scenes: Scenes, labels: Labels, wrong: Flags, blocks: Sequence[SkeletonRun]
-) -> Scenes:
-    """The scenes with these (analysed, K) keypoints corrected."""
-    rows, keypoints = np.nonzero(wrong)
-    if not len(rows):
-        return scenes
-    points = scenes.poses.xy()
-    points[labels.analysed[rows], keypoints] = labels.corrected[rows, keypoints]
-    poses, truths, oks = scenes.poses.with_points(points), scenes.truths, scenes.oks.copy()
-    changed = labels.analysed[wrong.any(axis=1)]
-    for block, own in spans(blocks, changed):
+def _with_mirrored(
+    scenes: Scenes, ignore: Ignore, runs: Sequence[SkeletonRun], partners: Ints, labelled: Flags
+) -> Ints:
+    """Try each prediction without a partner once more, with left and right exchanged."""
+    truths, poses, free = scenes.truths, scenes.poses, labelled.copy()
+    free[partners[partners >= 0]] = False
+    lone = np.flatnonzero((partners < 0) & np.isin(poses.images, truths.images[free]))
+    oks, slots = np.zeros(len(scenes.oks)), np.zeros(len(poses), np.int64)
+    for run, own in spans(runs, lone):
+        slots[lone[own]] = np.arange(own.stop - own.start)
         fill_oks(
-            points,
-            poses.slots,
+            poses.xy(lone[own])[:, run.mirror],
+            slots,
             scenes.first_truths,
             scenes.offsets,
             truths.points,
             truths.areas,
             truths.boxes,
-            block.sigmas,
-            changed[own],
-            0.0,
+            run.sigmas,
+            lone[own],
+            MIRRORED_THRESHOLD,
             oks,
         )
-    return replace(scenes, poses=poses, oks=oks)
+    oks *= free[scenes.pairs()[1]]
+    second = match(replace(scenes, oks=oks), [MIRRORED_THRESHOLD], [ignore]).partners[0, 0]
+    return np.where(partners < 0, second, partners)

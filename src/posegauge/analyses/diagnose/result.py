@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from posegauge._utils.arrays import Flags, Floats, Row, as_rows, defined_mean, plain
-from posegauge.analyses.diagnose.account import Account
+from posegauge.analyses.diagnose.account import Ledger
 from posegauge.analyses.diagnose.analysis import CUMULATIVE, ISOLATED, Steps
 from posegauge.analyses.diagnose.breakdowns import cells, localization, scoring, unmatched
 from posegauge.analyses.diagnose.category import CategoryDiagnosis
 from posegauge.analyses.diagnose.display import (
+    NEXT_STEP,
+    answer,
     breakdown_blocks,
     category_table,
+    costliest_keypoints,
     keypoint_table,
     loss_table,
 )
-from posegauge.analyses.diagnose.errors import KINDS, LABELS, LOSSES, STEPS
+from posegauge.analyses.diagnose.errors import KINDS, LABELS, LOSSES, OVERLAP_NOTE, STEPS
 from posegauge.analyses.evaluate.instances import image_columns, truth_columns
 from posegauge.analyses.evaluate.result import Evaluation
 from posegauge.analyses.result import Result
@@ -29,7 +32,7 @@ from posegauge.dataset.wording import settings_lines
 from posegauge.model.arguments import invalid
 from posegauge.model.inputs import record_numbers
 from posegauge.model.protocol import RECALLS
-from posegauge.output.blocks import Block, Text
+from posegauge.output.blocks import Block, Details, Text
 
 BREAKDOWNS = {
     "localization": localization.localization,
@@ -48,11 +51,9 @@ class Diagnosis(Result):
 
     Attributes:
         ap_lost: the AP that each kind of error costs; the eight sum to 1 minus ``ap``.
-        ap: the AP that the diagnosis starts from.
-        cumulative: area range -> step -> AP per threshold, each step on top of those before it.
-        isolated: the same with each step alone.
-        keypoints: their names. This and the next two are None where skeletons differ.
-        counts: label -> count per keypoint.
+        ap: the AP that the account starts from, which is that of ``evaluate``.
+        mirrored: how many predictions fit a truth only with left and right exchanged.
+        keypoints: their names. This and the next are None where skeletons differ.
         keypoint_gain: per keypoint, the AP gained by correcting it alone.
         evaluation: the plain evaluation of the same input.
 
@@ -66,12 +67,11 @@ class Diagnosis(Result):
     title = "Where the missing AP went"
 
     def __init__(
-        self, evaluation: Evaluation, accounts: Mapping[CategoryDiagnosis, Account]
+        self, evaluation: Evaluation, categories: Sequence[CategoryDiagnosis], ledger: Ledger
     ) -> None:
-        categories = list(accounts)
         floors = [warning for diagnosed in categories for warning in diagnosed.warnings()]
         super().__init__([evaluation.dataset], evaluation.settings, (*evaluation.warnings, *floors))
-        self.evaluation, self.categories, self._accounts = evaluation, categories, accounts
+        self.evaluation, self.categories, self._ledger = evaluation, list(categories), ledger
         self._breakdowns: dict[str, dict[str, Any]] = {}
         self.thresholds: list[float] = list(self.settings["thresholds"])
         self.steps = list(STEPS)
@@ -79,31 +79,44 @@ class Diagnosis(Result):
         self.shows_breakdowns = False
         ranges = np.min([list(diagnosed.area_ranges.values()) for diagnosed in categories], axis=0)
         self.area_ranges = dict(zip(categories[0].area_ranges, plain(ranges), strict=True))
-        aps = _mean([account.aps for account in accounts.values()])
-        self.cumulative = self._by_area(CUMULATIVE, aps[:, : len(CUMULATIVE)])
-        self.isolated = self._by_area(ISOLATED, aps[:, len(CUMULATIVE) :])
-        self.ap: float | None = plain(aps[list(self.area_ranges).index("all"), 0].mean())
-        lost = plain(_mean([account.lost for account in accounts.values()]))
+        accounts = [ledger.accounts[diagnosed] for diagnosed in categories]
+        self.ap: float | None = plain(defined_mean([account.ap for account in accounts]))
+        lost = plain(_mean([account.lost for account in accounts]))
         self.ap_lost: dict[str, float | None] = dict(zip(LOSSES, lost, strict=True))
+        self.mirrored = sum(account.mirrored for account in accounts)
         self.keypoints: list[str] | None = shared(
             [list(c.category.skeleton.keypoints) for c in categories]
         )
-        self.counts: dict[str, list[int]] | None = None
         self.keypoint_gain: list[float | None] | None = None
         if self.keypoints is not None:
-            counts = np.sum([account.counts for account in accounts.values()], axis=0)
-            self.counts = dict(zip(LABELS, counts.tolist(), strict=True))
-            gains = [account.keypoint_gain for account in accounts.values()]
-            self.keypoint_gain = plain(_mean(gains))
+            self.keypoint_gain = plain(_mean([account.keypoint_gain for account in accounts]))
+
+    @cached_property
+    def cumulative(self) -> dict[str, dict[str, list[float | None]]]:
+        """Area range -> step -> AP per threshold, each step on top of those before it."""
+        return self._by_area(CUMULATIVE, slice(len(CUMULATIVE)))
+
+    @cached_property
+    def isolated(self) -> dict[str, dict[str, list[float | None]]]:
+        """Area range -> step -> AP per threshold, with each step alone."""
+        return self._by_area(ISOLATED, slice(len(CUMULATIVE), None))
+
+    @cached_property
+    def counts(self) -> dict[str, list[int]] | None:
+        """Label -> count per keypoint; None where skeletons differ."""
+        if self.keypoints is None:
+            return None
+        counts = np.sum([self._ledger.counts[diagnosed] for diagnosed in self.categories], axis=0)
+        return dict(zip(LABELS, counts.tolist(), strict=True))
 
     @cached_property
     def per_category(self) -> dict[str, Diagnosis]:
-        """A diagnosis for each category that has truths, by name."""
+        """The diagnosis of each category that has truths, by name."""
         alone = len(self.categories) == 1
         return {self.categories[0].category.name: self} if alone else self._split()
 
     def precision_recall(self, *, area: str = "all", isolated: bool = False) -> list[Row]:
-        """A row per step, OKS threshold and recall point, with the precision there."""
+        """Give a row per step, OKS threshold and recall point, with the precision there."""
         if area not in self.area_ranges:
             raise invalid("area", area, f"one of {', '.join(self.area_ranges)}")
         sets = {"original": (), **ISOLATED} if isolated else CUMULATIVE
@@ -115,7 +128,7 @@ class Diagnosis(Result):
         return as_rows(step=step, threshold=threshold, recall=recall, precision=precision.ravel())
 
     def prediction_rows(self) -> list[Row]:
-        """A row per prediction within the cap, in the range "all".
+        """Give a row per prediction within the cap, in the range "all".
 
         It has the prediction's own ``truth``, its ``labels`` (None for a keypoint that was not
         analysed) and its ``optimal_score`` once all keypoints are corrected.
@@ -138,7 +151,7 @@ class Diagnosis(Result):
         return sorted(rows, key=lambda row: row["prediction"])
 
     def breakdown(self, name: str) -> dict[str, Any]:
-        """One of localization, scoring, false_positives, false_negatives, occlusion and size.
+        """Give one of localization, scoring, false_positives, false_negatives, occlusion, size.
 
         Under "table" are its rows, and under "worst" its ranked worst cases.
         """
@@ -149,16 +162,16 @@ class Diagnosis(Result):
         return copy.deepcopy(self._breakdowns[name])
 
     def breakdowns(self) -> dict[str, dict[str, Any]]:
-        """All six, by name."""
+        """Give all six, by name."""
         return {name: self.breakdown(name) for name in BREAKDOWNS}
 
     def scalars(self, prefix: str = "") -> dict[str, float]:
-        """The evaluation's scalars and the defined shares of ``ap_lost``, as "ap_lost/miss"."""
+        """Give the evaluation's scalars and the parts of ``ap_lost``, as "ap_lost/miss"."""
         lost = {f"{prefix}ap_lost/{kind}": v for kind, v in self.ap_lost.items() if v is not None}
         return self.evaluation.scalars(prefix) | lost
 
     def to_dict(self, *, breakdowns: bool = False) -> dict[str, Any]:
-        """The document that ``--json`` prints."""
+        """Give the document that ``--json`` prints."""
         breakdowns = breakdowns or self.shows_breakdowns
         figures = self._figures(breakdowns)
         document = self._document(metrics=self.evaluation.metrics, **figures, per_category=None)
@@ -172,15 +185,19 @@ class Diagnosis(Result):
     def blocks(self) -> list[Block]:
         if self.ap is None:
             return [Text("Nothing to diagnose: the ground truth has no instance that counts.")]
-        blocks: list[Block] = [
-            loss_table(self.ap, losses(self)),
-            keypoint_table(all_keypoint_rows(self)),
-        ]
+        keypoints = all_keypoint_rows(self)
+        details: list[Block] = [Text(OVERLAP_NOTE), keypoint_table(keypoints)]
         if len(self.per_category) > 1:
             each = {name: (own.ap, losses(own)) for name, own in self.per_category.items()}
-            blocks.append(category_table(each))
-        blocks.append(Text(" ".join(settings_lines(self.settings))))
-        return blocks + (breakdown_blocks(self.breakdowns()) if self.shows_breakdowns else [])
+            details.append(category_table(each))
+        return [
+            Text(answer(self.ap, losses(self), self.mirrored)),
+            loss_table(losses(self)),
+            Text(costliest_keypoints(keypoints)),
+            Details([*details, Text(" ".join(settings_lines(self.settings)))]),
+            *(breakdown_blocks(self.breakdowns()) if self.shows_breakdowns else []),
+            Text(NEXT_STEP),
+        ]
 
     def records(self) -> list[Row]:
         return [
@@ -190,18 +207,20 @@ class Diagnosis(Result):
 
     def _split(self) -> dict[str, Diagnosis]:
         return {
-            diagnosed.category.name: Diagnosis(self.evaluation, {diagnosed: account})
-            for diagnosed, account in self._accounts.items()
+            diagnosed.category.name: Diagnosis(self.evaluation, [diagnosed], self._ledger)
+            for diagnosed in self.categories
         }
 
     def _figures(self, breakdowns: bool) -> dict[str, Any]:
-        names = ("thresholds", "steps", "area_ranges", "keypoints", "ap", "ap_lost", "cumulative")
-        figures = {n: getattr(self, n) for n in (*names, "isolated", "counts", "keypoint_gain")}
+        names = ("thresholds", "steps", "area_ranges", "keypoints", "ap", "ap_lost", "mirrored")
+        more = ("cumulative", "isolated", "counts", "keypoint_gain")
+        figures = {name: getattr(self, name) for name in (*names, *more)}
         return figures | ({"breakdowns": self.breakdowns()} if breakdowns else {})
 
     def _by_area(
-        self, steps: Iterable[str], aps: Floats
+        self, steps: Iterable[str], sets: slice
     ) -> dict[str, dict[str, list[float | None]]]:
+        aps = _mean([self._ledger.published[diagnosed] for diagnosed in self.categories])[:, sets]
         return {
             area: dict(zip(steps, rows, strict=True))
             for area, rows in zip(self.area_ranges, plain(aps), strict=True)
@@ -213,7 +232,7 @@ def _mean(categories: Sequence[Floats]) -> Floats:
 
 
 def worst_cases_in(diagnosis: Diagnosis, images: Flags) -> list[Row]:
-    """The worst cases of each kind of error among these images."""
+    """List the worst cases of each kind of error among these images."""
     categories = [diagnosed.with_cases_in(images) for diagnosed in diagnosis.categories]
     kinds = ("localization", "scoring", "false_positives", "false_negatives")
     return [case for kind in kinds for case in BREAKDOWNS[kind](categories)["worst"]]
@@ -227,13 +246,13 @@ def corrected_precision(diagnosis: Diagnosis, area: str, steps: Steps) -> Floats
 
 
 def losses(diagnosis: Diagnosis) -> list[tuple[str, float]]:
-    """The kinds of error, the costliest first."""
+    """List the kinds of error, the costliest first."""
     known = [(kind, lost) for kind, lost in diagnosis.ap_lost.items() if lost is not None]
     return sorted(known, key=lambda item: -item[1])
 
 
 def keypoint_rows(diagnosis: Diagnosis) -> list[Row]:
-    """Each keypoint with its gain and its share of each label."""
+    """List each keypoint with its gain and its share of each label."""
     counts, rows = diagnosis.counts or {}, []
     for index, name in enumerate(diagnosis.keypoints or ()):
         total = sum(per_keypoint[index] for per_keypoint in counts.values())
@@ -247,7 +266,7 @@ def keypoint_rows(diagnosis: Diagnosis) -> list[Row]:
 
 
 def all_keypoint_rows(diagnosis: Diagnosis) -> list[Row]:
-    """Where skeletons differ, each category's keypoints under its name; the costliest first.
+    """List the keypoints, the costliest first; where skeletons differ, under their category.
 
     Gains are in the overall AP, of which each category is an equal share.
     """

@@ -11,16 +11,16 @@ from posegauge._utils.arrays import Floats, Ints
 
 
 class SkeletonRun(NamedTuple):
-    """It reaches from the prediction ``start`` to the next block's."""
+    """It reaches from the prediction ``start`` to the next run's."""
 
     start: int
     sigmas: Floats
     mirror: Ints
 
 
-def spans(blocks: Sequence[SkeletonRun], rows: Ints) -> Iterator[tuple[SkeletonRun, slice]]:
-    """Each block that has some of these ascending rows, and where they stand among them."""
-    starts = np.searchsorted(rows, [block.start for block in blocks]).tolist()
-    for block, start, stop in zip(blocks, starts, [*starts[1:], len(rows)], strict=True):
+def spans(runs: Sequence[SkeletonRun], rows: Ints) -> Iterator[tuple[SkeletonRun, slice]]:
+    """Give each run that has some of these ascending rows, and where they stand among them."""
+    starts = np.searchsorted(rows, [run.start for run in runs]).tolist()
+    for run, start, stop in zip(runs, starts, [*starts[1:], len(rows)], strict=True):
         if start < stop:
-            yield block, slice(start, stop)
+            yield run, slice(start, stop)

@@ -1,0 +1,116 @@
+"""What correcting keypoints does to each OKS, and correcting scores to the ranking.
+
+OKS is a mean over keypoints, so what each correction adds is worked out once, for any set of them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from posegauge._utils.arrays import Floats, run_offsets, run_starts
+from posegauge.analyses.diagnose._labels import fill_changes
+from posegauge.analyses.diagnose._rescoring import fill_scores
+from posegauge.analyses.diagnose.errors import KEYPOINT_ERRORS, code_of
+from posegauge.analyses.diagnose.labels import Labels
+from posegauge.analyses.diagnose.skeleton_runs import SkeletonRun, spans
+from posegauge.engine.matching import Ignore
+from posegauge.engine.scenes import Scenes
+
+_CHANGES_AT_ONCE = 2**20
+# Sums of changes are rounded, so that an OKS of exactly 0.5 still passes that threshold.
+_DECIMALS = 13
+
+
+class Corrections:
+    """The scenes that it gives have new OKS values and scores; their points stay as predicted."""
+
+    def __init__(
+        self, scenes: Scenes, ignore: Ignore, labels: Labels, runs: Sequence[SkeletonRun]
+    ) -> None:
+        self._scenes, self._ignore, self._labels, self._runs = scenes, ignore, labels, runs
+        cells, self._keypoints, codes, self._amounts = (
+            np.concatenate(column) for column in zip(*self._changes(), strict=True)
+        )
+        touched = np.zeros(len(scenes.oks), bool)
+        touched[cells] = True
+        self._cells, self._places = np.flatnonzero(touched), (np.cumsum(touched) - 1)[cells]
+        self._by_error = {e: self._summed(codes == code_of(e)) for e in KEYPOINT_ERRORS}
+        self._label_rows = np.full(len(scenes.poses), -1)
+        self._label_rows[labels.analysed] = np.arange(len(labels.analysed))
+        self._image_starts = np.append(run_starts(scenes.poses.images), len(scenes.poses))
+
+    def without(self, errors: Sequence[str]) -> Scenes:
+        """Give the scenes with the keypoints corrected that have one of these errors."""
+        if not errors:
+            return self._scenes
+        return self._with_added(np.sum([self._by_error[error] for error in errors], axis=0))
+
+    def with_right(self, keypoint: int) -> Scenes:
+        """Give the scenes with all errors of one keypoint corrected."""
+        return self._with_added(self._summed(self._keypoints == keypoint))
+
+    def rescored(self, moved: Scenes, errors: Sequence[str]) -> Scenes:
+        """Score each prediction by its best OKS, lowered where better predictions overlap it.
+
+        ``moved`` are the scenes without these ``errors``.
+        """
+        poses, starts, scores = moved.poses, self._image_starts, np.zeros(len(moved.poses))
+        for run, images in spans(self._runs, starts[:-1]):
+            fill_scores(
+                moved.oks,
+                moved.offsets,
+                moved.first_truths,
+                self._ignore.truths.view(np.uint8),
+                poses.pool,
+                poses.slots,
+                self._label_rows,
+                self._labels.codes,
+                self._labels.corrected,
+                sum(1 << code_of(error) for error in errors),
+                run.sigmas,
+                starts[images.start : images.stop + 1],
+                scores,
+            )
+        return moved.with_scores(scores)
+
+    def _summed(self, chosen: np.ndarray) -> Floats:
+        rows = np.flatnonzero(chosen)
+        return np.bincount(self._places[rows], self._amounts[rows], len(self._cells)).astype(float)
+
+    def _with_added(self, amounts: Floats) -> Scenes:
+        oks = self._scenes.oks.copy()
+        before = oks[self._cells]
+        oks[self._cells] = np.where(amounts == 0, before, (before + amounts).round(_DECIMALS))
+        return replace(self._scenes, oks=oks)
+
+    def _changes(self) -> Iterator[tuple[np.ndarray, ...]]:
+        """List the cell of ``oks``, the keypoint, its label and the amount, piece by piece."""
+        scenes, labels, truths = self._scenes, self._labels, self._scenes.truths
+        counts, labelled = np.diff(scenes.offsets)[labels.analysed], truths.labelled.sum(axis=1)
+        room = run_offsets(counts * (labels.codes > code_of("good")).sum(axis=1))
+        types = (np.int64, np.int32, np.int32, np.float64)
+        yield tuple(np.empty(0, kind) for kind in types)
+        for run, whole in spans(self._runs, labels.analysed):
+            starts = whole.start + run_starts(room[whole] // _CHANGES_AT_ONCE)
+            for start, stop in zip(starts, [*starts[1:], whole.stop], strict=True):
+                own, rows = slice(start, stop), labels.analysed[start:stop]
+                columns = [np.empty(room[stop] - room[start] + 1, kind) for kind in types]
+                found = fill_changes(
+                    scenes.poses.pool,
+                    scenes.poses.slots[rows],
+                    labels.codes[own],
+                    labels.corrected[own],
+                    scenes.offsets[rows],
+                    scenes.first_truths[rows],
+                    counts[own],
+                    truths.points,
+                    labelled,
+                    truths.areas,
+                    truths.boxes,
+                    run.sigmas,
+                    *columns,
+                )
+                yield tuple(column[:found].copy() for column in columns)
