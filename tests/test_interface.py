@@ -129,11 +129,11 @@ KEYS = {
         "": "metrics per_category slices score_threshold sigma_sweep",
         "metrics": COCO,
         "settings": SETTINGS,
-        "warnings *": "code message severity count examples",
         "slices area *": "metrics",
         "score_threshold": "score precision recall f1",
         "sigma_sweep *": f"scale {COCO}",
     },
+    f"evaluate {PAIR} --sigmas 0.5": {"warnings *": "code message severity count examples"},
     "evaluate project": {
         "runs *": "name cutoff splits",
         "runs * splits": "train test",

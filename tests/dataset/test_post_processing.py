@@ -73,10 +73,10 @@ def test_convert_post_processes_without_any_labels(tmp_path):
     assert error.code == "sigmas-missing"
 
 
-def test_box_scores_that_only_some_have_are_named():
+def test_box_scores_that_only_some_have_are_refused():
     gt, results, _ = control()
     results[0]["bbox_score"] = 0.5
-    (told,) = posegauge.evaluate(gt, results, score="box-keypoint-mean").warnings
+    (told,) = refusal(posegauge.evaluate, gt, results, score="box-keypoint-mean").problems
     assert (told.code, told.count) == ("box-scores-mixed", len(results) - 1)
     assert not codes(posegauge.evaluate(gt, results).warnings)
 

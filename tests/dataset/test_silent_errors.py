@@ -215,3 +215,45 @@ def test_loose_boxes_around_poses_are_no_corners():
     boxes = [[70 + n, 70, 260, 260] for n in range(6)]
     gt = posegauge.GroundTruth.from_arrays(range(6), poses, boxes=boxes)
     assert "box-corners" not in codes(posegauge.check(gt, sigmas=0.1))
+
+
+@pytest.mark.parametrize("images", [1, 2, 5])
+def test_noise_on_few_frames_has_no_named_cause(images):
+    for seed in range(15):
+        (gt, found), random = beetles(images, seed), np.random.default_rng(seed)
+        found["keypoints"][..., :2] += random.normal(0, 30, found["keypoints"][..., :2].shape)
+        assert posegauge.evaluate(gt, found).warnings == ()
+
+
+def test_boxes_as_corners_give_the_right_area_outside_coco_files():
+    gt, found = beetles(images=10)
+    points = found["keypoints"][..., :2]
+    low, high = points.min(axis=1), points.max(axis=1)
+    found["keypoints"] = points + 7
+
+    def scored(boxes):
+        labels = posegauge.GroundTruth.from_arrays(found["image_id"], points, boxes=boxes)
+        return posegauge.evaluate(labels, found, sigmas=0.05, area="box")
+
+    right, corners = scored(np.c_[low, high - low]), scored(np.c_[low, high])
+    assert 0 < right.metrics["AP"] < 1 and corners.metrics == right.metrics
+    assert codes(corners.warnings) == {"box-corners"}
+
+
+def test_an_assumed_order_that_the_points_contradict_is_refused():
+    gt, found = beetles(images=5)
+
+    def named(order):
+        columns = found["image_id"], found["keypoints"][:, order], found["score"]
+        return posegauge.Predictions.from_arrays(*columns, keypoint_names=list("abcdefgh"))
+
+    assert posegauge.evaluate(gt, named(range(8))).metrics["AP"] == 1
+    error = refusal(posegauge.measure_distances, gt, named([1, 0, *range(2, 8)]))
+    assert error.code == "keypoint-order-contradicted" and "tail lies on head" in str(error)
+
+
+def test_a_keypoint_that_is_never_placed_is_named():
+    gt, found = beetles(images=3)
+    found["keypoints"][:, 1, :2] = 0
+    (warning,) = posegauge.evaluate(gt, found).warnings
+    assert warning.code == "keypoint-never-placed" and "'tail'" in warning.message

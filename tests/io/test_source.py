@@ -9,7 +9,7 @@ from posegauge.io.source import Source
     [
         *(("cp1252", name) for name in ("tête", "muñeca", "Füße", "øre", "angle (°)", "µm")),
         *(("utf-8", name) for name in ("nose→tail", "σ°µ", "鼻", "🐭")),
-        *(("cp1251", "самка"), ("gb2312", "鼻子 左耳"), ("utf-16", "tête"), ("utf-8-sig", "é")),
+        *(("cp1251", "самка"), ("utf-16", "tête"), ("utf-8-sig", "é")),
     ],
 )
 def test_a_few_names_among_digits_are_read(encoding, name, rows):

@@ -15,6 +15,7 @@ import numpy as np
 from posegauge._utils.arrays import Flags, Ints, run_offsets
 from posegauge._utils.threads import alongside
 from posegauge.dataset.checks import label_checks, prediction_checks, preset_checks, truth_checks
+from posegauge.dataset.checks.orders import contradicted_order
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.dataset.joining.categories import join_categories, keypoint_categories
 from posegauge.dataset.joining.keypoints import left_out
@@ -194,7 +195,12 @@ def with_predictions(dataset: Dataset, predictions: Predictions) -> Dataset:
     )
     return replace(
         dataset,
-        problems=(*dataset.problems, *prediction_checks.run(dataset), *preset_checks.run(dataset)),
+        problems=(
+            *dataset.problems,
+            *prediction_checks.run(dataset),
+            *preset_checks.run(dataset),
+            *contradicted_order(dataset),
+        ),
     )
 
 

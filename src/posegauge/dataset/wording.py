@@ -35,7 +35,7 @@ def departure_note(settings: Mapping[str, Any]) -> str:
 
 
 def settings_lines(settings: Mapping[str, Any]) -> list[str]:
-    """Sentences that state the protocol, the area rule and the sigmas."""
+    """State the protocol, the area rule and where the sigmas are from."""
     cap = settings.get("max_detections")
     capped = f", at most {counted(cap, 'prediction')} per image" if cap else ", every prediction"
     capped = capped if "max_detections" in settings else ""
@@ -49,23 +49,38 @@ def settings_lines(settings: Mapping[str, Any]) -> list[str]:
     elif "reproduces" in settings and settings.get("cutoff") is not None:
         lines.append(f"A point is confident from {settings['cutoff']:g} (--cutoff).")
     lines += filter(None, [departure_note(settings)])
-    groups: dict[tuple[Any, ...], list[str]] = {}
-    for name, category in settings["per_category"].items():
-        if category["sigmas"]:
-            groups.setdefault(
-                (tuple(category["sigmas"]), category["sigmas_from"], category["area"]), []
-            ).append(name)
-    for (sigmas, origin, area), names in list(groups.items())[:_MOST_GROUPS]:
-        whose = f" of {shorten(', '.join(names), 40)}" if len(groups) > 1 else ""
-        lines += [
-            f"Area{whose}: {AREA_RULES[area]}.",
-            f"Sigmas{whose}, from {origin}: {_sigmas(sigmas)}.",
-        ]
+    groups = _alike_categories(settings)
+    for (sigmas, origin, area), whose in list(groups.items())[:_MOST_GROUPS]:
+        value = f", {_sigmas(sigmas)}" if len(set(sigmas)) == 1 else ""
+        lines.append(f"Sigmas{whose}: from {origin}{value}. Area: {AREA_RULES[area]}.")
     if len(groups) > _MOST_GROUPS:
         lines.append(
             f"The settings of {len(groups) - _MOST_GROUPS} more skeletons are in the JSON."
         )
     return lines
+
+
+def sigma_lines(settings: Mapping[str, Any]) -> list[str]:
+    """List the sigmas' values, where they differ between the keypoints."""
+    groups = list(_alike_categories(settings).items())[:_MOST_GROUPS]
+    return [
+        f"The sigmas{whose} are {_sigmas(sigmas)}."
+        for (sigmas, _, _), whose in groups
+        if len(set(sigmas)) > 1
+    ]
+
+
+def _alike_categories(settings: Mapping[str, Any]) -> dict[tuple[Any, ...], str]:
+    """Give each set of sigmas, their origin and area rule, with words for whose they are."""
+    groups: dict[tuple[Any, ...], list[str]] = {}
+    for name, own in settings["per_category"].items():
+        if own["sigmas"]:
+            groups.setdefault((tuple(own["sigmas"]), own["sigmas_from"], own["area"]), []).append(
+                name
+            )
+    if len(groups) == 1:
+        return dict.fromkeys(groups, "")
+    return {key: f" of {shorten(', '.join(names), 40)}" for key, names in groups.items()}
 
 
 def _sigmas(sigmas: tuple[float, ...]) -> str:

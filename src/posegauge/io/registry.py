@@ -21,7 +21,7 @@ from posegauge.model.problems import InputError, refusal
 ENTRY_POINTS = "posegauge.readers"
 COCO = Format("coco", is_coco=True)
 DEEPLABCUT = Format("deeplabcut", "deeplabcut", mixes_splits=True, shuffles_individuals=True)
-YOLO = Format("yolo", "ultralytics", counts_bare_boxes=True)
+YOLO = Format("yolo", "ultralytics", counts_bare_boxes=True, usual_min_score=0.25)
 # Each is a module in ``formats`` with ``takes`` and ``read``, imported when it is asked. A path
 # goes to the first that takes it.
 BUILT_IN = (

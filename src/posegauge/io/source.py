@@ -26,7 +26,9 @@ _BLOCK = 2**20
 _HEAD = 2**16
 # Unicode, and Windows' usual code pages. A few names among digits cannot tell more of them apart.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb2312", "cp949"]
-_ANY_TEXT = 10.0
+# Levels of charset-normalizer's measure of how odd a text looks.
+_GARBLED, _ANY_TEXT = 0.1, 10.0
+_TOP = 200
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _UNFINISHED_TOKEN = re.compile(r"[\w.+\\-]*\s*")
 
@@ -110,7 +112,10 @@ class Source:
     def text(self) -> str:
         from charset_normalizer import from_bytes
 
-        readings = from_bytes(self.content, cp_isolation=_ENCODINGS, threshold=_ANY_TEXT)
+        # A table's names stand at its top, and the digits below would only blur them.
+        readings = from_bytes(
+            self.content, steps=1, chunk_size=_TOP, threshold=_ANY_TEXT, cp_isolation=_ENCODINGS
+        )
         if not readings:
             raise self.refusal("file-unreadable", "this is no text in UTF-8. Is it the right file?")
         return str(min(readings, key=_unlikeliness))
@@ -187,10 +192,10 @@ class Source:
         )
 
 
-def _unlikeliness(reading: CharsetMatch) -> tuple[bool, float, int]:
+def _unlikeliness(reading: CharsetMatch) -> tuple[bool, bool, int]:
     """Other text is almost never valid UTF-8 by chance, however odd its signs look."""
     place = min(map(_ENCODINGS.index, reading.could_be_from_charset))
-    return place > 0, round(reading.chaos, 2), place
+    return place > 0, reading.chaos > _GARBLED, place
 
 
 def _explained(error: json.JSONDecodeError) -> str:

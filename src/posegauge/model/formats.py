@@ -30,3 +30,5 @@ class Format(NamedTuple):
     expects_head_sizes: bool = False
     # A video may be a list of image files.
     has_image_lists: bool = False
+    # The score from which its tool keeps an instance when it predicts.
+    usual_min_score: float | None = None

@@ -109,12 +109,13 @@ def test_openposes_further_points_are_scored_where_they_are_labelled(tmp_path):
     assert posegauge.load_predictions(file).tracks.tolist() == [3]
 
 
-def test_mmposes_stand_in_for_nobody_is_named(tmp_path):
+def test_mmposes_stand_in_for_nobody_is_left_out(tmp_path):
     person = inferred({**control()[1][0], "bbox": [0, 0, 90, 90]})
     write(tmp_path / "a.json", [{**person, "bbox": [[0, 0, 640, 480]], "bbox_score": 1.0}])
     assert posegauge.load_predictions(tmp_path).warnings == ()
     write(tmp_path / "b.json", [person])
     assert codes(posegauge.load_predictions(tmp_path).warnings) == {"whole-image-poses"}
+    assert posegauge.load_predictions(tmp_path).scores.tolist() == [person["bbox_score"]]
 
 
 def test_mmposes_demo_scripts_name_keypoints_and_count_frames_from_one(tmp_path):

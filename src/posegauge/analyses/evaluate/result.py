@@ -32,6 +32,7 @@ from posegauge.model.arguments import invalid
 from posegauge.model.problems import raise_errors
 from posegauge.output.blocks import Block, Text
 
+_NEXT = "'posegauge diagnose' says which joints and kinds of error cost the missing AP."
 SWEEP = (0.25, 0.35, 0.5, 0.71, 1.0, 1.41, 2.0, 2.83, 4.0)
 
 
@@ -133,7 +134,8 @@ class Evaluation(Summary):
         if self.sweep:
             rows = {f"{row['scale']:g}": {m: row[m] for m in self.metrics} for row in self.sweep}
             blocks.append(grid("sigmas times", rows))
-        return [*blocks, *(Text(hint(self.dataset) or "") for hint in (split_hint, tool_hint))]
+        hints = [split_hint(self.dataset) or "", tool_hint(self.dataset) or _NEXT]
+        return [*blocks, Lines("notes", hints)]
 
     def records(self) -> list[Row]:
         sliced = [

@@ -9,15 +9,18 @@ from typing import Any
 import numpy as np
 
 from posegauge._utils.arrays import Row, as_rows, defined_mean
+from posegauge._utils.text import ap_text
 from posegauge.analyses.evaluate import display
 from posegauge.analyses.evaluate.metrics import Metrics, Tally, named_metrics, per_category_metrics
 from posegauge.analyses.result import Result
 from posegauge.dataset.dataset import Dataset
-from posegauge.dataset.wording import settings_lines
+from posegauge.dataset.wording import settings_lines, sigma_lines
 from posegauge.model.arguments import invalid
 from posegauge.model.problems import Problem
 from posegauge.model.protocol import RECALLS, Protocol
-from posegauge.output.blocks import Block, Lines
+from posegauge.output.blocks import Block, Details, Lines, Text
+
+_MOST_CATEGORIES = 8
 
 
 class Summary(Result):
@@ -104,7 +107,12 @@ class Summary(Result):
         )
 
     def blocks(self) -> list[Block]:
-        return [*self._tables(), Lines("notes", settings_lines(self.settings))]
+        return [
+            Lines("verdict", [self._answer()]),
+            *self._tables(),
+            Lines("notes", settings_lines(self.settings)),
+            Details([Lines("notes", sigma_lines(self.settings))]),
+        ]
 
     def records(self) -> list[Row]:
         rows = [{"category": "all", **self.metrics}]
@@ -118,12 +126,21 @@ class Summary(Result):
     def input_files(self) -> frozenset[Path]:
         return super().input_files() | self._files
 
+    def _answer(self) -> str:
+        tool = self._protocol.tool
+        rules = f"{tool.title}'s rules" if tool else f"the {self._protocol.name} protocol"
+        changed = ", with changes" if self.settings.get("departures") else ""
+        return f"AP is {ap_text(self.metrics['AP'])} by {rules}{changed}."
+
     def _tables(self) -> list[Block]:
         tables: list[Block] = [display.metrics_table(self._protocol, self.metrics)]
         if self.parts:
             tables.append(display.grid("part", self.parts))
         if len(self.per_category) > 1:
-            tables.append(display.grid("category", self.per_category))
+            grid = display.grid("category", self.per_category)
+            many = len(grid.rows) > _MOST_CATEGORIES
+            hint = f"--verbose gives the figures of each of the {len(grid.rows):,} categories."
+            tables += [Text(hint), Details([grid])] if many else [grid]
         return tables
 
 

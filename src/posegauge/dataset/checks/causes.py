@@ -1,19 +1,20 @@
-"""The usual causes of a very low AP. Each is undone on a sample, and named if AP then leaps."""
+"""The usual causes of a very low AP. Each is undone on a sample, and named if that surely helps."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from posegauge._utils.arrays import defined_mean
-from posegauge._utils.text import ap_text, listed
+from posegauge._utils.text import ap_text, counted, listed
 from posegauge.dataset.checks.orders import best_order, mixed_orders
 from posegauge.dataset.checks.scales import letterboxes, rescalings
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.engine.accumulation import accumulate, matched
+from posegauge.engine.chance import lower_bound
 from posegauge.engine.matching import outside
 from posegauge.engine.scenes import Scenes, group
 from posegauge.engine.similarity import extents, similarities
@@ -28,48 +29,95 @@ LOW_AP_IF_MIRRORED = 0.25
 _TOO_GOOD_TO_DOUBT = 0.85
 _SAMPLE_IMAGES, _SAMPLE_CAP, _SAMPLE_PAIRS = 200, 20, 20_000
 _MOST_KEYPOINTS_TO_REORDER = 200
+_ANY_SIGMA = 0.1
+# A fitted remedy must mend most of the images, within these bounds.
+_FEWEST_IMAGES, _ENOUGH_IMAGES = 3, 8
+# The share of the points whose error a wrong remedy may halve, and how sure we must be of more.
+_BY_CHANCE, _CONFIDENCE = 0.45, 0.99
 
 
 class Suspect(NamedTuple):
     code: str
     cause: str
     mended: Scenes
+    # Whether the remedy was fitted to the sample, and so helps a few instances by chance.
+    fitted: bool = True
 
 
 Cause = Callable[[Scenes, Skeleton, Images], Iterator[Suspect]]
 
 
 def low_ap_cause(dataset: Dataset, ap: float | None) -> list[Problem]:
-    scorable = [
-        c for c in dataset.categories if c.skeleton.sigmas and len(c.truths) and len(c.poses)
-    ]
-    if ap is None or ap >= _TOO_GOOD_TO_DOUBT or not scorable or not dataset.predictions:
+    """Name the likely cause of a very low AP, or of a mixed order of keypoints."""
+    category = _largest([c for c in dataset.categories if c.skeleton.sigmas])
+    if ap is None or ap >= _TOO_GOOD_TO_DOUBT or category is None or not dataset.predictions:
         return []
-    category = max(scorable, key=lambda c: min(len(c.truths), len(c.poses)))
-    found = _cause(category, dataset, ap) if ap < LOW_AP_IF_MIRRORED else []
-    return found or mixed_orders(category, dataset)
+    causes = _CAUSES if ap < LOW_AP else _CAUSES[:1] if ap < LOW_AP_IF_MIRRORED else ()
+    if (named := _likeliest(category, dataset, causes)) is None:
+        return mixed_orders(category, dataset)
+    images = counted(len(np.unique(named.mended.truths.images)), "sample image")
+    message = (
+        f"{dataset.predictions.source}: AP is only {ap_text(ap)}. {named.cause} With that "
+        f"undone, AP on {images} is {ap_text(_ap(named.mended))}."
+    )
+    return [Problem(named.code, message)]
 
 
-def _cause(category: JoinedCategory, dataset: Dataset, ap: float) -> list[Problem]:
-    scenes = _sample(category)
-    if dataset.predictions is None or not len(scenes.poses):
+def large_error_cause(dataset: Dataset) -> list[Problem]:
+    """Name the likely cause of large errors in pixels. It needs no sigmas, areas or scores."""
+    if (category := _largest(dataset.categories)) is None or not dataset.predictions:
         return []
-    best, named = _ap(scenes), None
-    needed = max(2 * best, best + 0.05)
+    sigmas = (_ANY_SIGMA,) * len(category.skeleton.keypoints)
+    category = replace(
+        category,
+        skeleton=replace(category.skeleton, sigmas=sigmas),
+        truths=replace(category.truths, areas=category.truth_extents.areas),
+        poses=replace(category.poses, scores=np.nan_to_num(category.poses.scores)),
+    )
+    if (named := _likeliest(category, dataset, _CAUSES)) is None:
+        return []
+    return [Problem(named.code, f"{dataset.predictions.source}: {named.cause}")]
+
+
+def _largest(categories: Sequence[JoinedCategory]) -> JoinedCategory | None:
+    filled = (c for c in categories if len(c.truths) and len(c.poses))
+    return max(filled, key=lambda c: min(len(c.truths), len(c.poses)), default=None)
+
+
+def _likeliest(
+    category: JoinedCategory, dataset: Dataset, causes: Sequence[Cause]
+) -> Suspect | None:
+    if not causes or not len((scenes := _sample(category)).poses):
+        return None
+    before, named = _ap(scenes), None
+    needed = max(2 * before, before + 0.05)
     # Simpler causes come first, and a later one has to do clearly better.
-    for cause in _CAUSES if ap < LOW_AP else _CAUSES[:1]:
+    for cause in causes:
         with np.errstate(all="ignore"):
             suspects = list(cause(scenes, category.skeleton, dataset.images))
         for suspect in suspects:
-            if (mended := _ap(suspect.mended)) > needed:
-                best, named, needed = mended, suspect, 1.25 * mended
-    if named is None:
-        return []
-    message = (
-        f"{dataset.predictions.source}: AP is only {ap_text(ap)}. {named.cause} With that "
-        f"undone, AP on {len(np.unique(scenes.truths.images))} sample images is {ap_text(best)}."
+            if (mended := _ap(suspect.mended)) > needed and _beyond_chance(scenes, suspect):
+                named, needed = suspect, 1.25 * mended
+    return named
+
+
+def _beyond_chance(scenes: Scenes, suspect: Suspect) -> bool:
+    """Tell whether enough of the points that the remedy moves come much closer to their labels."""
+    mended = suspect.mended
+    if mended.poses.pool is scenes.poses.pool:
+        return True
+    predictions, truths = (side[mended.oks >= THRESHOLDS[0]] for side in mended.pairs())
+    targets = scenes.truths.positions(truths)
+    before, after = (
+        np.linalg.norm(own.poses.positions(predictions) - targets, axis=2)
+        for own in (scenes, mended)
     )
-    return [Problem(named.code, message)]
+    moved, closer = np.abs(before - after) > 0, 2 * after < before
+    shown = len(np.unique(scenes.truths.images[truths[closer.any(axis=1)]]))
+    images = len(np.unique(scenes.truths.images))
+    if suspect.fitted and shown < max(_FEWEST_IMAGES, min(0.7 * images, _ENOUGH_IMAGES)):
+        return False
+    return bool(lower_bound(closer.sum(), moved.sum(), _CONFIDENCE) > _BY_CHANCE)
 
 
 def _sample(category: JoinedCategory) -> Scenes:
@@ -95,6 +143,7 @@ def _mirrored(scenes: Scenes, skeleton: Skeleton, _: Images) -> Iterator[Suspect
         "Left and right look exchanged: the sides are the subject's own, and a flipped image "
         "needs its pairs exchanged.",
         scenes.with_keypoints(scenes.poses.xy()[:, mirror_order(skeleton)]),
+        fitted=False,
     )
 
 
@@ -103,6 +152,7 @@ def _transposed(scenes: Scenes, *_: object) -> Iterator[Suspect]:
         "x-y-exchanged",
         "x and y look exchanged: write the column first and then the row.",
         scenes.with_keypoints(scenes.poses.xy()[:, :, ::-1]),
+        fitted=False,
     )
 
 

@@ -159,8 +159,9 @@ def three_dimensional(category: JoinedCategory, _: Dataset) -> Breaches:
         "label-at-origin",
         "warning",
         "a keypoint that is labelled at (0, 0)",
-        "It is scored as a real point in the image's corner. If it stands for a point that was "
-        "not labelled, give it the flag 0, or leave its cells empty.",
+        "AP scores it as a real point in the image's corner, as the reference does, and errors in "
+        "pixels leave it out. If it stands for a point that was not labelled,"
+        " give it the flag 0, or leave its cells empty.",
     ),
     "Labelled at (0, 0), which usually stands for no label: {}.",
 )

@@ -1,4 +1,4 @@
-"""Instances whose keypoints are in another order than the rest, as in merged files."""
+"""What the points themselves show of the order of the keypoints."""
 
 from __future__ import annotations
 
@@ -6,11 +6,15 @@ import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints, pairs_by_image
 from posegauge.dataset.dataset import Dataset, JoinedCategory
+from posegauge.engine.chance import lower_bound
 from posegauge.model.inputs import describe
 from posegauge.model.problems import Problem
 from posegauge.model.skeleton import mirror_order
 
 _SAMPLE, _FEWEST_POINTS, _FEWEST_INSTANCES, _MOST_KEYPOINTS = 100, 5, 3, 40
+# A point is near a label within this share of the pose's longer side.
+_NEAR = 0.25
+_ASSUMED = ("keypoint-names-differ", "keypoint-order-unknown", "skeleton-assumed")
 
 
 def mixed_orders(category: JoinedCategory, dataset: Dataset) -> list[Problem]:
@@ -43,19 +47,55 @@ def mixed_orders(category: JoinedCategory, dataset: Dataset) -> list[Problem]:
     return [Problem("keypoint-order-mixed", message)]
 
 
+def contradicted_order(dataset: Dataset) -> list[Problem]:
+    """Refuse an order of keypoints that was only assumed, if the points clearly show another."""
+    if not dataset.predictions or not any(p.code in _ASSUMED for p in dataset.problems):
+        return []
+    for category in dataset.categories:
+        names = category.skeleton.keypoints
+        if dataset.dimensions == 3 or len(names) > _MOST_KEYPOINTS or not len(category.poses):
+            continue
+        if (order := _shown_order(category)) is not None:
+            moved = (f"{names[to]} lies on {names[k]}" for k, to in enumerate(order) if to != k)
+            message = (
+                f"{dataset.predictions.source}: nothing says which keypoint is which, and the "
+                f"points show that they are not in the labels' order: the one taken for "
+                f"{', '.join(moved)}. Pair them with --keypoint-map, or name them alike."
+            )
+            return [Problem("keypoint-order-contradicted", message, "error")]
+    return []
+
+
+def _shown_order(category: JoinedCategory) -> Ints | None:
+    """Give the order that fits best, if it is another and surely fits better."""
+    truths, poses = _overlying(category, min(_FEWEST_POINTS, len(category.skeleton.keypoints)))
+    labels, points = category.truths.positions(truths), category.poses.positions(poses)
+    with np.errstate(all="ignore"):
+        gaps = np.linalg.norm(labels[:, :, None] - points[:, None], axis=3)
+        spans = category.truth_extents.boxes[truths, 2:].max(axis=1, initial=0)
+        near = np.fmax(1 - gaps / (_NEAR * spans[:, None, None]), 0)
+    usual, order = np.arange(near.shape[1]), best_order(near.sum(axis=0))
+    moved = usual[order != usual]
+    before, after = gaps[:, moved, moved], gaps[:, moved, order[moved]]
+    closer = (2 * after < before) & (near[:, moved, order[moved]] > 0)
+    tried = np.isfinite(before + after).sum()
+    if len(truths) < _FEWEST_INSTANCES or not tried:
+        return None
+    return order if lower_bound(closer.sum(), tried, 0.99) > 0.5 else None
+
+
 def best_order(affinity: Floats) -> Ints:
-    """For each row a column of its own, the strongest first."""
-    left, order = affinity.copy(), np.arange(len(affinity))
-    for _ in order:
-        row, column = np.unravel_index(left.argmax(), left.shape)
-        order[row], left[row], left[:, column] = column, -1, -1
-    return order
+    """Give each row a column of its own, for the highest sum. In doubt a row keeps its place."""
+    from scipy.optimize import linear_sum_assignment
+
+    favoured = np.nan_to_num(affinity) + 1e-9 * np.eye(len(affinity))
+    return np.asarray(linear_sum_assignment(favoured, maximize=True)[1])
 
 
-def _overlying(category: JoinedCategory) -> tuple[Ints, Ints]:
+def _overlying(category: JoinedCategory, fewest: int = _FEWEST_POINTS) -> tuple[Ints, Ints]:
     """A sample of truths, each with the prediction whose points span the most similar box."""
     truths, poses = category.truths, category.poses
-    chosen = np.flatnonzero(~truths.ignored & (category.truth_extents.counts >= _FEWEST_POINTS))
+    chosen = np.flatnonzero(~truths.ignored & (category.truth_extents.counts >= fewest))
     chosen = chosen[:: len(chosen) // _SAMPLE + 1]
     chosen = chosen[np.argsort(truths.images[chosen], kind="stable")]
     sampled = np.bincount(truths.images[chosen], minlength=poses.images.max(initial=0) + 1) > 0

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from posegauge._utils.arrays import Flags, Floats
-from posegauge._utils.text import quoted
-from posegauge.dataset.checks.registry import Checks, in_overfull_image, look_like_corners
+from posegauge._utils.text import listed, quoted
+from posegauge.dataset.checks.registry import Checks, in_overfull_image
 from posegauge.dataset.dataset import Dataset, JoinedCategory
+from posegauge.dataset.shaping.boxes import look_like_corners
 from posegauge.dataset.shaping.parts import unseen
 from posegauge.dataset.shaping.poses import sized_by_boxes
 from posegauge.model.ids import Ids
@@ -18,7 +20,7 @@ from posegauge.model.limits import MAX_INSTANCES_PER_IMAGE
 from posegauge.model.problems import Scope
 
 # Enough scores to tell how often two are equal.
-_SAMPLE, _FEW = 2000, 200
+_SAMPLE, _FEW, _ENOUGH_POSES = 2000, 200, 30
 
 
 def _predictions(dataset: Dataset) -> Predictions:
@@ -198,6 +200,26 @@ def _all_zero(category: JoinedCategory, dataset: Dataset) -> Any:
     return (bounds[:, 2] == 0).any() and (bounds == 0).all(axis=1)
 
 
+@_checks.file("keypoint-never-placed", Scope.STRUCTURE)
+def _never_placed(dataset: Dataset) -> str | None:
+    for category in dataset.categories:
+        poses = category.poses.take(slice(None, None, len(category.poses) // _FEW + 1))
+        absent = (poses.xy() == 0).all(axis=(0, 2))
+        # On a few images, a model may just not have found it. Then it has no confidence in it.
+        claimed = (poses.confidences() > 0).all(axis=0)
+        absent &= len(poses) >= np.where(claimed, 2, _ENOUGH_POSES)
+        if absent.all() or not absent.any():
+            continue
+        if (absent := absent & category.truths.labelled.any(axis=0)).any():
+            return (
+                "these keypoints are never placed, as every prediction has them at (0, 0): "
+                f"{listed(compress(category.skeleton.keypoints, absent))}. They count as not "
+                "found, but a tool's own figures may measure them from there. Check the code that "
+                "writes the predictions."
+            )
+    return None
+
+
 @_checks.records(
     "prediction-unseen",
     Scope.MATCHING,
@@ -232,18 +254,20 @@ def _box_corners(dataset: Dataset) -> str | None:
     bounds = np.vstack([c.pose_extents.bounds[:_FEW] for c in dataset.categories])
     if not look_like_corners(boxes, bounds):
         return None
+    if predictions.format.name != "coco":
+        return "each bbox looks like two corners, and is read so. Write [left, top, width, height]."
     return (
-        "each bbox looks like two corners. Boxes decide a prediction's size class, so APm and APl "
-        "are wrong. Write [left, top, width, height]."
+        "each bbox looks like two corners. As in the reference they are taken as written, which "
+        "gives predictions the wrong size class in APm and APl. Write [left, top, width, height]."
     )
 
 
 @_checks.records(
     "box-scores-mixed",
     Scope.SCORES,
-    "warning",
-    "no bbox_score, though others have one",
-    "Their score stands in for it, which mixes two scales in one ranking. Give all a bbox_score.",
+    "error",
+    "no bbox_score, though others have one,",
+    "Their score in its place would mix two scales in one ranking. Give all a bbox_score, or none.",
 )
 def _box_scores_mixed(category: JoinedCategory, dataset: Dataset) -> Any:
     stated = _predictions(dataset).box_scores

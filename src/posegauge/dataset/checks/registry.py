@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats, Ints
+from posegauge._utils.arrays import Ints
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.model.faults import Fault
 from posegauge.model.inputs import GroundTruth, Predictions
@@ -78,17 +78,3 @@ def in_overfull_image(images: Ints, most: int) -> Any:
     """Flags the instances of images that hold more than ``most``; False if there are none."""
     counts = np.bincount(images)
     return counts.max(initial=0) > most and counts[images] > most
-
-
-def look_like_corners(boxes: Floats, bounds: Floats) -> bool:
-    """Whether boxes fit the bounds of their poses better as two corners than as sizes."""
-    known = ~np.isnan(boxes + bounds).any(axis=1)
-    boxes, bounds = boxes[known], bounds[known]
-    if len(boxes) < 5 or (boxes[:, 2:] < boxes[:, :2]).any():
-        return False
-    far_corners = np.array([boxes[:, 2:], boxes[:, :2] + boxes[:, 2:]])
-    margins, near_margins = far_corners - bounds[:, 2:], bounds[:, :2] - boxes[:, :2]
-    as_corners, as_sizes = np.abs(margins).sum(axis=2)
-    # A loose box, as for a crop, is wide of its pose but centred on it.
-    off_centre, off_centre_as_sizes = np.abs(margins - near_margins).sum(axis=2)
-    return bool(((as_corners < as_sizes / 2) & (off_centre < off_centre_as_sizes)).mean() > 0.5)

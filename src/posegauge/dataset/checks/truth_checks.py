@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from posegauge._utils.text import counted, listed, quoted
-from posegauge.dataset.checks.registry import Checks, in_overfull_image, look_like_corners
+from posegauge.dataset.checks.registry import Checks, in_overfull_image
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.dataset.shaping._plain import are_plain
+from posegauge.dataset.shaping.boxes import look_like_corners
 from posegauge.dataset.skeletons import SIGMA_REMEDY
 from posegauge.model.inputs import describe
 from posegauge.model.limits import MAX_INSTANCES_PER_IMAGE
@@ -238,18 +239,22 @@ def _box_missing(category: JoinedCategory, dataset: Dataset) -> Any:
     return dataset.protocol.ignores and bare
 
 
-@_checks.records(
-    "box-corners",
-    Scope.STRUCTURE,
-    "warning",
-    "a bbox that looks like two corners",
-    "Whatever is measured against the box then comes out too good, such as PCK, or AP where the "
-    "box gives the area. Write [left, top, width, height].",
-)
-def _box_corners(category: JoinedCategory, _: Dataset) -> Any:
-    boxes, bounds = category.truths.boxes, category.truth_extents.bounds
-    some = slice(None, None, len(boxes) // 500 + 1)
-    return look_like_corners(boxes[some], bounds[some]) and ~np.isnan(boxes[:, 2])
+@_checks.file("box-corners", Scope.STRUCTURE)
+def _box_corners(dataset: Dataset) -> str | None:
+    written = (
+        (dataset.truth.boxes[c.truths.rows], c.truth_extents.bounds) for c in _annotated(dataset)
+    )
+    if not any(look_like_corners(boxes, bounds) for boxes, bounds in written):
+        return None
+    but = ""
+    if dataset.truth.format.name == "coco":
+        but = (
+            " AP alone takes them as written, like the reference, which flatters it where the box "
+            "gives the area."
+        )
+    return (
+        f"each bbox looks like two corners, and is read so.{but} Write [left, top, width, height]."
+    )
 
 
 @_checks.records(

@@ -6,6 +6,7 @@ import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints
 from posegauge._utils.ragged import Ragged
+from posegauge.dataset.shaping.boxes import from_corners, look_like_corners
 from posegauge.dataset.shaping.fields import count_fault, keypoint_fields
 from posegauge.engine.similarity import Extents, extents
 from posegauge.model.inputs import Predictions
@@ -57,6 +58,9 @@ def shape_poses(
     # As in the reference, the first record decides whether boxes or masks give the size.
     if sized_by_boxes(predictions):
         boxes = predictions.boxes[chosen]
+        # A COCO file gets the reference's size classes.
+        if predictions.format.name != "coco" and look_like_corners(boxes, spans.bounds):
+            boxes = from_corners(boxes)
         sides = boxes[:, 2:] if sizes is None else boxes[:, 2:] * sizes[images]
         with np.errstate(invalid="ignore", over="ignore"):
             areas = np.where(np.isnan(sides).any(axis=1), areas, sides[:, 0] * sides[:, 1])

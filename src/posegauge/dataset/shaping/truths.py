@@ -10,8 +10,10 @@ from posegauge._utils.arrays import Floats, Ints
 from posegauge._utils.ragged import UNREADABLE
 from posegauge._utils.text import quoted
 from posegauge.dataset.shaping._plain import are_plain
+from posegauge.dataset.shaping.boxes import from_corners, look_like_corners
 from posegauge.dataset.shaping.fields import count_fault, keypoint_fields
 from posegauge.engine.similarity import Extents, extents
+from posegauge.model.faults import Fault
 from posegauge.model.inputs import Category, GroundTruth
 from posegauge.model.limits import MAX_KEYPOINTS
 from posegauge.model.names import numbered
@@ -21,6 +23,12 @@ from posegauge.model.protocol import Protocol
 from posegauge.model.skeleton import Skeleton
 
 BOX_TO_AREA = 0.53
+_AT_ORIGIN = Fault(
+    "zeros-unlabelled",
+    "warning",
+    "a keypoint at (0, 0)",
+    "Such points are taken as not labelled. Remove them, or give them the flag 0.",
+)
 
 
 def completed(category: Category, truth: GroundTruth, rows: Ints, protocol: Protocol) -> Category:
@@ -47,7 +55,21 @@ def completed(category: Category, truth: GroundTruth, rows: Ints, protocol: Prot
 def truth_points(
     truth: GroundTruth, rows: Ints, count: int, protocol: Protocol
 ) -> tuple[Ints, Floats, list[Problem]]:
-    """The rows that fit, and their (N, K, 3) points. A record without keypoints is unlabelled."""
+    """Give the rows that fit, and their (N, K, 3) points."""
+    rows, points, problems = _written_points(truth, rows, count, protocol)
+    # COCO's reference and the tools score such a label, and so must their figures.
+    if truth.format.is_coco or truth.dimensions == 3 or protocol.tool:
+        return rows, points, problems
+    if (zeros := (points[..., 0] == 0) & (points[..., 1] == 0) & (points[..., 2] > 0)).any():
+        points = np.where(zeros[..., None], 0.0, points)
+        problems += _AT_ORIGIN.at(truth, rows[zeros.any(axis=1)])
+    return rows, points, problems
+
+
+def _written_points(
+    truth: GroundTruth, rows: Ints, count: int, protocol: Protocol
+) -> tuple[Ints, Floats, list[Problem]]:
+    """A record without keypoints is unlabelled."""
     fields = keypoint_fields(truth, count, protocol)
     if len(fields) == 1 and count and (truth.keypoints.counts[rows] == 3 * count).all():
         points = truth.keypoints.block(rows, 3 * count).reshape(-1, count, 3)
@@ -84,10 +106,17 @@ def shape_truths(
 ) -> tuple[Truths, Extents]:
     spans = extents(points, labelled_only=True)
     boxes = truth.boxes.take(rows, axis=0)
+    sized = boxes
+    if look_like_corners(boxes, spans.bounds):
+        # A COCO file gets the reference's AP, which takes areas and ignored regions as written.
+        as_written = truth.format.name == "coco"
+        boxes = np.where(as_written & (spans.counts == 0)[:, None], boxes, from_corners(boxes))
+        sized = sized if as_written else boxes
     if protocol.boxes_from_extents:
-        boxes = np.where(np.isnan(boxes).any(axis=1, keepdims=True), spans.boxes, boxes)
+        boxless = np.isnan(boxes).any(axis=1, keepdims=True)
+        boxes, sized = (np.where(boxless, spans.boxes, own) for own in (boxes, sized))
     with np.errstate(invalid="ignore", over="ignore"):
-        box_areas = boxes[:, 2] * boxes[:, 3] * BOX_TO_AREA
+        box_areas = sized[:, 2] * sized[:, 3] * BOX_TO_AREA
     # Each rule falls back on those behind it; the checks say when that happened.
     areas = spans.areas
     if rule != "keypoints":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -52,31 +53,34 @@ def read(source: Source, request: Request) -> PoseTable:
     # Two corners become a corner and a size. What is no number stays so, for the checks to name.
     boxes[:, 2:] -= np.where(np.isfinite(boxes[:, :2]), boxes[:, :2], 0)
     stated = Ragged.of_cells([record.get("bbox_score") for record in records]).scalars()
-    scores = None if np.isnan(stated).all() else stated
+    whole = (stated == 1) & (boxes[:, :2] == 0).all(axis=1)
+    # Without a detector every pose is of the whole image, which is no surprise.
+    kept = ~whole | whole.all()
+    scores = None if np.isnan(stated).all() else stated[kept]
+    tracks = tracks_of([record.get("track_id") for record in compress(records, kept)])
     return PoseTable(
         source.name,
         pictures,
-        rows,
-        points,
+        list(compress(rows, kept)),
+        points[kept],
         Skeleton(names if len(names) == points.shape[1] else ()),
         predicted=True,
         scores=scores,
         box_scores=scores,
-        boxes=boxes,
-        tracks=tracks_of([record.get("track_id") for record in records]),
-        warnings=_whole_images((stated == 1) & (boxes[:, :2] == 0).all(axis=1), source),
+        boxes=boxes[kept],
+        tracks=tracks,
+        warnings=_whole_images(~kept, source),
     )
 
 
 def _whole_images(whole: Flags, source: Source) -> tuple[Problem, ...]:
-    """Without a detector every pose is of the whole image, which is no surprise."""
-    if whole.all() or not (count := int(whole.sum())):
+    if not (count := int(whole.sum())):
         return ()
     message = (
         f"{source.name}: the box is the whole image, with a bbox_score of 1, in "
         f"{counted(count, 'prediction')}, first prediction {whole.argmax()}. mmpose writes such a "
-        "pose where its detector found nobody. They rank first, which lowers AP: remove them, or "
-        "rank with --score keypoint-mean."
+        "pose where its detector found nobody. They are left out, and those images count as "
+        "showing nobody."
     )
     return (Problem("whole-image-poses", message, count=count),)
 
