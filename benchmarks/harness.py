@@ -8,7 +8,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from posegauge.analyses.table.api import table
+from posegauge.output.blocks import Table
+from posegauge.output.terminal import render_text
 
 
 class Timing(NamedTuple):
@@ -52,4 +53,5 @@ def require_same(answers):
 
 
 def show(title, header, rows):
-    print(f"\n{title}\n{table(header, rows)}", flush=True)
+    table = Table(header, [[str(cell) for cell in row] for row in rows])
+    print(f"\n{title}\n{render_text([table])}", flush=True)

@@ -226,7 +226,7 @@ def test_noise_on_few_frames_has_no_named_cause(images):
 
 
 def test_boxes_as_corners_give_the_right_area_outside_coco_files():
-    gt, found = beetles(images=10)
+    _, found = beetles(images=10)
     points = found["keypoints"][..., :2]
     low, high = points.min(axis=1), points.max(axis=1)
     found["keypoints"] = points + 7

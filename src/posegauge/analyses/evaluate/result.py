@@ -30,7 +30,7 @@ from posegauge.dataset.checks.causes import low_ap_cause
 from posegauge.dataset.dataset import Dataset
 from posegauge.model.arguments import invalid
 from posegauge.model.problems import raise_errors
-from posegauge.output.blocks import Block, Text
+from posegauge.output.blocks import Block, Lines, Text
 
 _NEXT = "'posegauge diagnose' says which joints and kinds of error cost the missing AP."
 SWEEP = (0.25, 0.35, 0.5, 0.71, 1.0, 1.41, 2.0, 2.83, 4.0)

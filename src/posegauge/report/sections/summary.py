@@ -13,7 +13,7 @@ from posegauge.analyses.distances.result import Distances, headline
 from posegauge.analyses.evaluate.display import metric_text
 from posegauge.analyses.evaluate.metrics import Metrics
 from posegauge.analyses.evaluate.result import Evaluation
-from posegauge.dataset.wording import departure_note, settings_lines
+from posegauge.dataset.wording import departure_note, settings_lines, sigma_lines
 from posegauge.model.problems import Problem
 from posegauge.output.blocks import (
     Abreast,
@@ -58,7 +58,11 @@ def summary_section(results: Results, short: ShortPaths) -> Section:
         ]
     elif diagnosis.ap is not None:
         blocks += overview_blocks(diagnosis)
-    lines = settings_lines(evaluation.settings) if evaluation else []
+    lines = (
+        [*settings_lines(evaluation.settings), *sigma_lines(evaluation.settings)]
+        if evaluation
+        else []
+    )
     lines = [line for line in lines if line != departure]
     lines += [] if results.warnings() else ["No warnings."]
     blocks += _points("notes", [short(" ".join(lines))])
