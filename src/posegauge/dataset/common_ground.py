@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from posegauge._utils.text import listed
 from posegauge.dataset.dataset import Dataset, confident_from
-from posegauge.dataset.preparation import narrowed, restricted_to, with_predictions
+from posegauge.dataset.preparation import narrowed, prepare_truth, restricted_to
 from posegauge.dataset.stating import stated_settings
-from posegauge.model.problems import refusal
+from posegauge.model.problems import Problem, refusal
 
 # These say where a setting came from, or what was tolerated in a file, and change no figure.
 _REMARKS = ("sigmas_from", "departures", "ignore_unknown_images", "per_category")
@@ -56,21 +57,51 @@ def _settings(dataset: Dataset) -> dict[str, Any]:
 
 
 def on_common_ground(truth: Dataset, *sides: Dataset) -> list[Dataset]:
-    """Each on the keypoints that all predict; with only_predicted_images, on the images of any."""
-    first, *others = (side.keypoints for side in sides)
-    sources = [side.predictions for side in sides if side.predictions is not None]
-    if any(other != first for other in others) and len(sources) == len(sides):
-        common = {
-            category: [name for name in names if all(name in other[category] for other in others)]
-            for category, names in first.items()
+    """Put each on the keypoints that any predicts; with only_predicted_images, on any's images.
+
+    A model that lacks one of those keypoints has not found it. On the shared keypoints alone, it
+    would gain by leaving out its hard ones.
+    """
+    if any(side.keypoints != sides[0].keypoints for side in sides):
+        predicted = {
+            category: [name for side in sides for name in side.keypoints[category]]
+            for category in truth.keypoints
         }
-        if not all(common.values()):
-            raise refusal(
-                "skeleton-mismatch",
-                f"{' and '.join(source.source for source in sources)} predict none of the same "
-                "labelled keypoints, so they cannot be compared. Evaluate each on its own.",
-            )
-        truth = restricted_to(truth, common)
-        sides = tuple(with_predictions(truth, source) for source in sources)
+        sides = tuple(_with_keypoints_of(restricted_to(truth, predicted), side) for side in sides)
     seen = np.logical_or.reduce([side.seen for side in sides])
     return [narrowed(side, seen) for side in sides]
+
+
+def on_all_keypoints(dataset: Dataset) -> Dataset:
+    """Put a model on all labelled keypoints, of which it has not found those that it lacks."""
+    if not any(category.left_out for category in dataset.categories):
+        return dataset
+    labels = prepare_truth(dataset.truth, dataset.settings).within(dataset.included)
+    return _with_keypoints_of(labels, dataset)
+
+
+def _with_keypoints_of(labels: Dataset, side: Dataset) -> Dataset:
+    if side.keypoints == labels.keypoints or side.predictions is None:
+        return side
+    categories, lacking = [], []
+    for wanted, own in zip(labels.categories, side.categories, strict=True):
+        names, known = wanted.skeleton.keypoints, own.skeleton.keypoints
+        order = np.array([known.index(name) if name in known else -1 for name in names])
+        poses = own.poses
+        pool = np.where(order[:, None] < 0, (np.nan, np.nan, 0), poses.pool[:, order])
+        depths = (
+            None if poses.depths is None else np.where(order < 0, np.nan, poses.depths[:, order])
+        )
+        poses = replace(poses, pool=np.ascontiguousarray(pool), depths=depths)
+        categories.append(replace(wanted, poses=poses, pose_extents=own.pose_extents))
+        lacking += [name for name in names if name not in known]
+    lacking = list(dict.fromkeys(lacking))
+    message = (
+        f"{side.predictions.source} lacks {listed(lacking)}, which count as not found here, so its "
+        "figures are lower than those of evaluate. To pair keypoints whose names differ, use "
+        "--keypoint-map."
+    )
+    problems = [problem for problem in side.problems if problem.code != "keypoints-left-out"]
+    problems += [problem for problem in labels.problems if problem.code == "keypoints-left-out"]
+    problems += [Problem("keypoints-lacking", message, count=len(lacking))] if lacking else []
+    return replace(side, categories=tuple(categories), problems=tuple(problems))
