@@ -161,3 +161,28 @@ def test_iscrowd_may_be_left_out_where_there_is_no_crowd(metric_class):
             del target["iscrowd"]
         metric.update([found], [target])
     assert headline(metric.compute()) == expected_of(gt, results)
+
+
+def one_pair(torch):
+    """The OKS is (exp(-4 / 80) + exp(-36 / 80)) / 2 = 0.79, which passes six thresholds."""
+    found = {"keypoints": torch.tensor([[[12, 10], [60, 96]]]), "scores": torch.ones(1)}
+    return [found], [{"keypoints": torch.tensor([[[10, 10, 2], [60, 90, 2]]]), "area": [4000]}]
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float64"])
+def test_set_dtype_leaves_the_batches_whole(metric_class, torch, dtype):
+    metric = metric_class(sigmas=0.05).set_dtype(getattr(torch, dtype))
+    metric.update(*one_pair(torch))
+    assert float(metric.set_dtype(getattr(torch, dtype)).compute()["AP"]) == pytest.approx(0.6)
+
+
+def test_plot_draws_one_result_or_several(metric_class, torch):
+    pytest.importorskip("matplotlib")
+    metric = metric_class(sigmas=0.05)
+    metric.update(*one_pair(torch))
+    for given, expected in (
+        (None, [0.6]),
+        ([metric.compute(), {"AP": torch.tensor(1.0)}], [0.6, 1]),
+    ):
+        (line,) = (line for line in metric.plot(given)[1].lines if line.get_label() == "AP")
+        assert np.ravel(line.get_ydata()) == pytest.approx(expected)

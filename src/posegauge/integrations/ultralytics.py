@@ -118,7 +118,7 @@ class Attachment:
 
     def _latest(self) -> tuple[Evaluation, Evaluation] | tuple[None, None]:
         """No callback runs in the process that started the others, so it looks when it is asked."""
-        trainer = getattr(self._model, "trainer", None)
+        trainer: Any = getattr(self._model, "trainer", None)
         if trainer is not self._trainer and getattr(trainer, "ddp", False):
             self._results, path = (None, None), Path(trainer.save_dir) / _HANDOVER
             if path.exists():

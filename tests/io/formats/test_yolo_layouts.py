@@ -116,3 +116,51 @@ def test_files_named_after_just_the_labelled_frames_are_those_frames(tmp_path, n
     for number in numbers:
         (tmp_path / f"clip_{number}.txt").write_text(ROW)
     assert posegauge.evaluate(truth, tmp_path).metrics["AR"] == 1
+
+
+def predict(folder, name, row=ROW, score=0.9):
+    folder.mkdir(exist_ok=True)
+    (folder / f"{name}.txt").write_text(f"{row.strip()} {score}\n")
+
+
+def row_at(x):
+    return f"0 0.5 0.5 0.5 0.5 {x} 0.25 2 {x} 0.75 2\n"
+
+
+@pytest.mark.parametrize("stem", ["{n}", "frame_{n}", "{clip}img{n:03d}"])
+def test_a_validation_names_its_files_after_the_images_folders(tmp_path, stem):
+    for clip, start in (("a", 0.1), ("b/late", 0.5)):
+        for n in (1, 2, 3):
+            name, row = f"{clip}/{stem.format(clip=clip[0], n=n)}", row_at(start + n / 10)
+            add(tmp_path, f"val/{name}.png", row)
+            predict(tmp_path / "run", name.replace("/", "_"), row)
+    result = posegauge.evaluate(load(tmp_path, "val: images/val"), tmp_path / "run", sigmas=0.05)
+    assert result.metrics["AP"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("x, skipped", [(1.01, False), (-0.01, False), (1.02, True), (-1, True)])
+def test_images_that_ultralytics_skips_are_not_missed(tmp_path, x, skipped):
+    add(tmp_path, "val/a.png")
+    add(tmp_path, "val/b.png", row_at(x))
+    predict(tmp_path / "run", "a")
+    truth = load(tmp_path, "val: images/val")
+    assert len(truth) == 2 and codes(truth.warnings) == (
+        {"labels-outside-image"} if skipped else set()
+    )
+    result = posegauge.evaluate(truth, tmp_path / "run", sigmas=0.05)
+    assert result.metrics["AR"] == (1 if skipped else 0.5)
+    # A model that was shown the image answers for it, except by Ultralytics' own rules.
+    predict(tmp_path / "run", "b", score=0.5)
+    assert posegauge.evaluate(truth, tmp_path / "run", sigmas=0.05).metrics["AR"] == 0.5
+    theirs = posegauge.evaluate(truth, tmp_path / "run", sigmas=0.05, protocol="ultralytics")
+    assert (theirs.metrics["AP"] == pytest.approx(0.995)) == skipped
+
+
+def test_a_split_is_chosen_by_its_name(tmp_path):
+    for name in ("train/a.png", "train/b.png", "val/c.png"):
+        add(tmp_path, name)
+    load(tmp_path, "train: images/train\nval: images/val")
+    for split, expected in ((None, "c"), ("train", "ab"), ("all", "abc")):
+        dataset = posegauge.load(tmp_path / "data.yaml", split=split)
+        assert dataset.truth.image_ids.tolist() == list(expected)
+    assert "'train', 'val'" in str(refusal(posegauge.load, tmp_path / "data.yaml", split="test"))

@@ -223,7 +223,8 @@ def _instances(scenes: Sequence[_Scene], source: Source) -> list[list[Instance]]
 def _of_poses(scene: _Scene, tag: str, source: Source) -> list[Instance]:
     """A pose takes its box from the shapes of its group, unless another pose shares that."""
     poses = [drawn for drawn in scene.shapes if drawn.element.tag == tag]
-    sharing, around = Counter(drawn.group for drawn in poses), defaultdict(list)
+    sharing = Counter(drawn.group for drawn in poses)
+    around: dict[Id | None, list[Shape]] = defaultdict(list)
     for drawn in scene.shapes:
         if drawn.element.tag in _BODIES and drawn.group is not None and sharing[drawn.group] == 1:
             around[drawn.group].append(_body(drawn, scene, source))

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import median_low
 from typing import Any, Literal, NamedTuple
 
 from posegauge._utils.text import quoted
@@ -102,7 +103,11 @@ def instances_of(drawings: Sequence[Drawing], remedy: str) -> list[list[Instance
 
 def _apparent_roles(shapes: Sequence[Shape]) -> Iterator[tuple[Shape, str]]:
     """Say of each circle and outline what it seems to be. It may be an arena, a dish or a head."""
-    marks = [shape for shape in shapes if shape.form in ("point", "circle")]
+    circles = [shape for shape in shapes if shape.form == "circle"]
+    usual = median_low(circle.size for circle in circles) if circles else 0
+    points = [shape for shape in shapes if shape.form == "point"]
+    # What a pose is made of, as far as can be said yet.
+    marks = points or [circle for circle in circles if circle.size <= 3 * usual]
     groups = defaultdict(list)
     for mark in marks:
         groups[mark.group].append(mark)
@@ -110,13 +115,13 @@ def _apparent_roles(shapes: Sequence[Shape]) -> Iterator[tuple[Shape, str]]:
         tied = shape.group is not None and shape.group in groups
         others = [mark for mark in (groups[shape.group] if tied else marks) if mark is not shape]
         smaller = [mark for mark in others if mark.size < shape.size / 2]
-        if _goes_round_one_pose(shape, smaller) or (tied and shape.form == "outline"):
+        if (tied and shape.form == "outline") or _goes_round_one_pose(shape, smaller):
             yield shape, "body"
         elif shape.form == "circle":
-            apart = not tied and any(mark.group is not None for mark in others)
-            small = tied or len(others) < 2 or shape.size < _extent([shape, *others])
+            apart = shape.group is None and any(mark.group is not None for mark in others)
+            small = tied or len(others) < 2 or shape.size < _extent(others)
             yield shape, "keypoint" if small and not apart else "other"
-        elif smaller:
+        elif any(encloses(shape.vertices, mark.centre) for mark in smaller):
             yield shape, "other"
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import compress, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -105,16 +105,16 @@ def pose_table_of(
             tracks.append(person.get("person_id"))
             rows.append(index)
     points = points_of(cells, source)
-    present = have_position(points).any(axis=1)
+    present = np.flatnonzero(have_position(points).any(axis=1))
     points, names, warnings = _named(points[present], request.keypoints(), source)
     return PoseTable(
         source.name,
         pictures,
-        list(compress(rows, present)),
+        np.array(rows, np.int64)[present],
         points,
         Skeleton(names),
         True,
-        tracks=tracks_of(list(compress(tracks, present))),
+        tracks=tracks_of([tracks[row] for row in present.tolist()]),
         warnings=warnings,
     )
 

@@ -34,5 +34,5 @@ def skipped_images(
         reason = "as none of them has a prediction"
     else:
         return None
-    told = replace(warning, message=f"{warning.message} Here they are left out, {reason}.")
+    told = replace(warning, text=f"{warning.text} Here they are left out, {reason}.")
     return skipped, tuple(told if problem == warning else problem for problem in problems)
