@@ -82,8 +82,8 @@ def test_one_file_in_pixels_is_named(tmp_path, row):
 def test_labels_in_the_corner_are_named(tmp_path):
     add(tmp_path, "val/a.png", ROW.replace("0.25 0.25", "0 0"))
     truth = load(tmp_path, "val: images/val")
-    assert codes(truth.warnings) == {"label-at-origin"}
-    assert [problem.code for problem in posegauge.check(truth)].count("label-at-origin") == 1
+    assert codes(posegauge.check(truth)) == {"zeros-unlabelled"}
+    assert "label-at-origin" in codes(posegauge.check(truth, protocol="ultralytics"))
 
 
 def truth_on(*names):

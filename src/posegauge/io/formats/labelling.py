@@ -134,6 +134,7 @@ def pose_table_of(
     *,
     declared: Mapping[str, Skeleton] | None = None,
     order: Sequence[str] = (),
+    typed: bool = False,
     predicted: bool = False,
     folders: Sequence[Path] = (),
     warnings: Sequence[Problem] = (),
@@ -141,7 +142,7 @@ def pose_table_of(
     """Make the table of an export.
 
     ``declared`` has the skeleton of each class, where the export states them. Otherwise ``order``
-    may list the names that it offers.
+    may list the names that it offers. Names that are ``typed``, and not chosen, may have slips.
     """
     for name, count in Counter(image.picture[1]["file_name"] for image in images).most_common(1):
         if count > 1:
@@ -151,7 +152,7 @@ def pose_table_of(
     every = [(row, instance) for row, image in enumerate(images) for instance in image.instances]
     if not any(instance.points for _, instance in every):
         raise source.refusal("no-instances", "no image has a labelled keypoint.")
-    corrected = {} if declared or order else _correct_names(images)
+    corrected = _correct_names(images) if typed else {}
     skeletons = declared or _skeletons([instance for _, instance in every], order)
     # Boxes of a class that never has keypoints are no poses.
     rows, instances = zip(*((row, i) for row, i in every if i.kind in skeletons), strict=True)

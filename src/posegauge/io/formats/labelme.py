@@ -76,14 +76,14 @@ def read(source: Source, request: Request) -> PoseTable:
             names, found, instances_of(drawings, _REMEDY), strict=True
         )
     ]
-    return labelling.pose_table_of(images, source, folders=folders)
+    return labelling.pose_table_of(images, source, typed=True, folders=folders)
 
 
 def _shapes(document: Mapping[str, Any], file: Source) -> Iterator[Shape]:
     """Lines are neither keypoints nor round an animal, and are left out."""
     for drawn in objects(document["shapes"], file, "shapes"):
         # The first versions had only polygons, and named no type.
-        kind = str(drawn.get("shape_type") or "polygon").lower()
+        kind = str(drawn.get("shape_type") or "polygon").strip().lower()
         if kind not in _FORMS:
             continue
         form, vertices = _FORMS[kind], _vertices(drawn, file)

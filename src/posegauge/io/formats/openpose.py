@@ -150,8 +150,8 @@ def _typical_limb(points: Floats, names: Sequence[str]) -> Floats:
     ends = np.array([names.index(name) for name in _COCO.keypoints])[np.array(_COCO.limbs)]
     with np.errstate(all="ignore"):
         lengths = np.linalg.norm(points[:, ends[:, 0]] - points[:, ends[:, 1]], axis=2)
-        logs = np.log(np.where(lengths > 0, lengths, np.nan))
-        return np.asarray(np.exp(np.nansum(logs, axis=1) / (lengths > 0).sum(axis=1)))
+        logs, known = np.log(lengths), np.isfinite(lengths) & (lengths > 0)
+        return np.asarray(np.exp(logs.sum(axis=1, where=known) / known.sum(axis=1)))
 
 
 def _kept(names: Sequence[str], wanted: Sequence[str]) -> tuple[str, ...]:

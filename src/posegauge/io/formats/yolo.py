@@ -119,19 +119,6 @@ def _skipped(source: Source, files: list[Path], skipped: Ints) -> tuple[Problem,
     return (Problem(SKIPPED_CODE, message, count=len(skipped)),)
 
 
-def _at_origin(
-    source: Source, files: list[Path], rows: Ints, points: Floats
-) -> tuple[Problem, ...]:
-    if not len(found := np.nonzero((points[:, :, :2] == 0).all(axis=2))[0]):
-        return ()
-    message = (
-        f"{source.name}: x and y are both 0 in {counted(len(found), 'labelled point')}, first in "
-        f"{files[rows[found[0]]]}. They are scored there, as YOLO does. A point that is not "
-        "labelled needs the flag 0, and so kpt_shape: [K, 3]."
-    )
-    return (Problem("label-at-origin", message, count=len(found)),)
-
-
 def _frames(files: list[Path]) -> list[dict[str, Any]]:
     """A video's files are clip_1.txt, clip_2.txt and so on, from 1. So may those of images be."""
     names = [found for file in files if (found := _FRAME.fullmatch(file.stem))]
@@ -155,11 +142,7 @@ def _labels(source: Source, images: list[Path], settings: Mapping[str, Any]) -> 
     unlabelled = points[:, :, 2] == 0 if axes == 3 else (points[:, :, :2] < 0).any(axis=2)
     points[unlabelled, :2] = np.nan
     skipped = np.unique(rows[outside_image(table, axes)])
-    warnings = (
-        *_imageless(source, images),
-        *_at_origin(source, files, rows, points),
-        *_skipped(source, files, skipped),
-    )
+    warnings = (*_imageless(source, images), *_skipped(source, files, skipped))
     points[:, :, :2] *= sizes[rows, None]
     pictures = _pictures(images, _image_fields(images, sizes, skipped))
     boxes = boxes_of(table) * np.tile(sizes[rows], 2)
