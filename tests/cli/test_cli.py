@@ -14,8 +14,11 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes, signal
 
 def test_evaluate_states_its_settings(data):
     done = run("evaluate", data / "coco" / "gt.json", data / "coco" / "pred_a.json")
-    assert done.stdout.splitlines()[1].split() == ["AP", "0.50-0.95", "all", "0.3049"]
-    assert "the area field" in done.stdout and "0.026 0.025" in done.stdout
+    assert done.stdout.startswith("AP is 0.3049") and len(done.stdout.splitlines()) < 24
+    assert done.stdout.splitlines()[3].split() == ["AP", "0.50-0.95", "all", "0.3049"]
+    assert "the area field" in done.stdout and "coco preset" in done.stdout
+    assert "0.026 0.025" not in done.stdout
+    assert "0.026 0.025" in run("evaluate", *FILES, "--verbose").stdout
     assert (done.exit_code, done.stderr) == (0, "")
 
 

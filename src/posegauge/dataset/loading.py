@@ -20,7 +20,7 @@ from posegauge.dataset.preparation import (
     with_source,
 )
 from posegauge.dataset.settings import Settings, resolve_options
-from posegauge.dataset.sources import Sources, datasets_in, find_sources
+from posegauge.dataset.sources import RunsApart, Sources, datasets_in, find_sources
 from posegauge.io.reading import read_predictions
 from posegauge.model.frames import Basis
 from posegauge.model.ids import find_ids
@@ -108,6 +108,8 @@ def load_models(
 
 def join_sources(sources: Sources) -> list[Dataset]:
     labels, models, settings = sources
+    if isinstance(sources, RunsApart):
+        return [narrowed(run, run.seen) for run in models]
     joined = [model for model in models if isinstance(model, Dataset)]
     for other in joined[1:]:
         check_alike(joined[0], other)

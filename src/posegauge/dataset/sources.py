@@ -8,10 +8,12 @@ from typing import Any, NamedTuple, cast
 from posegauge._utils.text import counted
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.options import Options, stated_options
+from posegauge.dataset.preparation import prepare
 from posegauge.dataset.settings import Settings, resolve_options
 from posegauge.io.discovery import is_project
 from posegauge.model.inputs import GroundTruth
 from posegauge.model.needs import Needs
+from posegauge.model.selection import in_split
 
 
 class Sources(NamedTuple):
@@ -20,6 +22,10 @@ class Sources(NamedTuple):
     labels: Any
     models: list[Any]
     settings: Settings
+
+
+class RunsApart(Sources):
+    """The models are a project's runs, each joined already on its own frames of the labels."""
 
 
 def datasets_in(source: Any) -> tuple[Dataset, ...]:
@@ -80,6 +86,10 @@ def _from_project(project: Any, others: list[Any], given: Options, needs: Needs)
     if models and taken.labels.in_split is not None:
         given["ignore_unknown_images"] = True
     settings = resolve_options(cast(Options, taken.options) | given)
+    if taken.own_frames:
+        masks = (in_split(taken.labels, frames) for frames in taken.own_frames)
+        joined = [prepare(*sides, settings) for sides in zip(masks, taken.predictions, strict=True)]
+        return _counted(RunsApart(taken.labels, joined, settings), needs)
     return _counted(Sources(taken.labels, [*taken.predictions, *models], settings), needs)
 
 

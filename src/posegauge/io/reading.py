@@ -10,10 +10,10 @@ from typing import Any
 from posegauge._utils.threads import default_threads
 from posegauge.io.discovery import refuse_project
 from posegauge.io.formats import coco
-from posegauge.io.registry import COCO, format_named, formats, read_as, takes
+from posegauge.io.registry import format_named, formats, read_as, takes
 from posegauge.io.request import Request
 from posegauge.io.source import Source, files_opened
-from posegauge.model.formats import Format
+from posegauge.model.formats import COCO, Format
 from posegauge.model.inputs import GroundTruth, Instances, Predictions
 
 

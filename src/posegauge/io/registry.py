@@ -13,13 +13,12 @@ from posegauge._utils.text import quoted
 from posegauge.io.request import Request
 from posegauge.io.source import Source, note_opened
 from posegauge.model.arguments import invalid
-from posegauge.model.formats import Format
+from posegauge.model.formats import COCO, Format
 from posegauge.model.inputs import GroundTruth, Instances, Predictions
 from posegauge.model.names import fold
 from posegauge.model.problems import InputError, refusal
 
 ENTRY_POINTS = "posegauge.readers"
-COCO = Format("coco", is_coco=True)
 DEEPLABCUT = Format("deeplabcut", "deeplabcut", mixes_splits=True, shuffles_individuals=True)
 YOLO = Format("yolo", "ultralytics", counts_bare_boxes=True, usual_min_score=0.25)
 # Each is a module in ``formats`` with ``takes`` and ``read``, imported when it is asked. A path

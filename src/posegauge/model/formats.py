@@ -32,3 +32,6 @@ class Format(NamedTuple):
     has_image_lists: bool = False
     # The score from which its tool keeps an instance when it predicts.
     usual_min_score: float | None = None
+
+
+COCO = Format("coco", is_coco=True)

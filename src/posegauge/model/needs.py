@@ -16,6 +16,8 @@ class Needs(NamedTuple):
     all_runs: bool = False
     # The first run that is named is a baseline, beside the run that would be taken anyway.
     baseline: bool = False
+    # Runs whose held-out frames differ each keep their own, and are not cut to the shared ones.
+    own_frames: bool = False
 
 
 ONE_MODEL, TWO_MODELS = Needs(), Needs(2, 2)

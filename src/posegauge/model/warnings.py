@@ -13,7 +13,8 @@ _GRAVE = (
     *("labels-as-predictions", "predictions-as-truth", "predictions-empty"),
     *("left-right-exchanged", "x-y-exchanged", "scale-differs", "letterboxed"),
     *("keypoint-order-differs", "area-differs", "coordinates-normalized"),
-    *("training-frames", "top-down-flattered", "split-lost", "split-in-doubt"),
+    *("held-out-trained-on", "training-frames", "top-down-flattered", "split-lost"),
+    *("split-in-doubt", "frames-not-listed", "poses-absent", "crop-assumed", "video-stands-out"),
     *("images-without-predictions", "video-without-predictions", "frames-skipped"),
     *("only-predicted-images", "images-differ", "errors-large", "instances-unpaired"),
     *("keypoint-never-placed", "keypoint-order-mixed", "keypoint-order-unknown"),
@@ -26,6 +27,7 @@ _SLIGHT = frozenset(
         *("labels-changed", "labels-copy-skipped", "point-not-found", "run-labels-missing"),
         *("run-skipped", "skeleton-unused", "split-outdated", "split-skipped", "zeros-unlabelled"),
         *("label-flag-invalid", "label-off-image", "label-outside-box", "frames-empty"),
+        *("video-not-listed", "labels-beyond-image", "frames-not-evaluated"),
     }
 )
 _MOST_NAMES = 3

@@ -14,6 +14,7 @@ from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.dataset.shaping.boxes import look_like_corners
 from posegauge.dataset.shaping.parts import unseen
 from posegauge.dataset.shaping.poses import sized_by_boxes
+from posegauge.model.formats import COCO
 from posegauge.model.ids import Ids
 from posegauge.model.inputs import Predictions
 from posegauge.model.limits import MAX_INSTANCES_PER_IMAGE
@@ -254,7 +255,7 @@ def _box_corners(dataset: Dataset) -> str | None:
     bounds = np.vstack([c.pose_extents.bounds[:_FEW] for c in dataset.categories])
     if not look_like_corners(boxes, bounds):
         return None
-    if predictions.format.name != "coco":
+    if predictions.format != COCO:
         return "each bbox looks like two corners, and is read so. Write [left, top, width, height]."
     return (
         "each bbox looks like two corners. As in the reference they are taken as written, which "

@@ -12,6 +12,7 @@ from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.dataset.shaping._plain import are_plain
 from posegauge.dataset.shaping.boxes import look_like_corners
 from posegauge.dataset.skeletons import SIGMA_REMEDY
+from posegauge.model.formats import COCO
 from posegauge.model.inputs import describe
 from posegauge.model.limits import MAX_INSTANCES_PER_IMAGE
 from posegauge.model.problems import Scope
@@ -247,7 +248,7 @@ def _box_corners(dataset: Dataset) -> str | None:
     if not any(look_like_corners(boxes, bounds) for boxes, bounds in written):
         return None
     but = ""
-    if dataset.truth.format.name == "coco":
+    if dataset.truth.format == COCO:
         but = (
             " AP alone takes them as written, like the reference, which flatters it where the box "
             "gives the area."

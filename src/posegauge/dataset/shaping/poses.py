@@ -9,6 +9,7 @@ from posegauge._utils.ragged import Ragged
 from posegauge.dataset.shaping.boxes import from_corners, look_like_corners
 from posegauge.dataset.shaping.fields import count_fault, keypoint_fields
 from posegauge.engine.similarity import Extents, extents
+from posegauge.model.formats import COCO
 from posegauge.model.inputs import Predictions
 from posegauge.model.poses import Poses, are_found
 from posegauge.model.problems import Problem
@@ -59,7 +60,7 @@ def shape_poses(
     if sized_by_boxes(predictions):
         boxes = predictions.boxes[chosen]
         # A COCO file gets the reference's size classes.
-        if predictions.format.name != "coco" and look_like_corners(boxes, spans.bounds):
+        if predictions.format != COCO and look_like_corners(boxes, spans.bounds):
             boxes = from_corners(boxes)
         sides = boxes[:, 2:] if sizes is None else boxes[:, 2:] * sizes[images]
         with np.errstate(invalid="ignore", over="ignore"):

@@ -14,6 +14,7 @@ from posegauge.dataset.shaping.boxes import from_corners, look_like_corners
 from posegauge.dataset.shaping.fields import count_fault, keypoint_fields
 from posegauge.engine.similarity import Extents, extents
 from posegauge.model.faults import Fault
+from posegauge.model.formats import COCO
 from posegauge.model.inputs import Category, GroundTruth
 from posegauge.model.limits import MAX_KEYPOINTS
 from posegauge.model.names import numbered
@@ -109,7 +110,7 @@ def shape_truths(
     sized = boxes
     if look_like_corners(boxes, spans.bounds):
         # A COCO file gets the reference's AP, which takes areas and ignored regions as written.
-        as_written = truth.format.name == "coco"
+        as_written = truth.format == COCO
         boxes = np.where(as_written & (spans.counts == 0)[:, None], boxes, from_corners(boxes))
         sized = sized if as_written else boxes
     if protocol.boxes_from_extents:

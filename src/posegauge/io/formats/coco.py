@@ -17,6 +17,7 @@ from posegauge.io.formats import fast_lane
 from posegauge.io.formats.coco_columns import ANNOTATIONS, RESULTS, RecordColumns, to_columns
 from posegauge.io.source import Source
 from posegauge.model.fields import Fields
+from posegauge.model.formats import COCO
 from posegauge.model.frames import VIDEO_FIELDS
 from posegauge.model.ids import Id, Ids, as_id, as_ids, find_ids, id_order, in_order
 from posegauge.model.images import Images, ScannedImages
@@ -135,6 +136,7 @@ def _ground_truth(
         )
     return GroundTruth(
         source=name,
+        format=COCO,
         images=images or Images.bare(image_ids.tolist()),
         categories=categories,
         ids=columns.ids.get("id"),
@@ -182,6 +184,7 @@ def _predictions(
     has_categories = isinstance(document.get("categories"), list)
     predictions = Predictions(
         source=name,
+        format=COCO,
         image_ids=image_ids,
         images=images,
         category_ids=columns.ids.get("category_id"),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from posegauge._utils.files import PathLike
 from posegauge._utils.progress import announce
@@ -35,6 +35,7 @@ class Taken(NamedTuple):
     labels: GroundTruth
     predictions: list[Predictions]
     options: RunOptions
+    own_frames: list[set[Any]] | None = None
 
 
 def take_from(
