@@ -21,20 +21,21 @@ from posegauge.dataset.options import PAIRING
     default="box",
     show_default=True,
     metavar="RULE",
-    help="Of PCK and NME: box, area, head_size, a number of pixels, or two keypoints as A,B.",
+    help="Of 2D PCK and NME: box, area, head_size, a number of pixels, or two keypoints A,B.",
 )
 @click.option(
     "--pck-threshold",
     type=float,
-    default=0.2,
-    show_default=True,
     metavar="X",
-    help="In units of the normalizer.",
+    help="In units of the normalizer; for 3D points in mm.  [default: 0.2; in 3D 150]",
+)
+@click.option(
+    "--size", type=float, metavar="PX", help="The size of an animal with one point and no box."
 )
 @click.option(
     "--max-error",
     type=float,
-    metavar="PX",
+    metavar="LENGTH",
     help="Add a confidence cut-off for each keypoint, from which its points are this close.",
 )
 @click.option(
@@ -54,7 +55,7 @@ def command(
     limits: Limits,
     **settings: Any,
 ) -> None:
-    """Give errors in pixels, PCK and NME over every labelled point; no sigmas needed."""
+    """Give errors in pixels, PCK and NME, or MPJPE for 3D points. It needs no sigmas."""
     distances = posegauge.measure_distances(*options.first_and_rest(paths), **settings)
     distances.shows_visibility = by_visibility
     gates = read(limits, distances.metrics)

@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats
+from posegauge._utils.arrays import Floats, Ints, ratio
+from posegauge.engine._alignment import fill_aligned, fill_moments
+
+Alignment = Literal["none", "rigid", "root", "scale", "procrustes"]
+ALIGNMENTS: tuple[Alignment, ...] = get_args(Alignment)
+# Fewer points can be laid on their reference exactly, so such a frame has no Procrustes error.
+FEWEST_TO_FIT = 3
 
 
 class Transform(NamedTuple):
@@ -44,9 +51,92 @@ def fit_transform(estimate: Floats, reference: Floats, *, scaled: bool = False) 
         estimate, reference = estimate[shared], reference[shared]
     start, end = (np.einsum("nd->d", side) / len(side) for side in (estimate, reference))
     centred = estimate - start
-    left, strengths, right = np.linalg.svd((reference - end).T @ centred)
-    signs = np.ones(size)
-    signs[-1] = np.sign(np.linalg.det(left @ right))
-    rotation, spread = (left * signs) @ right, float(np.vdot(centred, centred))
-    scale = float(strengths @ signs) / spread if scaled and spread else 1.0
+    products = (reference - end).T @ centred
+    rotation, spread = _best_rotation(products), float(np.vdot(centred, centred))
+    scale = float(np.vdot(rotation, products)) / spread if scaled and spread else 1.0
     return Transform(rotation, scale, end - scale * rotation @ start)
+
+
+def frame_moments(estimate: Floats, reference: Floats) -> Floats:
+    """Give (frames, 4, 4) sums for (frames, K, 3) points, which add up to ``fit_moments``' input.
+
+    So a long recording can be fitted piece by piece.
+    """
+    sums = np.empty((len(reference), 4, 4))
+    fill_moments(np.ascontiguousarray(estimate), np.ascontiguousarray(reference), sums)
+    return sums
+
+
+def fit_moments(sums: Floats) -> Transform:
+    """Find the rotation and shift, as ``fit_transform`` does, from summed ``frame_moments``."""
+    if not (count := sums[3, 3]):
+        return Transform(np.eye(3), 1.0, np.zeros(3))
+    start, end = sums[3, :3] / count, sums[:3, 3] / count
+    rotation = _best_rotation(sums[:3, :3] - count * np.outer(end, start))
+    return Transform(rotation, 1.0, end - rotation @ start)
+
+
+def _best_rotation(products: Floats) -> Floats:
+    left, _, right = np.linalg.svd(products)
+    left[:, -1] *= np.sign(np.linalg.det(left @ right))
+    return np.asarray(left @ right)
+
+
+class Aligned(NamedTuple):
+    """The errors of some frames, each (frames, 5) in the order of ``ALIGNMENTS``.
+
+    Attributes:
+        counts, sums: the number of points that have a distance, and the sum of those distances.
+        capped: that sum if no distance counts for more than the cap.
+        shifts: (frames, K, 3) estimate less reference under the chosen alignment, or NaN.
+    """
+
+    counts: Floats
+    sums: Floats
+    capped: Floats
+    shifts: Floats
+
+
+class Aligner:
+    """Measures 3D poses under all five alignments.
+
+    Args:
+        fits: the rigid fit of each recording.
+        turned: for each recording, whether ``root`` and ``scale`` come after that fit.
+        root: the keypoints whose mean is the root. Without any, those two have no errors.
+    """
+
+    def __init__(
+        self, fits: Sequence[Transform], turned: Sequence[bool], root: Sequence[int], cap: float
+    ) -> None:
+        self._rotations = np.array([fit.rotation for fit in fits])
+        self._moves = np.array([fit.shift for fit in fits])
+        self._root_rotations = np.where(np.reshape(turned, (-1, 1, 1)), self._rotations, np.eye(3))
+        self._root, self._cap = np.array(root, np.int64), cap
+
+    def measure(
+        self, estimate: Floats, reference: Floats, recordings: Ints, chosen: Alignment
+    ) -> Aligned:
+        """Measure (frames, K, 3) points, where ``recordings`` says which fit each frame takes."""
+        totals, shifts = np.empty((len(reference), len(ALIGNMENTS), 3)), np.empty(reference.shape)
+        fill_aligned(
+            np.ascontiguousarray(estimate),
+            np.ascontiguousarray(reference),
+            recordings,
+            self._rotations,
+            self._moves,
+            self._root_rotations,
+            self._root,
+            self._cap,
+            ALIGNMENTS.index(chosen),
+            totals,
+            shifts,
+        )
+        return Aligned(totals[..., 0], totals[..., 1], totals[..., 2], shifts)
+
+
+def procrustes_error(estimate: Floats, reference: Floats) -> float:
+    """Give the mean distance of (frames, K, 3) points when each frame is fitted on its own."""
+    aligner = Aligner([Transform(np.eye(3), 1.0, np.zeros(3))], [False], (), np.inf)
+    aligned = aligner.measure(estimate, reference, np.zeros(len(reference), np.int64), "none")
+    return float(ratio(aligned.sums[:, -1].sum(), aligned.counts[:, -1].sum()))

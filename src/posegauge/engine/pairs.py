@@ -107,13 +107,15 @@ class Pairs(Value):
         of_labels = picked(self.truths.images, self.label_of, -1)
         return np.asarray(np.where(self.label_of >= 0, of_labels, of_poses), np.int64)
 
-    def predicted_positions(self) -> Floats:
+    def predicted_positions(self, labels: Any = slice(None)) -> Floats:
         """Give (labels, K, D) the points of each label's prediction, NaN where there is none."""
-        paired = self.partners >= 0
-        shape = (*self.truths.points.shape[:2], 2 if self.truths.depths is None else 3)
-        found = np.full(shape, np.nan)
+        partners = self.partners[labels]
+        if (paired := partners >= 0).all() and len(partners):
+            return self.poses.positions(partners)
+        size = 2 if self.truths.depths is None else 3
+        found = np.full((len(partners), self.truths.points.shape[1], size), np.nan)
         if paired.any():
-            found[paired] = self.poses.positions(self.partners[paired])
+            found[paired] = self.poses.positions(partners[paired])
         return found
 
     @cached_property

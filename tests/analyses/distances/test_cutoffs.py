@@ -3,7 +3,7 @@ import pytest
 from scipy.special import betainc
 
 import posegauge
-from posegauge.analyses.distances.cutoffs import lowest_safe
+from posegauge.analyses.distances.promises import Cuts
 
 
 def measured(confidences, errors, precision=0.9):
@@ -71,7 +71,8 @@ def test_luck_among_many_tries_is_no_cutoff():
     # Any cut-off breaks the promise here.
     random, points = np.random.default_rng(0), np.arange(1, 1001)
     trials = np.cumsum(random.random((500, 1000)) < 0.899, axis=1)
-    assert np.mean([lowest_safe(points, right, 0.9) is not None for right in trials]) <= 0.05
+    cuts = (Cuts(-points, points, right, np.ones(1000)) for right in trials)
+    assert np.mean([own.lowest_safe(0.9) is not None for own in cuts]) <= 0.05
     some_bound_passes = (betainc(trials, points - trials + 1, 0.9) <= 0.05) & (trials > 0)
     assert some_bound_passes.any(axis=1).mean() > 0.15
 

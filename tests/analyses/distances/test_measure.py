@@ -47,6 +47,8 @@ def test_every_figure_by_hand():
             "capped_error": (32 + 3 * 50) / 7,
             "nme": 0.08,
             "similarity": None,
+            "invented_points": 1,
+            "invented": 1,
             # An error of exactly 0.2 boxes fails, as does one of 6 px at the threshold of 6.
             "pck": (3 / 4 + 0 / 3) / 2,
             "auc": ((16 + 19 + 15) / 80 + 6 / 60) / 2,
@@ -115,17 +117,75 @@ def test_a_named_truth_is_taken_however_far(tmp_path):
 
 def test_what_is_left_out_is_named():
     alone, pose = [[10, 10], NAN], [[200, 10], [300, 10]]
-    distances = measured(
-        [(1, alone), (1, pose), (2, pose)], [(1, alone, np.nan), (1, pose, np.nan)]
-    )
-    assert errors(distances) == [None, 0, 0, None, None]
-    assert codes(distances.warnings) >= {
-        "instance-without-size",
-        "instances-unpaired",
-        "normalizer-missing",
-        "paired-in-file-order",
-    }
+    distances = measured([(1, alone), *((image, pose) for image in (1, 2, 3))], [(1, pose, np.nan)])
+    assert errors(distances) == [None, 0, 0, None, None, None, None]
+    assert codes(distances.warnings) >= {"instances-unpaired", "normalizer-missing"}
     assert distances.kept is None and "no confidences" in str(distances)
+
+
+def test_predictions_without_scores_pair_alike_in_any_order():
+    pose = np.array([[200, 10], [300, 10]])
+    predictions = [(1, pose + (0, 30), np.nan), (1, pose + (0, 2), np.nan)]
+    for given in (predictions, predictions[::-1]):
+        distances = measured([(1, pose), (1, pose + 500)], given)
+        assert errors(distances) == [2, 2, None, None]
+        assert "paired-without-scores" in codes(distances.warnings)
+
+
+def test_a_label_at_the_origin_is_no_label_and_stretches_no_size():
+    label, found = [[0, 0], [400, 300], [450, 300]], [[425, 280], [400, 305], [450, 315]]
+    distances = measured([(1, label)], [(1, found, 1)])
+    assert (distances.pixel_error, distances.coverage, distances.nme) == (10, 1, 0.2)
+    assert distances.metrics["invented_points"] == 1
+    assert "label-at-origin" in codes(distances.warnings)
+
+
+def test_animals_of_one_point_reach_half_way_to_their_neighbour_or_take_a_size():
+    truths = [(image, [[x, 50]]) for image in (1, 2) for x in (100, 200)]
+    offsets = (3, 4, 20, 60)
+    found = [(i, [[p[0][0], 50 + dy]], 1) for (i, p), dy in zip(truths, offsets, strict=True)]
+    distances = measured(truths, found)
+    assert errors(distances) == [3, 4, 20, None] and not distances.warnings
+    assert distances.pck is None and "size=" in str(distances)
+    sized = measured(truths, found, size=18)
+    assert (errors(sized), sized.pck, sized.settings["error_cap"]) == ([3, 4, None, None], 0.25, 9)
+
+
+def test_only_confident_points_are_invented_by_each_keypoints_cutoff():
+    truths = [(image, [[10, 10], NAN, NAN]) for image in (1, 2)]
+    found = [(1, [[10, 10, 0.5], [30, 30, 0.7], [50, 50, 0.5]], 1)]
+    distances = measured(truths, found)
+    assert [row["invented_points"] for row in distances.per_keypoint.values()] == [0, 1, 0]
+    assert distances.metrics["invented"] == 1 / 4 and "1 point invented" in str(distances)
+    own = measured(truths, found, cutoff={"0": 0.4, "1": 0.8, "2": 0.4})
+    assert [row["invented_points"] for row in own.per_keypoint.values()] == [0, 0, 1]
+    assert (distances.kept, own.kept) == (0, 0.5)
+
+
+def test_each_video_is_shown_and_one_that_stands_out_is_named():
+    gt, found = beetles(12)
+    gt["images"] = [
+        {**image, "video": f"day{at // 4}", "frame": at} for at, image in enumerate(gt["images"])
+    ]
+    found["keypoints"][:, :, 1] += np.repeat([2, 3, 40], 8)[:, None]
+    distances = posegauge.measure_distances(gt, as_results(found)[2:])
+    rows = distances.to_dict()["per_video"]
+    assert [row["pixel_error"] for row in rows.values()] == pytest.approx([2, 3, 40])
+    assert [row["coverage"] for row in rows.values()] == [0.75, 1, 1]
+    assert "day0" in str(distances) and distances.settings["unit_kind"] == "video"
+    (warning,) = distances.warnings
+    assert warning.code == "video-stands-out" and "'day2'" in warning.message
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_figure_for_chance_has_the_value_of_its_metric(seed):
+    distances = posegauge.measure_distances(*awkward(seed, images=20, categories=(1, 2)))
+    for name in distances.figures:
+        assert distances.estimate(name).value == pytest.approx(distances.metrics[name]), name
+    keypoint, row = next(iter(distances.per_keypoint.items()))
+    for name in ("pixel_error", "pck", "pixel_error_p90"):
+        value = distances.figure(name, keypoint=keypoint).value(distances.units)
+        assert value == pytest.approx(row[name])
 
 
 def test_no_predictions_cover_nothing():
@@ -181,13 +241,13 @@ def test_the_interval_is_the_textbook_one_and_copies_do_not_narrow_it():
     shifts = np.random.default_rng(0).uniform(0, 10, 100).repeat(2)
     found["keypoints"][:, :, 0] += shifts.repeat(2)[:, None]
     gt["images"] = [{**image, "video": (image["id"] - 1) // 2} for image in gt["images"]]
-    for group_by, units in ((None, 200), ("video", 100)):
+    for group_by, units in (("image", 200), (None, 100)):
         low, high = posegauge.measure_distances(gt, found, group_by=group_by).intervals[
             "pixel_error"
         ]
         assert low < shifts.mean() < high
         assert high - low == pytest.approx(2 * 1.96 * shifts.std() / units**0.5, rel=0.1)
-    assert posegauge.measure_distances(*beetles(2)).intervals["pixel_error"] is None
+    assert posegauge.measure_distances(*beetles(1)).intervals["pixel_error"] is None
 
 
 def test_an_evaluation_stands_for_its_files():
@@ -242,14 +302,14 @@ def test_slices_by_image_and_by_annotation():
 
 def test_similarity_and_visibility_by_hand():
     truths = [
-        [[0, 0, 2], [100, 0, 2], [50, 80, 1]],
-        [[0, 0, 2], [100, 0, 0], [50, 80, 2]],
-        [[0, 0, 2]] * 3,
+        [[1, 0, 2], [100, 0, 2], [50, 80, 1]],
+        [[1, 0, 2], [100, 0, 0], [50, 80, 2]],
+        [[1, 0, 2]] * 3,
     ]
     gt = posegauge.GroundTruth.from_arrays(
         [1, 2, 3], truths, areas=[1e4] * 3, boxes=[[0, 0, 100, 80]] * 3, keypoint_names="abc"
     )
-    points = [[[3, 4], [100, 0], [50, 92]], [[0, 10], [7, 7], [50, 80]]]
+    points = [[[4, 4], [100, 0], [50, 92]], [[1, 10], [7, 7], [50, 80]]]
     found = {"image_id": [1, 2], "keypoints": points, "score": [1, 0.5]}
     distances = posegauge.measure_distances(gt, found, sigmas=0.1)
     # The instance without a prediction counts, with a similarity of 0.

@@ -9,13 +9,11 @@ import numpy as np
 from posegauge._utils.hints import Unpack
 from posegauge._utils.ragged import as_number
 from posegauge.analyses.distances.cutoffs import Promise
-from posegauge.analyses.distances.figures import Limits, error_cap
 from posegauge.analyses.distances.notes import about_pairs, about_scales
 from posegauge.analyses.distances.points import measure
-from posegauge.analyses.distances.result import Distances
+from posegauge.analyses.distances.result import Distances, Request
 from posegauge.analyses.distances.slices import measured_slices
-from posegauge.analyses.evaluate.slices import small_slices
-from posegauge.dataset.dataset import Dataset, confident_from
+from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.loading import load_model
 from posegauge.dataset.normalizers import Normalizer
 from posegauge.dataset.options import Options
@@ -23,7 +21,7 @@ from posegauge.dataset.slicing import Slices
 from posegauge.model.arguments import invalid
 from posegauge.model.problems import Scope, refusal
 
-_PCK_THRESHOLD, _PRECISION = 0.2, 0.95
+_PCK_NORMALIZERS, _PCK_MILLIMETRES, _PRECISION = 0.2, 150.0, 0.95
 
 
 def measure_distances(
@@ -31,31 +29,36 @@ def measure_distances(
     predictions: Any = None,
     *,
     normalizer: Normalizer = "box",
-    pck_threshold: float = _PCK_THRESHOLD,
+    pck_threshold: float | None = None,
+    size: float | None = None,
     max_error: float | None = None,
     precision: float | None = None,
     group_by: str | None = None,
     slices: Slices | None = None,
     **options: Unpack[Options],
 ) -> Distances:
-    """Pixel errors, PCK, NME and AUC over every labelled point. It needs no sigmas.
+    """Measure how far every labelled point is from its prediction, in 2D or 3D.
 
-    Crowds and truths without a labelled point are left out. A point that the model did not find,
-    or whose instance got no prediction, lowers ``coverage`` and fails PCK and AUC.
+    It needs no sigmas. 2D points get errors in pixels, PCK, NME and AUC. 3D points get their error
+    under five alignments, among them MPJPE and PA-MPJPE. A point that the model did not find lowers
+    ``coverage`` and fails PCK and AUC. Crowds, and labels at (0, 0) in 2D, are left out.
 
     Args:
-        gt, predictions, options: as for ``load``. The option
-            ``cutoff`` is the confidence from which a point is confident, 0.6 by default. Under the
-            protocols "deeplabcut" and "sleap", instances are paired as those tools pair them.
-        normalizer: the length that PCK and NME measure against: "box" (its longer side), "area"
+        gt, predictions, options: as for ``load``. ``cutoff`` is the confidence from which a point
+            is confident, 0.6 by default. Under the protocols "deeplabcut" and "sleap", instances
+            are paired as those tools pair them. 3D points take ``align``, ``root``, ``unit``,
+            ``rate`` and ``lag``.
+        normalizer: the length that 2D PCK and NME measure against: "box" (its longer side), "area"
             (its square root), "head_size" (that field), a number of pixels, or two keypoint names
             (their distance). An instance without that length is left out of those two.
-        pck_threshold: a point is right strictly under this many normalizers.
-        max_error: in pixels. Asks for a confidence cut-off for each keypoint, from which on
-            ``precision`` of the points are that close to a label.
+        pck_threshold: a point is right strictly under this many normalizers, 0.2 by default. In 3D
+            it is a length, 150 mm by default, and AUC runs up to it.
+        size: in pixels, the size of an animal that has a single point and no box.
+        max_error: in pixels, or mm in 3D. Asks for a confidence cut-off for each keypoint, from
+            which on ``precision`` of the points are that close to a label.
         precision: that share, over 0 and under 1; 0.95 by default.
-        group_by: a field of the images, such as a video's id, or "folder". The intervals then
-            take such groups, and not the images, to be independent.
+        group_by: a field of the images, or "folder", whose groups the intervals take to be
+            independent; "image" takes each alone. By default, videos are kept together.
         slices: fields of the images or annotations to give the error by, as for ``evaluate``.
 
     Raises:
@@ -70,12 +73,12 @@ def measure_distances(
         (3.0, 0.5, 0.5)
     """
     promise = _promise(max_error, precision)
-    pck_threshold = _positive("pck_threshold", pck_threshold)
+    pck_threshold = None if pck_threshold is None else _positive("pck_threshold", pck_threshold)
+    size = None if size is None else _positive("size", size)
     dataset = load_model(gt, predictions, options)
-    distances = measure_dataset(dataset, group_by, normalizer, pck_threshold, promise)
+    distances = measure_dataset(dataset, group_by, normalizer, pck_threshold, promise, size)
     if slices:
         distances.slices = measured_slices(distances, slices)
-        distances.warnings += tuple(small_slices(distances.slices))
     return distances
 
 
@@ -83,19 +86,29 @@ def measure_dataset(
     dataset: Dataset,
     group_by: str | None = None,
     normalizer: Normalizer = "box",
-    pck_threshold: float = _PCK_THRESHOLD,
+    pck_threshold: float | None = None,
     promise: Promise | None = None,
+    size: float | None = None,
 ) -> Distances:
-    normalizer = np.asarray(normalizer).tolist()
+    """Measure a dataset that is loaded already, with options that are checked already."""
+    normalizer, flat = np.asarray(normalizer).tolist(), dataset.dimensions == 2
+    if not flat and (normalizer != "box" or size is not None):
+        raise refusal(
+            "option-invalid",
+            "--normalizer and --size are for 2D points. For 3D points give --pck-threshold in mm.",
+        )
     scopes = Scope.COMPLETENESS | (Scope.AREAS if normalizer == "area" else Scope.STRUCTURE)
     warnings = dataset.checked(scopes)
-    if dataset.protocol.pixel_pairs:
+    if flat and dataset.protocol.pixel_pairs:
         # The tools pair by score, so they need one; the warnings about scores concern AP.
         dataset.checked(Scope.SCORES)
-    measured = measure(dataset, normalizer)
-    warnings += [*about_pairs(dataset, measured), *about_scales(dataset, measured, normalizer)]
-    limits = Limits(confident_from(dataset), pck_threshold, error_cap(measured.sizes))
-    return Distances(dataset, measured, normalizer, limits, promise, group_by, warnings)
+    measured = measure(dataset, normalizer, size)
+    warnings += about_pairs(dataset, measured)
+    warnings += about_scales(dataset, measured, normalizer) if flat else ()
+    if pck_threshold is None and dataset.unit is not None:
+        pck_threshold = _PCK_NORMALIZERS if flat else _PCK_MILLIMETRES
+    request = Request(normalizer if flat else None, pck_threshold, size, group_by)
+    return Distances(dataset, measured, request, promise, warnings)
 
 
 def _promise(max_error: float | None, precision: float | None) -> Promise | None:

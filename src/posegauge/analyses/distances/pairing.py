@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from posegauge._utils.arrays import Flags, Floats, Ints, run_offsets
+from posegauge._utils.arrays import Floats, Ints, defined_mean, lengths, pairs_by_image, run_offsets
 from posegauge._utils.text import counted
 from posegauge.analyses.distances._pairing import fill_nearest
+from posegauge.analyses.distances.pairing_3d import least_distant
 from posegauge.analyses.evaluate.tool_pairs import tool_matches
 from posegauge.dataset.dataset import Dataset, JoinedCategory
-from posegauge.dataset.normalizers import normalizing_lengths
+from posegauge.dataset.normalizers import instance_sizes
 from posegauge.engine.pairs import Pairs
+from posegauge.engine.similarity import extents
 from posegauge.model.faults import Fault
 from posegauge.model.poses import Poses, Truths, are_found
 from posegauge.model.problems import Problem
@@ -22,6 +25,7 @@ RULES = {
     "best_score": "each image's one instance takes its best-scored prediction, however far off",
     "nearest": "in order of score, each prediction takes the nearest free instance, if its mean "
     "distance is under half of that instance's size",
+    "least_distance": "in each frame, so that the sum of the mean distances is least",
     "deeplabcut": "as DeepLabCut pairs them",
     "sleap": "as SLEAP pairs them",
 }
@@ -33,13 +37,14 @@ _UNKNOWN_ANNOTATION = Fault(
     "These are paired by their position instead. Check that the predictions were made for this "
     "ground truth.",
 )
-_WITHOUT_SIZE = Fault(
-    "instance-without-size",
+_AT_ORIGIN = Fault(
+    "label-at-origin",
     "warning",
-    "a single labelled position and no box",
-    "Among several instances, one without a size cannot be paired, so its points count as not "
-    "covered. Give it a bbox.",
+    "a keypoint that is labelled at (0, 0)",
+    "That stands for no label, so the errors in pixels leave it out. Give it the flag 0, or leave "
+    "its cells empty.",
 )
+_POINTS_AT_ONCE = 2**20
 
 
 class Pairing(NamedTuple):
@@ -50,47 +55,83 @@ class Pairing(NamedTuple):
     problems: list[Problem]
 
 
-def pair_all(dataset: Dataset) -> list[Pairing]:
-    """Pair each category; under DeepLabCut's or SLEAP's protocol, as that tool does."""
-    if dataset.protocol.pixel_pairs is None:
-        return [pair_without_tool(dataset, category) for category in dataset.categories]
+def pair_all(dataset: Dataset, size: float | None = None) -> list[Pairing]:
+    """Pair each category; under DeepLabCut's or SLEAP's protocol, as that tool does.
+
+    ``size`` is that of an instance with a single point and no box.
+    """
+    if dataset.protocol.pixel_pairs is None or dataset.dimensions == 3:
+        return [pair_without_tool(dataset, category, size) for category in dataset.categories]
+    mended = [_without_origin(dataset, category) for category in dataset.categories]
+    matches = tool_matches(replace(dataset, categories=tuple(category for category, _ in mended)))
+    rules = [dataset.protocol.name]
     return [
-        Pairing(
-            Pairs.of(category.truths.take(_counting(category)), category.poses, *paired.rows),
-            [dataset.protocol.name],
-            [],
-        )
-        for category, paired in zip(dataset.categories, tool_matches(dataset), strict=True)
+        Pairing(Pairs.of(_counting(category), category.poses, *paired.rows), rules, problems)
+        for (category, problems), paired in zip(mended, matches, strict=True)
     ]
 
 
-def _counting(category: JoinedCategory) -> Flags:
-    return ~category.truths.crowd & (category.truth_extents.counts > 0)
-
-
-def pair_without_tool(dataset: Dataset, category: JoinedCategory) -> Pairing:
-    truths, poses = category.truths.take(_counting(category)), category.poses
+def pair_without_tool(
+    dataset: Dataset, category: JoinedCategory, size: float | None = None
+) -> Pairing:
+    """Pair one category by the first of ``RULES`` that applies."""
+    category, problems = _without_origin(dataset, category)
+    truths, poses = _counting(category), category.poses
     partners, rules = np.full(len(truths), -1, np.int64), []
     waiting = np.argsort(-poses.scores, kind="stable")
-    waiting, problems = _pair_by_name(dataset, category, truths, waiting, partners)
+    waiting, unknown = _pair_by_name(dataset, category, truths, waiting, partners)
+    problems += unknown
     if (partners >= 0).any():
         rules.append("annotation_id")
     if not len(waiting) or not len(truths):
         return Pairing(_pairs(truths, poses, partners), rules, problems)
     free = np.flatnonzero(partners < 0)
     free = free[np.argsort(truths.images[free], kind="stable")]
+    if dataset.dimensions == 3:
+        rules.append("least_distance")
+        partners[free] = least_distant(dataset, truths, free, poses, waiting)
+        return Pairing(_pairs(truths, poses, partners), rules, problems)
+    waiting = _unscored_nearest_first(truths, free, poses, waiting)
     if np.bincount(truths.images).max() == 1:
         rules.append("best_score")
         chosen = _best_scored(truths.images[free], poses.take(waiting))
     else:
         rules.append("nearest")
-        reaches = normalizing_lengths(dataset, category, truths, "box") / 2
-        problems += _WITHOUT_SIZE.at(dataset.truth, np.sort(truths.rows[free[reaches[free] <= 0]]))
-        chosen = _nearest(truths.take(free), reaches[free], poses.take(waiting))
+        reaches = instance_sizes(dataset, category, truths, size)[free] / 2
+        chosen = _nearest(truths.take(free), reaches, poses.take(waiting))
     partners[free] = np.where(chosen >= 0, waiting[chosen], -1)
-    return Pairing(
-        _pairs(truths, poses, partners), rules, problems + _unscored(dataset, poses.take(waiting))
+    pairs = _pairs(truths, poses, partners)
+    return Pairing(pairs, rules, problems + _passed_over(dataset, pairs))
+
+
+def _counting(category: JoinedCategory) -> Truths:
+    truths = category.truths
+    counts = ~truths.crowd & truths.labelled.any(axis=1)
+    return truths if counts.all() else truths.take(counts)
+
+
+def _without_origin(
+    dataset: Dataset, category: JoinedCategory
+) -> tuple[JoinedCategory, list[Problem]]:
+    """Take the 2D labels at (0, 0) for none, also in the boxes and areas that they stretched."""
+    truths, old = category.truths, category.truth_extents
+    if dataset.dimensions == 3 or not (old.bounds[:, :2] <= 0).all(axis=1).any():
+        return category, []
+    at_origin = truths.labelled & (truths.points[:, :, 0] == 0) & (truths.points[:, :, 1] == 0)
+    if not (touched := at_origin.any(axis=1)).any():
+        return category, []
+    points = np.where(at_origin[:, :, None], 0.0, truths.points)
+    new = extents(points, labelled_only=True)
+    stretched = touched & (truths.boxes == old.boxes).all(axis=1)
+    truths = replace(
+        truths,
+        points=points,
+        boxes=np.where(stretched[:, None], new.boxes, truths.boxes),
+        areas=np.where(touched & (truths.areas == old.areas), new.areas, truths.areas),
+        ignored=truths.ignored | (new.counts == 0),
     )
+    problems = _AT_ORIGIN.at(dataset.truth, truths.rows[touched & ~truths.crowd])
+    return replace(category, truths=truths, truth_extents=new), problems
 
 
 def _pairs(truths: Truths, poses: Poses, partners: Ints) -> Pairs:
@@ -145,14 +186,32 @@ def _nearest(truths: Truths, reaches: Floats, poses: Poses) -> Ints:
     return partners
 
 
-def _unscored(dataset: Dataset, poses: Poses) -> list[Problem]:
-    """Scores matter only where predictions share an image."""
-    unscored = np.isnan(poses.scores) & (np.bincount(poses.images)[poses.images] > 1)
-    if dataset.predictions is None or not unscored.any():
+def _unscored_nearest_first(truths: Truths, free: Ints, poses: Poses, turns: Ints) -> Ints:
+    """Order the poses without a score by their distance from a label, and not as the file has them.
+
+    They come last among the ``turns``, and the ``free`` truths are in order of image.
+    """
+    unscored = turns[np.isnan(poses.scores[turns])]
+    if not len(unscored) or np.bincount(poses.images[unscored]).max() == 1:
+        return turns
+    gaps = np.full(len(unscored), np.inf)
+    own, labels = pairs_by_image(poses.images[unscored], truths.images[free])
+    step = max(_POINTS_AT_ONCE // truths.points.shape[1], 1)
+    for part in (slice(start, start + step) for start in range(0, len(own), step)):
+        shifts = poses.positions(unscored[own[part]]) - truths.positions(free[labels[part]])
+        np.fmin.at(gaps, own[part], defined_mean(lengths(shifts), axis=1))
+    return np.r_[turns[: -len(unscored)], unscored[np.argsort(gaps, kind="stable")]]
+
+
+def _passed_over(dataset: Dataset, pairs: Pairs) -> list[Problem]:
+    """Warn where the labels chose among predictions, since no score did."""
+    left = pairs.poses.take(pairs.pose_of[pairs.label_of < 0])
+    passed = np.isnan(left.scores) & np.isin(left.images, pairs.truths.images[pairs.partners >= 0])
+    if dataset.predictions is None or not (count := int(passed.sum())):
         return []
     message = (
-        f"{dataset.predictions.source}: {counted(int(unscored.sum()), 'prediction')} without a "
-        "score share an image with others, and are paired last, in the order of the file. Give "
-        "each a score, or use --score keypoint-mean."
+        f"{dataset.predictions.source}: the predictions have no scores, so each label takes the "
+        f"nearest one, and the figures leave out {counted(count, 'other')} in the same images. "
+        "Give each a score, or use --score keypoint-mean."
     )
-    return [Problem("paired-in-file-order", message, count=int(unscored.sum()))]
+    return [Problem("paired-without-scores", message, count=count)]

@@ -1,27 +1,38 @@
-"""The pixel error of each slice, from the pairs of the whole."""
+"""The errors of each slice, from the pairs of the whole."""
 
 from __future__ import annotations
 
-from posegauge._utils.arrays import Flags, Row, defined_mean, plain
-from posegauge.analyses.distances.intervals import mean_interval
+from posegauge._utils.arrays import Flags, Row, plain
 from posegauge.analyses.distances.result import Distances
-from posegauge.analyses.evaluate.resampling import image_groups
-from posegauge.analyses.evaluate.slices import SliceRows, count_instances
-from posegauge.dataset.slicing import Slice, Slices, find_slices
+from posegauge.dataset.slicing import Slice, Slices, find_slices, find_units
+from posegauge.engine.alignment import ALIGNMENTS
+from posegauge.engine.chance import Estimate
 
 
-def measured_slices(distances: Distances, wanted: Slices) -> SliceRows:
-    dataset, points = distances.dataset, distances.measured.labelled
-    groups = image_groups(dataset, distances.settings["group_by"])[points.images]
+def measured_slices(distances: Distances, wanted: Slices) -> dict[str, dict[str, Row]]:
+    """Give a row for each value of each field."""
+    dataset, error = distances.dataset, distances.error_name
 
     def row(part: Slice) -> Row:
-        chosen = points_in(distances, part)
-        return {
-            **count_instances(part.of(dataset)),
-            "pixel_error": plain(defined_mean(points.errors[chosen])),
-            "intervals": {"pixel_error": mean_interval(points.errors[chosen], groups[chosen])},
-            "coverage": plain(defined_mean(points.covered[chosen].astype(float))),
+        chosen = distances.instances_in(part)
+        figures = distances.figures.of(chosen)
+        units = find_units(part.of(dataset), distances.settings["group_by"])
+
+        def mean(name: str) -> float | None:
+            value: float | None = plain(figures.totals(name).take(chosen).mean)
+            return value
+
+        found = {
+            "images": int((part.images & dataset.included).sum()),
+            "instances": int((chosen & distances.measured.are_annotations).sum()),
+            error: mean("error"),
+            "intervals": {error: Estimate(figures[error], units).interval()},
+            "coverage": mean("coverage"),
+            "capped_error": mean("capped_error"),
         }
+        if dataset.dimensions == 3:
+            found |= {"errors": {name: mean(name) for name in ALIGNMENTS}}
+        return found
 
     return {
         field: {value: row(part) for value, part in parts.items()}
@@ -30,9 +41,5 @@ def measured_slices(distances: Distances, wanted: Slices) -> SliceRows:
 
 
 def points_in(distances: Distances, part: Slice) -> Flags:
-    points = distances.measured.labelled
-    chosen: Flags = part.images[points.images]
-    if part.truths is not None:
-        chosen &= distances.measured.on_instances
-        chosen[chosen] = part.truths[points.truths[chosen]]
-    return chosen
+    """Flag the labelled points of a slice."""
+    return distances.instances_in(part)[distances.measured.labelled.owners]
