@@ -125,7 +125,7 @@ def test_what_is_left_out_is_named():
 
 def test_predictions_without_scores_pair_alike_in_any_order():
     pose = np.array([[200, 10], [300, 10]])
-    predictions = [(1, pose + (0, 30), np.nan), (1, pose + (0, 2), np.nan)]
+    predictions = [(1, np.add(pose, (0, dy)), np.nan) for dy in (30, 2)]
     for given in (predictions, predictions[::-1]):
         distances = measured([(1, pose), (1, pose + 500)], given)
         assert errors(distances) == [2, 2, None, None]
