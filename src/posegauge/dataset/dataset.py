@@ -20,9 +20,10 @@ from posegauge.model.ids import Id
 from posegauge.model.images import Images
 from posegauge.model.inputs import GroundTruth, Predictions, record_numbers
 from posegauge.model.poses import Poses, Truths
-from posegauge.model.problems import Problem, Scope, declared, raise_errors, within
+from posegauge.model.problems import InputError, Problem, Scope, declared, raise_errors, within
 from posegauge.model.protocol import Protocol
 from posegauge.model.skeleton import Skeleton
+from posegauge.model.timing import Timing
 
 USUAL_CUTOFF = 0.6
 
@@ -82,7 +83,8 @@ class Dataset(Value):
 
     Attributes:
         keypoints: the names of each category's keypoints, by the category's name.
-        dimensions, unit: 2 and "px"; or 3 and the unit of the points, None if it is not known.
+        dimensions, unit: 2 and "px"; 3 and "mm", or None if the unit is not known; or for tables
+            of angles 1 and "deg".
         warnings: a ``Problem`` for everything doubtful in the input.
 
     Example:
@@ -119,6 +121,16 @@ class Dataset(Value):
         return "px" if self.dimensions == 2 else self.truth.unit
 
     @property
+    def timing(self) -> Timing:
+        timing = None if self.predictions is None else self.predictions.timing
+        return timing or Timing()
+
+    def refuse_angles(self) -> None:
+        """Refuse a table of angles, for an analysis of points."""
+        if self.truth.holds_angles:
+            raise InputError(angles_not_points(self.truth))
+
+    @property
     def warnings(self) -> tuple[Problem, ...]:
         return tuple(problem for problem in self.problems if problem.severity == "warning")
 
@@ -131,6 +143,8 @@ class Dataset(Value):
     def frames(self) -> Frames:
         """Each image's video and frame: by the labels, unless only the predictions state them."""
         own, places = self.images.frames, self.predicted_images
+        if own.times is None and self.timing.rate:
+            return replace(own, times=own.numbers / self.timing.rate)
         predicted = None if self.predictions is None else self.predictions.images
         if predicted is None or places is None or (own.basis >= Basis.FOLDER).any():
             return own
@@ -161,7 +175,7 @@ class Dataset(Value):
         return printable(f"<Dataset of {images}: {' and '.join(sides)}>")
 
     def _point_columns(self) -> Iterator[dict[str, Any]]:
-        names = objects(self.images.file_names())
+        names, axes = objects(self.images.file_names()), "xyz" if self.dimensions > 1 else ["angle"]
         places = [self.frames.place(image) or (None, None) for image in range(len(self.images))]
         videos, frames = (objects([place[part] for place in places]) for part in (0, 1))
         for category in self.categories:
@@ -181,9 +195,10 @@ class Dataset(Value):
                     "file_name": names[images],
                     "video": videos[images],
                     "frame": frames[images],
+                    **({} if self.frames.times is None else {"time": self.frames.times[images]}),
                     "category": category.name,
                     "keypoint": objects(category.skeleton.keypoints)[keypoints],
-                    **dict(zip("xyz", positions[rows, keypoints].T, strict=False)),
+                    **dict(zip(axes, positions[rows, keypoints].T, strict=False)),
                     title: rating[rows, keypoints],
                 }
 
@@ -234,6 +249,11 @@ class Dataset(Value):
         for column in (*columns, *(c for s in self.categories for c in vars(s.truths).values())):
             digest.update(b"" if column is None else column.tobytes())
         return digest.hexdigest()
+
+
+def angles_not_points(truth: GroundTruth) -> Problem:
+    message = f"{truth.source} holds angles, and this analysis needs points. Use 'posegauge angles'."
+    return Problem("angles-not-points", message, "error")
 
 
 def shared(values: list[Any]) -> Any:

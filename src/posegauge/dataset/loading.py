@@ -7,17 +7,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from posegauge._utils.hints import Unpack
 from posegauge._utils.progress import track
 from posegauge.dataset.common_ground import check_alike, on_common_ground
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.options import Options
 from posegauge.dataset.preparation import (
+    fitted_together,
     narrowed,
     prepare,
     prepare_truth,
     stand_in_for,
-    with_source,
+    with_predictions,
 )
 from posegauge.dataset.settings import Settings, resolve_options
 from posegauge.dataset.sources import RunsApart, Sources, datasets_in, find_sources
@@ -42,7 +45,7 @@ def load(source: Any = None, predictions: Any = None, **options: Unpack[Options]
         predictions: a path, a list of COCO results, a dict of arrays under the same keys, a
             pycocotools object or ``Predictions``. They replace those that the source has.
         run: of a project, any part of a run's name that no other has; by default the last.
-        split: of a project, "train", "val", "test" or "all"; by default the most held out.
+        split: of a project or a data.yaml, "train", "val", "test" or "all"; by default the most held out.
         protocol: "coco" (the default), "crowdpose" or "wholebody"; or "ultralytics",
             "deeplabcut" or "sleap" for that tool's own figures. A project brings its tool's.
         skeleton: a preset's name, a skeleton file, a ``Skeleton``, or one per category name.
@@ -51,7 +54,15 @@ def load(source: Any = None, predictions: Any = None, **options: Unpack[Options]
         score: "instance", "keypoint-mean", or "box-keypoint-mean" as mmpose rescores.
         min_score: first remove each prediction that is scored lower, as a deployed model does.
         oks_nms: first remove each pose whose OKS with a better scored one is above this.
-        keypoint_map: a file or dict that pairs predicted with labelled keypoint names.
+        keypoint_map: a file or dict that pairs predicted with labelled keypoint names. A list of
+            names stands for their mean.
+        image_size: (width, height) in pixels, for a table whose points are fractions of the image.
+        unit: of 3D points or angles whose file states none: "mm", "cm", "m", "deg" or "rad". A
+            pair is for the reference and the estimate, whatever their files state.
+        rate: frames per second of a recording without times, or a pair of them.
+        lag: seconds to add to the estimate's times. By default it is the best lag if that lowers
+            the error by more than a third, and else 0.
+        align, root: how ``measure_distances`` aligns 3D points, and their root keypoints.
         cutoff: the confidence from which a point counts as confident, or one per keypoint name;
             0.6 by default.
         max_detections: the cap on predictions per image and category; 20 by default.
@@ -111,10 +122,12 @@ def join_sources(sources: Sources) -> list[Dataset]:
     if isinstance(sources, RunsApart):
         return [narrowed(run, run.seen) for run in models]
     joined = [model for model in models if isinstance(model, Dataset)]
-    for other in joined[1:]:
-        check_alike(joined[0], other)
-    if joined and len(joined) == len(models) and any(d.truth is labels for d in joined):
-        return joined
+    if not on_other_frames(joined):
+        for other in joined[1:]:
+            check_alike(joined[0], other)
+        own = any(labels is d.truth or labels is d.truth.whole for d in joined)
+        if own and len(joined) == len(models):
+            return joined
     # A result's images or keypoints may have been cut to its own model's.
     models = [m.predictions if isinstance(m, Dataset) else m for m in models]
     labels, models = with_folders_read(labels, models, settings)
@@ -122,8 +135,26 @@ def join_sources(sources: Sources) -> list[Dataset]:
         dataset = prepare(labels, models[0], settings)
         return [narrowed(dataset, dataset.seen)]
     truth = prepare_truth(labels, settings)
-    sides = [with_source(truth, model) for model in track(models, "Reading", len(models))]
+    found = [
+        read_predictions(model, settings.pred_format, settings.threads, truth.truth)
+        for model in track(models, "Reading", len(models))
+    ]
+    truth, found = fitted_together(truth, found)
+    sides = [with_predictions(truth, predictions) for predictions in found]
     return on_common_ground(truth, *sides) if sides else [truth]
+
+
+def on_other_frames(datasets: Sequence[Dataset]) -> bool:
+    """Tell whether these are estimates of one reference that were each paired on their own frames.
+
+    They are then paired anew, together, which needs the same options for all.
+    """
+    if len(datasets) < 2 or not any(dataset.timing.in_time for dataset in datasets):
+        return False
+    first, *others = (dataset.truth.whole or dataset.truth for dataset in datasets)
+    options = {(s.units, s.rates, s.lag, s.keypoint_map) for s in (d.settings for d in datasets)}
+    same = (np.array_equal(first.keypoints.values, other.keypoints.values) for other in others)
+    return len(options) == 1 and all(same)
 
 
 def load_unlabelled(predictions: Any, options: Options) -> Dataset:
@@ -148,10 +179,13 @@ def with_frames(dataset: Dataset) -> Predictions:
 
 
 def with_folders_read(labels: Any, models: list[Any], settings: Settings) -> tuple[Any, list[Any]]:
-    """Read the sides that are folders with a file for each video."""
+    """Read the sides that are folders with a file for each video or trial."""
     if not any(isinstance(s, str | os.PathLike) and os.path.isdir(s) for s in (labels, *models)):
         return labels, models
     from posegauge.io.merging import merged_folders
+    from posegauge.io.trial_folders import read_trials
 
+    labels = read_trials(labels, settings.gt_format, predictions=False)
+    models = [read_trials(model, settings.pred_format, predictions=True) for model in models]
     formats = settings.gt_format, settings.pred_format
     return merged_folders(labels, models, formats, settings.threads)

@@ -26,7 +26,7 @@ class Options(TypedDict, total=False):
         str | Sequence[str] | None,
         Option("Of a PROJECT: any part of a run's name. Repeat it for several.", "NAME", "texts"),
     ]
-    split: Annotated[str | None, Option("Of a PROJECT: train, val, test or all.", "NAME")]
+    split: Annotated[str | None, Option("Of a PROJECT or a data.yaml: train, val, test or all.", "NAME")]
     protocol: Annotated[
         ProtocolName | None,
         Option(
@@ -89,8 +89,53 @@ class Options(TypedDict, total=False):
         ),
     ]
     keypoint_map: Annotated[
-        PathLike | Mapping[str, str] | None,
-        Option("Pairs of keypoint names that differ: the predictions', then the labels'.", "FILE"),
+        PathLike | Mapping[Any, str | Sequence[str]] | None,
+        Option(
+            "Pairs of keypoint names that differ: the predictions', then the labels'. A+B is the "
+            "mean of two.",
+            "FILE",
+        ),
+    ]
+    image_size: Annotated[
+        str | Sequence[float] | None,
+        Option("In pixels, for a table whose points are fractions of the image.", "WxH"),
+    ]
+    unit: Annotated[
+        str | Sequence[str] | None,
+        Option(
+            "Of 3D points or angles whose file states none: mm, cm, m, deg or rad. Two, as in "
+            "mm,m, are for the reference and the estimate.",
+            "UNIT",
+        ),
+    ]
+    rate: Annotated[
+        float | str | Sequence[float] | None,
+        Option("Frames per second of a recording without times, or of each, as in 100,30.", "HZ"),
+    ]
+    lag: Annotated[
+        float | None,
+        Option(
+            "Seconds to add to the estimate's times.  [default: the best lag if the recordings are "
+            "clearly out of step, else 0]",
+            "SECONDS",
+            "number",
+        ),
+    ]
+    align: Annotated[
+        str | None,
+        Option(
+            "Of 3D points: how the estimate is aligned for the keypoints' table, PCK and verdicts."
+            "  [default: rigid with times, else root if one is known, else none]",
+            choices=("none", "rigid", "root", "scale", "procrustes"),
+        ),
+    ]
+    root: Annotated[
+        str | int | Sequence[str | int] | None,
+        Option(
+            "Of 3D points: the root keypoint, or several whose mean it is.  [default: the "
+            "skeleton's]",
+            "A[,B]",
+        ),
     ]
     only_predicted_images: Annotated[
         bool | None, Option("Leave out images without predictions.", kind="switch")
@@ -115,10 +160,13 @@ READING = ("gt_format", "pred_format", "threads")
 JOINING = (
     *READING,
     *("run", "split", "protocol", "skeleton", "sigmas", "area"),
-    *("keypoint_map", "ignore_unknown_images"),
+    *("keypoint_map", "image_size", "ignore_unknown_images"),
 )
 PAIRING = (*JOINING, "score", "min_score", "cutoff", "oks_nms", "only_predicted_images")
 SCORING = (*PAIRING, "max_detections", "thresholds", "area_ranges")
+# What an analysis of 3D points or angles takes besides.
+TIMING = ("unit", "rate", "lag")
+RECORDING = (*TIMING, "align", "root")
 
 
 def stated_options(options: Mapping[str, Any]) -> Options:

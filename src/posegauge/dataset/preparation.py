@@ -5,7 +5,7 @@ No step stops at a problem: it leaves out what it cannot use, so that ``check`` 
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,9 +16,11 @@ from posegauge._utils.arrays import Flags, Ints, run_offsets
 from posegauge._utils.threads import alongside
 from posegauge.dataset.checks import label_checks, prediction_checks, preset_checks, truth_checks
 from posegauge.dataset.checks.orders import contradicted_order
-from posegauge.dataset.dataset import Dataset, JoinedCategory
+from posegauge.dataset.dataset import Dataset, JoinedCategory, angles_not_points
 from posegauge.dataset.joining.categories import join_categories, keypoint_categories
 from posegauge.dataset.joining.keypoints import left_out
+from posegauge.dataset.recordings.naming import named
+from posegauge.dataset.recordings.units import converted, size_missing
 from posegauge.dataset.settings import Settings
 from posegauge.dataset.shaping.category import with_keypoints, with_poses
 from posegauge.dataset.shaping.truths import completed, shape_truths, truth_points
@@ -26,10 +28,13 @@ from posegauge.dataset.skeletons import (
     ResolvedSkeleton,
     for_any_category,
     resolve_skeleton,
+    skeleton_of_motion,
     unused_entries,
 )
 from posegauge.engine.similarity import extents
 from posegauge.io.joining.images import predicted_images, truth_images
+from posegauge.io.joining.skipped import skipped_images
+from posegauge.io.keypoint_map import is_mean
 from posegauge.io.reading import is_coco_file, opened, read_ground_truth, read_predictions
 from posegauge.model.faults import noting
 from posegauge.model.ids import find_ids, id_order
@@ -37,8 +42,9 @@ from posegauge.model.images import Images
 from posegauge.model.inputs import Category, GroundTruth, Predictions
 from posegauge.model.names import numbered
 from posegauge.model.poses import Poses
-from posegauge.model.problems import Problem, refusal
-from posegauge.model.selection import in_split
+from posegauge.model.problems import InputError, Problem, refusal
+from posegauge.model.recording import is_recording
+from posegauge.model.selection import Side, in_split
 from posegauge.model.skeleton import Skeleton
 
 
@@ -96,14 +102,23 @@ def landmarks_of(dataset: Dataset) -> Dataset | None:
 
 def prepare_truth(gt: Any, settings: Settings, threads: int | None = None) -> Dataset:
     truth = read_ground_truth(gt, settings.gt_format, threads or settings.threads)
+    truth = _standardised(truth, settings)
     if truth.tool_rules and settings.protocol.name == truth.format.protocol:
         settings = replace(settings, protocol=replace(settings.protocol, **truth.tool_rules))
     protocol = settings.protocol
     images, problems = truth_images(truth)
-    problems += truth.warnings
+    problems += [*truth.warnings, *([size_missing(truth)] if truth.normalized else [])]
     included = np.ones(len(truth.images), bool) if truth.in_split is None else truth.in_split
     images = _in_split(images, truth)
     kinds, others = keypoint_categories(truth)
+    if not kinds and truth.categories:
+        raise refusal(
+            "no-annotations",
+            f"{truth.source}: none of its categories has keypoints, so there is nothing to score "
+            "against. COCO's are in person_keypoints_*.json. CVAT's COCO export keeps only "
+            "skeletons and drops loose points: export those as 'CVAT for images'. A shard without "
+            "annotations must name its categories' keypoints.",
+        )
     if not kinds:
         raise refusal(
             "no-annotations",
@@ -123,7 +138,8 @@ def prepare_truth(gt: Any, settings: Settings, threads: int | None = None) -> Da
         kind = completed(kind, truth, rows, protocol)
         resolved = ResolvedSkeleton(replace(kind.skeleton, sigmas=()), "refused", [])
         with noting(problems):
-            resolved = resolve_skeleton(kind, settings, truth.source)
+            resolve = resolve_skeleton if truth.dimensions == 2 else skeleton_of_motion
+            resolved = resolve(kind, settings, truth.source)
         count = len(kind.skeleton.keypoints)
         rows, points, found = truth_points(truth, rows, count, protocol)
         problems += resolved.problems + found
@@ -149,25 +165,74 @@ def prepare_truth(gt: Any, settings: Settings, threads: int | None = None) -> Da
         )
     unseen = np.zeros(len(truth.images), bool)
     dataset = Dataset(truth, None, settings, tuple(categories), included, unseen, tuple(problems))
+    if truth.holds_angles:
+        return replace(dataset, problems=(*problems, *_checks_of_angles(dataset)))
     return replace(
         dataset, problems=(*problems, *truth_checks.run(dataset), *label_checks.run(dataset))
     )
 
 
-def with_predictions(dataset: Dataset, predictions: Predictions) -> Dataset:
-    settings, truth = dataset.settings, dataset.truth
+def _standardised(side: Side, settings: Settings) -> Side:
+    """Give a recording the given skeleton's names, and any side the unit that is shown."""
+    return converted(named(side, settings) if is_recording(side) else side, settings)
+
+
+def _checks_of_angles(dataset: Dataset) -> Iterator[Problem]:
+    """Give the checks that hold for 3D points, with the refusal of those in words that fit."""
+    for problem in truth_checks.run(dataset):
+        refused = angles_not_points(dataset.truth)
+        is_refusal = problem.code == "points-3d"
+        yield replace(problem, code=refused.code, text=refused.text) if is_refusal else problem
+
+
+def fitted_together(
+    dataset: Dataset, models: list[Predictions]
+) -> tuple[Dataset, list[Predictions]]:
+    """Bring recordings to one unit and onto the same frames, and add a keypoint map's means.
+
+    ``dataset`` has labels alone. It is made anew where they change, as by interpolation.
+    """
+    truth, settings = dataset.truth, dataset.settings
+    needed = (
+        truth.dimensions != 2
+        or any(map(is_recording, models))
+        or any(map(is_mean, settings.keypoint_map))
+    )
+    done = all(model.fitted_to is truth.keypoints for model in models)
+    if not needed or done or truth.stands_in or any(_mismatch(truth, m) for m in models):
+        return dataset, models
+    from posegauge.dataset.recordings.pairing import fitted
+
+    truth, models = fitted(truth, models, settings)
+    return dataset if truth is dataset.truth else prepare_truth(truth, settings), models
+
+
+def _mismatch(truth: GroundTruth, predictions: Predictions) -> Problem | None:
+    """Say why two sides cannot be joined at all."""
     if truth.recast and _are_labels(predictions):
         message = (
             f"{truth.source} holds predictions and {predictions.source} holds labels, so the files "
             "look swapped. The order is ground truth, then predictions."
         )
-        return replace(dataset, problems=(Problem("files-swapped", message, "error"),))
+        return Problem("files-swapped", message, "error")
     if len(predictions) and predictions.dimensions != truth.dimensions:
+        kinds = {1: "angles", 2: "2D points", 3: "3D points"}
         message = (
-            f"{truth.source} holds {truth.dimensions}D points and {predictions.source} holds "
-            f"{predictions.dimensions}D points. Give both in the same dimensions."
+            f"{truth.source} holds {kinds[truth.dimensions]} and {predictions.source} holds "
+            f"{kinds[predictions.dimensions]}. Give the same kind in both."
         )
-        return replace(dataset, problems=(Problem("dimensions-differ", message, "error"),))
+        return Problem("dimensions-differ", message, "error")
+    return size_missing(truth) if truth.normalized else None
+
+
+def with_predictions(dataset: Dataset, predictions: Predictions) -> Dataset:
+    if problem := _mismatch(dataset.truth, predictions):
+        return replace(dataset, problems=(problem,))
+    try:
+        dataset, (predictions,) = fitted_together(dataset, [predictions])
+    except InputError as error:
+        return replace(dataset, problems=(*dataset.problems, *error.problems))
+    settings, truth = dataset.settings, dataset.truth
     (images, problems), covered = predicted_images(
         predictions, truth, settings.ignore_unknown_images
     )
@@ -175,7 +240,9 @@ def with_predictions(dataset: Dataset, predictions: Predictions) -> Dataset:
     kind_of_row, found = join_categories(predictions, kinds, others, settings.strict_categories)
     problems += [*found, *predictions.warnings]
     seen = dataset.seen.copy()
-    seen[covered[covered >= 0]] = True
+    # A recording that was put on its reference's frames lists them all, seen or not.
+    listed = covered if predictions.timing is None else images
+    seen[listed[listed >= 0]] = True
     dataset = replace(
         dataset,
         predictions=predictions,
@@ -234,6 +301,8 @@ def _rows_by(kind_of_row: Ints, images: Ints, count: int) -> list[Ints]:
 
 def narrowed(dataset: Dataset, seen: Flags) -> Dataset:
     """The dataset cut to the images that were seen, if the settings ask for that."""
+    if skipped := skipped_images(dataset.truth, dataset.problems, seen, dataset.protocol):
+        dataset = replace(dataset.within(dataset.included & ~skipped[0]), problems=skipped[1])
     if not dataset.settings.only_predicted_images or seen[dataset.included].all():
         return dataset
     return replace(
@@ -259,6 +328,7 @@ def without_split(dataset: Dataset) -> Dataset:
 
 def stand_in_for(predictions: Predictions, settings: Settings) -> Dataset:
     """Join predictions with a ground truth without labels, made of what they say themselves."""
+    predictions = _standardised(predictions, settings)
     images = predictions.images
     if images is None:
         images = Images.bare(predictions.image_ids.tolist())
@@ -268,7 +338,8 @@ def stand_in_for(predictions: Predictions, settings: Settings) -> Dataset:
     else:
         predictions = replace(predictions, aligned=True)
     truth = replace(
-        GroundTruth.from_arrays([], np.empty((0, 1, 3)), dimensions=predictions.dimensions),
+        GroundTruth.from_arrays([], np.empty((0, 1, 3)), dimensions=max(predictions.dimensions, 2)),
+        holds_angles=predictions.holds_angles,
         source="the missing ground truth",
         images=images,
         categories=_categories(predictions),

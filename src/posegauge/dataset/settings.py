@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
 
+from posegauge._utils.arrays import Floats
 from posegauge._utils.ragged import Ragged
 from posegauge._utils.text import quoted
 from posegauge._utils.threads import default_threads
 from posegauge.dataset.options import OPTIONS, Options, stated_options
-from posegauge.io.keypoint_map import read_keypoint_map
+from posegauge.io.keypoint_map import as_name, read_keypoint_map
 from posegauge.io.skeleton_file import ANY_CATEGORY, read_skeletons
 from posegauge.io.source import Source, files_opened
 from posegauge.model.arguments import choice, invalid, number_within, switch, whole_number
+from posegauge.model.inputs import DEGREES, MILLIMETRES, unit_named
 from posegauge.model.problems import refusal
 from posegauge.model.protocol import AREA_RANGES, PROTOCOLS, Protocol, ScoreRule
 from posegauge.model.skeleton import AreaRule, Skeleton, preset_named
@@ -46,6 +49,15 @@ class Settings:
     oks_nms: float | None = None
     # Pairs of a predicted and a labelled keypoint's names.
     keypoint_map: tuple[tuple[str, str], ...] = ()
+    # Of recordings. A unit or a rate is for the files that state none, or there is one per side.
+    units: tuple[str, ...] = ()
+    rates: tuple[float, ...] = ()
+    lag: float | None = None
+    image_size: tuple[float, ...] = ()
+    align: str | None = None
+    root: str | int | Sequence[str | int] | None = None
+    # Turns (frames, people, K, D) points and their names into what the lag is to be found by.
+    lag_signal: Callable[[Floats, Sequence[str]], Floats] | None = None
     area_ranges_chosen: bool = False
     # Refuse predictions that lack a keypoint, where a model must not choose what is scored.
     every_keypoint: bool = False
@@ -61,13 +73,16 @@ def resolve_options(options: Options) -> Settings:
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     given = stated_options(options)
     if "run" in given or "split" in given:
-        raise refusal("option-invalid", "--run and --split are for a project, and this is none.")
+        raise refusal(
+            "option-invalid",
+            "--run is for a project, and --split for a project or a YOLO data.yaml. This is neither.",
+        )
     with files_opened() as files:
         skeletons, skeleton_source = _skeletons(options.get("skeleton"))
         keypoint_map = _keypoint_map(options.get("keypoint_map"))
     sigmas, cutoff, nms = options.get("sigmas"), options.get("cutoff"), options.get("oks_nms")
     cutoffs, cutoff = (cutoff, None) if isinstance(cutoff, Mapping) else ({}, cutoff)
-    least = options.get("min_score")
+    least, lag = options.get("min_score"), options.get("lag")
     by_category = sigmas if isinstance(sigmas, Mapping) else {ANY_CATEGORY: sigmas}
     return Settings(
         protocol=_protocol(options),
@@ -86,6 +101,12 @@ def resolve_options(options: Options) -> Settings:
         min_score=None if least is None else number_within("min_score", least, -np.inf, np.inf),
         oks_nms=None if nms is None else number_within("oks_nms", nms, 0, 1),
         keypoint_map=keypoint_map,
+        units=_units(options.get("unit")),
+        rates=_positive("rate", options.get("rate"), (1, 2), "frames per second, or one per file"),
+        lag=None if lag is None else number_within("lag", lag, -1e12, 1e12),
+        image_size=_positive("image_size", options.get("image_size"), (2,), "a width and a height"),
+        align=choice("align", options.get("align"), OPTIONS["align"].choices),
+        root=options.get("root"),
         given=given,
         files=frozenset(files),
         area_ranges_chosen=options.get("area_ranges") is not None,
@@ -97,13 +118,38 @@ def _keypoint_map(given: object) -> tuple[tuple[str, str], ...]:
         return read_keypoint_map(Source(given))
     if given is not None and not isinstance(given, Mapping):
         raise invalid("keypoint_map", given, "a path, or a dict from predicted to labelled names")
-    return tuple((str(a), str(b)) for a, b in (given or {}).items())
+    return tuple((as_name(a), as_name(b)) for a, b in (given or {}).items())
 
 
 def _numbers(name: str, values: Any) -> tuple[float, ...]:
     numbers = Ragged.of_cells([values]).values
     if not len(numbers) or not np.isfinite(numbers).all():
         raise invalid(name, values, "one or more finite numbers")
+    return tuple(numbers.tolist())
+
+
+def _units(given: str | Sequence[str] | None) -> tuple[str, ...]:
+    if given is None:
+        return ()
+    words = given if isinstance(given, list | tuple) else re.split(r"[,;\s]+", str(given).strip())
+    units = tuple(filter(None, (unit_named(str(word)) for word in words)))
+    if len(units) != len(words) or len(units) not in (1, 2):
+        known = ", ".join([*MILLIMETRES, *DEGREES])
+        raise invalid("unit", given, f"one of {known}, or one for each file, as in mm,m")
+    return units
+
+
+def _positive(name: str, given: Any, counts: tuple[int, ...], wanted: str) -> tuple[float, ...]:
+    """Read numbers that may be typed as 100,30 or 1920x1080. A comma in 29,97 is a decimal mark."""
+    if given is None:
+        return ()
+    cells = given
+    if isinstance(given, str):
+        text = re.sub(r"^(23|29|59|119),(9[0-9]*|88)$", r"\1.\2", given.strip())
+        cells = re.split(r"[,;x×\s]+", re.sub(r"(?i)\s*(hz|fps)", "", text).lower())
+    numbers = Ragged.of_cells([cells]).values
+    if len(numbers) not in counts or not ((numbers > 0) & np.isfinite(numbers)).all():
+        raise invalid(name, given, f"positive numbers: {wanted}")
     return tuple(numbers.tolist())
 
 

@@ -74,6 +74,27 @@ def resolve_skeleton(category: Category, settings: Settings, source: str) -> Res
     return ResolvedSkeleton(skeleton, origin, problems)
 
 
+def skeleton_of_motion(category: Category, settings: Settings, source: str) -> ResolvedSkeleton:
+    """Settle the skeleton of 3D points or angles, which have no use for sigmas.
+
+    A given skeleton may be meant for the estimate alone. A count of keypoints names no preset.
+    """
+    stated, given = category.skeleton, _entry(settings.skeletons, category)
+    names, preset = stated.keypoints, preset_for(category.skeleton.keypoints)
+    if given is not None and are_numbers(names) and len(given.keypoints) != len(names):
+        raise refusal(
+            "skeleton-mismatch",
+            f"{source} has {len(names)} keypoints, and {settings.skeleton_source} has "
+            f"{len(given.keypoints)}. Give the skeleton that it was saved with.",
+        )
+    if given is not None:
+        given = given if are_numbers(names) else arranged(given, names)
+    base = given or (preset[1] if preset else stated)
+    pairs = base.flip_pairs or mirror_pairs(base.keypoints)
+    skeleton = replace(base, sigmas=(), flip_pairs=pairs, limbs=base.limbs or stated.limbs)
+    return ResolvedSkeleton(skeleton, "", [])
+
+
 def tool_sigmas(
     stated: Skeleton, tool: ToolSigmas, flagless: bool = False
 ) -> tuple[tuple[float, ...], str]:

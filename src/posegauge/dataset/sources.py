@@ -10,7 +10,8 @@ from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.options import Options, stated_options
 from posegauge.dataset.preparation import prepare
 from posegauge.dataset.settings import Settings, resolve_options
-from posegauge.io.discovery import is_project
+from posegauge.io.discovery import is_project, is_yolo_settings
+from posegauge.io.reading import read_ground_truth
 from posegauge.model.inputs import GroundTruth
 from posegauge.model.needs import Needs
 from posegauge.model.selection import in_split
@@ -42,6 +43,8 @@ def find_sources(source: Any, others: Sequence[Any], options: Options, needs: Ne
     given, others = stated_options(options), [other for other in others if other is not None]
     if is_project(source, expected=not others and needs.least > 0):
         return _from_project(source, others, given, needs)
+    if "split" in given and is_yolo_settings(source):
+        source = read_ground_truth(source, given.get("gt_format"), 1, given.pop("split"))
     labels, own, brought = _opened_up(source, given)
     models = [model for other in others for model in _models_in(other, given)]
     room = len(own) if needs.most is None else max(needs.most - len(models), 0)
@@ -101,7 +104,8 @@ def _counted(sources: Sources, needs: Needs) -> Sources:
             f"give ground truth and the predictions of {wanted}, or a dataset, a result or a "
             f"project that has them; this has {count}"
         )
-    # A run's split that was handed on alone is again a mask over the whole.
+    # A run's split that was handed on alone is again a mask over the whole, and a recording that
+    # was fitted to another is again as it was read.
     if (whole := getattr(sources.labels, "whole", None)) is None:
         return sources
     models = [getattr(model, "whole", None) or model for model in sources.models]

@@ -37,7 +37,9 @@ def load_ground_truth(source: Any, *, format: str | None = None) -> GroundTruth:
     return read_ground_truth(source, format, default_threads())
 
 
-def read_ground_truth(source: Any, format: str | None, threads: int) -> GroundTruth:
+def read_ground_truth(
+    source: Any, format: str | None, threads: int, split: str | None = None
+) -> GroundTruth:
     source = opened(source)
     if isinstance(source, GroundTruth):
         return source
@@ -45,7 +47,7 @@ def read_ground_truth(source: Any, format: str | None, threads: int) -> GroundTr
         return coco.ground_truth_from([], source.source)
     if not isinstance(source, Source):
         return coco.ground_truth_from(getattr(source, "dataset", source), "ground truth")
-    truth = _read(source, format, Request(False, threads))
+    truth = _read(source, format, Request(False, threads, split=split))
     assert isinstance(truth, GroundTruth)
     return truth
 

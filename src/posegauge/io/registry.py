@@ -25,9 +25,16 @@ YOLO = Format("yolo", "ultralytics", counts_bare_boxes=True, usual_min_score=0.2
 # goes to the first that takes it.
 BUILT_IN = (
     COCO,
+    Format("trc", holds_motion=True),
+    Format("c3d", holds_motion=True),
+    Format("array", holds_motion=True, counts_frames=True),
+    Format("sleap-anipose", holds_motion=True, counts_frames=True),
     Format("sleap", "sleap", holds_both_sides=True, lists_seen_frames=True, has_image_lists=True),
     Format("sleap-analysis", "sleap"),
     Format("nwb", holds_both_sides=True),
+    Format("deeplabcut-3d", holds_motion=True),
+    Format("landmarks", holds_motion=True),
+    Format("angles", holds_motion=True),
     DEEPLABCUT,
     Format("cvat"),
     Format("label-studio", keeps_keypoint_order=False),

@@ -14,6 +14,8 @@ class Request(NamedTuple):
     threads: int = 1
     # What the predictions are for, if that is known yet.
     truth: GroundTruth | None = None
+    # The split of a file that has several, as a YOLO data.yaml does.
+    split: str | None = None
 
     def keypoints(self) -> tuple[str, ...]:
         """The ground truth's keypoints; empty if it is unknown, or has several counts of them."""

@@ -33,13 +33,16 @@ class TextTable(NamedTuple):
     ends_line: bool
 
 
-def read_table(source: Source, header: str | None = None, text: str | None = None) -> TextTable:
+def read_table(
+    source: Source, header: str | None = None, text: str | None = None, separator: str | None = None
+) -> TextTable:
     """Split a file, or some ``text`` of it, into cells.
 
-    ``header`` is a pattern for a word of the header row, which then decides the separator.
+    ``header`` is a pattern for a word of the header row, which then decides the separator, unless
+    that is given.
     """
     text = source.text() if text is None else text
-    separator = find_separator(text, header)
+    separator = separator or find_separator(text, header)
     return TextTable(separator, _rows(text, separator, source), text.endswith(("\n", "\r")))
 
 
@@ -53,7 +56,8 @@ def find_separator(text: str, header: str | None = None) -> str:
 
 
 def _rows(text: str, separator: str, source: Source) -> Rows:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    lines = io.StringIO(text.replace("\t", " ") if separator == " " else text, newline=None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except csv.Error as error:

@@ -35,3 +35,7 @@ class Format(NamedTuple):
 
 
 COCO = Format("coco", is_coco=True)
+    # A file is a recording of points or angles over time, and a folder of them is a set of trials.
+    holds_motion: bool = False
+    # Its frames have no numbers of their own, only their places.
+    counts_frames: bool = False

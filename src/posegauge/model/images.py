@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -45,6 +45,35 @@ class ScannedImages(Sequence[Mapping[str, Any]]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class RecordedFrames(Frames):
+    """The frames of trials, in order of trial and time, with other facts of each as columns."""
+
+    columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+
+    def __getitem__(self, index: Any) -> Any:
+        found = super().__getitem__(index)
+        if isinstance(index, slice):
+            return found
+        return {name: column.item(index) for name, column in self.columns.items()} | found
+
+    def take(self, chosen: Any) -> RecordedFrames:
+        taken: Any = super().take(chosen)
+        columns = {name: column[chosen] for name, column in self.columns.items()}
+        frames: RecordedFrames = replace(taken, columns=columns)
+        return frames
+
+    def column(self, name: str) -> NDArray[Any]:
+        """Give one field of every frame without making their records; None where it is absent."""
+        own = {"frame": self.numbers, "time": self.times, **self.columns}
+        if (values := own.get(name)) is not None:
+            return values.astype(object)
+        if name == "file_name":
+            return objects(self.ids())
+        of_videos = self.videos if name == "video" else [facts.get(name) for facts in self.stated]
+        return objects(of_videos)[self.video]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Images(Value):
     """Images in ascending order of id; an image's index is its place in that order."""
 
@@ -59,6 +88,12 @@ class Images(Value):
     @staticmethod
     def bare(ids: Iterable[Id | None]) -> Images:
         return Images.of({image: {} for image in ids if image is not None})
+
+    @staticmethod
+    def of_frames(numbers: Ints) -> Images:
+        """Make the frames of one recording, whose ascending numbers are their ids."""
+        video = np.zeros(len(numbers), np.int64)
+        return Images(numbers, RecordedFrames(("recording",), ({},), video, numbers))
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -93,6 +128,8 @@ class Images(Value):
         records = self.records
         if isinstance(records, ScannedImages) and field in records.columns:
             return records.columns[field][slice(None) if chosen is None else chosen]
+        if isinstance(records, RecordedFrames):
+            return records.column(field)[slice(None) if chosen is None else chosen]
         some = records if chosen is None else map(records.__getitem__, chosen.tolist())
         return objects([record.get(field) for record in some])
 

@@ -5,6 +5,7 @@ Absent numbers are NaN. Nothing here has been checked yet.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -25,9 +26,25 @@ from posegauge.model.images import Images
 from posegauge.model.names import numbered
 from posegauge.model.problems import Problem, refusal
 from posegauge.model.skeleton import Skeleton
+from posegauge.model.timing import Timing
 
-# The units of 3D points, by their length.
-MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0}
+# The units of 3D points and of angles, by their size.
+MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
+DEGREES = {"deg": 1.0, "rad": 180 / np.pi}
+_UNIT_WORDS = {
+    "mm": r"mm|millimet(er|re)s?",
+    "cm": r"cm|centimet(er|re)s?",
+    "m": r"m|met(er|re)s?",
+    "in": r"in|inch(es)?",
+    "deg": r"°|deg(ree)?s?",
+    "rad": r"rad(ian)?s?",
+}
+
+
+def unit_named(word: str) -> str | None:
+    """Give the unit that a word spells, such as "m" for "Meters"; None if it spells none."""
+    spelled = word.strip().lower()
+    return next((unit for unit, words in _UNIT_WORDS.items() if re.fullmatch(words, spelled)), None)
 
 
 @dataclass(frozen=True)
@@ -59,6 +76,12 @@ class Instances(Value):
     # Of 3D points, the z of each keypoint, and the unit of all three axes if it is known.
     depths: Ragged | None = None
     unit: str | None = None
+    # Each keypoint is a joint angle, which stands in its x. ``unit`` is then that of the angles.
+    holds_angles: bool = False
+    # Once converted to mm or degrees: the unit that the source stated, and the factor applied.
+    conversion: tuple[str | None, float] | None = None
+    # Coordinates are fractions of the image size.
+    normalized: bool = False
     # Arrays and parsed JSON have COCO's layout, and no path.
     format: Format = Format(is_coco=True)  # noqa: RUF009 (a tuple)
     path: Path | None = None
@@ -67,7 +90,8 @@ class Instances(Value):
     # Where rows were left out or files joined: each record's place in its file, and that file.
     numbers: Ints | None = None
     record_files: NDArray[Any] | None = None
-    # Of a project's split that stands alone: all the records, which ``load`` takes in its place.
+    # Of a project's split that stands alone, or of a recording that was fitted to its partner: the
+    # records as they were read, which ``load`` takes in its place.
     whole: Instances | None = None
     # The project, run and split that these were taken from, if any.
     origin: Mapping[str, str] = field(default_factory=dict)
@@ -84,7 +108,7 @@ class Instances(Value):
 
     @property
     def dimensions(self) -> int:
-        return 2 if self.depths is None else 3
+        return 1 if self.holds_angles else 2 if self.depths is None else 3
 
     def __len__(self) -> int:
         return len(self.image_ids)
@@ -153,7 +177,7 @@ class GroundTruth(Instances):
             unit: of 3D points: "mm", "cm" or "m".
         """
         ids = id_column("image_ids", image_ids)
-        points, depths = _point_column(keypoints, len(ids), dimensions)
+        points, depths = _point_column(keypoints, len(ids), dimensions, third=2)
         if points.ndim == 2 and points.shape[1] % 3 == 0:
             points = points.reshape(len(ids), points.shape[1] // 3, 3)
         if points.ndim != 3:
@@ -165,9 +189,13 @@ class GroundTruth(Instances):
             numbered(points.shape[1]) if keypoint_names is None else tuple(keypoint_names)
         )
         absent = np.full(len(ids), np.nan)
+        listed = ids if images is None else id_column("images", images)
+        are_frames = dimensions == 3 and listed.dtype != object
         return GroundTruth(
             source="ground truth",
-            images=Images.bare((ids if images is None else id_column("images", images)).tolist()),
+            images=Images.of_frames(np.unique(listed))
+            if are_frames
+            else Images.bare(listed.tolist()),
             categories=tuple(
                 Category(kind, str(kind), skeleton)
                 for kind in sorted(set(kinds.tolist()) or {1}, key=id_order)
@@ -216,8 +244,10 @@ class Predictions(Instances):
     marks_missing: bool = False
     # The format has no instance scores.
     scoreless: bool = False
-    # Coordinates are fractions of the image size.
-    normalized: bool = False
+    # Of those that were fitted to their labels, as recordings are: the points of those labels,
+    # by which they are known, and how the frames were paired.
+    fitted_to: Ragged | None = None
+    timing: Timing | None = None
 
     @staticmethod
     def from_arrays(
@@ -246,7 +276,7 @@ class Predictions(Instances):
             unit: of 3D points: "mm", "cm" or "m".
         """
         ids = id_column("image_ids", image_ids)
-        points, depths = _point_column(keypoints, len(ids), dimensions)
+        points, depths = _point_column(keypoints, len(ids), dimensions, third=np.nan)
         named = (
             () if keypoint_names is None else (Category(1, "1", Skeleton(tuple(keypoint_names))),)
         )
@@ -329,8 +359,13 @@ def number_column(name: str, values: Any, shape: tuple[int, ...]) -> Floats:
     return column.reshape(shape)
 
 
-def _point_column(values: Any, length: int, dimensions: int) -> tuple[Floats, Ragged | None]:
-    """Give the points without their z, and the z of 3D points apart."""
+def _point_column(
+    values: Any, length: int, dimensions: int, third: float
+) -> tuple[Floats, Ragged | None]:
+    """Give the points without their z, and the z of 3D points apart.
+
+    ``third`` takes the place of z where neither a flag nor a confidence follows it.
+    """
     if dimensions not in (2, 3):
         raise invalid("dimensions", dimensions, "2 or 3")
     points = float_array("keypoints", values)
@@ -345,14 +380,23 @@ def _point_column(values: Any, length: int, dimensions: int) -> tuple[Floats, Ra
         )
     if dimensions == 2:
         return points, None
-    points[np.isnan(points[..., 2]), :2] = np.nan
-    return np.delete(points, 2, axis=2), Ragged.of_block(points[..., 2].copy())
+    depths = points[..., 2].copy()
+    absent = np.isnan(points[..., 0]) | np.isnan(points[..., 1]) | np.isnan(depths)
+    if points.shape[2] == 4:
+        points = np.delete(points, 2, axis=2)
+    else:
+        points[..., 2] = third
+        points[absent, 2] = 0 * third
+    points[absent, :2] = np.nan
+    # The checks look for what is no number in x and y.
+    points[np.isinf(depths), 0] = np.inf
+    return points, Ragged.of_block(depths)
 
 
 def _unit(unit: str | None, depths: Ragged | None) -> str | None:
     if unit is not None and depths is None:
         raise invalid("unit", unit, "left out for 2D points, which are pixels. Add dimensions=3")
-    return choice("unit", unit, MILLIMETRES)
+    return choice("unit", unit and (unit_named(str(unit)) or unit), MILLIMETRES)
 
 
 def id_column(name: str, values: Any, length: int | None = None, default: int = 0) -> Ids:

@@ -13,6 +13,10 @@ _SIDES = (("left", "right"), ("左", "右"), ("왼", "오른"))
 # A lone letter counts at either end of a name, as a capital, or apart from other letters.
 _LEFT_LETTER = re.compile(r"L|^l|l(?=[\W\d_]*$)|(?<![A-Za-z])l(?![a-z])")
 _SIDE_TOKEN = re.compile(r"(?<![A-Za-z])[lr](?![A-Za-z])|(?<![A-Z])[LR](?![a-z])")
+# In lower case, as in "rknee", only the word that follows tells that the letter is a side.
+_SIDE_BEFORE_JOINT = re.compile(
+    r"(?i)^[lr](?=hip|knee|ankle|heel|foot|(big|small)?toe|shoulder|elbow|wrist|hand|eye|ear$)"
+)
 
 
 def fold(name: str) -> str:
@@ -20,15 +24,18 @@ def fold(name: str) -> str:
     return _SEPARATORS.sub("", unicodedata.normalize("NFKC", name).casefold()) or name
 
 
-def _meaning(name: str) -> str:
+def meaning(name: str) -> str:
     """A folded name with its side spelled out in front: ``eyeL`` and ``Left Eye`` agree."""
-    spelled = _SIDE_TOKEN.sub(lambda m: "left" if m[0] in "lL" else "right", name, count=1)
-    return re.sub(r"^(.*?)(left|right)", r"\2\1", fold(spelled))
+    spelled = fold(name)
+    if not re.search("left|right", spelled):
+        token = _SIDE_BEFORE_JOINT if _SIDE_BEFORE_JOINT.match(name) else _SIDE_TOKEN
+        spelled = fold(token.sub(lambda m: "left" if m[0] in "lL" else "right", name, count=1))
+    return re.sub(r"^(.*?)(left|right)", r"\2\1", spelled)
 
 
 def positions(wanted: Sequence[str], among: Sequence[str]) -> list[int] | None:
     """Where each wanted name stands among the others; None unless each fits exactly one."""
-    for key in (str, fold, _meaning):
+    for key in (str, fold, meaning):
         index = {key(name): position for position, name in enumerate(among)}
         found = [index.get(key(name), -1) for name in wanted]
         if len(index) == len(among) and -1 not in found and len(set(found)) == len(found):
@@ -39,7 +46,7 @@ def positions(wanted: Sequence[str], among: Sequence[str]) -> list[int] | None:
 def partners(wanted: Sequence[str], among: Sequence[str]) -> list[int | None]:
     """As ``positions``, name by name: None for a name that fits none of the others, or several."""
     found: list[int | None] = [None] * len(wanted)
-    for key in (str, fold, _meaning):
+    for key in (str, fold, meaning):
         free = set(range(len(among))).difference(found)
         offers = Counter(key(among[place]) for place in free)
         index = {key(among[place]): place for place in free}
@@ -53,8 +60,8 @@ def partners(wanted: Sequence[str], among: Sequence[str]) -> list[int | None]:
 
 def clash(first: Sequence[str], second: Sequence[str]) -> bool:
     """Whether two lists put some name that they share in different places."""
-    index = {_meaning(name): position for position, name in enumerate(second)}
-    return any(index.get(_meaning(name), place) != place for place, name in enumerate(first))
+    index = {meaning(name): position for position, name in enumerate(second)}
+    return any(index.get(meaning(name), place) != place for place, name in enumerate(first))
 
 
 def numbered(count: int) -> tuple[str, ...]:

@@ -39,6 +39,14 @@ SIGMA_DOUBTS = {
     "atrw": "differ between left and right",
 }
 
+# What other tools call the presets.
+_OTHER_NAMES = {
+    "coco": ("movenet", "coco17", "rtmlib", "rtmpose"),
+    "coco-wholebody": ("coco133", "rtmw"),
+    "mediapipe33": ("mediapipe", "blazepose"),
+}
+_ROOTS = (("root",), ("pelvis",), ("mid_hip",), ("hip",), ("left_hip", "right_hip"))
+
 
 @dataclass(frozen=True)
 class Skeleton:
@@ -50,6 +58,7 @@ class Skeleton:
         flip_pairs: index pairs of left and right partners.
         limbs: index pairs that drawings join.
         area: the area rule that the sigmas were measured with, if known.
+        root: the indices of the keypoints whose mean is the centre of a 3D pose, if known.
 
     Example:
         >>> from posegauge import Skeleton
@@ -62,6 +71,7 @@ class Skeleton:
     flip_pairs: IndexPairs = ()
     limbs: IndexPairs = ()
     area: str | None = None
+    root: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "keypoints", tuple(map(str, self.keypoints)))
@@ -71,6 +81,9 @@ class Skeleton:
             if ends and not 0 <= ends[0] <= ends[-1] < len(self.keypoints):
                 raise refusal("skeleton-invalid", f"{name} refers to a keypoint that is not there.")
             object.__setattr__(self, name, pairs)
+        object.__setattr__(self, "root", tuple(map(int, self.root)))
+        if not all(0 <= index < len(self.keypoints) for index in self.root):
+            raise refusal("skeleton-invalid", "root refers to a keypoint that is not there.")
         paired = [index for pair in self.flip_pairs for index in pair]
         if len(set(paired)) < len(paired):
             raise refusal("skeleton-invalid", "A keypoint may stand in flip_pairs only once.")
@@ -87,7 +100,9 @@ class Skeleton:
         Args:
             name: for people coco, crowdpose, coco-wholebody, aic, halpe26, halpe136, mpii, mhp,
                 jhmdb, posetrack18 or openpose18; hand21 or face68 (which has no sigmas); for
-                animals ap10k, animalpose, animal-kingdom or atrw.
+                animals ap10k, animalpose, animal-kingdom or atrw. Without sigmas: mediapipe33
+                and mediapipe-hand21; for 3D h36m17, h36m17_spin, mpi_inf_3dhp17, lsp14, smpl24,
+                freihand21 or dannce_mouse22. movenet is coco, and so is rtmlib's coco17.
 
         Example:
             >>> from posegauge import Skeleton
@@ -100,6 +115,12 @@ class Skeleton:
                 f"{quoted(name)} is neither a file nor a preset ({', '.join(presets())}).",
             )
         return found
+
+
+def root_of(skeleton: Skeleton) -> tuple[int, ...]:
+    """Give the keypoints whose mean is the root: those stated, else the pelvis or both hips."""
+    named = (positions(names, skeleton.keypoints) for names in _ROOTS)
+    return skeleton.root or tuple(next(filter(None, named), ()))
 
 
 def mirror_order(skeleton: Skeleton) -> Ints:
@@ -137,6 +158,7 @@ def selected(skeleton: Skeleton, order: Sequence[int]) -> Skeleton:
         sigmas=tuple(skeleton.sigmas[old] for old in order) if skeleton.sigmas else (),
         flip_pairs=kept(skeleton.flip_pairs),
         limbs=kept(skeleton.limbs),
+        root=tuple(moved[old] for old in skeleton.root) if moved.keys() >= {*skeleton.root} else (),
     )
 
 
@@ -153,7 +175,11 @@ def presets() -> dict[str, Skeleton]:
 
 
 def preset_named(name: str) -> Skeleton | None:
-    named = (stated for key, stated in stated_presets().items() if fold(key) == fold(name))
+    named = (
+        stated
+        for key, stated in stated_presets().items()
+        if fold(name) in (fold(key), *_OTHER_NAMES.get(key, ()))
+    )
     return next((Skeleton(**stated) for stated in named), None)
 
 

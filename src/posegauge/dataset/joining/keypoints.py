@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from posegauge._utils.text import listed
+from posegauge.io.keypoint_map import is_mean
 from posegauge.model.names import are_numbers, clash, numbered, partners
 from posegauge.model.problems import Problem, refusal
 from posegauge.model.skeleton import preset_for, presets
 
 NamePairs = Sequence[tuple[str, str]]
-# These all begin with COCO's 17, and no other published skeleton has as many points as they.
-_EXTENDING_COCO = ("coco", "halpe26", "coco-wholebody", "halpe136")
+# These all hold COCO's 17, and no other published skeleton has as many points as they.
+_EXTENDING_COCO = ("coco", "halpe26", "mediapipe33", "coco-wholebody", "halpe136")
 _MOST_LISTED = 12
 _PAIR_THEM = "To pair keypoints whose names differ, use --keypoint-map."
 
@@ -24,6 +25,8 @@ class KeypointJoin(NamedTuple):
     places: list[int | None]
     total: int
     problems: list[Problem]
+    # How many were paired by their places, although their names differ.
+    guessed: int = 0
 
 
 def join_keypoints(
@@ -31,9 +34,10 @@ def join_keypoints(
 ) -> KeypointJoin:
     """``given`` are the predictions' names, if any, and ``count`` the points that all rows have."""
     problems: list[Problem] = []
-    if pairs:
-        given = _renamed(given or numbered(count or len(wanted)), wanted, pairs, source, problems)
-    elif are_numbers(given) and (preset := _preset_by_length(count, wanted)):
+    # The means of the map are keypoints of their own by now.
+    if plain := [pair for pair in pairs if not is_mean(pair, (*given, *wanted))]:
+        given = _renamed(given or numbered(count or len(wanted)), wanted, plain, source, problems)
+    elif not pairs and are_numbers(given) and (preset := _preset_by_length(count, wanted)):
         given = presets()[preset].keypoints
         message = (
             f"{source} names no keypoints, and has {count} in every prediction, so they are taken "
@@ -51,7 +55,8 @@ def join_keypoints(
             f"{source} has no keypoints called {listed(lacking)}, so its {len(given)} are taken "
             f"in order. {_PAIR_THEM}"
         )
-        return in_order._replace(problems=[*problems, Problem("keypoint-names-differ", message)])
+        problems.append(Problem("keypoint-names-differ", message))
+        return in_order._replace(guessed=len(lacking))
     if len(lacking) == len(wanted):
         raise refusal(
             "skeleton-mismatch",

@@ -1,0 +1,1 @@
+"""Motion over time: from a reference and its estimates to frames that they share."""

@@ -1,0 +1,162 @@
+"""Text tables of motion: a header row somewhere near the top, and a row of numbers per frame."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from posegauge._utils.arrays import Floats, objects
+from posegauge.io.source import Source
+from posegauge.io.tables import BLANKS, Rows, find_separator, numbers_in, read_table
+
+_LINES_AT_TOP = 60
+# The general reader is done with a shorter text before pandas is imported.
+_LONG = 2**21
+_NUMBER = re.compile(r"[-+−]?[.,]?\d[\d\s.,'’]*([eE][-+]?\d+)?")
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell))
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A table whose header was found. Its rows are read when they are asked for.
+
+    ``above`` and ``below`` are the rows of text over and under the header, such as units.
+    ``first`` is the first row of data, ``start`` its line, and ``body`` the text from there on.
+    """
+
+    source: Source
+    separator: str
+    above: list[list[str]]
+    header: list[str]
+    below: list[list[str]]
+    first: list[str]
+    start: int
+    body: str
+
+    @staticmethod
+    def find(
+        source: Source, text: str, word: str, is_header: Callable[[list[str]], bool]
+    ) -> Columns | None:
+        """Find the first row that passes for the header. ``word`` is a pattern that it holds."""
+        *lines, rest = text.replace("\r\n", "\n").replace("\r", "\n").split("\n", _LINES_AT_TOP)
+        if len(lines) < _LINES_AT_TOP:
+            lines, rest = [*lines, rest], ""
+        else:
+            rest = "\n" + rest
+        for number, line in enumerate(lines):
+            if not re.search(word, line):
+                continue
+            separator = find_separator(line)
+            if separator not in line:
+                separator = " "
+            (header,) = _cells(source, line, separator) or [[]]
+            if is_header(header):
+                above = _cells(source, "\n".join(lines[:number]), separator)
+                rows = [_cells(source, own, separator) for own in lines[number + 1 :]]
+                data = (at for at, row in enumerate(rows) if row and any(map(is_number, row[0])))
+                skipped = next(data, len(rows))
+                below = [row[0] for row in rows[:skipped] if row]
+                first, start = next(iter(rows[skipped:]), [[]])[0], number + 1 + skipped
+                body = "\n".join(lines[start:]) + rest
+                return Columns(source, separator, above, header, below, first, start + 1, body)
+        return None
+
+    def read(
+        self, numeric: Sequence[int], textual: Sequence[int] = ()
+    ) -> tuple[Floats, list[NDArray[Any]]]:
+        """Give the numbers of some columns, NaN where blank, and the cells of others."""
+        self._refuse_cut_short(max(numeric) + 1)
+        if len(self.body) > _LONG and (found := self._by_pandas(numeric, textual)):
+            return found
+        if not (rows := self._rows):
+            raise self.source.refusal("no-instances", "there are no rows under its header.")
+        width = max(len(self.header), *(len(row) for row in self.below), max(numeric) + 1)
+        if wide := next(((n, row) for n, row in rows if any(row[width:])), None):
+            raise self.source.refusal(
+                "structure-invalid",
+                f"line {wide[0]} has more cells than the header has columns ({width}). With "
+                "decimal commas, save the file with semicolons or tabs between the cells.",
+            )
+        texts = [objects(["".join(row[at : at + 1]) for _, row in rows]) for at in textual]
+        return numbers_in(rows, list(numeric), self.source), texts
+
+    @property
+    def ends_line(self) -> bool:
+        return self.body.rstrip(" ").endswith("\n")
+
+    @cached_property
+    def _rows(self) -> Rows:
+        table = read_table(self.source, text=self.body, separator=self.separator)
+        repeated = [self.header, *self.below]
+        rows = [
+            (line + self.start - 1, row)
+            for line, row in table.rows
+            if not row[0].startswith("#") and row not in repeated
+        ]
+        # A note or a row of totals under the table is no frame.
+        while rows and not self._is_data(rows[-1][1]):
+            rows.pop()
+        return rows
+
+    def _is_data(self, row: list[str]) -> bool:
+        lead = next(at for at, cell in enumerate(self.first) if is_number(cell))
+        cell = "".join(row[lead : lead + 1])
+        return any(map(is_number, row)) and (is_number(cell) or cell.lower() in BLANKS)
+
+    def _refuse_cut_short(self, width: int) -> None:
+        """A last row without its line break is cut if it is shorter than all those before it."""
+        if self.ends_line:
+            return
+        lines = self.body[-(2**20) :].split("\n")[len(self.body) > 2**20 :][-20:]
+        *others, last = _cells(self.source, "\n".join(lines), self.separator) or [[]]
+        if not others or not any(map(is_number, last)):
+            return
+        usual = min(width, *map(len, others))
+        ends = [row[-1] for row in others if len(row) == len(last)]
+        # Its last number may have lost all its decimals.
+        bare = len(ends) > 2 and all(re.search(r"[.,]\d{2}", end) for end in ends)
+        if len(last) < usual or (len(last) == width and bare and re.fullmatch(r"-?\d*\.|-", last[-1])):
+            raise self.source.refusal(
+                "file-truncated",
+                f"its last row, on line {self.start + self.body.count(chr(10))}, ends too early: "
+                "the file is truncated. Write or copy it again, or remove that row.",
+            )
+
+    def _by_pandas(
+        self, numeric: Sequence[int], textual: Sequence[int]
+    ) -> tuple[Floats, list[NDArray[Any]]] | None:
+        """Read a long table that holds nothing unusual. It explains nothing."""
+        import pandas
+
+        commas = self.separator != "," and any("," in "".join(self.first[n:][:1]) for n in numeric)
+        try:
+            table = pandas.read_csv(
+                io.BytesIO(self.body.encode()),
+                sep=r"\s+" if self.separator == " " else self.separator,
+                decimal="," if commas else ".",
+                header=None,
+                names=range(max(len(self.header), len(self.first), max(numeric) + 1) + 1),
+                dtype=dict.fromkeys(numeric, float) | dict.fromkeys(textual, str),
+                skipinitialspace=True,
+                low_memory=False,
+            ).dropna(how="all")
+        except ValueError:
+            return None
+        if not isinstance(table.index[0], int | np.integer) or table.iloc[:, -1].notna().any():
+            return None
+        texts = [table[at].fillna("").str.strip().to_numpy(object) for at in textual]
+        return table[list(numeric)].to_numpy(np.float64, copy=True), texts
+
+
+def _cells(source: Source, text: str, separator: str) -> list[list[str]]:
+    return [row for _, row in read_table(source, text=text, separator=separator).rows]

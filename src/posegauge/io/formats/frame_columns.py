@@ -1,0 +1,139 @@
+"""The columns of a plain table that place each row: its frame, time, person and trial."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from posegauge._utils.arrays import Floats, Ints
+from posegauge.io.formats import motion
+from posegauge.io.formats.columns import Columns
+from posegauge.io.source import Source
+from posegauge.model.inputs import unit_named
+from posegauge.model.names import fold
+from posegauge.model.problems import Problem
+
+SUFFIXES = (".csv", ".tsv", ".txt")
+_NUMBERED = "(id|idx|index|num|number|no|nr|count)?"
+_ROLES = {
+    "frame": f"frames?{_NUMBERED}|fnum|sample",
+    "time": "(time|timestamps?|t|elapsed(time)?)(in)?(s|secs?|seconds|ms|milliseconds)?|seconds",
+    "person": f"(person|people|track|individual|animal|instance|hand|handedness){_NUMBERED}",
+    "trial": "(video|trial|recording)(name|id|file)?",
+}
+_UNIT_BEHIND = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]$|[\s_]+(px|pixels|mm|cm|m|deg|degrees|rad)$")
+
+
+class Placed(NamedTuple):
+    """The rows of one trial, with the place of each among that trial's frames."""
+
+    name: str
+    rows: Ints
+    frames: Ints
+    numbers: Ints
+    times: Floats | None
+
+
+def roles_in(header: Sequence[str]) -> dict[str, int]:
+    """Find the first column of each role."""
+    folded = list(map(fold, header))
+    found = {
+        role: next((at for at, cell in enumerate(folded) if re.fullmatch(words, cell)), None)
+        for role, words in _ROLES.items()
+    }
+    return {role: at for role, at in found.items() if at is not None}
+
+
+def without_unit(cell: str) -> tuple[str, str | None]:
+    """Split a title such as "knee (deg)" or "nose_x_mm" into its name and its unit."""
+    found = _UNIT_BEHIND.search(cell)
+    word = (found[1] or found[2] or "") if found else ""
+    unit = "px" if word.lower() in ("px", "pixels") else unit_named(word)
+    return (cell[: found.start()], unit) if found and unit else (cell, None)
+
+
+def units_in(table: Columns) -> list[str | None]:
+    """Give each column's unit, from its title or from a row of units under it."""
+    units = [without_unit(cell)[1] for cell in table.header]
+    for row in table.below:
+        for at, cell in enumerate(row[: len(units)]):
+            units[at] = units[at] or unit_named(cell.strip("()[]"))
+    return units
+
+
+@dataclass(frozen=True)
+class PlacedRows:
+    """A table's numbers and texts in the columns that were asked for, and its trials."""
+
+    values: Floats
+    texts: list[NDArray[Any]]
+    people: NDArray[Any] | None
+    trials: list[Placed]
+    warnings: tuple[Problem, ...]
+
+    @staticmethod
+    def read(table: Columns, numeric: Sequence[int], textual: Sequence[int] = ()) -> PlacedRows:
+        roles, source = roles_in(table.header), table.source
+        clocks = [role for role in ("frame", "time") if role in roles]
+        labels = [role for role in ("person", "trial") if role in roles]
+        values, texts = table.read(
+            [*numeric, *map(roles.__getitem__, clocks)], [*textual, *map(roles.__getitem__, labels)]
+        )
+        clock = dict(zip(clocks, values[:, len(numeric) :].T, strict=True))
+        label = dict(zip(labels, texts[len(textual) :], strict=True))
+        warnings: tuple[Problem, ...] = ()
+        if "time" in clock:
+            at = roles["time"]
+            title = " ".join("".join(row[at : at + 1]) for row in (table.header, *table.below))
+            clock["time"], warnings = _in_seconds(clock["time"], title, source)
+        trials = [
+            _placed(name, rows, clock, source)
+            for name, rows in _trials(label.get("trial"), len(values), source)
+        ]
+        own = values[:, : len(numeric)]
+        return PlacedRows(own, texts[: len(textual)], label.get("person"), trials, warnings)
+
+
+def _in_seconds(times: Floats, title: str, source: Source) -> tuple[Floats, tuple[Problem, ...]]:
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title).lower())
+    if {"ms", "milliseconds"} & set(words):
+        return times / 1000, ()
+    steps = np.diff(np.unique(times[np.isfinite(times)]))
+    if {"s", "sec", "secs", "seconds"} & set(words) or not len(steps) or np.median(steps) < 2:
+        return times, ()
+    message = (
+        f"{source.name}: its times are {np.median(steps):.4g} apart, so they are taken as "
+        "milliseconds. Call the column time_s or time_ms to say which they are."
+    )
+    return times / 1000, (Problem("time-unit-assumed", message),)
+
+
+def _trials(names: NDArray[Any] | None, count: int, source: Source) -> Iterator[tuple[str, Ints]]:
+    if names is None:
+        yield motion.trial_name(source), np.arange(count)
+        return
+    distinct, places = np.unique(names.astype(str), return_inverse=True)
+    parts = np.split(np.argsort(places, kind="stable"), np.cumsum(np.bincount(places))[:-1])
+    for name, rows in zip(distinct.tolist(), parts, strict=True):
+        yield re.sub(r"(?i)\.(mp4|avi|mov|mkv)$", "", name) or motion.trial_name(source), rows
+
+
+def _placed(name: str, rows: Ints, clock: dict[str, Floats], source: Source) -> Placed:
+    numbers, times = (clock[role][rows] if role in clock else None for role in ("frame", "time"))
+    key = numbers if numbers is not None else times if times is not None else np.arange(len(rows))
+    if not np.isfinite(key).all() or (numbers is not None and (numbers % 1).any()):
+        wanted = "a time" if numbers is None else "a whole number as its frame"
+        row = rows[(~np.isfinite(key) | (numbers is not None and key % 1 != 0)).argmax()]
+        raise source.refusal("structure-invalid", f"row {row + 1} under the header needs {wanted}.")
+    distinct, first, frames = np.unique(key, return_index=True, return_inverse=True)
+    if times is not None:
+        times = times[first]
+        motion.refuse_disorder(times, source)
+    if numbers is None and times is not None:
+        return Placed(name, rows, frames, motion.numbers_for(times), times)
+    return Placed(name, rows, frames, distinct.astype(np.int64), times)

@@ -1,0 +1,75 @@
+"""How the frames of an estimate were paired with those of its reference."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+
+class TrialTiming(NamedTuple):
+    """One trial's rate in Hz, and its lags in seconds. A lag is added to the estimate's times.
+
+    ``lag`` was applied, ``best_lag`` fits best, and ``other_lag`` fits about as well, if any does.
+    """
+
+    trial: str
+    rate: float | None = None
+    lag: float | None = None
+    best_lag: float | None = None
+    other_lag: float | None = None
+
+
+@dataclass(frozen=True)
+class Timing:
+    """The trials are in the order of the dataset's videos.
+
+    ``in_time`` says that frames were paired by their times, and not by their numbers.
+    """
+
+    trials: tuple[TrialTiming, ...] = ()
+    in_time: bool = False
+
+    @property
+    def rates(self) -> tuple[float | None, ...]:
+        return tuple(trial.rate for trial in self.trials)
+
+    @property
+    def rate(self) -> float | None:
+        return self._shared("rate")
+
+    @property
+    def lag(self) -> float | None:
+        return self._shared("lag")
+
+    @property
+    def best_lag(self) -> float | None:
+        return self._shared("best_lag")
+
+    def to_dict(self) -> dict[str, Any]:
+        """Give the keys of a JSON document. Those at the top are None where the trials differ."""
+        lags = [trial._asdict() for trial in self.trials if self.in_time]
+        return {"rate": self.rate, "lag": self.lag, "best_lag": self.best_lag, "lags": lags}
+
+    def sentence(self) -> str:
+        """Say how the frames were paired in time; empty if they were not."""
+        if not self.in_time:
+            return ""
+        rate = "" if self.rate is None else f" at {self.rate:.5g} Hz"
+        lags = [trial.lag for trial in self.trials if trial.lag is not None]
+        best = [trial.best_lag for trial in self.trials if trial.best_lag is not None]
+        applied = f"a lag of {_seconds(lags)}" if any(lags) else "no lag"
+        if not best:
+            return f"Paired in time{rate}, with {applied}."
+        found = "which fits best" if lags == best else f"where {_seconds(best)} would fit best"
+        others = [trial.other_lag for trial in self.trials if trial.other_lag is not None]
+        alike = f" ({_seconds(others)} fits alike)" if others and len(best) == 1 else ""
+        return f"Paired in time{rate}, with {applied}, {found}{alike}."
+
+    def _shared(self, name: str) -> float | None:
+        values = {getattr(trial, name) for trial in self.trials} - {None}
+        return values.pop() if len(values) == 1 else None
+
+
+def _seconds(lags: list[float]) -> str:
+    low, high = (f"{end + 0.0:+.3f}" for end in (min(lags), max(lags)))
+    return f"{low} s" if low == high else f"{low} to {high} s"
