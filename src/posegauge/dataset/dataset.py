@@ -252,7 +252,9 @@ class Dataset(Value):
 
 
 def angles_not_points(truth: GroundTruth) -> Problem:
-    message = f"{truth.source} holds angles, and this analysis needs points. Use 'posegauge angles'."
+    message = (
+        f"{truth.source} holds angles, and this analysis needs points. Use 'posegauge angles'."
+    )
     return Problem("angles-not-points", message, "error")
 
 

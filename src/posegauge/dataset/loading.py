@@ -45,7 +45,8 @@ def load(source: Any = None, predictions: Any = None, **options: Unpack[Options]
         predictions: a path, a list of COCO results, a dict of arrays under the same keys, a
             pycocotools object or ``Predictions``. They replace those that the source has.
         run: of a project, any part of a run's name that no other has; by default the last.
-        split: of a project or a data.yaml, "train", "val", "test" or "all"; by default the most held out.
+        split: of a project or a data.yaml, "train", "val", "test" or "all"; by default the most
+            held out.
         protocol: "coco" (the default), "crowdpose" or "wholebody"; or "ultralytics",
             "deeplabcut" or "sleap" for that tool's own figures. A project brings its tool's.
         skeleton: a preset's name, a skeleton file, a ``Skeleton``, or one per category name.

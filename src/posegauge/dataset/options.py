@@ -26,7 +26,9 @@ class Options(TypedDict, total=False):
         str | Sequence[str] | None,
         Option("Of a PROJECT: any part of a run's name. Repeat it for several.", "NAME", "texts"),
     ]
-    split: Annotated[str | None, Option("Of a PROJECT or a data.yaml: train, val, test or all.", "NAME")]
+    split: Annotated[
+        str | None, Option("Of a PROJECT or a data.yaml: train, val, test or all.", "NAME")
+    ]
     protocol: Annotated[
         ProtocolName | None,
         Option(

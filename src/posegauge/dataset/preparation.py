@@ -366,9 +366,9 @@ def _categories(predictions: Predictions) -> tuple[Category, ...]:
 
 def _point_count(predictions: Predictions, row: int) -> int:
     """A nested list states it. A flat one holds triples, or else pairs."""
-    records = predictions.fields.records
+    length = int(predictions.keypoints.counts[row])
+    records = predictions.fields.records if length % 6 == 0 else ()
     points = records[row].get("keypoints") if records else None
     if isinstance(points, list) and points and isinstance(points[0], list):
         return len(points)
-    length = int(predictions.keypoints.counts[row])
     return length // (2 if length % 3 else 3)

@@ -75,7 +75,8 @@ def resolve_options(options: Options) -> Settings:
     if "run" in given or "split" in given:
         raise refusal(
             "option-invalid",
-            "--run is for a project, and --split for a project or a YOLO data.yaml. This is neither.",
+            "--run is for a project, and --split for a project or a YOLO data.yaml. "
+            "This is neither.",
         )
     with files_opened() as files:
         skeletons, skeleton_source = _skeletons(options.get("skeleton"))

@@ -43,7 +43,7 @@ def as_name(entry: Any) -> str:
 
 
 def is_mean(pair: tuple[str, str], names: Collection[str] = ()) -> bool:
-    """Tell whether a pair defines a mean. A keypoint among ``names`` may have a plus sign itself."""
+    """Tell whether a pair defines a mean. One of the ``names`` may have a plus sign itself."""
     return any(len(members_of(text)) > 1 and text not in names for text in pair)
 
 

@@ -19,7 +19,6 @@ from posegauge.model.problems import Problem
 from posegauge.model.skeleton import Skeleton
 
 
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Trial:
     """One recording, with its frames in order.
@@ -207,7 +206,7 @@ class Grid:
 
     @staticmethod
     def of(frames: Ints, tracks: NDArray[Any] | None, length: int) -> Grid:
-        """Place instances, which are in order of frame, by their tracks if those tell them apart."""
+        """Place instances, which are in order of frame, by tracks if that tells them apart."""
         if tracks is not None and len(tracks):
             places: dict[Id | None, int] = {}
             slots = np.array([places.setdefault(track, len(places)) for track in tracks.tolist()])

@@ -93,7 +93,7 @@ def clock_of(estimate: Trial, reference: Trial, *, extended: bool) -> Floats:
         raise refusal(
             "limit-frames",
             f"The reference lasts {last - first:,.0f} s, which at the estimate's {1 / step:.5g} Hz "
-            f"is past the limit of {_MOST_ADDED_FRAMES:,} frames. Check that all times are seconds.",
+            f"is past the limit of {_MOST_ADDED_FRAMES:,} frames. Are all times seconds?",
         )
     if not len(inside := own[(own >= first - slack) & (own <= last + slack)]):
         return inside

@@ -92,7 +92,10 @@ class _Misfit:
             return np.inf
         stride = (stop - start) // _REFINED_FRAMES + 1
         chosen = slice(-(-start // stride) * stride, stop, stride)
-        wanted, found = sampled(self.reference, times[chosen], self.step), self.estimate.values[chosen]
+        wanted, found = (
+            sampled(self.reference, times[chosen], self.step),
+            self.estimate.values[chosen],
+        )
         if self.of_angles:
             differences = wrapped(found - wanted)
             turns = np.nan_to_num(np.exp(1j * np.radians(differences))).sum(axis=0)
@@ -111,7 +114,7 @@ class _Misfit:
                 if self.overlaps(near) and (found := self.at(near)) < error:
                     error, lag = found, near
         plain = round(lag, 3) + 0.0
-        return (found, plain) if (found := self.at(plain)) <= error else (error, round(lag, 7))
+        return (found, plain) if (found := self.at(plain)) <= error else (error, round(lag, 5))
 
     def at_every_step(self) -> tuple[Floats, Floats, float]:
         """Give lags a step apart, the root mean square misfit at each, and that step."""

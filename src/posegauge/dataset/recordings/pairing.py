@@ -167,7 +167,9 @@ def _with_rate(recording: Recording, given: tuple[float, ...]) -> Recording:
     return replace(recording, trials=trials)
 
 
-def _by_number(reference: Trial, estimates: list[_Estimate], index: int, truth: GroundTruth) -> None:
+def _by_number(
+    reference: Trial, estimates: list[_Estimate], index: int, truth: GroundTruth
+) -> None:
     for estimate in estimates:
         estimate.timings.append(TrialTiming(reference.name, reference.rate))
         if (trial := estimate.trials[index]) is None:

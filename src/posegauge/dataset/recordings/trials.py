@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from posegauge._utils.text import counted, listed
 from posegauge.model.names import partners
@@ -12,7 +12,9 @@ from posegauge.model.problems import Problem, refusal
 from posegauge.model.recording import Recording, Trial
 
 
-def trials_for(reference: Recording, estimate: Recording) -> tuple[list[Trial | None], list[Problem]]:
+def trials_for(
+    reference: Recording, estimate: Recording
+) -> tuple[list[Trial | None], list[Problem]]:
     """Give the estimate of each trial of the reference, or None. Two lone trials need no names."""
     wanted, given = ([trial.name for trial in side.trials] for side in (reference, estimate))
     if len(wanted) == len(given) == 1:
@@ -50,13 +52,16 @@ def _words(name: str) -> list[str]:
 def _stems(names: Sequence[str]) -> list[str]:
     """Leave out the words that all names begin or end with, such as a system's name."""
     words = list(map(_words, names))
-    start = len(os.path.commonprefix(words))
-    end = len(os.path.commonprefix([own[::-1] for own in words]))
+    start, end = (_shared_start([own[::step] for own in words]) for step in (1, -1))
     stems = [own[start : len(own) - end] for own in words]
     # Bare numbers would pair walk1 and walk2 with run1 and run2.
     if all(word.isdigit() for own in stems for word in own):
         stems = [own[max(start - 1, 0) : len(own) - end] for own in words]
     return [" ".join(own) or name for own, name in zip(stems, names, strict=True)]
+
+
+def _shared_start(words: list[list[str]]) -> int:
+    return len(list(takewhile(lambda own: len(set(own)) == 1, zip(*words, strict=False))))
 
 
 def _by_words(wanted: Sequence[str], given: Sequence[str]) -> list[int | None]:

@@ -53,7 +53,10 @@ def in_one_unit(
     unknown = [side for side in sides if side.unit is None]
     if truth.holds_angles and unknown:
         unit, problem = _unit_of_angles(truth, predictions)
-        truth, predictions = converted(truth, settings, unit), converted(predictions, settings, unit)
+        truth, predictions = (
+            converted(truth, settings, unit),
+            converted(predictions, settings, unit),
+        )
         problems.append(problem)
     elif len(unknown) == 1 and len(predictions):
         known = predictions if unknown[0] is truth else truth

@@ -94,8 +94,8 @@ def split_channels(
     if not (low[2] >= 0 and 0 < high[2] <= 2 and high[:2].min() > _MOST_METRES):
         return array, None, []
     message = (
-        f"{source.name}: the third values lie from {low[2]:.3g} to {high[2]:.3g} beside much larger "
-        "x and y, so they are taken as confidences or flags of 2D points, and not as z."
+        f"{source.name}: the third values lie from {low[2]:.3g} to {high[2]:.3g} beside much "
+        "larger x and y, so they are taken as confidences or flags of 2D points, and not as z."
     )
     array[array[..., 2] == 0, :2] = np.nan
     return array[..., :2], array[..., 2], [Problem("points-taken-as-2d", message)]

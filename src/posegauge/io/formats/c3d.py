@@ -52,7 +52,9 @@ def read(source: Source, request: Request) -> Recording:
             f"it ends after {len(frames):,} of the {stated:,} frames that its header states: the "
             "file is truncated. Copy or export it again.",
         )
-    kept = [n for n, name in enumerate(labels) if name not in others and not _UNLABELLED.fullmatch(name)]
+    kept = [
+        n for n, name in enumerate(labels) if name not in others and not _UNLABELLED.fullmatch(name)
+    ]
     if not frames or not kept or not rate > 0:
         raise source.refusal(
             "no-instances", "it holds no labelled markers. Label them, and export it again."

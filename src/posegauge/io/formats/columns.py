@@ -72,16 +72,19 @@ class Columns:
         return None
 
     def read(
-        self, numeric: Sequence[int], textual: Sequence[int] = ()
+        self, numeric: Sequence[int], textual: Sequence[int] = (), *, ragged: bool = False
     ) -> tuple[Floats, list[NDArray[Any]]]:
-        """Give the numbers of some columns, NaN where blank, and the cells of others."""
+        """Give the numbers of some columns, NaN where blank, and the cells of others.
+
+        ``ragged`` allows cells beyond the header's last column.
+        """
         self._refuse_cut_short(max(numeric) + 1)
         if len(self.body) > _LONG and (found := self._by_pandas(numeric, textual)):
             return found
         if not (rows := self._rows):
             raise self.source.refusal("no-instances", "there are no rows under its header.")
         width = max(len(self.header), *(len(row) for row in self.below), max(numeric) + 1)
-        if wide := next(((n, row) for n, row in rows if any(row[width:])), None):
+        if not ragged and (wide := next((own for own in rows if any(own[1][width:])), None)):
             raise self.source.refusal(
                 "structure-invalid",
                 f"line {wide[0]} has more cells than the header has columns ({width}). With "
@@ -125,7 +128,9 @@ class Columns:
         ends = [row[-1] for row in others if len(row) == len(last)]
         # Its last number may have lost all its decimals.
         bare = len(ends) > 2 and all(re.search(r"[.,]\d{2}", end) for end in ends)
-        if len(last) < usual or (len(last) == width and bare and re.fullmatch(r"-?\d*\.|-", last[-1])):
+        if len(last) < usual or (
+            len(last) == width and bare and re.fullmatch(r"-?\d*\.|-", last[-1])
+        ):
             raise self.source.refusal(
                 "file-truncated",
                 f"its last row, on line {self.start + self.body.count(chr(10))}, ends too early: "

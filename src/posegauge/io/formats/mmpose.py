@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
 from typing import Any
@@ -24,10 +25,13 @@ from posegauge.io.formats.pose_table import Picture, PoseTable, frame, picture
 from posegauge.io.request import Request
 from posegauge.io.source import Source
 from posegauge.model.problems import Problem
+from posegauge.model.recording import Grid, Recording, Trial
 from posegauge.model.skeleton import Skeleton
 
 _KEYS = re.compile(r'"keypoint_scores"\s*:|"instances"\s*:\s*\[')
 _DEMO = re.compile(r'\{\s*"(meta|instance)_info"\s*:')
+# Human3.6M's, which all of mmpose's lifters predict.
+_LIFTED_JOINTS = 17
 
 
 def takes(source: Source) -> bool:
@@ -36,7 +40,7 @@ def takes(source: Source) -> bool:
     )
 
 
-def read(source: Source, request: Request) -> PoseTable:
+def read(source: Source, request: Request) -> PoseTable | Recording:
     pictures: list[Picture] = []
     rows: list[int] = []
     records: list[Mapping[str, Any]] = []
@@ -48,6 +52,8 @@ def read(source: Source, request: Request) -> PoseTable:
             rows += [len(pictures)] * len(poses)
             records += poses
             pictures.append(entry)
+    if (in_space := _points_3d(records)) is not None:
+        return _recording(pictures, rows, records, in_space, names, source)
     points = _points(records, source)
     boxes = Ragged.of_cells([record.get("bbox") for record in records]).boxes().copy()
     # Two corners become a corner and a size. What is no number stays so, for the checks to name.
@@ -71,6 +77,61 @@ def read(source: Source, request: Request) -> PoseTable:
         tracks=tracks,
         warnings=_whole_images(~kept, source),
     )
+
+
+def _points_3d(records: Sequence[Mapping[str, Any]]) -> Floats | None:
+    """Give (N, K, 3) points if every pose has the same triples beside its keypoint_scores."""
+    try:
+        if not records or np.shape(records[0].get("keypoints", ()))[-1] != 3:
+            return None
+        points = np.array([record.get("keypoints") for record in records], np.float64)
+    except (ValueError, TypeError, IndexError, OverflowError):
+        return None
+    return points.reshape(len(points), -1, 3) if points.ndim > 2 else None
+
+
+def _recording(
+    pictures: Sequence[Picture],
+    rows: Sequence[int],
+    records: Sequence[Mapping[str, Any]],
+    points: Floats,
+    names: tuple[str, ...],
+    source: Source,
+) -> Recording:
+    """Make a trial of each video, and one of all single images in the order of their names."""
+    count = points.shape[1]
+    scores = Ragged.of_cells([record.get("keypoint_scores") for record in records])
+    rated = (scores.counts == count).all()
+    confidences = (
+        scores.values.reshape(-1, count) if rated else np.full((len(points), count), np.nan)
+    )
+    warnings: tuple[Problem, ...] = ()
+    if count == _LIFTED_JOINTS:
+        # Its lifters turn the camera's (x, y, z) into (-x, z, -y) for drawing.
+        points = points[..., [0, 2, 1]] * (-1, -1, 1)
+        names = names if len(names) == count else Skeleton.preset("h36m17").keypoints
+        message = (
+            f"{source.name}: mmpose writes lifted poses as (-x, z, -y), which is a mirror image. "
+            "They are turned back into the camera's x, y and z."
+        )
+        warnings = (Problem("mirror-undone", message),)
+    tracks = tracks_of([record.get("track_id") for record in records])
+    places: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    for index, (_, stated) in enumerate(pictures):
+        video = stated.get("video", source.path.stem)
+        places[video].append((stated.get("frame", index), index))
+    trials, picture_of_row = [], np.array(rows)
+    for video, own in places.items():
+        numbers, indices = np.array(sorted(own), np.int64).T
+        frames = np.full(len(pictures), -1)
+        frames[indices] = np.arange(len(indices))
+        chosen = np.flatnonzero(frames[picture_of_row] >= 0)
+        chosen = chosen[np.argsort(frames[picture_of_row[chosen]], kind="stable")]
+        people = None if tracks is None else tracks[chosen]
+        grid = Grid.of(frames[picture_of_row[chosen]], people, len(numbers))
+        values, ratings = grid.filled(points[chosen]), grid.filled(confidences[chosen])
+        trials.append(Trial(video, values, numbers, None, None, ratings, grid.people))
+    return Recording(source.name, trials, names if len(names) == count else (), warnings=warnings)
 
 
 def _whole_images(whole: Flags, source: Source) -> tuple[Problem, ...]:
@@ -114,7 +175,7 @@ def _points(records: Sequence[Mapping[str, Any]], source: Source) -> Floats:
     if not np.isnan(points[:, :, 2]).all():
         raise source.refusal(
             "structure-invalid",
-            "its points are not pairs of x and y. Give the output of a 2D model, in pixels.",
+            "its points are neither all pairs of x and y, nor all the same triples of x, y and z.",
         )
     if (confidences.counts != points.shape[1]).any():
         raise source.refusal(

@@ -11,13 +11,15 @@ import numpy as np
 
 from posegauge._utils.arrays import Floats
 from posegauge._utils.text import listed
-from posegauge.io.formats import hdf5, nwb_times
+from posegauge.io.formats import hdf5, motion, nwb_times
 from posegauge.io.formats.pose_table import PoseTable, have_position
 from posegauge.io.formats.sleap_videos import Video, pictures_of
 from posegauge.io.request import Request
 from posegauge.io.source import Source
+from posegauge.model.inputs import MILLIMETRES, unit_named
 from posegauge.model.names import fold
 from posegauge.model.problems import Problem
+from posegauge.model.recording import Recording, Trial
 from posegauge.model.skeleton import Skeleton
 
 
@@ -34,13 +36,17 @@ def takes(source: Source) -> bool:
     return source.suffix == ".nwb" or hdf5.holds(source, "session_start_time", "processing")
 
 
-def read(source: Source, request: Request) -> PoseTable:
+def read(source: Source, request: Request) -> PoseTable | Recording:
     with hdf5.opened(source, "NWB file") as store:
         groups = defaultdict(list)
         store.visititems(lambda _, member: groups[_kind(member)].append(member))
         estimates, frames = groups["PoseEstimation"], groups["TrainingFrame"]
-        if estimates and (request.predictions or not frames):
-            return _predictions([_animal(group) for group in estimates], source)
+        animals = [_animal(group) for group in estimates if request.predictions or not frames]
+        # A file with triangulated points may hold each camera's too.
+        if in_space := [animal for animal in animals if _is_3d(animal)]:
+            return _recording(in_space, source)
+        if animals:
+            return _predictions(animals, source)
         if frames:
             return _labels(frames, source)
     raise source.refusal(
@@ -78,7 +84,8 @@ def _flat(points: Any, source: Source) -> Any:
     if points.shape[-1] == 3:
         raise source.refusal(
             "structure-invalid",
-            "its points are three-dimensional. Give one camera's file, in pixels.",
+            "its labelled frames have three-dimensional points. 3D points are read from a "
+            "PoseEstimation over time.",
         )
     return hdf5.whole(points)
 
@@ -162,6 +169,38 @@ def _predictions(animals: Sequence[_Animal], source: Source) -> PoseTable:
         picture_folders=(source.path.absolute().parent,),
         warnings=tuple(warnings),
     )
+
+
+def _is_3d(animal: _Animal) -> bool:
+    return any(series["data"].shape[-1] == 3 for series, _ in animal.series.values())
+
+
+def _recording(animals: Sequence[_Animal], source: Source) -> Recording:
+    names = _one_skeleton([animal.skeleton for animal in animals], source).keypoints
+    times = np.unique(np.concatenate([t for own in animals for _, t in own.series.values()]))
+    values, units = np.full((len(times), len(animals), len(names), 4), np.nan), set()
+    for slot, animal in enumerate(animals):
+        for name, (series, clock) in animal.series.items():
+            data, place = series["data"], (np.searchsorted(times, clock), slot, names.index(name))
+            factor, offset = data.attrs.get("conversion", 1.0), data.attrs.get("offset", 0.0)
+            values[(*place, slice(3))] = hdf5.whole(data) * float(factor) + float(offset)
+            if "confidence" in series:
+                values[(*place, 3)] = hdf5.whole(series["confidence"])
+            units.add(unit_named(hdf5.text(data.attrs.get("unit", ""))))
+    if len(units) > 1:
+        raise source.refusal("structure-invalid", "its keypoints are in different units.")
+    people = [animal.group.name.rpartition("/")[2].removeprefix("track=") for animal in animals]
+    # Converters that know no rate write the frame numbers as times.
+    counted = bool((times % 1 == 0).all())
+    trial = Trial(
+        motion.trial_name(source),
+        values[..., :3],
+        times.astype(np.int64) if counted else motion.numbers_for(times),
+        None if counted else times,
+        confidences=None if np.isnan(values[..., 3]).all() else values[..., 3],
+        people=tuple(people) if len(set(people)) == len(people) > 1 else None,
+    )
+    return Recording(source.name, [trial], names, next(iter(units & MILLIMETRES.keys()), None))
 
 
 def _joined(parts: Sequence[Sequence[Any]]) -> Sequence[Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 import numpy as np
 
@@ -34,7 +35,8 @@ def read(source: Source, request: Request) -> Recording:
     names = motion.marker_names([cell for cell in table.header[lead + 2 :] if cell])
     if not names:
         raise source.refusal("structure-invalid", "its row 'Frame#' names no markers.")
-    cells, _ = table.read(range(lead, lead + 2 + 3 * len(names)))
+    # Markers without a name follow the others, in the frames that have some.
+    cells, _ = table.read(range(lead, lead + 2 + 3 * len(names)), ragged=table.separator != ",")
     numbers = cells[:, 0]
     if not np.isfinite(numbers).all() or (np.diff(numbers) < 1).any():
         numbers = np.arange(len(cells), dtype=np.float64)
@@ -59,7 +61,7 @@ def _is_header(cells: list[str]) -> bool:
 def _stated(rows: list[list[str]]) -> dict[str, str]:
     """Read the row of settings, whose values stand in the row under their names."""
     rows = [row if len(row) > 1 else row[0].split() for row in rows]
-    for names, values in zip(rows, rows[1:], strict=False):
+    for names, values in pairwise(rows):
         if "datarate" in map(fold, names):
             return dict(zip(map(fold, names), values, strict=False))
     return {}
