@@ -28,7 +28,7 @@ BUILT_IN = (
     Format("trc", holds_motion=True),
     Format("c3d", holds_motion=True),
     Format("array", holds_motion=True, counts_frames=True),
-    Format("sleap-anipose", holds_motion=True, counts_frames=True),
+    Format("anipose", holds_motion=True, counts_frames=True),
     Format("sleap", "sleap", holds_both_sides=True, lists_seen_frames=True, has_image_lists=True),
     Format("sleap-analysis", "sleap"),
     Format("nwb", holds_both_sides=True),

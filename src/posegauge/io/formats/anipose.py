@@ -1,10 +1,13 @@
-"""sleap-anipose's triangulated points: an HDF5 file with tracks of (frames, animals, K, 3)."""
+"""sleap-anipose's triangulated points: an HDF5 file with tracks of (frames, animals, K, 3).
+
+Anipose's own CSV files are plain tables of landmarks.
+"""
 
 from __future__ import annotations
 
 import numpy as np
 
-from posegauge.io.formats import hdf5, motion
+from posegauge.io.formats import hdf5, landmarks, motion
 from posegauge.io.request import Request
 from posegauge.io.source import Source
 from posegauge.model.recording import Recording, Trial
@@ -20,6 +23,8 @@ def takes(source: Source) -> bool:
 
 
 def read(source: Source, request: Request) -> Recording:
+    if landmarks.takes(source):
+        return landmarks.read(source, request)
     with hdf5.opened(source, "sleap-anipose file") as store:
         values = np.asarray(hdf5.whole(store["tracks"]), np.float64)
         names, animals = (tuple(hdf5.texts(store, key)) for key in ("node_names", "track_names"))
