@@ -32,10 +32,10 @@ class Format(NamedTuple):
     has_image_lists: bool = False
     # The score from which its tool keeps an instance when it predicts.
     usual_min_score: float | None = None
-
-
-COCO = Format("coco", is_coco=True)
     # A file is a recording of points or angles over time, and a folder of them is a set of trials.
     holds_motion: bool = False
     # Its frames have no numbers of their own, only their places.
     counts_frames: bool = False
+
+
+COCO = Format("coco", is_coco=True)
