@@ -16,6 +16,8 @@ from .analyses.evaluate.summary import Summary as Summary
 from .analyses.evaluating import evaluate as evaluate
 from .analyses.explain.api import explain as explain
 from .analyses.explain.result import Explanation as Explanation
+from .analyses.gate.api import gate as gate
+from .analyses.gate.result import Gate as Gate
 from .analyses.project.api import evaluate_project as evaluate_project
 from .analyses.project.result import ProjectEvaluation as ProjectEvaluation
 from .analyses.screen.api import screen as screen

@@ -16,6 +16,7 @@ from tests.support import (
     reference_stats,
     refusal,
     stats,
+    write,
 )
 
 
@@ -257,3 +258,15 @@ def test_a_keypoint_that_is_never_placed_is_named():
     found["keypoints"][:, 1, :2] = 0
     (warning,) = posegauge.evaluate(gt, found).warnings
     assert warning.code == "keypoint-never-placed" and "'tail'" in warning.message
+
+
+def test_posetrack_results_are_ranked_by_their_points_scores(tmp_path):
+    gt, results, _ = control()
+    expected = reference_stats(gt, results)
+    for result in results:
+        result["scores"] = [result.pop("score")] * 17
+    file = write(tmp_path / "video.json", {"annotations": results})
+    assert stats(posegauge.evaluate(gt, file)) == exactly(expected)
+    for image in gt["images"]:
+        image["is_labeled"] = image["id"] != results[0]["image_id"]
+    assert codes(posegauge.check(gt, file)) == {"image-not-labelled"}

@@ -15,8 +15,9 @@ from posegauge.io.discovery import refuse_project
 from posegauge.io.folders import files_in
 from posegauge.io.formats import coco
 from posegauge.io.reading import detect_format, read_ground_truth, read_predictions
-from posegauge.io.registry import COCO, formats, takes
+from posegauge.io.registry import formats, takes
 from posegauge.io.source import Source
+from posegauge.model.formats import COCO
 from posegauge.model.frames import VIDEO_FIELDS
 from posegauge.model.ids import Id, as_id
 from posegauge.model.problems import InputError, refusal

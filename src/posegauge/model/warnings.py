@@ -18,6 +18,7 @@ _GRAVE = (
     *("images-without-predictions", "video-without-predictions", "frames-skipped"),
     *("only-predicted-images", "images-differ", "errors-large", "instances-unpaired"),
     *("keypoint-never-placed", "keypoint-order-mixed", "keypoint-order-unknown"),
+    *("image-not-labelled", "cutoff-lowered", "keypoints-lacking"),
     *("sigmas-missing", "sigmas-large", "sigmas-for-people", "stored-figure-differs"),
 )
 # The figures are what they say; this is only good to know.

@@ -319,6 +319,21 @@ def _tied(dataset: Dataset) -> str | None:
     )
 
 
+@_checks.records(
+    "image-not-labelled",
+    Scope.MATCHING,
+    "warning",
+    "an image whose is_labeled is false",
+    "As in pycocotools they count as false positives, which PoseTrack's own scoring does not do. "
+    "Remove those images from the ground truth, and use --ignore-unknown-images.",
+)
+def _on_unlabelled_image(category: JoinedCategory, dataset: Dataset) -> Any:
+    images = dataset.images
+    return (
+        images.first_has("is_labeled") and images.numbers("is_labeled")[category.poses.images] == 0
+    )
+
+
 @_checks.file("predictions-empty", Scope.COMPLETENESS, in_3d=True)
 def _empty(dataset: Dataset) -> str | None:
     if len(_predictions(dataset)):

@@ -51,6 +51,26 @@ def ground_truth_from(document: Any, name: str) -> GroundTruth:
 
 
 def read_predictions(source: Source, threads: int) -> Predictions:
+    return _with_point_scores(_read_predictions(source, threads), source)
+
+
+def _with_point_scores(predictions: Predictions, source: Source) -> Predictions:
+    """PoseTrack's results have no score for an instance, and their confidences in 'scores'."""
+    if not len(predictions) or not np.isnan(predictions.scores[0]):
+        return predictions
+    if not np.isnan(predictions.scores).all() or b'"scores"' not in source.content:
+        return predictions
+    scores = Ragged.of_cells([record.get("scores") for record in predictions.fields.records])
+    keypoints = predictions.keypoints
+    if not np.array_equal(3 * scores.counts, keypoints.counts):
+        return predictions
+    values = keypoints.values.copy()
+    # A point that was not found stays all zero.
+    values[2::3] = np.where(values.reshape(-1, 3).any(axis=1), scores.values, 0)
+    return replace(predictions, keypoints=Ragged(keypoints.counts, values), scoreless=True)
+
+
+def _read_predictions(source: Source, threads: int) -> Predictions:
     if columns := fast_lane.scan_list(source, RESULTS, threads):
         return replace(_predictions({}, columns, [], source.name), fields=_fields_in(source))
     is_document = not source.in_lines and source.head.lstrip().startswith("{")
