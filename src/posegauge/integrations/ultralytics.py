@@ -33,6 +33,10 @@ _PREFIX, _LOGGED, _REPORT = "posegauge/", ("AP", "AP50", "AP75", "AR"), "posegau
 # How the processes of a training on several GPUs hand the last validation to the user's own.
 _HANDOVER = "posegauge.pickle"
 _DATA_KEYS = ("names", "kpt_shape", "kpt_names", "kpt_oks_sigmas", "flip_idx")
+_BORROWED_SIGMAS = (
+    "Every sigma is 1 over the number of keypoints, as in Ultralytics. That was not measured, and "
+    "flatters a model with few keypoints. Give attach sigmas= or skeleton= for a figure to publish."
+)
 _log = logging.getLogger("ultralytics")
 
 
@@ -198,6 +202,9 @@ class Attachment:
                 self._results = ours, theirs = _scored(validation, self._options)
                 scalars = ours.scalars()
                 _log.info(_summary(ours, theirs))
+                if _lacks_sigmas(validation, self._options):
+                    # This stands for the general warning, which would blame the user's sigmas.
+                    self._warn(_BORROWED_SIGMAS, "sigmas-large")
                 # An early epoch's low AP has no cause but its youth.
                 for warning in () if validator.training else ours.warnings:
                     self._warn(warning.message, warning.code)
@@ -261,10 +268,8 @@ def _in_pixels(
 
 def _scored(validation: _Validation, options: Options) -> tuple[Evaluation, Evaluation]:
     """Score by the given rules, and by Ultralytics'."""
-    data, options = validation.data, options.copy()
-    stated = options.get("skeleton") or options.get("sigmas") is not None
-    # In the other cases the labels bring the same sigmas, and say where they are from.
-    if not stated and list(data["kpt_shape"]) != [17, 3] and not data["kpt_oks_sigmas"]:
+    options = options.copy()
+    if _lacks_sigmas(validation, options):
         options["sigmas"] = validation.sigmas
     theirs = evaluate(
         *_sides(validation, list(map(_stretched, validation.images))),
@@ -273,6 +278,13 @@ def _scored(validation: _Validation, options: Options) -> tuple[Evaluation, Eval
         max_detections=validation.max_detections,
     )
     return evaluate(*_sides(validation, [i.sample for i in validation.images]), **options), theirs
+
+
+def _lacks_sigmas(validation: _Validation, options: Options) -> bool:
+    """Tell whether Ultralytics' last resort is needed. Its other sigmas come with the labels."""
+    stated = options.get("skeleton") or options.get("sigmas") is not None
+    data = validation.data
+    return not stated and list(data["kpt_shape"]) != [17, 3] and not data["kpt_oks_sigmas"]
 
 
 def _stretched(image: _Image) -> Sample:

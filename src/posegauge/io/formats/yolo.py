@@ -25,7 +25,7 @@ from posegauge.io.formats.yolo_rows import (
     refuse_pixels,
     shape_of,
 )
-from posegauge.io.joining.skipped import SKIPPED_CODE, SKIPPED_FIELD
+from posegauge.io.joining.skipped import SKIPPED_FIELD, skipped_warnings
 from posegauge.io.request import Request
 from posegauge.io.source import Source
 from posegauge.model.inputs import Predictions
@@ -108,17 +108,6 @@ def _repeats(source: Source, files: list[Path], repeats: list[int]) -> tuple[Pro
     return (Problem("rows-identical", message, count=len(repeats)),)
 
 
-def _skipped(source: Source, files: list[Path], skipped: Ints) -> tuple[Problem, ...]:
-    if not len(skipped):
-        return ()
-    message = (
-        f"{source.name}: a label lies outside the picture in {counted(len(skipped), 'image')}, "
-        f"first in {files[skipped[0]]}. Ultralytics skips such images as corrupt, in training and "
-        "in validation. Write such a point as 0 0 0, with kpt_shape: [K, 3]."
-    )
-    return (Problem(SKIPPED_CODE, message, count=len(skipped)),)
-
-
 def _frames(files: list[Path]) -> list[dict[str, Any]]:
     """A video's files are clip_1.txt, clip_2.txt and so on, from 1. So may those of images be."""
     names = [found for file in files if (found := _FRAME.fullmatch(file.stem))]
@@ -142,7 +131,10 @@ def _labels(source: Source, images: list[Path], settings: Mapping[str, Any]) -> 
     unlabelled = points[:, :, 2] == 0 if axes == 3 else (points[:, :, :2] < 0).any(axis=2)
     points[unlabelled, :2] = np.nan
     skipped = np.unique(rows[outside_image(table, axes)])
-    warnings = (*_imageless(source, images), *_skipped(source, files, skipped))
+    warnings = (
+        *_imageless(source, images),
+        *skipped_warnings(source.name, [files[i] for i in skipped]),
+    )
     points[:, :, :2] *= sizes[rows, None]
     pictures = _pictures(images, _image_fields(images, sizes, skipped))
     boxes = boxes_of(table) * np.tile(sizes[rows], 2)

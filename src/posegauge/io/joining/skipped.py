@@ -4,16 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from posegauge._utils.arrays import Flags
+from posegauge._utils.text import counted
 from posegauge.model.inputs import GroundTruth
 from posegauge.model.problems import Problem
 from posegauge.model.protocol import Protocol
 
-# The reader's warning, and its mark on the images.
-SKIPPED_CODE, SKIPPED_FIELD = "labels-outside-image", "skipped_by_ultralytics"
+# The reader's mark on such an image.
+SKIPPED_FIELD = "skipped_by_ultralytics"
+
+
+def skipped_warnings(source: str, label_files: Sequence[Path]) -> tuple[Problem, ...]:
+    if not label_files:
+        return ()
+    text = (
+        f"{source}: a label lies outside the picture in {counted(len(label_files), 'image')}, "
+        f"first in {label_files[0]}. Ultralytics skips such images as corrupt, in training and "
+        "in validation. Write such a point as 0 0 0, with kpt_shape: [K, 3]."
+    )
+    return (Problem("labels-outside-image", text, count=len(label_files)),)
 
 
 def skipped_images(
@@ -24,7 +37,7 @@ def skipped_images(
     Ultralytics' own rules always leave them out. Other rules do where none of them has a
     prediction, as after Ultralytics' validation: the model never saw them, and did not miss them.
     """
-    warning = next((problem for problem in truth.warnings if problem.code == SKIPPED_CODE), None)
+    warning = next((w for w in truth.warnings if w.code == "labels-outside-image"), None)
     if warning is None:
         return None
     skipped = np.asarray(truth.images.values(SKIPPED_FIELD).astype(bool))
