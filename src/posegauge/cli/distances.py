@@ -9,7 +9,7 @@ from posegauge.analyses.distances.result import Distances
 from posegauge.cli import options
 from posegauge.cli.limits import Limits, enforce, read, takes_limits
 from posegauge.cli.output import Output, shows
-from posegauge.dataset.options import PAIRING
+from posegauge.dataset.options import PAIRING, RECORDING
 
 
 @click.command("distances")
@@ -47,7 +47,7 @@ from posegauge.dataset.options import PAIRING
 @click.option("--by-visibility", is_flag=True, help="Add the visible and the hidden points apart.")
 @options.group_by
 @options.slices
-@options.shared(PAIRING)
+@options.shared((*PAIRING, *RECORDING))
 def command(
     paths: tuple[str, ...],
     output: Output,

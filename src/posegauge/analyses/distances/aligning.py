@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posegauge._utils.arrays import Flags, Floats, Ints, lengths, picked, run_starts
+from posegauge._utils.arrays import Flags, Floats, Ints, lengths, picked, ratio, run_starts
 from posegauge._utils.text import listed
 from posegauge._utils.threads import in_threads
 from posegauge.dataset.dataset import Dataset
@@ -25,12 +25,21 @@ from posegauge.engine.pairs import Pairs
 from posegauge.model.arguments import invalid
 from posegauge.model.names import partners
 from posegauge.model.problems import refusal
-from posegauge.model.skeleton import Skeleton
+from posegauge.model.skeleton import Skeleton, root_of
 
 # A rigid fit that turns by more has found other axes, which centring on the root does not undo.
 OTHER_AXES_DEGREES = 20.0
 CHANGES = ("velocity_error", "acceleration_error")
-_POINTS_AT_ONCE = 2**15
+_POINTS_AT_ONCE, _WORST_POSES = 2**15, 4
+
+
+class WorstPose(NamedTuple):
+    """A pose with a large mean ``error``: its (K, 3) reference, and its aligned estimate."""
+
+    error: float
+    image: int
+    reference: Floats
+    estimate: Floats
 
 
 class AlignedErrors(NamedTuple):
@@ -48,12 +57,11 @@ class AlignedErrors(NamedTuple):
     means: dict[str, Guarded]
     axis_sums: Floats
     turns: list[float]
+    worst: list[WorstPose]
 
 
 def find_root(dataset: Dataset, skeleton: Skeleton) -> tuple[int, ...]:
     """Give the keypoints whose mean is the root: those that were asked for, or the skeleton's."""
-    from posegauge.model.skeleton import root_of
-
     if (asked := dataset.settings.root) is None:
         return root_of(skeleton)
     given = asked.split(",") if isinstance(asked, str) else np.atleast_1d(asked).tolist()
@@ -121,7 +129,22 @@ def measure_aligned(
         return np.array([shifts.sum(axis=0), np.abs(shifts).sum(axis=0), (shifts**2).sum(axis=0)])
 
     axis_sums = sum(in_threads(measure, starts, threads), np.zeros((3, keypoints, 3)))
-    return AlignedErrors(errors, counted, means, axis_sums, [fit.degrees for fit in fits])
+    by_pose = ratio(*means[align].found)
+    rows = order[_worst_apart(by_pose[order], count // 10 if CHANGES[0] in means else 0)]
+    reference = truths.positions(rows)
+    moved = aligner.measure(pairs.predicted_positions(rows), reference, recordings[rows], align)
+    images, estimate = truths.images[rows].tolist(), reference + moved.shifts
+    worst = list(map(WorstPose, by_pose[rows].tolist(), images, reference, estimate))
+    return AlignedErrors(errors, counted, means, axis_sums, [fit.degrees for fit in fits], worst)
+
+
+def _worst_apart(errors: Floats, gap: int) -> Ints:
+    """Pick the largest errors more than ``gap`` places apart, as neighbouring frames look alike."""
+    left, picks = np.nan_to_num(errors), list[int]()
+    while len(picks) < _WORST_POSES and left.any():
+        picks.append(worst := int(left.argmax()))
+        left[max(worst - gap, 0) : worst + gap + 1] = 0
+    return np.array(picks, np.int64)
 
 
 def _rigid_fits(pairs: Pairs, recordings: Ints, step: int, threads: int) -> list[Transform]:

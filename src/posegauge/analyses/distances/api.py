@@ -91,6 +91,7 @@ def measure_dataset(
     size: float | None = None,
 ) -> Distances:
     """Measure a dataset that is loaded already, with options that are checked already."""
+    dataset.refuse_angles()
     normalizer, flat = np.asarray(normalizer).tolist(), dataset.dimensions == 2
     if not flat and (normalizer != "box" or size is not None):
         raise refusal(

@@ -48,7 +48,7 @@ _ALIGNMENTS = {
     "procrustes": (
         "PA-MPJPE",
         "turned, moved and scaled in each frame",
-        "by Procrustes (PA-MPJPE)",
+        "after Procrustes (PA-MPJPE)",
     ),
 }
 
@@ -85,11 +85,13 @@ def mean_lines(metrics: Row, intervals: Intervals, settings: Settings, style: St
     if metrics[style.key("error")] is None:
         what = "pixel error" if style.unit == "px" else "error"
         return [f"No {what}: the model covers none of the labelled points."]
-    how = f" {_ALIGNMENTS[settings['align']][2]}" if "align" in settings else ""
     covered = (
         f"{number(metrics['coverage'], SHARE)} of {counted(metrics['points'], 'labelled point')}"
     )
     cutoff = "its keypoint's cut-off" if "cutoffs" in settings else f"{settings['cutoff']:g}"
+    if "align" in settings:
+        how = _ALIGNMENTS[settings["align"]][2]
+        return [f"Mean error {how}: {mean('error')}.", f"That is over {covered}."]
     if (kept := metrics.get("kept")) is None:
         confident = "The model gives its points no confidences."
     elif kept == metrics["coverage"]:
@@ -101,7 +103,7 @@ def mean_lines(metrics: Row, intervals: Intervals, settings: Settings, style: St
             f"At a confidence of {cutoff} or more: {mean('error_confident')}, on "
             f"{number(kept, SHARE)} of the labels."
         )
-    return [f"Mean error{how}: {mean('error')}, on {covered}.", confident]
+    return [f"Mean error: {mean('error')}, on {covered}.", confident]
 
 
 def instance_line(instances: Mapping[str, int], metrics: Row) -> str:
@@ -120,7 +122,7 @@ def instance_line(instances: Mapping[str, int], metrics: Row) -> str:
 def share_line(metrics: Row, settings: Settings, style: Style) -> str:
     """Give PCK and AUC of 3D points."""
     if settings["pck_threshold"] is None:
-        return "Lengths are in the files' own unit. Give --unit for millimetres and PCK."
+        return "Lengths are in the files' own unit; give --unit for mm and PCK."
     threshold = style.length(settings["pck_threshold"], "g")
     pck, auc = number(metrics["pck"], SHARE), number(metrics["auc"], ".3f")
     return f"PCK under {threshold}: {pck}. AUC: {auc}."
@@ -137,17 +139,17 @@ def change_line(metrics: Row, rate: float | None, style: Style) -> str:
     return f"{line} Acceleration error: {number(metrics['acceleration_error'], spec)} {unit}/s²."
 
 
-def worst_line(per_keypoint: Mapping[str, Row], metrics: Row, style: Style) -> str:
+def worst_lines(per_keypoint: Mapping[str, Row], metrics: Row, style: Style) -> list[str]:
     """Name the worst 3D keypoints, and give the error along each axis."""
     if metrics["error"] is None:
-        return ""
+        return []
     short = shorten_all(per_keypoint, _LONGEST)
     worst = ", ".join(
         f"{short[name]} ({'never found' if row['error'] is None else style.length(row['error'])})"
         for name, row in _worst_first(per_keypoint)[:3]
     )
     along = ", ".join(f"{axis} {style.length(metrics[f'error_{axis}'])}" for axis in "xyz")
-    return f"The worst keypoints: {worst}. Along the axes: {along}."
+    return [f"The worst keypoints are {worst}.", f"The mean error along each axis: {along}."]
 
 
 def alignment_table(errors: Row, intervals: Intervals, settings: Settings, style: Style) -> Table:
@@ -177,7 +179,7 @@ def turn_text(turns: Sequence[float], in_time: bool) -> str:
 def figure_table(
     title: str, rows: Mapping[str, Row], overall: Row | None = None, style: Style = IN_PIXELS
 ) -> Table:
-    """Give a row of figures for each name, without the columns that none of them has."""
+    """Give a row of figures for each name, without the columns that add nothing."""
     short = shorten_all(rows, _LONGEST)
     named = [(short[name], row) for name, row in rows.items()]
     named += [("all", overall)] if overall else []
@@ -186,6 +188,8 @@ def figure_table(
         for name, (heading, spec) in _COLUMNS.items()
         if any(row.get(style.key(name)) is not None for _, row in named)
     }
+    if all(row.get("kept") == row["coverage"] for _, row in named):
+        columns = {k: c for k, c in columns.items() if c[0] not in ("confident", "kept")}
     body = [
         [name, *(number(row[key], spec) for key, (_, spec) in columns.items())]
         for name, row in named
@@ -281,7 +285,7 @@ def legend(settings: Settings) -> str:
     """Say what the columns of ``figure_table`` mean."""
     if "align" in settings:
         return (
-            f"Mean, median and 90% are errors {_ALIGNMENTS[settings['align']][2]} of the covered "
+            f"The keypoints' errors are {_ALIGNMENTS[settings['align']][2]}, and of the covered "
             "points: those that both sides have. PCK is the share of all labelled points strictly "
             "under the threshold, and AUC its mean over 31 thresholds from 0, so 0.968 at best."
         )

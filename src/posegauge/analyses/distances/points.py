@@ -9,7 +9,12 @@ import numpy as np
 
 from posegauge._utils.arrays import Flags, Floats, Ints
 from posegauge._utils.ragged import as_number
-from posegauge.analyses.distances.aligning import choose_alignment, find_root, measure_aligned
+from posegauge.analyses.distances.aligning import (
+    WorstPose,
+    choose_alignment,
+    find_root,
+    measure_aligned,
+)
 from posegauge.analyses.distances.figures import error_cap
 from posegauge.analyses.distances.pairing import Pairing, pair_all, pair_without_tool
 from posegauge.dataset.dataset import Dataset, JoinedCategory, shared
@@ -21,6 +26,7 @@ from posegauge.engine.pairs import Pairs
 from posegauge.model.ids import find_ids
 from posegauge.model.inputs import Predictions
 from posegauge.model.problems import Problem, Scope
+from posegauge.model.skeleton import Skeleton
 
 LANDMARKS = "unique bodyparts"
 _MOST_SIZES_3D = 20_000
@@ -33,7 +39,7 @@ class Spatial(NamedTuple):
     """What only 3D points have, as ``AlignedErrors`` has it for one category.
 
     ``root`` names the keypoints whose mean is the root, and ``rootless`` counts the labels that
-    lack one of them.
+    lack one of them. ``root``, ``worst`` and ``skeleton`` are those of the first category.
     """
 
     align: Alignment
@@ -43,6 +49,8 @@ class Spatial(NamedTuple):
     axis_sums: Floats
     turns: list[float]
     pairs: list[Pairs]
+    worst: list[WorstPose]
+    skeleton: Skeleton
 
 
 class Measured(NamedTuple):
@@ -184,9 +192,12 @@ def _in_space(
             for name in means
             if name in ALIGNMENTS or all(name in part.means for part in parts)
         }
-    root_names = [paired[0][0].skeleton.keypoints[place] for place in roots[0]]
+    skeleton, worst = paired[0][0].skeleton, parts[0].worst
+    names = [skeleton.keypoints[place] for place in roots[0]]
     turns = [degrees for part in parts for degrees in part.turns]
-    return tables, Spatial(align, root_names, rootless, means, axis_sums, turns, all_pairs)
+    return tables, Spatial(
+        align, names, rootless, means, axis_sums, turns, all_pairs, worst, skeleton
+    )
 
 
 def _landmarks(dataset: Dataset) -> Dataset | None:

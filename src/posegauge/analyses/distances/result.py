@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from posegauge._utils.arrays import Flags, Row, as_rows, lengths, plain, ratio
-from posegauge.analyses.distances import display
+from posegauge.analyses.distances import charts, display
 from posegauge.analyses.distances.aligning import CHANGES
 from posegauge.analyses.distances.cutoffs import Promise, find_cutoff
 from posegauge.analyses.distances.figures import Limits, describe, error_cap, overall
@@ -22,14 +22,14 @@ from posegauge.analyses.evaluate.instances import image_columns
 from posegauge.analyses.result import Result
 from posegauge.dataset.dataset import Dataset, keypoint_cutoffs, stated_cutoff
 from posegauge.dataset.normalizers import Normalizer
-from posegauge.dataset.options import PAIRING
+from posegauge.dataset.options import PAIRING, RECORDING
 from posegauge.dataset.slicing import Slice, find_units
 from posegauge.dataset.stating import stated_settings
 from posegauge.engine.alignment import ALIGNMENTS
 from posegauge.engine.chance import Estimate, Statistic
 from posegauge.model.inputs import record_numbers
 from posegauge.model.problems import Problem
-from posegauge.output.blocks import Block, Details, Lines, Table
+from posegauge.output.blocks import Abreast, Block, Details, Figure, Lines, Table
 
 
 class Request(NamedTuple):
@@ -112,7 +112,7 @@ class Distances(Result):
             rated=not (points.covered.any() and np.isnan(points.confidences).all()),
         )
         settings = {
-            **stated_settings(dataset, PAIRING),
+            **stated_settings(dataset, (*PAIRING, *RECORDING)),
             **stated_cutoff(dataset),
             **request._asdict(),
             **(promise._asdict() if promise else dict.fromkeys(Promise._fields)),
@@ -257,7 +257,7 @@ class Distances(Result):
         if len(self.per_category) > 1:
             details.append(display.figure_table("category", self.per_category, None, style))
         details.append(Lines("notes", self.notes()))
-        tables = [first, *extra] if self.error is not None else extra
+        tables = [first, *extra, Abreast(self.charts())] if self.error is not None else extra
         return [Lines("findings", self.headline()), *tables, Details(details), self._next_step()]
 
     def headline(self) -> list[str]:
@@ -268,7 +268,7 @@ class Distances(Result):
         timing, several = self.dataset.timing, self.instances["unpaired_predictions"]
         return [
             means[0],
-            display.share_line(self.metrics, self.settings, self.style),
+            " ".join([*means[1:], display.share_line(self.metrics, self.settings, self.style)]),
             display.change_line(self.metrics, timing.rate, self.style),
             timing.sentence(),
             display.instance_line(self.instances, self.metrics) if several else "",
@@ -278,11 +278,14 @@ class Distances(Result):
         """Give sentences on how to read the keypoints' table, and on the method."""
         spatial = self.measured.spatial
         turn = display.turn_text(spatial.turns, self.dataset.timing.in_time) if spatial else ""
-        return [display.legend(self.settings), turn, display.pairing_text(self.settings)] + (
-            [f"Each interval is a 95% one. {self.units.claim()}"]
-            if any(self.intervals.values())
-            else []
-        )
+        chance = f"An interval shows the part of chance. {self.units.claim()}"
+        method = [display.legend(self.settings), turn, display.pairing_text(self.settings)]
+        return method + ([chance] if any(self.intervals.values()) else [])
+
+    def charts(self) -> list[Figure]:
+        """Give the error by keypoint; for 3D points also over time, and the worst poses."""
+        figures = charts.by_keypoint(self)
+        return figures[: 1 + (self.coverage != 1)] + charts.over_time(self) + charts.worst(self)
 
     def keypoint_table(self) -> Table:
         return display.figure_table("keypoint", self.per_keypoint, self.metrics, self.style)
@@ -320,9 +323,9 @@ class Distances(Result):
 
     def _next_step(self) -> Lines:
         if self.align:
-            worst = display.worst_line(self.per_keypoint, self.metrics, self.style)
+            worst = display.worst_lines(self.per_keypoint, self.metrics, self.style)
             step = "Next: --verbose has each keypoint's error, offset and scatter."
-            return Lines("notes", [worst, step])
+            return Lines("notes", [*worst, step])
         if self.pck is None and self.error is not None:
             return Lines(
                 "notes", ["For PCK and NME, give the animals' size in pixels with --size."]
