@@ -152,12 +152,12 @@ def difference(
     covariance = 0.0
     if paired and first.method == second.method and len(of_a) == len(of_b):
         covariance = float(of_a @ of_b)
-        degrees = min(freedom(first.sizes), freedom(second.sizes))
+        degrees = min(freedom(first, log), freedom(second, log))
         doubts = [Doubt(float(((of_b - of_a) ** 2).sum()), degrees)]
     else:
         doubts = [
-            Doubt(float(of_a @ of_a), freedom(first.sizes)),
-            Doubt(float(of_b @ of_b), freedom(second.sizes)),
+            Doubt(float(of_a @ of_a), freedom(first, log)),
+            Doubt(float(of_b @ of_b), freedom(second, log)),
         ]
     doubts += [a.seed_doubt(log), b.seed_doubt(log)]
     t, spread = critical_value(doubts, tests), float(np.sqrt(sum(d.variance for d in doubts)))

@@ -16,6 +16,8 @@ from posegauge.engine.chance.units import Units
 CONFIDENCE = 0.95
 # How much of AP's excess shows in the draws, since it falls with the root of the images' number.
 _EXCESS_SHOWN = np.sqrt(2) - 1
+# The share of the effective units that count as degrees of freedom; see benchmarks/verdicts.py.
+_CAUTION = 0.85
 
 
 class Doubt(NamedTuple):
@@ -56,11 +58,13 @@ class Estimate:
         if self.value is None or not has_spread(own):
             return None
         value, log = self.value, kind == "error" and is_positive(own)
-        spread = Doubt(float((deviations(own, log) ** 2).sum()), freedom(own.sizes))
+        spread = Doubt(float((deviations(own, log) ** 2).sum()), freedom(own, log))
         margin = reach([spread, self.seed_doubt(log)], tests)
         low, high = value - margin, value + margin
         if log:
-            low, high = value * bounded_exp(np.array([-margin, margin]))
+            # Errors are skewed even on this scale: a few frames mostly lack the large ones.
+            skew = min(margin, 1) ** 2 / 2
+            low, high = value * bounded_exp(np.array([-margin, margin + skew]))
         elif own.method != "jackknife" and kind == "share":
             low -= max(float(np.nanmean(own.values)) - value, 0) / _EXCESS_SHOWN
         elif kind == "share" and 0 < value < 1:
@@ -146,18 +150,18 @@ def deviations(replicates: Replicates, log: bool) -> Floats:
     return np.asarray(centred * np.sqrt(factor / (known.sum() - 1)))
 
 
-def freedom(sizes: Floats) -> float:
-    """Give the degrees of freedom: one less than the units, and fewer if their sizes differ.
+def freedom(replicates: Replicates, log: bool) -> float:
+    """Give the degrees of freedom: one less than the units, and fewer if some outweigh the rest.
 
-    It is Satterthwaite's figure for the jackknife of a weighted mean, if each unit's own mean is
-    as doubtful as any other's. One long video among short ones leaves about one.
+    A long video does, and in an error so does a frame that holds most of its sum. The effective
+    number of units is Kish's.
     """
-    shares = sizes[sizes > 0] / sizes.sum()
-    pulls, offsets = (shares / (1 - shares)) ** 2, (shares**2).sum() / 2 - shares
-    trace = pulls @ (1 + 2 * offsets)
-    squares = pulls**2 @ (1 + 4 * offsets)
-    squares += 2 * (pulls @ offsets**2) * pulls.sum() + 2 * (pulls @ offsets) ** 2
-    return float(np.clip(trace**2 / squares, 1, len(shares) - 1))
+    shares = replicates.sizes / replicates.sizes.sum()
+    unevenness = float(shares @ shares)
+    if log and replicates.method == "jackknife":
+        of_sum = 1 - (1 - shares) * replicates.values / replicates.value
+        unevenness = max(unevenness, float(np.nansum(of_sum**2)))
+    return float(np.clip(_CAUTION / unevenness, 1, np.count_nonzero(shares) - 1))
 
 
 def critical_value(doubts: Sequence[Doubt], tests: int) -> float:

@@ -16,6 +16,7 @@ from posegauge.engine.chance.units import Units
 # From so many labelled units on, the jackknife is too wide for a difference in AP, and one
 # model's AP is hardly too high any more.
 _BOOTSTRAP_FOR_DIFFERENCES, _BOOTSTRAP_FOR_ONE = 100, 1000
+_SMOOTHED_QUANTILES = 12
 
 
 class Quantity(NamedTuple):
@@ -142,8 +143,8 @@ class OfSums(Statistic):
 class Quantile(Statistic):
     """The value that a ``share`` of the ``values`` lie under, without those that are NaN.
 
-    A quantile jumps when a unit is left out. So the share of the values under it is followed
-    instead, and turned back into values by their slope nearby, as Woodruff did.
+    A quantile moves in jumps when one of many units is left out. There the share of the values
+    under it is followed instead, and turned back into values by their slope nearby (Woodruff).
     """
 
     values: Floats
@@ -156,6 +157,12 @@ class Quantile(Statistic):
         if not len(values):
             return _jackknife(np.full(units.count + 1, np.nan), units, images, None)
         value = float(np.quantile(values, self.share))
+        if units.labelled < _SMOOTHED_QUANTILES:
+            own, found = units.of_images[images], np.full(units.count + 1, value)
+            for unit in np.flatnonzero(np.bincount(own)):
+                others = values[own != unit]
+                found[unit + 1] = np.quantile(others, self.share) if len(others) else np.nan
+            return _jackknife(found, units, images, None)
         under = _sums_without_each(units, images, (values < value) + (values == value) / 2)
         shares = ratio(under, _sums_without_each(units, images, None))
         moves = shares[0] - shares
