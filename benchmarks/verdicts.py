@@ -129,7 +129,7 @@ def pairs(world, sets, random):
 
 def tables(world, sets, random):
     """By figure: the share of tables of eight equal models that mark any as worse."""
-    marked = {name: 0 for name in FIGURES}
+    marked = dict.fromkeys(FIGURES, 0)
     for _ in range(sets):
         test_set = TestSet(world, random)
         models = [test_set.model() for _ in range(8)]
@@ -140,7 +140,7 @@ def tables(world, sets, random):
 
 def power(sets, random):
     """By figure: how often an error five times as large is found on five frames."""
-    found = {name: 0 for name in FIGURES}
+    found = dict.fromkeys(FIGURES, 0)
     for _ in range(sets):
         test_set = TestSet(World("", 5), random)
         a, b = test_set.model(0.5), test_set.model(2.5)
