@@ -218,11 +218,11 @@ def _mistyped(name_lists: Sequence[Sequence[str]]) -> dict[str, str]:
     for instance, names in enumerate(name_lists):
         for name in names:
             holders[fold(name)].add(instance)
-    meant = {}
+    meant, repeated = {}, {name: found for name, found in holders.items() if len(found) > 1}
     for rare, has_rare in holders.items():
         likeness = {
             other: SequenceMatcher(None, rare, other).ratio()
-            for other, has_other in holders.items()
+            for other, has_other in repeated.items()
             if len(has_rare) <= max(min(2, len(has_other) / 2), len(has_other) / 5)
             and has_rare.isdisjoint(has_other)
             and _may_be_slip(usual[rare], usual[other])

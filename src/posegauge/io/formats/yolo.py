@@ -51,18 +51,18 @@ def read(source: Source, request: Request) -> PoseTable | Predictions:
     found = source if source.suffix in dataset.YAML else dataset.settings_near(path)
     settings = dataset.settings_of(found) if found else {}
     if found is source:
-        return _labels(
-            source,
-            yolo_images.split_images(source, settings, getattr(request, "split", None)),
-            settings,
-        )
+        return _split(source, source, settings, request.split)
     if request.predictions:
         return _predictions(source, _text_files(path), settings, len(request.keypoints()))
     folder = yolo_images.beside(path if path.is_dir() else path.parent, "labels", "images")
     images = [p for p in yolo_images.images_in(folder) if path.is_dir() or p.stem == path.stem]
     holds_labels = any((path / f"{image.stem}.txt").exists() for image in images)
     if found and found.path.parent == path and not holds_labels:
-        images = yolo_images.split_images(found, settings, getattr(request, "split", None))
+        return _split(source, found, settings, request.split)
+    if request.split is not None:
+        raise source.refusal(
+            "option-invalid", "--split needs the data.yaml in place of this folder."
+        )
     if not images:
         raise source.refusal(
             "image-size-missing",
@@ -70,6 +70,14 @@ def read(source: Source, request: Request) -> PoseTable | Predictions:
             "these are predictions, give them second, or convert them with --gt.",
         )
     return _labels(source, images, settings)
+
+
+def _split(
+    source: Source, file: Source, settings: Mapping[str, Any], split: str | None
+) -> PoseTable:
+    """Read the labels of a data.yaml's split, and name the split if it was chosen."""
+    table = _labels(source, yolo_images.split_images(file, settings, split), settings)
+    return table if split is None else replace(table, source=f"{source.name} ({split})")
 
 
 def _text_files(path: Path) -> list[Path]:
