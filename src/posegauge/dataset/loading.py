@@ -63,6 +63,8 @@ def load(source: Any = None, predictions: Any = None, **options: Unpack[Options]
         rate: frames per second of a recording without times, or a pair of them.
         lag: seconds to add to the estimate's times. By default it is the best lag if that lowers
             the error by more than a third, and else 0.
+        angle: the angles of ``measure_angles``: a dict from each name to three keypoints, with
+            the joint in the middle; or the names of usual angles or of a table's columns.
         align, root: how ``measure_distances`` aligns 3D points, and their root keypoints.
         cutoff: the confidence from which a point counts as confident, or one per keypoint name;
             0.6 by default.

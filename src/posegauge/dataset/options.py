@@ -123,6 +123,15 @@ class Options(TypedDict, total=False):
             "number",
         ),
     ]
+    angle: Annotated[
+        str | Sequence[str] | Mapping[str, Sequence[str]] | None,
+        Option(
+            "The angle at keypoint B between A and C, or only the NAME of a usual angle or a "
+            "column. Repeatable.  [default: the skeleton's usual joints, or all columns]",
+            "NAME=A,B,C",
+            "texts",
+        ),
+    ]
     align: Annotated[
         str | None,
         Option(
@@ -176,6 +185,6 @@ def stated_options(options: Mapping[str, Any]) -> Options:
     stated = {
         name: value
         for name, value in options.items()
-        if value is not None and value is not False and not (name == "run" and not value)
+        if value is not None and value is not False and not (name in ("run", "angle") and not value)
     }
     return cast(Options, stated)

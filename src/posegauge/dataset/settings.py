@@ -54,6 +54,8 @@ class Settings:
     rates: tuple[float, ...] = ()
     lag: float | None = None
     image_size: tuple[float, ...] = ()
+    # The angles that were asked for, each with its three keypoints unless it is a known one.
+    angles: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     align: str | None = None
     root: str | int | Sequence[str | int] | None = None
     # Turns (frames, people, K, D) points and their names into what the lag is to be found by.
@@ -106,6 +108,7 @@ def resolve_options(options: Options) -> Settings:
         rates=_positive("rate", options.get("rate"), (1, 2), "frames per second, or one per file"),
         lag=None if lag is None else number_within("lag", lag, -1e12, 1e12),
         image_size=_positive("image_size", options.get("image_size"), (2,), "a width and a height"),
+        angles=_angles(given.get("angle")),
         align=choice("align", options.get("align"), OPTIONS["align"].choices),
         root=options.get("root"),
         given=given,
@@ -138,6 +141,28 @@ def _units(given: str | Sequence[str] | None) -> tuple[str, ...]:
         known = ", ".join([*MILLIMETRES, *DEGREES])
         raise invalid("unit", given, f"one of {known}, or one for each file, as in mm,m")
     return units
+
+
+def _angles(given: Any) -> dict[str, tuple[str, ...]]:
+    """Read "NAME=A,B,C", "A,B,C", which is named after B, or "NAME"; several; or a dict."""
+    entries = [given] if isinstance(given, str) else given or ()
+    if isinstance(given, Mapping):
+        entries = [f"{name}={_points_text(points)}" for name, points in given.items()]
+    angles: dict[str, tuple[str, ...]] = {}
+    for entry in map(_points_text, entries):
+        name, equals, text = (part.strip() for part in entry.rpartition("="))
+        points = tuple(point.strip() for point in re.split("[,;]", text))
+        if not equals:
+            name, points = (text, ()) if len(points) == 1 else (points[1], points)
+        if not name or name in angles or (points and len({*points} - {""}) != 3) or points[3:]:
+            wanted = "a name of its own and three keypoints, as in knee=hip,knee,ankle"
+            raise invalid("angle", entry, wanted)
+        angles[name] = points
+    return angles
+
+
+def _points_text(points: Any) -> str:
+    return ",".join(map(as_name, points)) if isinstance(points, list | tuple) else str(points)
 
 
 def _positive(name: str, given: Any, counts: tuple[int, ...], wanted: str) -> tuple[float, ...]:

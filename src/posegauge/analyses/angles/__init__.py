@@ -1,0 +1,1 @@
+"""Joint angles: how well those of an estimate agree with a reference."""
