@@ -178,6 +178,7 @@ SCORING = (*PAIRING, "max_detections", "thresholds", "area_ranges")
 # What an analysis of 3D points or angles takes besides.
 TIMING = ("unit", "rate", "lag")
 RECORDING = (*TIMING, "align", "root")
+ANY_RECORDING = (*RECORDING, "angle")
 
 
 def stated_options(options: Mapping[str, Any]) -> Options:

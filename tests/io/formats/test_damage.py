@@ -41,7 +41,7 @@ def test_a_lost_cell_or_column_or_another_header(tmp_path):
     again = HEADER.replace("a,a,b,b", "b,b,a,a")
     assert "line 8" in str(refusal(load, tmp_path, f"{HEADER}{ROWS}\n{again}4.png,1,2,3,4\n"))
     spatial = "bodyparts,a,a,a\ncoords,x,y,z\n0,1,2,3\n"
-    assert "three-dimensional" in str(refusal(load, tmp_path, spatial))
+    assert load(tmp_path, spatial).dimensions == 3
 
 
 def test_empty_cells_filled_with_zeros(tmp_path):

@@ -106,7 +106,10 @@ def _bland_altman(
 
     dots = {
         "mark": {"type": "circle", "size": 12, "color": ACCENT, "opacity": 0.45},
-        "encoding": {"x": _axis("mean", "Mean of both, in degrees"), "y": _axis("difference", title)},
+        "encoding": {
+            "x": _axis("mean", "Mean of both, in degrees"),
+            "y": _axis("difference", title),
+        },
     }
     zero = {
         "mark": {"type": "rule", "color": MUTED},
@@ -118,7 +121,11 @@ def _bland_altman(
         "Bland–Altman plot of each angle",
         "A dot is a frame. The solid orange line is the bias, and the dashed ones are the limits "
         f"of agreement. A slope means that the error depends on the angle.{cut}",
-        _panels(data, {"layer": [zero, dots, rule("bias"), rule("limit", strokeDash=[5, 4])]}, len(names)),
+        _panels(
+            data,
+            {"layer": [zero, dots, rule("bias"), rule("limit", strokeDash=[5, 4])]},
+            len(names),
+        ),
         wide=True,
     )
 

@@ -23,7 +23,10 @@ def by_error(angles: Mapping[str, Row]) -> list[str]:
 
 
 def headline(
-    angles: Mapping[str, Row], rmse: Estimate, metrics: Mapping[str, float | None], locked: Sequence[str]
+    angles: Mapping[str, Row],
+    rmse: Estimate,
+    metrics: Mapping[str, float | None],
+    locked: Sequence[str],
 ) -> str:
     measured = [name for name in by_error(angles) if angles[name]["rmse"] is not None]
     if rmse.value is None or not measured:
@@ -91,7 +94,9 @@ def interval_table(angles: Mapping[str, Row]) -> Table:
         for name, row in angles.items()
         if row["intervals"]["rmse"]
     ]
-    return Table(["angle", "RMSE", "bias", "lower limit", "upper limit"], rows, title="95% intervals")
+    return Table(
+        ["angle", "RMSE", "bias", "lower limit", "upper limit"], rows, title="95% intervals"
+    )
 
 
 def part_table(field: str, parts: Mapping[str, Row]) -> Table:

@@ -44,7 +44,7 @@ class Agreement:
         return int(self._found.sum())
 
     def figure(self, key: str) -> Statistic:
-        """Give one of ``TITLES``, or the signed "bias", "low_limit", "high_limit", "range_error"."""
+        """Give one of ``TITLES``, or a signed one: bias, low_limit, high_limit or range_error."""
         if key == "coverage":
             return self._coverage
         if key == "capped_error":

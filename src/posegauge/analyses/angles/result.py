@@ -124,7 +124,7 @@ class Angles(Result):
         table, rest = display.angle_tables(self.angles)
         parts = [display.part_table(field, rows) for field, rows in self.slices.items()]
         trials = [display.part_table("trial", self.per_trial)] if self.per_trial else []
-        details = [*rest, display.interval_table(self.angles), *trials]
+        details = [own for own in (*rest, display.interval_table(self.angles), *trials) if own.rows]
         return [
             Lines("verdict", [self.headline()]),
             table,
