@@ -135,10 +135,12 @@ def _axis(field: str, title: str, *, nice: bool = True) -> Spec:
 
 
 def _panels(data: Sequence[Row], panel: Spec, count: int) -> Spec:
+    places = {name: at for at, name in enumerate(dict.fromkeys(row["angle"] for row in data))}
+    header = {"labelFontWeight": "bold", "labelPadding": 4}
     abreast = 2 if count == 4 else min(max(count, 1), _ABREAST)
     return grid_of(
-        data,
-        facet=named("angle", None, header={"labelFontWeight": "bold", "labelPadding": 4}),
+        [{**row, "place": places[row["angle"]]} for row in data],
+        facet=named("angle", None, header=header, sort={"field": "place", "op": "min"}),
         columns=abreast,
         spec={"width": _PANELS_WIDTH // abreast, "height": _PANEL_HEIGHT, **panel},
         resolve={"scale": {"x": "independent", "y": "independent"}},

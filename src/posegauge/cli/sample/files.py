@@ -11,6 +11,7 @@ import numpy as np
 from posegauge._utils.arrays import Floats, Row
 from posegauge._utils.files import write_whole
 from posegauge.cli.sample.figures import HEIGHT, SKELETON, WIDTH, figure, predicted, relabelled
+from posegauge.cli.sample.motion import motion_files
 from posegauge.cli.sample.project import write_project
 from posegauge.cli.sample.video import video_sample
 from posegauge.cli.sample.yolo import yolo_files
@@ -73,6 +74,7 @@ def write_sample(folder: Path) -> None:
     files = {name: json.dumps(content).encode() for name, content in documents.items()}
     runs = {"val": documents["model_a.json"], "val2": documents["model_b.json"]}
     files |= {f"yolo/{name}": own for name, own in yolo_files(documents["gt.json"], runs).items()}
+    files |= motion_files()
     marker = folder / "gt.json"
     ours = marker.is_file() and b"Synthetic sample of posegauge" in marker.read_bytes()[:100]
     if not ours and folder.is_dir() and any(folder.iterdir()):
