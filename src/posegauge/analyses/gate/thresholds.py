@@ -36,7 +36,7 @@ def usual_min_score(*models: Dataset) -> float | None:
         for model in models
         if (predictions := model.predictions) is not None and not predictions.scoreless
     ]
-    usual = [score for format in formats if (score := getattr(format, "usual_min_score", None))]
+    usual = [format.usual_min_score for format in formats if format.usual_min_score is not None]
     return min(usual, default=None) if len(formats) == len(models) else None
 
 
