@@ -19,7 +19,12 @@ from posegauge.dataset.options import SCORING
     help="[default: by the output's ending, else markdown]",
 )
 @shows(ResultsTable, "Write the table.")
-@click.option("--metrics", metavar="A,B,C", help="The columns.  [default: all]")
+@click.option(
+    "--metrics",
+    metavar="A,B,C",
+    help="The columns: any of evaluate, distances or angles.  [default: the protocol's]",
+)
+@click.option("--baseline", metavar="NAME", help="Give each row's difference from this one.")
 @click.option("--percent", is_flag=True, help="Show 30.5 in place of 0.3049.")
 @options.resampling
 @options.shared(SCORING)

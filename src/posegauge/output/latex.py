@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import groupby
 
 from posegauge._utils.text import printable
 from posegauge.output.blocks import Abreast, Block, Lines, Marked, Table, Text, Tiles, laid_out
@@ -34,11 +36,28 @@ _WORDS = {
     # At the start of a row, these would be read as arguments of the line break before it.
     "[": "{[}",
     "*": "{*}",
+    '"': r"\texttt{\char34}",
+    "`": r"\textasciigrave{}",
     # pdflatex knows none of these as text.
     **{sign: rf"$\{name}$" for sign, name in _SIGNS.items()},
     "−": "$-$",
     "²": "$^2$",
+    "³": "$^3$",
+    "†": r"$^\dagger$",
+    "°": r"$^\circ$",
 }
+# Without a package, pdflatex can also set these signs, and Latin letters with these accents.
+_KNOWN = "ßæÆœŒøØłŁı–—‘’“”…§©£"
+_ACCENTS = dict(
+    zip(
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
+        "`'^~=u.\"rHvc",
+        strict=True,
+    )
+)
+# From this many columns on, a table is set tighter, to fit the page.
+_MANY_COLUMNS = 8
+_MINUS = re.compile(r"(?<![^\s(])-(?=\d)")
 
 
 def render_latex(blocks: Iterable[Block]) -> str:
@@ -69,11 +88,13 @@ def _table(table: Table) -> str:
     columns = ["l" if table.is_left(column) else "r" for column in range(len(table.header))]
     if table.prose:
         columns[-1] = r"p{0.45\linewidth}"
+    wide = len(columns) >= _MANY_COLUMNS
     caption = _escaped(f"{table.title} {table.note}".strip())
     return "\n".join(
         [
             r"\begin{table}",
             r"  \centering",
+            *([r"  \footnotesize\setlength{\tabcolsep}{3pt}"] if wide else []),
             *([rf"  \caption{{{caption}}}"] if caption else []),
             rf"  \begin{{tabular}}{{{''.join(columns)}}}",
             r"    \toprule",
@@ -94,4 +115,27 @@ def _cell(cell: str | Marked) -> str:
 
 
 def _escaped(text: str) -> str:
-    return "".join(_WORDS.get(character, character) for character in printable(text))
+    letters = unicodedata.normalize("NFC", printable(text))
+    pieces = []
+    for known, run in groupby(letters, lambda letter: _spelled(letter) is not None):
+        word = "".join(run)
+        pieces.append(
+            "".join(_spelled(letter) or "" for letter in word) if known else _foreign(word)
+        )
+    # Two hyphens would become a dash, and one before a number is a minus.
+    return _MINUS.sub("$-$", "".join(pieces).replace("--", "-{}-"))
+
+
+def _spelled(letter: str) -> str | None:
+    if letter in _WORDS or letter.isascii() or letter in _KNOWN:
+        return _WORDS.get(letter, letter)
+    base, *accents = unicodedata.normalize("NFD", letter)
+    if base.isascii() and base.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
+        return f"\\{_ACCENTS[accents[0]]}{{{base}}}"
+    return None
+
+
+def _foreign(word: str) -> str:
+    """Keep other scripts for XeLaTeX and LuaLaTeX. pdflatex would stop, so it gets their codes."""
+    codes = " ".join(f"U+{ord(letter):04X}" for letter in word)
+    return rf"\ifdefined\Umathcode{{{word}}}\else{{[{codes}]}}\fi{{}}"

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import posegauge
-from posegauge.analyses.table.marks import draws_of_mean, marks
 from tests.support import (
     as_results,
     beetles,
@@ -64,13 +63,98 @@ def test_the_marks_agree_with_compare_and_lower_pixels_are_better():
     assert "not comparable" in result.text("latex") and "not comparable" in result.text("csv")
 
 
-def test_models_that_are_alike_are_seldom_told_apart_by_their_seeds():
-    random, told = np.random.default_rng(0), 0
-    for _ in range(400):
-        values = random.normal(0.5, 0.01, (2, 3, 1))
-        draws = [draws_of_mean(v, np.broadcast_to(v, (500, 3, 1)), random)[:, 0] for v in values]
-        told += None in marks(values.mean(axis=(1, 2)), np.stack(draws, axis=1), False)
-    assert told <= 400 * 0.05
+def test_equal_models_are_seldom_told_apart():
+    gt, perfect = beetles(20)
+    gt, told = posegauge.load_ground_truth(gt), 0
+    for start in range(0, 160, 8):
+        models = {f"m{seed}": noisy(perfect, 6, seed) for seed in range(start, start + 8)}
+        rows = posegauge.table(gt, models, metrics="AP,capped_error", threads=1).rows
+        told += any(None in (row["marks"]["AP"], row["marks"]["capped_error"]) for row in rows)
+    assert told <= 2
+
+
+def named(gt, results, count):
+    """Predictions of the first keypoints alone."""
+    names = gt["categories"][0]["keypoints"][:count]
+    return {
+        "images": gt["images"],
+        "categories": [{"id": 1, "name": "beetle", "keypoints": names}],
+        "annotations": [{**r, "keypoints": r["keypoints"][: 3 * count]} for r in results],
+    }
+
+
+def test_a_row_depends_on_no_other_and_has_not_found_a_keypoint_that_it_lacks():
+    gt, perfect = beetles(10)
+    results = noisy(perfect, 4, 0)
+    models = {str(count): named(gt, results, count) for count in (8, 7, 6)}
+    far = [{**r, "keypoints": r["keypoints"][:18] + [1e5, 1e5, 1] * 2} for r in results]
+    together = posegauge.table(gt, models, metrics="AP,coverage")
+    assert [row["metrics"]["coverage"] for row in together.rows] == exactly([1, 7 / 8, 6 / 8])
+    assert together.rows[2]["metrics"]["AP"] == exactly(reference_stats(gt, far)[0])
+    assert "keypoints-lacking" in codes(together.warnings)
+    finished = {name: posegauge.evaluate(gt, model) for name, model in models.items()}
+    for at, (name, model) in enumerate(models.items()):
+        for other in (
+            posegauge.table(gt, {name: model}, metrics="AP,coverage").rows[0],
+            posegauge.table(finished, metrics="AP,coverage").rows[at],
+        ):
+            assert other["metrics"] == together.rows[at]["metrics"]
+
+
+@pytest.mark.parametrize("protocol", ["coco", "deeplabcut", "sleap", "ultralytics"])
+def test_no_bold_figure_rewards_leaving_out_the_worst_points(protocol):
+    gt, perfect = beetles(12)
+    noise = np.random.default_rng(0).normal(0, 5, perfect["keypoints"].shape) * (1, 1, 0)
+    whole = {**perfect, "keypoints": perfect["keypoints"] + noise}
+    worst = np.linalg.norm(noise, axis=2, keepdims=True) > 8
+    less = {**whole, "keypoints": np.where(worst, np.nan, whole["keypoints"])}
+    for metrics in (None, "pixel_error,pixel_error_median,nme,pck,capped_error"):
+        result = posegauge.table(
+            gt, {"whole": whole, "less": less}, metrics=metrics, protocol=protocol
+        )
+        first, second = (row["marks"] for row in result.rows)
+        assert all(first[name] == "best" for name in result.columns if second[name] == "best")
+    assert result.rows[1]["metrics"]["pixel_error"] < result.rows[0]["metrics"]["pixel_error"]
+    assert result.columns[-1] == "coverage" and str(result).startswith("whole is the best")
+
+
+def test_a_baseline_gives_the_differences_of_compare_and_counts_the_seeds():
+    gt, perfect = beetles(30)
+    base, ours = noisy(perfect, 7, 0), noisy(perfect, 4, 1)
+    models = {"Base": base, "ours": ours, "seeds": [ours, noisy(perfect, 6, 2)]}
+    result = posegauge.table(gt, models, baseline="base")
+    none, one, two = (row["differences"] for row in result.rows)
+    expected = posegauge.compare(gt, base, ours).metrics["AP"]
+    for part in ("difference", "low", "high"):
+        assert one["AP"][part] == pytest.approx(expected[part])
+    assert none is None and one["AP"]["verdict"] == "better"
+    assert two["AP"]["low"] < 0 < two["AP"]["difference"]
+    assert str(result).startswith("Against Base in AP, ours is better; seeds is not shown to")
+    assert result.to_frame()["AP low"][1] == one["AP"]["low"]
+    assert refusal(posegauge.table, gt, models, baseline="none").code == "option-invalid"
+
+
+def test_without_sigmas_it_gives_the_errors_in_pixels():
+    gt, perfect = beetles(5)
+    del gt["categories"][0]["sigmas"]
+    models = {
+        str(shift): {**perfect, "keypoints": np.add(perfect["keypoints"], (shift, 0, 0))}
+        for shift in (3, 1)
+    }
+    result = posegauge.table(gt, models)
+    assert result.columns[0] == "pixel_error" and "AP" not in result.rows[0]["metrics"]
+    assert [row["metrics"]["pixel_error"] for row in result.rows] == pytest.approx([3, 1])
+    assert "sigmas-missing" in codes(result.warnings) and str(result).startswith("1 is the best")
+    assert refusal(posegauge.table, gt, models, metrics="AP").code == "sigmas-missing"
+    assert refusal(posegauge.table, gt, models, sigmas=[0.1, 0.1]).code != "sigmas-missing"
+
+
+def test_latex_spells_out_what_pdflatex_cannot_read():
+    gt, results, _ = control()
+    latex = posegauge.table(gt, {"σ≥2 Dvořák--鼠": results}, metrics="AP").text("latex")
+    assert (
+        r"$\sigma$$\geq$2 Dvo\v{r}\'{a}k-{}-\ifdefined\Umathcode{鼠}\else{[U+9F20]}\fi{}" in latex
+    )
 
 
 def test_names_stay_text():

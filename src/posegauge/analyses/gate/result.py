@@ -8,7 +8,7 @@ from itertools import zip_longest
 from typing import Any, Literal, NamedTuple
 
 from posegauge._utils.arrays import Row, plain
-from posegauge._utils.text import counted, interval_text, number, quoted, shorten
+from posegauge._utils.text import counted, in_words, interval_text, number, quoted, shorten
 from posegauge.analyses.gate.judging import Outcome
 from posegauge.analyses.result import Result
 from posegauge.dataset.dataset import Dataset
@@ -111,12 +111,12 @@ class Gate(Result):
             return "PASS: B can replace A. It is within the tolerance of every check."
         beyond = [shown for shown in self._defined() if not shown.within]
         if not beyond:
-            names = _in_words([row["name"] for row in self.checks if not row["passed"]])
+            names = in_words([row["name"] for row in self.checks if not row["passed"]])
             return f"FAIL: {self._units.text()} cannot make sure of {names}, as --strict demands."
         turns = zip_longest(*(map(_image_name, shown.row["images"]) for shown in beyond))
         images = list(dict.fromkeys(name for turn in turns for name in turn if name))
-        where = f" Look at {_in_words(images[:_MOST_NAMED])}." if images else ""
-        return f"FAIL: B {_in_words([shown.fault for shown in beyond])}.{where}"
+        where = f" Look at {in_words(images[:_MOST_NAMED])}." if images else ""
+        return f"FAIL: B {in_words([shown.fault for shown in beyond])}.{where}"
 
     def _basis(self) -> str:
         settings, (a, b) = self.settings, (d.predictions for d in self.datasets)
@@ -137,7 +137,7 @@ class Gate(Result):
         unsure = [row["name"] for row in deciding if not row["sure"]]
         if not unsure or self.settings["strict"] or (not self and len(unsure) < len(deciding)):
             return ""
-        which = "any check" if all(row["low"] is None for row in self.checks) else _in_words(unsure)
+        which = "any check" if all(row["low"] is None for row in self.checks) else in_words(unsure)
         return f"The images are too few to be sure of {which}: it rests on {self._units.text()}."
 
     def _advice(self) -> str:
@@ -196,7 +196,3 @@ def _named(text: str, outcome: Outcome, *, quote: bool = False) -> str:
 
 def _image_name(image: Row) -> str:
     return shorten(image["file_name"] or f"image {image['image_id']}", _LONGEST_NAME)
-
-
-def _in_words(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(items[:-1]), items[-1])))

@@ -2,30 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, pairwise
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats, Row, defined_mean, plain
+from posegauge._utils.arrays import Row, plain
 from posegauge._utils.hints import Unpack
-from posegauge._utils.text import listed
-from posegauge.analyses.compare.sides import missing_images, on_same_frames
-from posegauge.analyses.evaluate.matching import gather_evidence
-from posegauge.analyses.evaluate.resampling import (
-    FEWEST_UNITS,
-    RESAMPLES,
-    Resampling,
-    image_groups,
-    labelled_units,
-    resample,
-)
 from posegauge.analyses.evaluate.result import Evaluation
-from posegauge.analyses.table.marks import draws_of_mean, marks
+from posegauge.analyses.figures import Figures
+from posegauge.analyses.table.columns import Columns, choose_columns
+from posegauge.analyses.table.models import (
+    Model,
+    check_seeds,
+    check_sigmas,
+    on_all_labels,
+    source_of,
+    uneven_images,
+)
 from posegauge.analyses.table.naming import load_rows
 from posegauge.analyses.table.result import ResultsTable
+from posegauge.dataset.dataset import sigma_warnings
 from posegauge.dataset.options import Options
+from posegauge.engine.chance import RESAMPLES, Estimate, Resampling, difference, rank
 from posegauge.model.arguments import choice
 from posegauge.model.problems import Problem
 
@@ -35,6 +34,7 @@ def table(
     predictions: Any = None,
     *more: Any,
     metrics: str | Iterable[str] | None = None,
+    baseline: str | None = None,
     resamples: int = RESAMPLES,
     seed: int = 0,
     group_by: str | None = None,
@@ -42,7 +42,8 @@ def table(
 ) -> ResultsTable:
     """Score many models on one ground truth, which is read once, for a paper's table.
 
-    In each column it marks the best, and those that a paired bootstrap cannot tell from it.
+    In each column it marks the best, and those that the test images cannot tell from it. A model
+    has not found the keypoints that it lacks, nor the frames that it does not list.
 
     Args:
         gt, options: as for ``load``. A project alone gives a row for each of its runs. In place
@@ -50,78 +51,100 @@ def table(
         predictions, more: paths, in a list or one by one, each perhaps as "NAME=PATH"; or a dict
             from names to predictions. Several under one name are the training seeds of one model,
             whose row has their mean and standard deviation.
-        metrics: the columns, in order; by default all of the protocol's that are defined.
+        metrics: the columns, in order: any of ``evaluate``, ``measure_distances`` or
+            ``measure_angles``. By default the protocol's, and without sigmas the errors in pixels.
+        baseline: a row's name. Each other row gets its difference from that one, with an interval.
         resamples, seed, group_by: as for ``compare``.
 
     Example:
         >>> import posegauge
         >>> models = {"A": "model_a.json", "B": "model_b.json"}
-        >>> rows = posegauge.table("gt.json", models, resamples=200).rows
+        >>> rows = posegauge.table("gt.json", models, baseline="A", resamples=200).rows
         >>> [(row["name"], row["marks"]["AP"]) for row in rows]
         [('A', None), ('B', 'best')]
+        >>> rows[1]["differences"]["AP"]["verdict"]
+        'better'
     """
     resampling = Resampling.of(resamples, seed, group_by)
-    models = load_rows(gt, [predictions, *more] if more else predictions, options)
-    datasets = [dataset for seeds in models.values() for dataset in seeds]
-    truth = datasets[0]
-    known = {metric.name: metric for metric in truth.protocol.metrics}
-    asked = metrics.replace(",", " ").split() if isinstance(metrics, str) else metrics or ()
-    chosen = [str(choice("A metric", name, known)) for name in asked]
-    runs = [Evaluation(d) for d in on_same_frames(datasets)]
-    dataset = runs[0].dataset
-    groups = image_groups(dataset, group_by)
-    evidence = [list(gather_evidence(run.dataset, truth.protocol.whole).values()) for run in runs]
-    drawn = resample(dataset, evidence, groups, resampling.resamples, resampling.seed)
-    labelled = labelled_units(dataset, groups)
-    # Draws from so few units would tell models apart that differ by chance.
-    draws = defined_mean(drawn, axis=2) if labelled >= FEWEST_UNITS else drawn[:, :, 0] * np.nan
-    values = np.array([list(run.metrics.values()) for run in runs], np.float64)
-    spans = [slice(*ends) for ends in pairwise(accumulate(map(len, models.values()), initial=0))]
-    random = np.random.default_rng(resampling.seed)
-    means = np.array([values[span].mean(axis=0) for span in spans])
-    mean_draws = np.stack([draws_of_mean(values[s], draws[:, s], random) for s in spans], axis=1)
-    marked = {
-        name: marks(means[:, column], mean_draws[:, :, column], metric.kind == "pixels")
-        for column, (name, metric) in enumerate(known.items())
-    }
-    rows = [
-        _row(name, runs[span], values[span]) | {"marks": {m: marked[m][index] for m in known}}
-        for index, (name, span) in enumerate(zip(models, spans, strict=True))
+    loaded = load_rows(gt, [predictions, *more] if more else predictions, options)
+    if baseline not in loaded:
+        baseline = choice("baseline", baseline, loaded)
+    models = []
+    for name, seeds in loaded.items():
+        check_seeds(name, seeds)
+        check_sigmas(seeds[0])
+        models.append(Model(name, [Figures(on_all_labels(d), resampling) for d in seeds]))
+    columns = choose_columns(models, metrics)
+    rows = _rows(models, columns, baseline)
+    runs = [run for model in models for run in model.seeds]
+    datasets = [run.dataset for run in runs]
+    settings, warnings = _stated(runs, columns, asked=bool(metrics))
+    settings |= resampling._asdict() | runs[0].units.to_dict() | {"baseline": baseline}
+    quantities = {name: columns.estimates[name][0].quantity for name in columns.shown}
+    return ResultsTable(
+        datasets,
+        rows,
+        quantities,
+        columns.leading,
+        # With --metrics each column gets its difference; of the protocol's ten, one is enough.
+        columns.shown if metrics else [columns.leading],
+        [model.seeds[0].units for model in models],
+        settings,
+        [*warnings, *uneven_images(datasets)],
+    )
+
+
+def _rows(models: Sequence[Model], columns: Columns, baseline: str | None) -> list[Row]:
+    rows: list[Row] = [
+        {
+            "name": model.name,
+            "seeds": len(model.seeds),
+            "images": int(model.seeds[0].dataset.included.sum()),
+            **{part: {} for part in ("metrics", "spread", "marks")},
+            "runs": [{"source": source_of(run.dataset), "metrics": {}} for run in model.seeds],
+        }
+        for model in models
     ]
-    defined = [name for column, name in enumerate(known) if not np.isnan(means[:, column]).all()]
-    units = int(groups.max()) + 1
-    warnings = [
-        *(w for run in runs for w in run.warnings),
-        *resampling.warnings(labelled),
-        *_uneven(runs),
-    ]
-    settings = runs[0].settings | resampling._asdict() | {"units": units}
-    return ResultsTable(datasets, rows, list(dict.fromkeys(chosen)) or defined, settings, warnings)
+    for name, estimates in columns.estimates.items():
+        # The leading figure is judged as compare judges it. The others share as much risk again.
+        others = 1 if name == columns.leading else max(len(columns.shown) - 1, 1)
+        marks = rank(estimates, columns=others).marks
+        for row, estimate, mark in zip(rows, estimates, marks, strict=True):
+            values = np.array([seed.value(estimate.units) for seed in estimate.statistics])
+            row["metrics"][name], row["marks"][name] = estimate.value, mark
+            row["spread"][name] = plain(values.std(ddof=1)) if len(values) > 1 else None
+            for run, value in zip(row["runs"], plain(values), strict=True):
+                run["metrics"][name] = value
+    if baseline is not None:
+        base = [model.name for model in models].index(baseline)
+        for at, row in enumerate(rows):
+            row["differences"] = None if at == base else _differences(columns, base, at)
+    return rows
 
 
-def _row(name: str, runs: Sequence[Evaluation], values: Floats) -> Row:
-    names = list(runs[0].metrics)
-    spread = values.std(axis=0, ddof=1) if len(runs) > 1 else np.full(len(names), np.nan)
-    return {
-        "name": name,
-        "seeds": len(runs),
-        "metrics": dict(zip(names, plain(values.mean(axis=0)), strict=True)),
-        "spread": dict(zip(names, plain(spread), strict=True)),
-        "runs": [{"source": _source(run), "metrics": run.metrics} for run in runs],
-    }
+def _differences(columns: Columns, base: int, row: int) -> dict[str, Row]:
+    """Give each figure's own interval, and a verdict that allows for the number of rows."""
+
+    def of(estimates: Sequence[Estimate]) -> Row:
+        a, b = estimates[base], estimates[row]
+        verdict = difference(a, b, tests=len(estimates) - 1).verdict
+        return difference(a, b).to_dict(own_intervals=False) | {"verdict": verdict}
+
+    return {name: of(columns.estimates[name]) for name in columns.shown}
 
 
-def _source(run: Evaluation) -> str:
-    predictions = run.dataset.predictions
-    return "" if predictions is None else predictions.source
-
-
-def _uneven(runs: Sequence[Evaluation]) -> Iterator[Problem]:
-    fullest = max((run.dataset for run in runs), key=lambda d: int((d.seen & d.annotated()).sum()))
-    if lacking := [_source(run) for run in runs if missing_images(run.dataset, fullest)]:
-        message = (
-            f"No predictions for many annotated images that another model has, in "
-            f"{listed(lacking)}. Their instances count as missed, so the table may only show which "
-            "model was not run on them. Run all models on the same images."
-        )
-        yield Problem("images-differ", message, count=len(lacking))
+def _stated(
+    runs: Sequence[Figures], columns: Columns, *, asked: bool
+) -> tuple[dict[str, Any], list[Problem]]:
+    """Take the settings and warnings of the analyses that the figures come from."""
+    protocol = {metric.name for metric in runs[0].dataset.protocol.metrics}
+    measured = any(name.rpartition("/")[2] not in protocol for name in columns.shown)
+    settings: dict[str, Any] = {}
+    warnings = [] if asked or runs[0].dataset.dimensions == 3 else sigma_warnings(runs[0].dataset)
+    for run in runs:
+        results: list[Any] = [run.distances] if measured or not columns.scored else []
+        results += [Evaluation(run.dataset)] if columns.scored else []
+        for result in results:
+            settings |= result.settings if run is runs[0] else {}
+            warnings += result.warnings
+    return settings, warnings

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from posegauge.dataset.common_ground import on_all_keypoints
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.loading import load_models
 from posegauge.dataset.options import Options
@@ -35,7 +36,7 @@ def load_rows(gt: Any, given: Any, options: Options) -> dict[str, list[Dataset]]
     models = (
         models_in(listed) if gt is None or not isinstance(listed, list | tuple) or listed else {}
     )
-    sources = [source for seeds in models.values() for source in seeds]
+    sources = [_on_all_keypoints(source) for seeds in models.values() for source in seeds]
     if gt is None:
         gt, *sources = sources
     needs = Needs(1, None, all_runs=True)
@@ -47,6 +48,12 @@ def load_rows(gt: Any, given: Any, options: Options) -> dict[str, list[Dataset]]
         raise refusal("option-invalid", f"Two rows are called {twice.pop()!r}. Name them apart.")
     rest = iter(datasets[len(brought) :])
     return rows | {name: list(islice(rest, len(seeds))) for name, seeds in models.items()}
+
+
+def _on_all_keypoints(source: Any) -> Any:
+    """Results on different keypoints could not be set side by side."""
+    datasets = datasets_in(source)
+    return on_all_keypoints(datasets[0]) if len(datasets) == 1 else source
 
 
 def models_in(given: Any) -> dict[str, list[Any]]:

@@ -1,0 +1,79 @@
+"""The model of one row: its training seeds, scored so that no other row changes its figures."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from posegauge._utils.text import counted, listed, quoted
+from posegauge.analyses.compare.sides import missing_images
+from posegauge.analyses.evaluate.sides import unlisted_frames
+from posegauge.analyses.figures import Figures
+from posegauge.dataset.common_ground import on_all_keypoints
+from posegauge.dataset.dataset import Dataset, lacks_sigmas
+from posegauge.engine.chance import Estimate
+from posegauge.model.problems import Problem, Scope, refusal
+
+
+class Model(NamedTuple):
+    name: str
+    seeds: list[Figures]
+
+    def estimate(self, figure: str) -> Estimate:
+        """Give the mean over the seeds."""
+        first = self.seeds[0]
+        statistics = [seed.statistic(figure) for seed in self.seeds]
+        return Estimate(statistics, first.units, first.resampling)
+
+
+def on_all_labels(dataset: Dataset) -> Dataset:
+    """Count the keypoints that a model lacks, and the frames that it does not list, as missed."""
+    dataset = on_all_keypoints(dataset)
+    if not (unlisted := int((unlisted_frames(dataset) & dataset.included).sum())):
+        return dataset
+    message = (
+        f"{source_of(dataset)}: it does not list {counted(unlisted, 'labelled frame')}. SLEAP "
+        "would skip them. Here they count as missed, so its figures are lower than those of "
+        "evaluate. Run the model on all frames."
+    )
+    protocol = replace(dataset.protocol, skips_unlisted_frames=False)
+    return replace(
+        dataset,
+        settings=replace(dataset.settings, protocol=protocol),
+        problems=(*dataset.problems, Problem("frames-skipped", message, count=unlisted)),
+    )
+
+
+def check_seeds(name: str, seeds: Sequence[Dataset]) -> None:
+    if any(not np.array_equal(seed.included, seeds[0].included) for seed in seeds):
+        raise refusal(
+            "results-differ",
+            f"The training seeds of {quoted(name)} have different test images. Give each a row of "
+            "its own, or train them on one split.",
+        )
+
+
+def check_sigmas(dataset: Dataset) -> None:
+    """A table does without sigmas, but refuses those that are given wrongly."""
+    if dataset.dimensions == 2 and not lacks_sigmas(dataset):
+        dataset.checked(Scope.SIGMAS)
+
+
+def uneven_images(datasets: Sequence[Dataset]) -> Iterator[Problem]:
+    """Warn of models that seem not to have been run on all the images that they are scored on."""
+    fullest = max(datasets, key=lambda d: int((d.seen & d.annotated()).sum()))
+    alike = (d for d in datasets if np.array_equal(d.included, fullest.included))
+    if lacking := [source_of(d) for d in alike if missing_images(d, fullest)]:
+        message = (
+            f"No predictions for many annotated images that another model has, in "
+            f"{listed(lacking)}. Their instances count as missed, so the table may only show which "
+            "model was not run on them. Run all models on the same images."
+        )
+        yield Problem("images-differ", message, count=len(lacking))
+
+
+def source_of(dataset: Dataset) -> str:
+    return "" if dataset.predictions is None else dataset.predictions.source
