@@ -17,7 +17,7 @@ from posegauge.model.problems import Problem, refusal
 _REMARKS = ("sigmas_from", "departures", "ignore_unknown_images", "per_category")
 
 
-_FROM_FILES = "or give compare the ground truth and both sets of predictions"
+_FROM_FILES = "or give the ground truth and both sets of predictions"
 
 
 def check_alike(a: Dataset, b: Dataset) -> None:
@@ -34,6 +34,8 @@ def check_alike(a: Dataset, b: Dataset) -> None:
             f"The two results were made with different settings: {listed(differing)}. Make both "
             f"with the same options, {_FROM_FILES}.",
         )
+    if _are_runs_apart(a, b):
+        return
     if same_images and not np.array_equal(a.included, b.included):
         raise refusal(
             "results-differ",
@@ -46,6 +48,15 @@ def check_alike(a: Dataset, b: Dataset) -> None:
             f"The two results were scored against different labels, from {a.truth.source} and "
             f"{b.truth.source}. Make both with the same ground truth, {_FROM_FILES}.",
         )
+
+
+def _are_runs_apart(a: Dataset, b: Dataset) -> bool:
+    """Runs of one project may each have their own test frames, and are then compared unpaired."""
+    first, second = ({} if d.predictions is None else d.predictions.origin for d in (a, b))
+    if not first or any(first.get(key) != second.get(key) for key in ("path", "split")):
+        return False
+    cut = a.settings.only_predicted_images or b.settings.only_predicted_images
+    return not cut and not np.array_equal(a.images.ids[a.included], b.images.ids[b.included])
 
 
 def _settings(dataset: Dataset) -> dict[str, Any]:

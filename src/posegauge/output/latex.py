@@ -55,8 +55,12 @@ _ACCENTS = dict(
         strict=True,
     )
 )
-# From this many columns on, a table is set tighter, to fit the page.
-_MANY_COLUMNS = 8
+# A table with more characters in a line is set tighter, and shrunk to fit where graphicx is loaded.
+_WIDEST = 60
+_TIGHTER = (
+    r"  \footnotesize\setlength{\tabcolsep}{3pt}\providecommand{\resizebox}[3]{#3}%",
+    r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+)
 _MINUS = re.compile(r"(?<![^\s(])-(?=\d)")
 
 
@@ -88,21 +92,22 @@ def _table(table: Table) -> str:
     columns = ["l" if table.is_left(column) else "r" for column in range(len(table.header))]
     if table.prose:
         columns[-1] = r"p{0.45\linewidth}"
-    wide = len(columns) >= _MANY_COLUMNS
+    widths = (max(len(str(c)) for c in own) for own in zip(table.header, *table.rows, strict=True))
+    wide = sum(width + 2 for width in widths) > _WIDEST
     caption = _escaped(f"{table.title} {table.note}".strip())
     return "\n".join(
         [
             r"\begin{table}",
             r"  \centering",
-            *([r"  \footnotesize\setlength{\tabcolsep}{3pt}"] if wide else []),
-            *([rf"  \caption{{{caption}}}"] if caption else []),
+            *([rf"  \caption{{{caption}}}", r"  \smallskip"] if caption else []),
+            *(_TIGHTER if wide else ()),
             rf"  \begin{{tabular}}{{{''.join(columns)}}}",
             r"    \toprule",
             header,
             r"    \midrule",
             *rows,
             r"    \bottomrule",
-            r"  \end{tabular}",
+            r"  \end{tabular}}" if wide else r"  \end{tabular}",
             r"\end{table}",
         ]
     )
@@ -129,9 +134,10 @@ def _escaped(text: str) -> str:
 def _spelled(letter: str) -> str | None:
     if letter in _WORDS or letter.isascii() or letter in _KNOWN:
         return _WORDS.get(letter, letter)
-    base, *accents = unicodedata.normalize("NFD", letter)
-    if base.isascii() and base.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
-        return f"\\{_ACCENTS[accents[0]]}{{{base}}}"
+    parts = unicodedata.normalize("NFD", letter)
+    base, accent = parts[0], parts[1:]
+    if base.isascii() and base.isalpha() and accent in _ACCENTS:
+        return f"\\{_ACCENTS[accent]}{{{base}}}"
     return None
 
 

@@ -88,9 +88,10 @@ def test_a_row_depends_on_no_other_and_has_not_found_a_keypoint_that_it_lacks():
     results = noisy(perfect, 4, 0)
     models = {str(count): named(gt, results, count) for count in (8, 7, 6)}
     far = [{**r, "keypoints": r["keypoints"][:18] + [1e5, 1e5, 1] * 2} for r in results]
+    expected = reference_stats(gt, far, kpt_oks_sigmas=np.full(8, 0.05))[0]
     together = posegauge.table(gt, models, metrics="AP,coverage")
     assert [row["metrics"]["coverage"] for row in together.rows] == exactly([1, 7 / 8, 6 / 8])
-    assert together.rows[2]["metrics"]["AP"] == exactly(reference_stats(gt, far)[0])
+    assert together.rows[2]["metrics"]["AP"] == exactly(expected)
     assert "keypoints-lacking" in codes(together.warnings)
     finished = {name: posegauge.evaluate(gt, model) for name, model in models.items()}
     for at, (name, model) in enumerate(models.items()):

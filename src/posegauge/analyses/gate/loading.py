@@ -46,6 +46,12 @@ def load_both(gt: Any, a: Any, b: Any, options: Options) -> Both:
     if len(given) == 1 and len(own := datasets_in(given[0])) == 2 and own[0].truth.stands_in:
         return load_both(None, own[0], own[1], options)
     first, second = load_models(gt, [a, b], options, TWO_MODELS)
+    if not np.array_equal(first.included, second.included):
+        raise refusal(
+            "results-differ",
+            "The two runs were loaded on different test frames. Give the project itself, and name "
+            "them with --run: the gate then takes the frames that they share.",
+        )
     return first, second
 
 

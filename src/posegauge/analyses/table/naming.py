@@ -39,7 +39,7 @@ def load_rows(gt: Any, given: Any, options: Options) -> dict[str, list[Dataset]]
     sources = [_on_all_keypoints(source) for seeds in models.values() for source in seeds]
     if gt is None:
         gt, *sources = sources
-    needs = Needs(1, None, all_runs=True)
+    needs = Needs(1, None, all_runs=True, own_frames=True)
     datasets = load_models(gt, [*projects, *sources], options, needs)
     # Models that the first source brought, as a project does, come first.
     brought = datasets[: len(datasets) - sum(map(len, models.values()))]
