@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
-from posegauge.analyses.gate.api import gate
+import posegauge
 from posegauge.analyses.gate.result import Gate
 from posegauge.cli import options
 from posegauge.cli.output import GATE_FAILED, Output, shows
-from posegauge.dataset.options import PAIRING
+from posegauge.dataset.options import PAIRING, RECORDING
 from posegauge.io.discovery import is_project
 
 
@@ -40,14 +40,14 @@ def _tolerances(_: object, __: object, given: tuple[str, ...]) -> dict[str, str]
     "--strict", is_flag=True, help="Also fail unless each whole interval is within its tolerance."
 )
 @options.group_by
-@options.shared(PAIRING)
+@options.shared((*PAIRING, *RECORDING))
 def command(paths: tuple[str, ...], output: Output, **settings: Any) -> None:
     """Tell whether B, such as an export, can replace A. Exit with 1 if not.
 
     Both are cut at --min-score, which is 0.25 for YOLO's files, and at --cutoff. Without labels,
     A is the reference.
     """
-    result = gate(*paths, **settings)
+    result = posegauge.gate(*paths, **settings)
     output.show(result)
     if not result:
         raise click.exceptions.Exit(GATE_FAILED)

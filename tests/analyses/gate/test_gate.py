@@ -1,11 +1,12 @@
 import json
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import posegauge
-from posegauge.analyses.gate.api import gate
+from posegauge import gate
 from tests.support import BEETLE, as_results, beetles, codes, refusal, run, write
 
 COUNT = 80
@@ -234,6 +235,25 @@ def test_3d_points_are_held_to_the_same_shares():
     )
     for labels in (gt, None):
         assert gate(labels, a, near) and "position" in failed(gate(labels, a, deeper))
+
+
+def test_against_a_3d_reference_the_error_is_that_of_distances(data):
+    markers, a, b = (
+        data / "motion" / "walk" / f"{n}.trc" for n in ("markers", "monocular", "wham")
+    )
+    expected = posegauge.table(markers, [a, b], metrics="capped_error").rows
+    row = check(gate(markers, a, b), "position")
+    assert [row["a"], row["b"]] == pytest.approx([r["metrics"]["capped_error"] for r in expected])
+    assert not row["passed"]
+    angles = data / "motion" / "samples" / "Pose2Sim_motion.mot"
+    assert refusal(gate, angles, angles).code == "angles-not-points"
+
+
+def test_unique_bodyparts_are_held_to_the_same(data):
+    run = posegauge.load_run(data / "projects" / "pups")
+    less = replace(run.predictions, landmarks=None)
+    assert gate(run, run.predictions) and "kept" in failed(gate(run, less))
+    assert gate(run.predictions, run.predictions) and "kept" in failed(gate(run.predictions, less))
 
 
 def test_yolos_files_are_cut_as_it_predicts(scene, tmp_path):

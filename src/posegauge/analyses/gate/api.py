@@ -16,13 +16,13 @@ from posegauge.analyses.gate.loading import load_both, nothing_to_keep
 from posegauge.analyses.gate.result import Gate
 from posegauge.analyses.gate.thresholds import Thresholds, usual_cutoff, usual_min_score
 from posegauge.analyses.gate.twins import as_labels
-from posegauge.dataset.dataset import Dataset, confident_from, stated_cutoff
-from posegauge.dataset.options import PAIRING, Options
+from posegauge.dataset.dataset import Dataset, angles_not_points, confident_from, stated_cutoff
+from posegauge.dataset.options import PAIRING, RECORDING, Options
 from posegauge.dataset.slicing import find_units
 from posegauge.dataset.sources import datasets_in
 from posegauge.dataset.stating import stated_settings
 from posegauge.model.arguments import number_within, switch
-from posegauge.model.problems import Problem, Scope, refusal
+from posegauge.model.problems import InputError, Problem, Scope, refusal
 
 
 def gate(
@@ -63,6 +63,8 @@ def gate(
     tolerances, strict = tolerances_in(tolerance), switch("strict", strict)
     min_score, uncut = _without_min_score((gt, a, b), options)
     first, second = load_both(gt, a, b, uncut)
+    if first.truth.holds_angles:
+        raise InputError(angles_not_points(first.truth))
     scopes = Scope.STRUCTURE if first.truth.stands_in else Scope.COMPLETENESS
     warnings = [*first.checked(scopes), *second.checked(scopes)]
     thresholds, notes = _thresholds(first, second, min_score, options.get("cutoff") is not None)
@@ -72,7 +74,7 @@ def gate(
     units = find_units(_as_reference(first), group_by)
     outcomes = judge(evidence, tolerances, units, strict=strict)
     settings = {
-        **stated_settings(second, PAIRING),
+        **stated_settings(second, PAIRING if second.dimensions == 2 else (*PAIRING, *RECORDING)),
         **stated_cutoff(second),
         "cutoff": thresholds.cutoff,
         "min_score": thresholds.min_score,

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from posegauge._utils.arrays import Flags, Floats, Ints, Value, concatenated, picked, rows_at
+from posegauge.analyses.distances.aligning import choose_alignment, find_root, measure_aligned
 from posegauge.analyses.distances.figures import error_cap
 from posegauge.analyses.distances.pairing import pair_without_tool
 from posegauge.analyses.gate.loading import unique_bodyparts
@@ -20,8 +21,8 @@ from posegauge.analyses.gate.twins import (
     sizes_of,
 )
 from posegauge.dataset.dataset import Dataset, JoinedCategory, shared
-from posegauge.dataset.normalizers import normalizing_lengths
-from posegauge.engine.errors import point_errors
+from posegauge.dataset.normalizers import instance_sizes
+from posegauge.engine.errors import PointErrors, point_errors, tabulated
 from posegauge.engine.pairs import Pairs
 from posegauge.model.ids import find_ids
 from posegauge.model.inputs import MILLIMETRES
@@ -131,13 +132,12 @@ def _part(a: Dataset, b: Dataset, index: int, keypoints: Ints, thresholds: Thres
             pairing = pair_without_tool(dataset, replace(category, poses=model.in_turn()))
             pairs.append(replace(pairing.pairs, poses=model.cut()))
             problems += pairing.problems
-        sizes = normalizing_lengths(a, category, pairs[0].truths, "box")
+        sizes = instance_sizes(a, category, pairs[0].truths)
     truths, errors, invented = pairs[0].truths, [], []
     for own in pairs:
-        labelled, unlabelled = point_errors(own, index, keypoints, sizes)
+        labelled, unlabelled = _measured(a, category, own, keypoints, sizes)
         errors.append(labelled.errors)
-        places = np.searchsorted(truths.rows, unlabelled.truths)
-        invented.append(np.bincount(places, minlength=len(truths)))
+        invented.append(np.bincount(unlabelled.owners, minlength=len(truths)))
     instances = Instances(
         images=truths.images,
         sizes=sizes,
@@ -147,10 +147,24 @@ def _part(a: Dataset, b: Dataset, index: int, keypoints: Ints, thresholds: Thres
     )
     unrounded = errors[1]
     if exact := before_rounding(pairs[1].poses, pairs[0].poses, models[1].twins):
-        unrounded = point_errors(replace(pairs[1], poses=exact))[0].errors
+        unrounded = _measured(a, category, replace(pairs[1], poses=exact), keypoints, sizes)[
+            0
+        ].errors
     both = np.column_stack(errors)
     points = Points(labelled.images, labelled.keypoints, labelled.scales, both, unrounded)
     return _Part(instances, points, pairs, models, problems)
+
+
+def _measured(
+    dataset: Dataset, category: JoinedCategory, pairs: Pairs, keypoints: Ints, sizes: Floats
+) -> tuple[PointErrors, PointErrors]:
+    """Give the tables of ``point_errors``. Against 3D labels, align as ``distances`` does."""
+    if dataset.dimensions == 2 or dataset.truth.stands_in:
+        return point_errors(pairs, 0, keypoints, sizes)
+    root = find_root(dataset, category.skeleton)
+    align = choose_alignment(dataset, has_root=bool(root))
+    aligned = measure_aligned(dataset, pairs, align, root, error_cap(sizes))
+    return tabulated(pairs, aligned.errors, aligned.counted, 0, keypoints, sizes)
 
 
 def _against_a(a: Deployed, b: Deployed) -> list[Pairs]:

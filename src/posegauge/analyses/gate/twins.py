@@ -32,7 +32,10 @@ class Deployed(NamedTuple):
     twins: Ints
 
     def in_turn(self) -> Poses:
-        return replace(self.poses, scores=-self.turns.astype(np.float64))
+        """Give the predictions with scores that put them in that order."""
+        return replace(
+            self.poses, scores=np.where(np.isnan(self.poses.scores), np.nan, -self.turns)
+        )
 
     def cut(self) -> Poses:
         """Give the predictions without the points that are not kept."""
