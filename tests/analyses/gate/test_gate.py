@@ -250,7 +250,7 @@ def test_against_a_3d_reference_the_error_is_that_of_distances(data):
 
 
 def test_unique_bodyparts_are_held_to_the_same(data):
-    run = posegauge.load_run(data / "projects" / "pups")
+    run = posegauge.load(data / "projects" / "pups")
     less = replace(run.predictions, landmarks=None)
     assert gate(run, run.predictions) and "kept" in failed(gate(run, less))
     assert gate(run.predictions, run.predictions) and "kept" in failed(gate(run.predictions, less))
