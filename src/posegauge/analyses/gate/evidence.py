@@ -125,7 +125,7 @@ def _part(a: Dataset, b: Dataset, index: int, keypoints: Ints, thresholds: Thres
     models = as_deployed(b, category, b.categories[index], thresholds)
     problems: list[Problem] = []
     if a.truth.stands_in:
-        pairs, sizes = _against_a(*models), sizes_of(models[0].poses)
+        pairs, sizes = _against_a(*models), sizes_of(as_labels(models[0].poses))
     else:
         pairs = []
         for dataset, model in zip((a, b), models, strict=True):

@@ -39,7 +39,9 @@ class Deployed(NamedTuple):
 
     def cut(self) -> Poses:
         """Give the predictions without the points that are not kept."""
-        points = self.poses.pool[self.poses.slots]
+        if self.kept.all():
+            return self.poses
+        points = self.poses.pool.take(self.poses.slots, axis=0)
         points[~self.kept] = np.nan
         return _with_points(self.poses, points)
 
@@ -74,18 +76,20 @@ def as_deployed(
 
 
 def as_labels(poses: Poses) -> Truths:
-    positions, none = poses.positions(), np.zeros(len(poses), bool)
-    found = ~np.isnan(positions[:, :, :1])
-    points = np.where(found, np.concatenate([positions[:, :, :2], 2.0 * found], axis=2), 0.0)
-    depths = None if poses.depths is None else positions[:, :, 2]
-    boxes = np.full((len(poses), 4), np.nan)
+    found, points = _found(poses), poses.pool.take(poses.slots, axis=0)
+    points[:, :, 2] = 2
+    points[~found] = 0
+    depths = None if poses.depths is None else poses.depths[poses.slots]
+    boxes, none = np.full((len(poses), 4), np.nan), np.zeros(len(poses), bool)
     return Truths(poses.rows, poses.images, points, poses.areas, boxes, none, none, depths)
 
 
-def sizes_of(poses: Poses) -> Floats:
+def sizes_of(truths: Truths) -> Floats:
     """Give the longest side of each pose, and at least half the median, as some have few points."""
-    positions = np.ascontiguousarray(poses.positions().transpose(1, 2, 0))
-    sizes = np.fmax.reduce(np.fmax.reduce(positions) - np.fmin.reduce(positions))
+    sizes = np.fmax(*extents(truths.points, labelled_only=True).boxes[:, 2:].T)
+    if truths.depths is not None:
+        depths = np.where(truths.labelled, truths.depths, np.nan)
+        sizes = np.fmax(sizes, np.fmax.reduce(depths, axis=1) - np.fmin.reduce(depths, axis=1))
     return np.asarray(np.fmax(sizes, error_cap(sizes)))
 
 
@@ -130,7 +134,8 @@ def _twins(dataset: Dataset, category: JoinedCategory, a: Poses, b: Poses) -> In
     # Of several alike, the best-scored of B then takes the best-scored of A.
     order = np.argsort(-a.scores, kind="stable")
     a, b = replace(_filled(a.take(order)), rows=np.arange(len(a))), _filled(b)
-    truths = replace(as_labels(a), boxes=np.repeat(sizes_of(a)[:, None], 4, axis=1))
+    truths = as_labels(a)
+    truths = replace(truths, boxes=np.repeat(sizes_of(truths)[:, None], 4, axis=1))
     spans = extents(truths.points, labelled_only=True)
     category = replace(category, truths=truths, truth_extents=spans, poses=b)
     partners = pair_without_tool(replace(dataset, predictions=None), category).pairs.partners
