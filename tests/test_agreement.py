@@ -43,7 +43,9 @@ def test_a_project_has_one_pixel_error(data, name):
     assert (held_out["pixel_error"], held_out["coverage"]) == exactly(
         (distances.pixel_error, distances.coverage)
     )
-    assert held_out["intervals"]["pixel_error"] == exactly(distances.intervals["pixel_error"])
+    # Two frames give an upper end near a billion, whose last digits depend on the order of sums.
+    ends = pytest.approx(distances.intervals["pixel_error"], rel=1e-13, abs=1e-12)
+    assert held_out["intervals"]["pixel_error"] == ends
 
 
 def clip(name, **stated):

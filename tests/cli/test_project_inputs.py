@@ -41,9 +41,8 @@ def test_evaluate_shows_all_runs_unless_narrowed(root):
     ] * 2
     (only,) = document("evaluate", root, "--run", "shuffle1", "--split", "TEST")["runs"]
     assert only["splits"].keys() == {"test"}
-    assert ["pixel", "error", "2.50", "5.50"] in map(
-        str.split, run("evaluate", root).stdout.split("\n")
-    )
+    lines = run("evaluate", root, "--verbose").stdout.split("\n")
+    assert ["pixel", "error", "2.50", "5.50"] in map(str.split, lines)
     assert "sigma_sweep" in document("evaluate", root, "--sigma-sweep")
 
 
@@ -132,10 +131,10 @@ def test_no_output_replaces_a_file_of_the_project(root):
 
 
 def test_files_are_no_project(tmp_path):
-    assert "are for a project" in run("evaluate", *FILES, "--split", "test").stderr
+    assert "is for a project" in run("evaluate", *FILES, "--split", "test").stderr
     assert "project-unknown" in run("evaluate", tmp_path).stderr
     (tmp_path / "config.yaml").write_text("val: images\nkpt_shape: [3, 3]\n")
-    assert "are for a project" in run("check", tmp_path / "config.yaml", "--run", "x").stderr
+    assert "is for a project" in run("check", tmp_path / "config.yaml", "--run", "x").stderr
 
 
 def test_two_files_import_nothing_of_projects():

@@ -64,10 +64,9 @@ def command(
 def _show_project(
     paths: tuple[str, ...], output: Output, limits: Limits, settings: dict[str, Any]
 ) -> None:
-    """A limit holds for every run that is shown, on its most held-out split."""
+    """A limit holds for every run that is shown, on its held-out frames or those of --split."""
     result, gates = posegauge.evaluate_project(paths, **settings), []
-    for run in result.runs:
-        name, row = list(run["splits"].items())[-1]
-        gates += read(limits, row["metrics"], f"{run['name']!r} on {name}")
+    for label, figures in result.limited_figures(settings["split"]).items():
+        gates += read(limits, figures, label)
     output.show(result)
     enforce(gates)

@@ -98,3 +98,12 @@ def test_a_pose_of_one_point_has_no_ap_to_publish():
     gt = posegauge.GroundTruth.from_arrays([1], [[[10, 10]]], areas=[4000])
     exact = {"image_id": [1], "keypoints": [[[10, 10, 1]]], "score": [0.9]}
     assert "There is no AP to compare" in str(posegauge.explain(gt, exact, protocol="deeplabcut"))
+
+
+def test_an_ap_at_the_ceiling_of_lenient_sigmas_is_not_to_be_published():
+    corners = [[[10, 10], [10, 210], [210, 210], [210, 10]]]
+    gt = posegauge.GroundTruth.from_arrays([1], corners, boxes=[[10, 10, 200, 200]])
+    found = {"image_id": [1], "keypoints": [[[x + 7, y] for x, y in corners[0]]], "score": [0.9]}
+    why = posegauge.explain(gt, found, protocol="ultralytics")
+    assert why.coco_ap == pytest.approx(1)
+    assert "Publish neither figure" in str(why) and "Publish COCO" not in str(why)

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import posegauge
-from tests.io.projects.folders import PARTS, add_run, labelled_project, save, table, training_set
+from tests.io.projects.folders import add_run, labelled_project, save, table, training_set
 from tests.support import codes, read, run
 
 
@@ -34,7 +34,9 @@ def test_a_loaded_run_gives_the_same_figures_and_keeps_its_individuals(data):
 
 
 def test_two_test_frames_prove_nothing(tmp_path):
-    add_run(labelled_project(tmp_path), shuffle=1, scale=3)
+    worse = table(scale=3)
+    worse.iloc[4:, 0::3] += [[-6], [6]]
+    save(worse, add_run(labelled_project(tmp_path), shuffle=1))
     add_run(tmp_path, shuffle=2)
     result = posegauge.evaluate_project(tmp_path)
     (best,) = result.best
@@ -46,12 +48,12 @@ def test_two_test_frames_prove_nothing(tmp_path):
     assert [row["images"] for row in result.rows()] == [4, 2, 4, 2]
 
 
-def test_a_run_that_predicts_fewer_keypoints_is_not_ranked_with_the_others(tmp_path):
-    add_run(labelled_project(tmp_path), shuffle=1)
-    save(table(scale=1, parts=PARTS[:2]), add_run(tmp_path, shuffle=2))
-    result = posegauge.evaluate_project(tmp_path)
-    assert result.best == []
-    assert "(changed)" in str(result).partition("For DLC_resnet50_miceMay1shuffle2")[2]
+def test_without_sigmas_the_pixel_errors_remain(tmp_path):
+    add_run(labelled_project(tmp_path))
+    result = posegauge.evaluate_project(tmp_path, protocol="coco")
+    test = result.runs[0]["splits"]["test"]
+    assert (test["pixel_error"], test["metrics"]["AP"]) == (5.5, None)
+    assert codes(result.warnings) == {"sigmas-missing"}
 
 
 def test_the_files_of_a_project_say_that_they_pool_its_splits(tmp_path):

@@ -254,6 +254,10 @@ def test_labels_in_an_analysis_file_are_no_predictions(tmp_path):
     assert list(contents(predictions)) == [(0, "ann")]
     assert codes(predictions.warnings) == {"labels-among-predictions"}
     assert list(contents(posegauge.load_ground_truth(file))) == [(2, "ann")]
+    elsewhere = saved(tmp_path / "gt.slp", (CLIP, 0, label(0)))
+    assert recall(elsewhere, file) == (1, {"labels-among-predictions"})
+    replaced = saved(tmp_path / "gt.slp", (CLIP, 2, label(2)))
+    assert refusal(recall, replaced, file).code == "labels-among-predictions"
 
 
 @pytest.fixture

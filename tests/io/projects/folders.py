@@ -54,10 +54,12 @@ def results(root, shuffle=1, iteration=0, kind="evaluation-results"):
     return root / f"{kind}/iteration-{iteration}/miceMay1-trainset66shuffle{shuffle}"
 
 
-def save_split(root, train=(0, 1, 2, 3), test=(4, 5), shuffle=1, iteration=0, names=()):
+def save_split(
+    root, train=(0, 1, 2, 3), test=(4, 5), shuffle=1, iteration=0, names=(), size=(9, 9)
+):
     path = training_set(root, iteration) / f"Documentation_data-mice_66shuffle{shuffle}.pickle"
     path.parent.mkdir(parents=True, exist_ok=True)
-    records = [{"image": tuple(name.split("/")), "size": np.array([3, 9, 9])} for name in names]
+    records = [{"image": tuple(name.split("/")), "size": np.array([3, *size])} for name in names]
     path.write_bytes(pickle.dumps([records, np.array(train), np.array(test), 0.66], protocol=5))
     return path
 

@@ -5,8 +5,9 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
-from posegauge import evaluate_project, load_run
+from posegauge import evaluate_project, load, load_run, measure_distances
 from tests.io.projects.folders import (
     CONFIG,
     FRAMES,
@@ -41,7 +42,7 @@ def test_a_split_counts_rows_in_the_labels_own_order(root):
     save(table([5, 3, 1, 0, 2, 4], scale=1), path)
     result = evaluate_project(root / "config.yaml")
     assert errors(result) == USUAL
-    assert codes(result.warnings) == {"few-images"}
+    assert codes(result.warnings) == set()
     test = result.runs[0]["splits"]["test"]
     assert (test["coverage"], test["kept"], result.runs[0]["cutoff"]) == (1, 2 / 3, 0.5)
 
@@ -54,7 +55,7 @@ def test_windows_separators_in_an_old_table(root):
     table(scale=1, spelling=windows).to_hdf(path, key="df_with_missing", format="table", mode="w")
     save(table(spelling=windows), training_set(root) / "CollectedData_me.h5")
     result = evaluate_project(root)
-    assert errors(result) == USUAL and codes(result.warnings) == {"few-images"}
+    assert errors(result) == USUAL and codes(result.warnings) == set()
 
 
 def test_an_unreadable_h5_gives_way_to_its_csv(root):
@@ -152,7 +153,7 @@ def test_frames_outside_the_split_and_training_frames_in_a_figure_are_named(root
     add_run(root, train=(0, 1, 2), test=(2, 3))
     result = evaluate_project(root)
     assert "2 labelled frames" in message(result, "split-incomplete")
-    assert "1 frame that" in message(result, "training-frames")
+    assert "1 of its 2 test frames" in message(result, "held-out-trained-on")
     assert errors(evaluate_project(root, split="all")) == {"all": (4, 2.5)}
 
 
@@ -216,7 +217,7 @@ def test_version_2_with_several_animals_has_errors_but_no_poses(root, file):
     assert test["pixel_error"] == pytest.approx((6 * 5 + 3 * 6 + 2 * 10) / 11)
     assert test["pixel_error_confident"] == pytest.approx((6 * 5 + 3 * 6) / 9)
     assert (test["coverage"], test["metrics"]["AP"]) == (11 / 14, None)
-    assert "no AP" in message(result, "poses-absent") and "n/a" in str(result)
+    assert "no AP" in message(result, "poses-absent") and "n/a" not in str(result)
     assert refusal(load_run, root).code == "poses-absent"
     save(found[:5], results(root) / file)
     assert refusal(evaluate_project, root).code == "run-outdated"
@@ -278,25 +279,73 @@ def test_a_backup_of_a_videos_folder_does_not_replace_its_labels(root):
     add_run(root)
     save(table(range(3, 6)) + 50, root / "labeled-data/a backup/CollectedData_me.csv")
     save(table(range(3, 6)) + 50, root / "labeled-data/0 old/CollectedData_me.csv")
-    assert codes(evaluate_project(root).warnings) == {"few-images"}
+    assert codes(evaluate_project(root).warnings) == set()
     told = run("check", root).stdout
     assert told.count("labels-copy-skipped") == 2 and "0 old" in told
 
 
 def test_labels_that_were_reordered_under_a_split_without_names_are_named(root):
     save(table([3, 4, 5, 0, 1, 2], scale=1), add_run(root))
-    assert "split-in-doubt" in codes(evaluate_project(root).warnings)
+    result = evaluate_project(root)
+    assert errors(result) == {"all": (6, 3.5)} and "split-in-doubt" in codes(result.warnings)
     save_split(root, names=FRAMES[:4])
     result = evaluate_project(root)
-    assert (errors(result), codes(result.warnings)) == (USUAL, {"few-images"})
+    assert (errors(result), codes(result.warnings)) == (USUAL, set())
 
 
+# The test frames' confidences are 0.36 and 0.35 for the nose, and 0.86 and 0.85 for the ears.
 @pytest.mark.parametrize(
-    "stated, cutoff", [("[0.5, 0.5, 0.5]", 0.5), ("[0.1, 0.5, 0.5]", 0.6), ("{nose: 0.1}", 0.6)]
+    "stated, kept", [("[0.5, 0.5, 0.5]", 4), ("[0.1, 0.5, 0.855]", 5), ("{nose: 0.1}", 6)]
 )
-def test_a_cutoff_for_each_bodypart(root, stated, cutoff):
+def test_a_cutoff_for_each_bodypart(root, stated, kept):
     add_run(root)
-    (root / "config.yaml").write_text(CONFIG.replace("0.5", stated))
+    (root / "config.yaml").write_text(CONFIG.replace("0.5", stated) + f"bodyparts: {list(PARTS)}")
+    test = evaluate_project(root).runs[0]["splits"]["test"]
+    confident = 27 / 5 if kept == 5 else 5.5
+    assert test["kept"] == kept / 6 == measure_distances(root).metrics["kept"]
+    assert test["pixel_error_confident"] == test["metrics"]["rmse_pcutoff"] == confident
+
+
+def version_3_run(root, **split):
+    add_run(root, **split).unlink()
+    name = "DLC_Resnet50_miceMay1shuffle1_snapshot_20.csv"
+    return save(table(scale=1), results(root, kind="evaluation-results-pytorch") / name)
+
+
+def test_the_cutoffs_of_an_evaluation_are_read_from_its_results(root):
+    path = version_3_run(root)
+    (root / "config.yaml").write_text(CONFIG + f"bodyparts: {list(PARTS)}")
+    text = 'Shuffle number,pcutoff,test rmse_pcutoff\n1,"0.1, 0.5, 0.855",5.4\n'
+    path.with_name(f"{path.stem}-results.csv").write_text(text)
     result = evaluate_project(root)
-    assert result.runs[0]["cutoff"] == cutoff
-    assert ("cutoff-per-bodypart" in codes(result.warnings)) == (cutoff == 0.6)
+    assert result.runs[0]["cutoffs"] == {"nose": 0.1, "left_ear": 0.5, "right_ear": 0.855}
+    assert not result.warnings
+
+
+@pytest.mark.parametrize("sized_by", ["pictures", "split", "nothing"])
+def test_version_3_leaves_out_labels_beyond_the_image(root, sized_by):
+    version_3_run(root, names=FRAMES[:4], size=(300, 400) if sized_by == "split" else (9, 9))
+    labels = table()
+    labels.iloc[4, 0], labels.iloc[5, 1] = -3, 300
+    save(labels, training_set(root) / "CollectedData_me.csv")
+    for name in FRAMES if sized_by == "pictures" else ():
+        Image.new("L", (400, 300)).save(root / name)
+    result = evaluate_project(root)
+    # Without a size, the nose at y = 300 stays, 235 pixels under its prediction.
+    expected = (22 + np.hypot(6, 235)) / 5 if sized_by == "nothing" else 5.5
+    assert errors(result)["test"] == (2, round(expected, 6))
+    assert "labels-beyond-image" in codes(result.warnings)
+
+
+@pytest.mark.parametrize("listed, frames", [(["a", "b"], 6), (["gone"], 7)])
+def test_only_the_videos_in_video_sets_are_todays_labels(root, listed, frames):
+    add_run(root)
+    save(
+        table([0], names=["labeled-data/c/img0.png"]), root / "labeled-data/c/CollectedData_me.csv"
+    )
+    entries = "".join(f"  D:\\videos\\{video}.avi: {{}}\n" for video in listed)
+    (root / "config.yaml").write_text(f"{CONFIG}video_sets:\n{entries}")
+    assert ("labels-changed" in codes(evaluate_project(root).warnings)) == (frames == 7)
+    labels = load(root, root / "labeled-data/a/CollectedData_me.csv")
+    assert len(labels.images) == frames
+    assert ("video-not-listed" in codes(labels.warnings)) == (frames == 6)

@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from posegauge import evaluate_project, load_run
+from posegauge import check, evaluate, evaluate_project, load_run
 from tests.io.projects.folders import (
     errors,
     lightning_model,
@@ -28,7 +28,7 @@ def test_sleap_pools_the_data_sets_of_a_split_although_their_videos_share_a_name
     save_pair(tmp_path, "val.1", [2], scale=2)
     result = evaluate_project(tmp_path)
     assert errors(result) == {"train": (2, 1.5), "val": (3, round(13 / 3, 6))}
-    assert codes(result.warnings) == {"few-images"}
+    assert codes(result.warnings) == set()
     assert load_run(tmp_path).split == "val"
     assert errors(evaluate_project(tmp_path, split="all")) == {"all": (5, 3.2)}
 
@@ -40,19 +40,19 @@ def test_the_first_sleap_nn_names_and_files_without_a_partner(tmp_path):
     save_slp(tmp_path / "pred_test.slp", [5], scale=1)
     save_slp(tmp_path / "labels_train_gt_0.slp", [4])
     result = evaluate_project(tmp_path)
-    assert errors(result) == {"val": (2, 1.5)}
-    assert "frames-skipped" in codes(result.warnings)
-    assert sum(warning.code == "split-skipped" for warning in result.warnings) == 2
+    assert errors(result) == {"val": (3, 1.5)}
+    assert "frames-not-listed" in codes(result.warnings)
+    assert [len(w.alike) for w in result.warnings if w.code == "split-skipped"] == [2]
 
 
 def test_a_folder_of_sleap_models(tmp_path):
-    for name, head, scale in (("a", "centroid", 0), ("b", "centered_instance", 1), ("c", "x", 2)):
-        save_pair(sleap_model(tmp_path / "models" / name, head), "val", range(8), scale)
+    for name, head, scale in (("a", "centroid", 0), ("b", "centered_instance", 1), ("c", "x", 0.2)):
+        save_pair(sleap_model(tmp_path / "models" / name, head), "val", range(0, 80, 10), scale)
     result = evaluate_project(tmp_path)
     assert [run["name"] for run in result.runs] == ["b", "c"]
     assert "no poses of its own" in message(result, "run-skipped")
-    assert "flatters both" in message(result, "top-down-flattered")
-    assert (result.best[0]["run"], result.best[0]["beyond_chance"]) == ("b", True)
+    assert "flatters it" in message(result, "top-down-flattered")
+    assert (result.best[0]["run"], result.best[0]["beyond_chance"]) == ("c", True)
     assert tmp_path in load_run(tmp_path / "models").ground_truth.picture_folders
     assert refusal(evaluate_project, tmp_path / "models" / "a").code == "project-not-evaluated"
 
@@ -76,7 +76,7 @@ def test_sleaps_stored_figure_is_held_against_ours(tmp_path, arrays):
 )
 def test_lightning_pose_leaves_out_unused_frames(tmp_path, file):
     result = evaluate_project(lightning_model(tmp_path, predictions=file))
-    assert errors(result) == LIGHTNING and codes(result.warnings) == {"few-images"}
+    assert errors(result) == LIGHTNING and codes(result.warnings) == set()
     assert load_run(tmp_path, split="validation").split == "val"
 
 
@@ -124,3 +124,29 @@ def test_labels_that_were_never_trained_on_are_a_run_of_their_own(tmp_path):
     result = evaluate_project(tmp_path)
     assert (errors(result, 1), result.best) == ({"test": (1, 9)}, [])
     assert load_run(tmp_path).name == tmp_path.name
+
+
+# The points are 10 pixels off, in a pose whose extent is 170 by 130.
+@pytest.mark.parametrize(
+    "stated, sigma, area",
+    [("{}", 0.025, 22100), ("{oks_stddev: 0.1}", 0.1, 22100), ("{oks_scale: 9e4}", 0.025, 9e4)],
+)
+def test_sleap_nns_own_rules_of_oks(tmp_path, stated, sigma, area):
+    (tmp_path / "training_config.yaml").write_text(f"trainer_config: {{eval: {stated}}}\n")
+    save_pair(tmp_path, "val.0", [9])
+    result = evaluate(tmp_path)
+    assert result.metrics["mOKS"] == pytest.approx(np.exp(-100 / (2 * area * (2 * sigma) ** 2)))
+    assert result.settings["departures"] == []
+    assert evaluate(tmp_path, sigmas=0.2).metrics["mOKS"] > result.metrics["mOKS"]
+
+
+def test_a_data_folder_from_before_any_training_has_labels_but_no_run(tmp_path):
+    save(table(spelling=str), tmp_path / "CollectedData.csv")
+    assert not [problem for problem in check(tmp_path, sigmas=0.1) if problem.severity == "error"]
+    assert "data folder" in str(refusal(evaluate_project, tmp_path))
+
+
+def test_a_data_set_without_predictions_is_missed_beside_one_that_has_some(tmp_path):
+    save_pair(sleap_model(tmp_path), "val.0", [0])
+    save_slp(tmp_path / "labels_gt.val.1.slp", [1, 2, 3])
+    assert evaluate_project(tmp_path).runs[0]["splits"]["val"]["coverage"] == 0.25

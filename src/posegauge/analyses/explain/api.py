@@ -1,4 +1,4 @@
-"""The entry point."""
+"""``explain``: from COCO's AP to a tool's, one rule at a time."""
 
 from __future__ import annotations
 

@@ -8,9 +8,10 @@ from posegauge._utils.arrays import Row
 from posegauge._utils.text import ap_text
 from posegauge.analyses.evaluate.result import Evaluation
 from posegauge.analyses.explain.rules import TITLES
+from posegauge.analyses.figures import Figures, why_not_ap
 from posegauge.analyses.result import PICTURES, SUFFIXES, Result
 from posegauge.dataset.wording import departure_note
-from posegauge.output.blocks import Abreast, Block, Figure, Lines, Table, Text
+from posegauge.output.blocks import Abreast, Block, Details, Figure, Lines, Table, Text
 from posegauge.output.waterfall import Step, waterfall
 
 
@@ -51,10 +52,11 @@ class Explanation(Result):
         self.tool = protocol.tool.title
         origins = {c.sigma_origin for c in coco.dataset.categories if len(c.truths)}
         self.borrows_sigmas = protocol.sigmas.origin in origins
+        # Why the AP is no figure to publish, if it is none.
+        self.doubt = None if self.coco_ap is None else why_not_ap([Figures(coco.dataset)])
 
     def to_dict(self) -> dict[str, Any]:
-        """The document that ``--json`` prints."""
-
+        """Give the document that ``--json`` prints."""
         return self._document(
             **{"from": self.coco_ap, "to": self.tool_ap},
             steps=self.steps,
@@ -66,11 +68,15 @@ class Explanation(Result):
         )
 
     def blocks(self) -> list[Block]:
+        moving = [step for step in self.steps if _moves(step)]
+        idle = [(TITLES[s["rule"]], s["description"]) for s in self.steps if not _moves(s)]
+        others = Table(("rule", "differs too, but does not move AP"), idle, prose=True)
         return [
-            Text(headline(self)),
+            Text(f"{headline(self)} {_weightiest(self)}"),
             Abreast([self.chart(titled=False)]),
-            steps_table(self),
-            Lines("findings", conclusions(self)),
+            *([steps_table(self, moving)] if moving else []),
+            Details([others] if idle else []),
+            Lines("findings", conclusions(self)[1:]),
         ]
 
     def records(self) -> list[Row]:
@@ -96,27 +102,34 @@ class Explanation(Result):
 
 def headline(explanation: Explanation) -> str:
     changed = ", ".join(explanation.settings["departures"])
+    options = f", here with {changed}" if changed else ""
     return (
         f"AP is {ap_text(explanation.coco_ap)} by COCO's rules and {ap_text(explanation.tool_ap)} "
-        f"by {_whose(explanation)} ({explanation.settings['reproduces']})"
-        f"{f', here with {changed}' * bool(changed)}."
+        f"by {_whose(explanation)} ({explanation.settings['reproduces']}){options}."
     )
 
 
-def steps_table(explanation: Explanation) -> Table:
+def steps_table(explanation: Explanation, steps: list[Row]) -> Table:
     start = "COCO's rules."
     if explanation.borrows_sigmas:
         start = f"COCO's rules, with {_whose(explanation)} sigmas, as the files give none."
     rows: list[tuple[str, ...]] = [
         (TITLES[s["rule"]], ap_text(s["AP"]), ap_text(s["change"], signed=True), s["description"])
-        for s in explanation.steps
+        for s in steps
     ]
     first = ("COCO", ap_text(explanation.coco_ap), "", start)
-    return Table(("rule", "AP", "change", "what changes"), [first, *rows], prose=True)
+    note = "Each step comes on top of those above it, so the sizes depend on the order."
+    header = ("rule", "AP", "change", "what changes")
+    return Table(header, [first, *rows], prose=True, note=note if len(rows) > 1 else "")
+
+
+def _moves(step: Row) -> bool:
+    """Tell whether a step changes AP, or leaves it undefined."""
+    return bool(step["change"] != 0)
 
 
 def conclusions(explanation: Explanation) -> list[str]:
-    """Which rule matters most, how far to trust the sizes, and which number to publish."""
+    """Say which rule matters most, and which number to publish."""
     return [_weightiest(explanation), _to_publish(explanation)] + [
         note for note in [departure_note(explanation.settings)] if note
     ]
@@ -130,11 +143,8 @@ def _weightiest(explanation: Explanation) -> str:
     if explanation.largest is None:
         return "No rule moves AP on these files."
     change = next(s["change"] for s in explanation.steps if s["rule"] == explanation.largest)
-    return (
-        f"For these files the rule that matters most is '{TITLES[explanation.largest]}' "
-        f"({ap_text(change, signed=True)}). Each step comes on top of those before it, so the "
-        "sizes depend on the order; their sum does not."
-    )
+    title = TITLES[explanation.largest]
+    return f"The rule that matters most is '{title}' ({ap_text(change, signed=True)})."
 
 
 def _to_publish(explanation: Explanation) -> str:
@@ -144,14 +154,17 @@ def _to_publish(explanation: Explanation) -> str:
             "one point, for example, spans no area. Publish the error in pixels "
             "('posegauge distances')."
         )
-    coco, codes = ap_text(explanation.coco_ap), {warning.code for warning in explanation.warnings}
-    if explanation.borrows_sigmas or "sigmas-for-people" in codes:
-        whose = "a tool's default" if explanation.borrows_sigmas else "for people"
+    coco = ap_text(explanation.coco_ap)
+    if explanation.doubt:
         return (
-            f"Publish COCO's AP, {coco}, and state the sigmas: they are {whose} and were "
-            "not measured on this skeleton ('posegauge calibrate' does that), so no AP here "
-            f"compares with one on other data. Add the error in pixels ('posegauge distances'). "
-            f"{_of_the_tool(explanation)}"
+            f"Publish neither figure, since {explanation.doubt}. Publish the error in pixels "
+            "('posegauge distances'), or first measure the sigmas ('posegauge calibrate')."
+        )
+    if explanation.borrows_sigmas:
+        return (
+            f"Publish the error in pixels ('posegauge distances'). If you add COCO's AP, {coco}, "
+            "state the sigmas: they are a tool's default, and not measured on this skeleton "
+            f"('posegauge calibrate' does that). {_of_the_tool(explanation)}"
         )
     return (
         f"Publish COCO's AP, {coco}: benchmarks and papers use those rules. "

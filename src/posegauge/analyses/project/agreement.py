@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
 
 from posegauge._utils.arrays import Row
 from posegauge._utils.text import ap_text, number, quoted
@@ -21,33 +21,34 @@ _FIGURES = {
 
 
 def disagreements(
-    run: str, splits: Mapping[Split, Row], stored: Stored | None, cutoff: float, given: Options
+    run: Row, stored: Stored | None, amended: Collection[Split], given: Options
 ) -> Iterator[Problem]:
-    """A figure that the user's own options have changed is expected to differ."""
+    """Warn of figures that differ, unless the user's options or other frames account for that."""
     if stored is None or given.keys() - {"cutoff", "threads"}:
         return
     differing = [
         (split, name, ours, theirs)
-        for split, row in splits.items()
+        for split, row in run["splits"].items()
         for name, theirs in row["stored"].items()
-        if not ("cutoff" in given and name == "pixel_error_confident")
+        if split not in amended
+        and not ("cutoff" in given and name == "pixel_error_confident")
         and not _agree(ours := (row | row["metrics"])[name], theirs, _FIGURES[name][1])
     ]
     if not differing:
         return
     cause = ", or ".join(stored.causes[:2])
-    if {name for _, name, _, _ in differing} == {"pixel_error_confident"} and (
-        stored.cutoff not in (None, cutoff)
-    ):
-        then = "one for each bodypart" if stored.cutoff != stored.cutoff else f"{stored.cutoff:g}"
-        cause = f"its cut-off was {then}, and the project's is now {cutoff:g}"
+    cutoffs = tuple(run["cutoffs"].values()) or (run["cutoff"],)
+    only_confident = {name for _, name, _, _ in differing} == {"pixel_error_confident"}
+    if only_confident and stored.cutoffs not in ((), cutoffs):
+        then, now = (", ".join(f"{c:g}" for c in side) for side in (stored.cutoffs, cutoffs))
+        cause = f"its cut-off was {then}, and the project's is now {now}"
     examples = tuple(
         f"{split} {_FIGURES[name][0]} {_text(name, theirs)}, here {_text(name, ours)}"
         for split, name, ours, theirs in differing
     )
     message = (
-        f"For the run {quoted(run)}, {stored.path} has other figures: {'; '.join(examples)}. "
-        f"Probably {cause}."
+        f"{quoted(run['name'])}: the tool stored other figures in {stored.path.name}: "
+        f"{'; '.join(examples)}. Probably {cause}."
     )
     yield Problem("stored-figure-differs", message, count=len(examples), examples=examples)
 

@@ -1,60 +1,56 @@
-"""The entry point."""
+"""``evaluate_project``: every run on each of its splits, and the best of them."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-import numpy as np
-
-from posegauge._utils.arrays import Row, defined_mean, plain, ratio
+from posegauge._utils.arrays import Row
 from posegauge._utils.progress import track
-from posegauge._utils.text import counted, quoted
-from posegauge.analyses.distances.points import measure
+from posegauge._utils.text import quoted
+from posegauge.analyses.distances.videos import about_videos
 from posegauge.analyses.evaluate.result import Evaluation
-from posegauge.analyses.evaluate.sides import unlisted_frames
 from posegauge.analyses.project.agreement import disagreements
-from posegauge.analyses.project.errors import frame_interval, in_frames
-from posegauge.analyses.project.ranking import RankedRun, rankings
+from posegauge.analyses.project.points import SplitPoints
+from posegauge.analyses.project.ranking import RankedRun, standings
 from posegauge.analyses.project.result import ProjectEvaluation
-from posegauge.dataset.dataset import USUAL_CUTOFF
+from posegauge.dataset.common_ground import on_all_keypoints
+from posegauge.dataset.dataset import USUAL_CUTOFF, Dataset, lacks_sigmas, sigma_warnings
 from posegauge.dataset.loading import load, load_model
 from posegauge.dataset.options import Options, stated_options
-from posegauge.dataset.other_rules import with_protocol
+from posegauge.dataset.preparation import prepare_truth
 from posegauge.dataset.settings import resolve_options
 from posegauge.dataset.sources import datasets_in
 from posegauge.io.projects.opening import open_project
-from posegauge.io.projects.project import (
-    Contents,
-    Listing,
-    Project,
-    SavedDistances,
-    Split,
-    split_named,
-)
+from posegauge.io.projects.project import HELD_OUT, Contents, Listing, Project, Split, split_named
 from posegauge.io.projects.runs import Run, flattery, with_files
 from posegauge.io.source import files_opened
-from posegauge.model.inputs import GroundTruth
-from posegauge.model.problems import InputError, Problem
+from posegauge.model.inputs import GroundTruth, Predictions
+from posegauge.model.problems import InputError, Problem, Scope
 from posegauge.model.selection import keypoint_names
+from posegauge.model.warnings import of_run
 
-_ENOUGH_FRAMES = 20
+# The project's reader has said this already, in its own terms.
+_TOLD = ("images-without-predictions",)
+_NOT_FOR_PAIRS = ("only_predicted_images", "area_ranges", "thresholds", "max_detections")
 
 
 class _Scored(NamedTuple):
-    """One split of one run."""
+    """One split of one run. It has no evaluation without poses, or without sigmas."""
 
-    figures: Row
-    errors: SavedDistances
-    evaluation: Evaluation | None
+    points: SplitPoints
+    evaluation: Evaluation | None = None
+    warnings: Sequence[Problem] = ()
 
 
 class _Report(NamedTuple):
-    """One run."""
+    """One run. ``claim`` says what the interval of its most held-out split holds for."""
 
     row: Row
-    ranked_run: RankedRun | None
+    ranked_run: RankedRun
+    claim: str
     evaluations: dict[tuple[str, Split], Evaluation]
     warnings: list[Problem]
 
@@ -67,7 +63,8 @@ def evaluate_project(
 ) -> ProjectEvaluation:
     """Score every evaluated run of a project, on its training and test frames apart.
 
-    A run that cannot be read is left out with a warning, unless it is the only one.
+    Frames that a run does not list count as missed, and frames that it was trained on are never
+    held out. A run that cannot be read is left out with a warning, unless it is the only one.
 
     Args:
         project: a DeepLabCut project (its folder or config.yaml), a model folder of SLEAP or
@@ -117,103 +114,100 @@ def _evaluated(
     if not reports:
         raise next(iter(failures.values()))
     skipped = [
-        Problem("run-skipped", f"The run {quoted(name)} is left out. {error}")
+        Problem("run-skipped", f"{quoted(name)}: this run is left out. {error.problems[0].text}")
         for name, error in failures.items()
     ]
     return ProjectEvaluation(
         project,
         [report.row for report in reports],
-        rankings(report.ranked_run for report in reports if report.ranked_run),
+        standings(report.ranked_run for report in reports),
+        {report.row["name"]: report.claim for report in reports},
         {key: found for report in reports for key, found in report.evaluations.items()},
-        [*project.warnings, *skipped, *(w for report in reports for w in report.warnings)],
+        [*project.warnings, *skipped, *_named({r.row["name"]: r.warnings for r in reports})],
         {*files, *project.files},
     )
 
 
+def _named(warnings: Mapping[str, list[Problem]]) -> list[Problem]:
+    """Make each warning name its run, unless all runs have it."""
+    uses = Counter(text for own in warnings.values() for text in {warning.text for warning in own})
+    return [
+        named
+        for run, own in warnings.items()
+        for warning in own
+        for named in ([warning] if uses[warning.text] == len(warnings) else of_run([warning], run))
+    ]
+
+
 def _report(project: Project, run: Listing, split: Split | None, given: Options) -> _Report:
     contents, options = run.read(), cast(Options, run.options) | given
-    splits, judged = [split] if split else list(contents.splits), split or contents.held_out
+    splits = [split] if split else list(contents.splits)
     scored = {name: _score(project, run, contents, name, options) for name in splits}
-    stored, cutoff = contents.stored(), _cutoff(options)
+    stored, settings = contents.stored(), resolve_options(Options(cutoff=options.get("cutoff")))
     saved = stored.figures if stored else {}
-    figures = {
-        s: {**found.figures, "stored": dict(saved.get(s, {}))} for s, found in scored.items()
+    figures = {name: _figures(found, saved.get(name, {})) for name, found in scored.items()}
+    row = {
+        "name": run.name,
+        "cutoff": USUAL_CUTOFF if settings.cutoff is None else settings.cutoff,
+        "cutoffs": dict(settings.cutoffs),
+        "held_out": splits[-1] if splits[-1] in HELD_OUT else None,
+        "splits": figures,
     }
-    evaluations = {(run.name, s): f.evaluation for s, f in scored.items() if f.evaluation}
-    warnings = [
-        *contents.warnings,
-        # The column of the training frames says what it is.
-        *(
-            w
-            for s in dict.fromkeys([*splits, judged])
-            if s != "train"
-            for w in flattery(contents, s)
-        ),
-        *(w for evaluation in evaluations.values() for w in evaluation.warnings),
-        *disagreements(run.name, figures, stored, cutoff, given),
-    ]
-    ranked_run = None
-    if judged in scored:
-        labelled = frozenset(keypoint_names([side.truth for side in contents.splits.values()]))
-        lacking = (
-            n for e in evaluations.values() for c in e.dataset.categories for n in c.left_out
-        )
-        ranked_run = RankedRun(run, judged, labelled.difference(lacking), scored[judged].errors)
-        warnings += _few_frames(judged, figures[judged]["images"])
-    row = {"name": run.name, "cutoff": cutoff, "splits": figures}
-    return _Report(row, ranked_run, evaluations, warnings)
+    shown, points = splits[-1], scored[splits[-1]].points
+    warnings = [*contents.warnings, *_once_each([s.warnings for s in reversed(scored.values())])]
+    warnings += about_videos(figures[shown]["per_video"], quoted(run.name))
+    told = {warning.code for warning in warnings}
+    if split == "all" or (split is None and "held-out-trained-on" not in told):
+        warnings += flattery(run.name, contents, split or contents.held_out)
+    if "keypoints-lacking" not in told:
+        warnings += disagreements(row, stored, contents.amended, given)
+    labelled = frozenset(keypoint_names([side.truth for side in contents.splits.values()]))
+    return _Report(
+        row,
+        RankedRun(run, shown, labelled, points, contents.given_animals),
+        points.units().claim(),
+        {(run.name, name): found.evaluation for name, found in scored.items() if found.evaluation},
+        warnings,
+    )
 
 
-def _cutoff(options: Options) -> float:
-    cutoff = resolve_options(Options(cutoff=options.get("cutoff"))).cutoff
-    return USUAL_CUTOFF if cutoff is None else cutoff
+def _figures(scored: _Scored, stored: Mapping[str, float]) -> Row:
+    metrics = dict(scored.evaluation.metrics) if scored.evaluation else {"AP": None, "AR": None}
+    return scored.points.figures() | {"metrics": metrics, "stored": dict(stored)}
+
+
+def _once_each(by_split: list[Sequence[Problem]]) -> list[Problem]:
+    """Keep each kind of warning from the first split that has it."""
+    kept: list[Problem] = []
+    for warnings in by_split:
+        told = {*_TOLD, *(warning.code for warning in kept)}
+        kept += [warning for warning in warnings if warning.code not in told]
+    return kept
 
 
 def _score(
     project: Project, run: Listing, contents: Contents, split: Split, options: Options
 ) -> _Scored:
-    sides, evaluation = contents.sides(split, run.name), None
-    if sides.predictions is None:
-        assert contents.errors is not None
-        errors, frames = in_frames(contents.errors, sides.images), len(sides.images)
-        labelled = _labelled_points(sides.truth)
-    else:
-        truth, predictions = contents.masked(split, run.name).presented(
-            project.folder, run.name, split
-        )
-        evaluation = Evaluation(load_model(with_files(truth, project, ()), predictions, options))
-        dataset = evaluation.dataset
-        if dataset.protocol.name != run.options["protocol"]:
-            dataset = with_protocol(dataset, resolve_options(cast(Options, run.options)).protocol)
-        scored = dataset.included & ~unlisted_frames(dataset)
-        points = measure(dataset, "box").labelled
-        frames, labelled = int(scored.sum()), int(scored[points.images].sum())
-        points = points.take(points.covered)
-        errors = SavedDistances(
-            dataset.images.ids[points.images], points.errors, points.confidences
-        )
-    confident = errors.distances[errors.confidences >= _cutoff(options)]
-    figures = {
-        "images": frames,
-        "metrics": dict(evaluation.metrics) if evaluation else {"AP": None, "AR": None},
-        "pixel_error": plain(defined_mean(errors.distances)),
-        "intervals": {"pixel_error": frame_interval(errors)},
-        "coverage": plain(ratio(len(errors.distances), labelled)),
-        "pixel_error_confident": plain(defined_mean(confident)),
-        "kept": plain(ratio(len(confident), labelled)),
-    }
-    return _Scored(figures, errors, evaluation)
+    sides = contents.masked(split, run.name)
+    if contents.errors is not None:
+        labels = prepare_truth(sides.truth, resolve_options(options))
+        return _Scored(SplitPoints.of_distances(labels, contents.errors))
+    truth, predictions = sides.presented(project.folder, run.name, split)
+    truth = with_files(truth, project, ())
+    dataset = paired = _joined(truth, predictions, options)
+    # The pixel errors rank the runs. So they are over the tool's pairs, and over every frame.
+    if dataset.protocol.name != run.options["protocol"] or options.get("only_predicted_images"):
+        kept = {name: value for name, value in options.items() if name not in _NOT_FOR_PAIRS}
+        kept["protocol"] = run.options["protocol"]
+        paired = _joined(truth, predictions, cast(Options, kept))
+    if lacks_sigmas(dataset):
+        warnings = [*dataset.checked(Scope.STRUCTURE), *sigma_warnings(dataset)]
+        return _Scored(SplitPoints.of_poses(paired), None, warnings)
+    evaluation = Evaluation(dataset)
+    return _Scored(SplitPoints.of_poses(paired), evaluation, evaluation.warnings)
 
 
-def _labelled_points(truth: GroundTruth) -> int:
-    sides = filter(None, (truth, truth.landmarks))
-    return sum(int(np.count_nonzero(side.keypoints.values[2::3])) for side in sides)
-
-
-def _few_frames(split: Split, count: int) -> Iterator[Problem]:
-    if count < _ENOUGH_FRAMES:
-        message = (
-            f"The {split} split has only {counted(count, 'frame')}, so its figures are weak, and "
-            f"even their interval may be too narrow. Hold out at least {_ENOUGH_FRAMES}."
-        )
-        yield Problem("few-images", message)
+def _joined(truth: GroundTruth, predictions: Predictions, options: Options) -> Dataset:
+    """A keypoint that the run lacks is not found, unless the user's own map leaves it out."""
+    dataset = load_model(truth, predictions, options)
+    return dataset if options.get("keypoint_map") else on_all_keypoints(dataset)

@@ -7,47 +7,83 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from posegauge._utils.arrays import Row
-from posegauge.analyses.project.errors import p_value
-from posegauge.io.projects.project import Listing, SavedDistances, Split
-
-CHANCE = 0.05
+from posegauge.analyses.project.points import SplitPoints
+from posegauge.engine.chance import Difference, rank
+from posegauge.io.projects.project import HELD_OUT, Listing, Split
+from posegauge.model.images import Images
 
 
 class RankedRun(NamedTuple):
+    """``keypoints`` are the labelled ones. ``given_animals`` is as in ``Contents``."""
+
     run: Listing
     split: Split
     keypoints: frozenset[str]
-    errors: SavedDistances
+    points: SplitPoints
+    given_animals: bool
 
 
-def rankings(ranked_runs: Iterable[RankedRun]) -> list[Row]:
-    """One for each group of runs whose errors are of the same things."""
-    groups = defaultdict(list)
-    for ranked_run in ranked_runs:
-        if ranked_run.split in ("test", "val") and len(ranked_run.errors.distances):
-            run = ranked_run.run
-            groups[run.view, run.has_poses, ranked_run.split, ranked_run.keypoints].append(
-                ranked_run
-            )
-    return [_ranking(group) for group in groups.values() if len(group) > 1]
+class Standings(NamedTuple):
+    """Rivals in order of their capped error, and each of the others minus the first."""
 
+    runs: list[RankedRun]
+    capped_errors: list[float | None]
+    behind: list[Difference]
 
-def _ranking(group: list[RankedRun]) -> Row:
-    """The best must beat every rival, which makes up for having been picked as the best."""
-    best, *others = sorted(group, key=lambda ranked_run: ranked_run.errors.distances.mean())
-    rivals: list[Row] = [
-        {
-            "run": other.run.name,
-            "difference": float(other.errors.distances.mean() - best.errors.distances.mean()),
-            "p_value": p_value(best.errors, other.errors),
-            "shared_images": len({*best.errors.images.tolist()} & {*other.errors.images.tolist()}),
+    @property
+    def paired(self) -> bool:
+        return all(difference.paired for difference in self.behind)
+
+    @property
+    def flattered(self) -> bool:
+        """Whether the first was shown where the animals are, while a rival had to find them."""
+        return self.runs[0].given_animals and not all(run.given_animals for run in self.runs)
+
+    @property
+    def beyond_chance(self) -> bool:
+        return not self.flattered and all(d.verdict == "worse" for d in self.behind)
+
+    def to_dict(self) -> Row:
+        best, *others = self.runs
+        rivals = [
+            {
+                "run": other.run.name,
+                **behind.to_dict(own_intervals=False),
+                "p_value": behind.p_value,
+                "paired": behind.paired,
+                "shared_images": int((best.points.included & other.points.included).sum()),
+            }
+            for other, behind in zip(others, self.behind, strict=True)
+        ]
+        return {
+            "run": best.run.name,
+            "split": best.split,
+            "view": best.run.view or None,
+            "metric": "capped_error",
+            "error_cap": best.points.cap,
+            "beyond_chance": self.beyond_chance,
+            "rivals": rivals,
         }
-        for other in others
-    ]
-    return {
-        "run": best.run.name,
-        "split": best.split,
-        "view": best.run.view or None,
-        "beyond_chance": all(rival["p_value"] < CHANCE for rival in rivals),
-        "rivals": rivals,
-    }
+
+
+def standings(runs: Iterable[RankedRun]) -> list[Standings]:
+    """Rank each group of runs whose held-out errors are of the same things."""
+    groups = defaultdict(list)
+    for run in runs:
+        if run.split in HELD_OUT and len(run.points.errors):
+            groups[run.run.view, run.run.has_poses, run.split, run.keypoints].append(run)
+    return [_ranked(group) for group in groups.values() if len(group) > 1]
+
+
+def _ranked(group: list[RankedRun]) -> Standings:
+    """One list of images tells which runs have the same frames, and one cap makes them alike."""
+    lists = [run.points.all_images for run in group]
+    images = Images.of(
+        {i: r for s in lists for i, r in zip(s.ids.tolist(), s.records, strict=True)}
+    )
+    runs = [run._replace(points=run.points.among(images, group[-1].points.cap)) for run in group]
+    # Of runs with the same capped error, the one that finds more comes first.
+    runs.sort(key=lambda run: (run.points.capped_error().value, -run.points.coverage))
+    estimates = [run.points.capped_error() for run in runs]
+    behind = [found for found in rank(estimates).from_best if found is not None]
+    return Standings(runs, [estimate.value for estimate in estimates], behind)

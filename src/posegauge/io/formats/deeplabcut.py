@@ -58,7 +58,8 @@ def read(source: Source, request: Request | None = None) -> PoseTable:
     others = {p: c for p, c in columns.items() if p not in unique}
     landmarks = _instances(table, unique, pictures, source) if unique else None
     animals = _instances(table, others, pictures, source)
-    if not len(animals.points):
+    # A model may well find nothing.
+    if not len(animals.points) and not (animals.predicted and len(pictures)):
         raise source.refusal("no-instances", "no row has an animal with an x and a y.")
     warnings = (*table.warnings, *animals.warnings, *_empty_rows(animals))
     if animals.predicted and isinstance(pictures, FramePictures):

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from posegauge._utils.arrays import Flags, Floats, Ints
+from posegauge._utils.arrays import Flags, Floats, Ints, objects
 from posegauge._utils.text import counted
 from posegauge.io.formats import hdf5, sleap_csv, sleap_videos
 from posegauge.io.formats.pose_table import FramePictures, Picture, PoseTable, have_position
 from posegauge.io.request import Request
 from posegauge.io.source import Source
 from posegauge.model.frames import Frames
+from posegauge.model.inputs import GroundTruth
 from posegauge.model.problems import Problem
 from posegauge.model.skeleton import Skeleton
 
@@ -41,12 +42,12 @@ def takes(source: Source) -> bool:
 
 def read(source: Source, request: Request) -> PoseTable:
     if sleap_csv.takes(source):
-        return _from_csv(source, request.predictions)
+        return _from_csv(source, request)
     with hdf5.opened(source, "SLEAP analysis file") as store:
-        return _from_hdf5(store, request.predictions, source)
+        return _from_hdf5(store, request, source)
 
 
-def _from_hdf5(store: Any, predicted: bool, source: Source) -> PoseTable:
+def _from_hdf5(store: Any, request: Request, source: Source) -> PoseTable:
     names, axes = hdf5.texts(store, "node_names"), _axes(store, "tracks", _WANTED)
     sizes = dict(zip(axes, store["tracks"].shape, strict=True))
     if (sizes["xy"], sizes["node"]) != (2, len(names)):
@@ -64,17 +65,17 @@ def _from_hdf5(store: Any, predicted: bool, source: Source) -> PoseTable:
         Skeleton(tuple(names), limbs=_limbs(store, len(names))),
         sizes["frame"],
         lambda numbers: sleap_videos.pictures_of([video], 0 * numbers, numbers, None, source),
-        predicted,
+        request,
         source,
     )
 
 
-def _from_csv(source: Source, predicted: bool) -> PoseTable:
+def _from_csv(source: Source, request: Request) -> PoseTable:
     keypoints, rows = sleap_csv.read_rows(source)
     if not (present := have_position(rows.points).any(axis=1)).any():
         raise source.refusal("no-instances", "has no instances.")
     files = list(dict.fromkeys(rows.videos))
-    places, listed = np.empty(len(present), np.int64), list[Ints]()
+    places, listed = np.empty(len(rows.frames), np.int64), list[Ints]()
     for file in files:
         own = rows.videos == file
         numbers, within = np.unique(rows.frames[own], return_inverse=True)
@@ -90,11 +91,12 @@ def _from_csv(source: Source, predicted: bool) -> PoseTable:
         name = _AROUND_THE_VIDEO.sub("", source.path.name)
         return FramePictures(Frames.of_video(name, numbers[chosen]))
 
-    columns = places, np.where(rows.tracks == "", None, rows.tracks), rows.points, rows.scores
+    tracks = objects([track or None for track in rows.tracks])
+    columns = places, tracks, rows.points, rows.scores
     found = _Instances(*(columns if present.all() else (column[present] for column in columns)))
     found = found if any(rows.tracks) else found._replace(tracks=None)
     skeleton = Skeleton(tuple(keypoints))
-    return _pose_table(found, skeleton, len(numbers), pictures_of, predicted, source)
+    return _pose_table(found, skeleton, len(numbers), pictures_of, request, source)
 
 
 def _pose_table(
@@ -102,12 +104,15 @@ def _pose_table(
     skeleton: Skeleton,
     frame_count: int,
     pictures_of: Callable[[Ints], Sequence[Picture]],
-    predicted: bool,
+    request: Request,
     source: Source,
 ) -> PoseTable:
     # A hand-labelled instance has no scores.
     by_model = ~(np.isnan(found.scores) & np.isnan(found.points[:, :, 2]).all(axis=1))
-    predicted = predicted if (by_model == predicted).any() else not predicted
+    wanted = request.predictions
+    predicted = wanted if (by_model == wanted).any() else not wanted
+    if predicted and request.truth is not None and not by_model.all():
+        _refuse_replaced(pictures_of(np.unique(found.frames[~by_model])), request.truth, source)
     if not (chosen := by_model == predicted).all():
         tracks = None if found.tracks is None else found.tracks[chosen]
         found = _Instances(found.frames[chosen], tracks, found.points[chosen], found.scores[chosen])
@@ -171,12 +176,24 @@ def _limbs(store: Any, count: int) -> tuple[tuple[int, int], ...]:
     return tuple((a, b) for a, b in ends if max(a, b) < count)
 
 
+def _refuse_replaced(by_hand: Sequence[Picture], truth: GroundTruth, source: Source) -> None:
+    """The model's poses on the labelled frames are lost, and would all count as missed."""
+    numbers = {record.get("frame", record.get("frame_id")) for _, record in by_hand}
+    if scored := numbers.intersection(truth.images.frames.numbers.tolist()):
+        raise source.refusal(
+            "labels-among-predictions",
+            f"in {counted(len(scored), 'labelled frame')}, SLEAP has written the labels in place "
+            "of the model's predictions, so the model cannot be scored there. Give the .slp file, "
+            "which keeps both.",
+        )
+
+
 def _labels_left_out(by_model: Flags, source: Source) -> tuple[Problem, ...]:
     if not (count := int((~by_model).sum())):
         return ()
     message = (
         f"{source.name}: {counted(count, 'instance')} without scores, which SLEAP writes for "
-        "those labelled by hand, are left out. They have replaced the model's predictions, which "
-        "now count as missed. Give the .slp file, which keeps both."
+        "labels, are left out. They have replaced the model's predictions in their frames. Give "
+        "the .slp file, which keeps both."
     )
     return (Problem("labels-among-predictions", message, count=count),)

@@ -14,6 +14,7 @@ from posegauge._utils.text import quoted
 from posegauge.io.formats import frame_rows
 from posegauge.io.source import Source
 from posegauge.io.tables import numbers_in, read_table
+from posegauge.model.names import fold
 
 _HEADER = re.compile(
     r'(?i)(?<![^\r\n])(?:[^\r\n]*[,;\t|])?[" ]*frame[_ ]idx[" ]*[,;\t|\r\n][^\r\n]*[\r\n]*'
@@ -24,6 +25,7 @@ _LONGEST_HEADER = 2**22
 _TEXT_TITLE = re.compile(r"(inst\d+\.)?track|node|video(_path|_idx)?")
 _POINT_NUMBERS = r"frame_idx|(track_|instance_)?score|x|y"
 _INSTANCE_NUMBERS = r"frame_idx|(.*\.)?(track_)?score|.*\.[xy]"
+_TWO_WORDS = re.compile(r"\b(frame|video|track|instance)[ -]?(idx|path|score)$")
 _SUMS = {"total", "sum", "mean", "average"}
 
 Texts = NDArray[Any]
@@ -90,6 +92,10 @@ def read_rows(source: Source) -> tuple[list[str], Rows]:
 def _from_instances(columns: _Columns, source: Source) -> tuple[list[str], Rows]:
     """Read the layouts "sleap" and "instances", and "frames", which has instances side by side."""
     named = [title[:-2] for title in columns.titles if title.lower().endswith(".x")]
+    if not named:
+        raise source.refusal(
+            "structure-invalid", "has neither columns such as 'nose.x', nor 'node', 'x' and 'y'."
+        )
     if lacking := [name for name in named if not columns.has(f"{name}.y")]:
         raise source.refusal("structure-invalid", f"{quoted(lacking[0])} has no column for y.")
     ends = (re.fullmatch(r"(?i)(.+\.)track(_score)?", title) for title in columns.titles)
@@ -119,7 +125,10 @@ def _from_points(columns: _Columns, source: Source) -> tuple[list[str], Rows]:
     if not (columns.has("x") and columns.has("y")):
         raise source.refusal("structure-invalid", "has a column 'node', but none for x or for y.")
     videos, frames, tracks = columns.videos, columns.frames, columns.text("track")
-    nodes, keypoints = pandas.factorize(columns.text("node"))
+    spelled, spellings = pandas.factorize(columns.text("node"))
+    first_spelling = {fold(name): name for name in reversed(spellings)}
+    places, keypoints = pandas.factorize(objects([first_spelling[fold(n)] for n in spellings]))
+    nodes = places[spelled]
     table = pandas.DataFrame({"video": videos, "frame": frames, "track": tracks, "node": nodes})
     table["node"] = table.groupby(list(table.columns), sort=False).cumcount()
     instances = table.groupby(list(table.columns), sort=False).ngroup().to_numpy()
@@ -131,7 +140,7 @@ def _from_points(columns: _Columns, source: Source) -> tuple[list[str], Rows]:
 
 
 def _keys(titles: list[str]) -> list[str]:
-    return [title.lower().replace("frame idx", "frame_idx") for title in titles]
+    return [_TWO_WORDS.sub(r"\1_\2", title.lower()) for title in titles]
 
 
 def _text_places(keys: list[str]) -> list[int]:

@@ -14,6 +14,7 @@ from posegauge._utils.text import counted, listed
 from posegauge.io.discovery import Config
 from posegauge.io.formats.pose_table import PoseTable
 from posegauge.io.projects.project import (
+    HELD_OUT,
     SPLITS,
     Contents,
     Listing,
@@ -39,7 +40,7 @@ from posegauge.model.selection import image_records
 
 _SETS: dict[str, Split] = {"train": "train", "validation": "val", "val": "val", "test": "test"}
 # Labels named like the training's, with one of these endings, are predicted but never trained on.
-_HELD_OUT = ("_new", "_test")
+_UNSEEN_ENDINGS = ("_new", "_test")
 # A model is at most this deep in its data's folder: outputs/DATE/TIME.
 _DEPTH = 3
 
@@ -57,7 +58,9 @@ class View(NamedTuple):
 
 
 def open_project(config: Config) -> Project:
-    folder, data = config.folder, read_settings(config.path).get("data")
+    # A data folder from before any training is marked by its labels alone.
+    settings = {} if config.path.suffix == ".csv" else read_settings(config.path)
+    folder, data = config.folder, settings.get("data")
     data = data if isinstance(data, Mapping) else {}
     stated = _path(data.get("data_dir"))
     around = [folder, *folder.parents[:_DEPTH]]
@@ -83,6 +86,8 @@ def open_project(config: Config) -> Project:
         "this Lightning Pose model has no predictions.csv, which a finished training leaves. Run "
         "'litpose predict' with this folder and the CSV file of your labels."
     )
+    if not settings:
+        remedy = "this is Lightning Pose's data folder. Give the folder of a trained model."
     first = partial(_labels, views[0], places)
     return Project(config.tool, folder, runs, options, first, remedy, files=files)
 
@@ -98,7 +103,7 @@ def _views(data: Mapping[str, Any]) -> Iterator[View]:
         cameras = [""]
     elif not isinstance(cameras, list) or len(cameras) != len(files):
         cameras = [file.stem for file in files]
-    for ending in ("", *_HELD_OUT):
+    for ending in ("", *_UNSEEN_ENDINGS):
         for camera, file in zip(cameras, files, strict=True):
             yield View(str(camera), ending, file.parent / f"{file.stem}{ending}{file.suffix}")
 
@@ -142,17 +147,22 @@ def _contents(name: str, path: Path, view: View, places: tuple[Path, ...]) -> Co
     numbered = all("frame" in record for _, record in table.pictures)
     images = _by_position(table, labels) if numbered else partners(predictions, truth)
     whole = Sides(truth, aligned(predictions, truth, images))
-    sides = whole.on({*images.values()})
     if view.ending:
-        return Contents({"test": sides}, whole=whole)
-    warnings = (*_borrowed(Path(labels.source), places[0]), *unpredicted(name, truth, sides))
+        return Contents({"test": whole}, whole=whole)
+    sides, warnings = whole.on({*images.values()}), _borrowed(Path(labels.source), places[0])
     records = image_records(predictions)
     sets = {image: records[old].get("set") for old, image in images.items()}
     frames = {
         split: {image for image, word in sets.items() if _SETS.get(word or "") == split}
         for split in SPLITS
     }
-    splits = {split: sides.on(found) for split, found in frames.items() if found}
+    held_out = next((split for split in HELD_OUT if frames[split]), None)
+    if held_out and not warnings:
+        # The training predicts every row of its own labels, so an absent one was not added later.
+        frames[held_out] |= whole.images - sides.images
+    else:
+        warnings += unpredicted(name, truth, sides.images)
+    splits = {split: whole.on(found) for split, found in frames.items() if found}
     if not splits:
         lost = split_lost(name, f"{path} has no column 'set' that says train, validation or test")
         return Contents({"all": sides}, (*warnings, lost), whole=whole)

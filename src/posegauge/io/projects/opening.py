@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 from posegauge._utils.files import PathLike
 from posegauge.io.discovery import Config, Tool, configs_in, find_config
 from posegauge.io.projects import lightning_pose, sleap
 from posegauge.io.projects.deeplabcut import layout
+from posegauge.io.projects.held_out import read_settled
 from posegauge.io.projects.project import Project, named_apart
 from posegauge.model.problems import InputError, Problem, refusal
 
@@ -41,7 +43,8 @@ def open_project(*paths: PathLike) -> Project:
             warnings=(*passed_over, *(warning for part in parts for warning in part.warnings)),
             files=[file for part in parts for file in part.files],
         )
-    return replace(project, runs=named_apart(project.runs))
+    runs = [replace(r, read=cache(partial(read_settled, r))) for r in named_apart(project.runs)]
+    return replace(project, runs=runs)
 
 
 def _configs(path: PathLike) -> list[Config]:

@@ -21,6 +21,8 @@ from posegauge.model.selection import in_split
 
 Split = Literal["train", "val", "test", "all"]
 SPLITS: tuple[Split, ...] = get_args(Split)
+# From the one that a model has seen least of.
+HELD_OUT: tuple[Split, ...] = ("test", "val")
 _MOST_NAMES = 12
 
 
@@ -28,13 +30,14 @@ class RunOptions(TypedDict, total=False):
     """The options that a project implies."""
 
     protocol: ProtocolName | None
-    cutoff: float | None
+    cutoff: float | Mapping[str, float] | None
 
 
 class SavedDistances(NamedTuple):
     """An entry for each labelled point that has a predicted one; ``images`` are ids."""
 
     images: Ids
+    keypoints: Ids
     distances: Floats
     confidences: Floats
 
@@ -45,7 +48,8 @@ class Stored:
 
     path: Path
     figures: Mapping[Split, Mapping[str, float]]
-    cutoff: float | None = None
+    # The cut-off that it used, or that of each bodypart.
+    cutoffs: tuple[float, ...] = ()
     # Why ours may differ, as clauses, the likeliest first.
     causes: tuple[str, ...] = ()
 
@@ -61,6 +65,10 @@ class Contents:
     errors: SavedDistances | None = None
     # Where the splits are cut from one pair of files: all that those hold.
     whole: Sides | None = None
+    # The splits that are not scored on the tool's frames, so that its figures are not ours.
+    amended: frozenset[Split] = frozenset()
+    # A top-down model that was shown where the labelled animals are.
+    given_animals: bool = False
 
     def masked(self, split: Split, run: str, frames: Collection[Id] | None = None) -> Sides:
         """Give all labels and predictions, with the split, or these frames of it, marked."""
@@ -71,8 +79,8 @@ class Contents:
 
     @property
     def held_out(self) -> Split:
-        order: tuple[Split, ...] = ("test", "val")
-        return next((split for split in order if split in self.splits), "all")
+        """The split that the model has seen least of; "all" if it has no held-out frames."""
+        return next((split for split in HELD_OUT if split in self.splits), "all")
 
     def sides(self, split: Split, run: str) -> Sides:
         if split in self.splits:
@@ -184,7 +192,7 @@ def split_named(split: str | None) -> Split | None:
 
 def split_lost(run: str, cause: str) -> Problem:
     message = (
-        f"The run {quoted(run)} has lost its split: {cause}. All frames are scored together, and "
+        f"{quoted(run)}: this run has lost its split: {cause}. All frames are scored together, and "
         "the training frames among them flatter the model. Restore that file to tell them apart."
     )
     return Problem("split-lost", message)

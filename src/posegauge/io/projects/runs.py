@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from posegauge._utils.files import PathLike
 from posegauge._utils.text import counted, quoted
 from posegauge.io.projects.opening import open_project
 from posegauge.io.projects.project import (
+    HELD_OUT,
     Contents,
     Listing,
     Project,
@@ -20,9 +22,12 @@ from posegauge.io.projects.project import (
 )
 from posegauge.io.projects.sides import Sides, aligned
 from posegauge.io.source import files_opened
+from posegauge.model.ids import Id
 from posegauge.model.inputs import GroundTruth, Predictions
 from posegauge.model.problems import Problem, refusal
-from posegauge.model.selection import on_images
+from posegauge.model.selection import image_records, in_split, joined, on_images
+
+_HELD_OUT = {"test": "has test frames", "val": "has val frames", "all": "has no held-out frames"}
 
 
 @dataclass(frozen=True)
@@ -77,7 +82,7 @@ def load_run(project: PathLike, run: str | None = None, split: Split | None = No
     with files_opened() as files:
         opened = open_project(project)
         listing = opened.run(run)
-        truth, (predictions,), chosen = read_runs(opened, [listing], split_named(split))
+        truth, (predictions,), chosen, _ = read_runs(opened, [listing], split_named(split))
     alone = Sides(with_files(truth, opened, files), predictions).alone()
     assert alone.predictions is not None
     return Run(listing.name, chosen, alone.truth, alone.predictions, listing.options.copy())
@@ -88,28 +93,43 @@ def with_files(truth: GroundTruth, project: Project, opened: Iterable[Path]) -> 
     return replace(truth, files=frozenset((*opened, *map(Path.absolute, project.files))))
 
 
+class RunsRead(NamedTuple):
+    """``own_frames`` has each run's frames, if they differ and may stay so."""
+
+    truth: GroundTruth
+    predictions: list[Predictions]
+    split: Split
+    own_frames: list[set[Id]] | None = None
+
+
 def read_runs(
-    project: Project, listings: Sequence[Listing], split: Split | None
-) -> tuple[GroundTruth, list[Predictions], Split]:
-    """Read runs with one ground truth: the newest's labels, marking the frames in every split."""
+    project: Project, listings: Sequence[Listing], split: Split | None, *, own_frames: bool = False
+) -> RunsRead:
+    """Read runs with one ground truth, the newest's labels, and mark the frames of the split.
+
+    Where the runs differ in those, it marks the shared ones, or with ``own_frames`` the newest's.
+    """
     contents = [listing.read() for listing in listings]
     held_out = {content.held_out for content in contents}
-    split = split or (held_out.pop() if len(held_out) == 1 else _shared_split(contents))
-    sides = [c.sides(split, listing.name) for listing, c in zip(listings, contents, strict=True)]
-    frames = set.intersection(*(side.images for side in sides))
-    warnings = [w for content in contents for w in (*content.warnings, *flattery(content, split))]
-    if any(side.images != frames for side in sides):
-        warnings.append(
-            _splits_differ(listings, split, [len(s.images) for s in sides], len(frames))
-        )
-    newest = max(range(len(listings)), key=lambda index: project.runs.index(listings[index]))
+    split = split or (held_out.pop() if len(held_out) == 1 else _shared_split(listings, contents))
+    runs = list(zip(listings, contents, strict=True))
+    each = [content.sides(split, listing.name).images for listing, content in runs]
+    shared = set.intersection(*each)
+    warnings = [w for run, c in runs for w in (*c.warnings, *flattery(run.name, c, split))]
+    differ = any(frames != shared for frames in each)
+    if differ and not own_frames:
+        warnings.append(_splits_differ(listings, split, list(map(len, each)), len(shared)))
     masked = [
-        content.masked(split, listing.name, frames).presented(project.folder, listing.name, split)
-        for listing, content in zip(listings, contents, strict=True)
+        c.masked(split, run.name).presented(project.folder, run.name, split) for run, c in runs
     ]
-    truth, labelled = masked[newest][0], set(masked[newest][0].images.ids.tolist())
+    newest = max(range(len(listings)), key=lambda index: project.runs.index(listings[index]))
+    truth, apart = masked[newest][0], differ and own_frames
+    if apart and not set.union(*each) <= image_records(truth).keys():
+        truth = joined([truth, *(labels for labels, _ in masked)])
+    truth = in_split(truth, each[newest] if apart else shared)
     truth = replace(truth, warnings=tuple(dict.fromkeys((*truth.warnings, *warnings))))
-    return truth, [on_images(predictions, labelled) for _, predictions in masked], split
+    predictions = [on_images(found, image_records(truth).keys()) for _, found in masked]
+    return RunsRead(truth, predictions, split, each if apart else None)
 
 
 def load_labels(
@@ -136,29 +156,35 @@ def on_todays_labels(
     return truth, found
 
 
-def flattery(contents: Contents, split: Split) -> list[Problem]:
-    """Says where training frames count in a figure."""
-    if "train" not in contents.splits:
+def flattery(run: str, contents: Contents, split: Split) -> list[Problem]:
+    """Warn if the split holds the run's training frames."""
+    if split in HELD_OUT or "train" not in contents.splits:
         return []
-    trained = contents.splits["train"].images
-    count = len(trained if split == "all" else trained & contents.splits[split].images)
+    count = len(contents.splits["train"].images)
     message = (
-        f"The split {quoted(split)} holds {counted(count, 'frame')} that the model was trained on, "
-        "which flatters it. For a figure to publish, use frames that it has not seen."
+        f"{quoted(run)}: the figures include {counted(count, 'frame')} that this run was trained "
+        "on, which flatters it. For a figure to publish, use frames that it has not seen."
     )
-    return [Problem("training-frames", message, count=count)] if count else []
+    return [Problem("training-frames", message, count=count)]
 
 
-def _shared_split(contents: Sequence[Contents]) -> Split:
-    return "val" if all("val" in content.splits for content in contents) else "all"
+def _shared_split(runs: Sequence[Listing], contents: Sequence[Contents]) -> Split:
+    if all("val" in content.splits for content in contents):
+        return "val"
+    each = (f"{r.name!r} {_HELD_OUT[c.held_out]}" for r, c in zip(runs, contents, strict=True))
+    raise refusal(
+        "splits-differ",
+        f"The runs have no held-out split in common: {'; '.join(each)}. Choose others with --run, "
+        "or add --split all to include the frames that they were trained on.",
+    )
 
 
 def _splits_differ(
     runs: Sequence[Listing], split: Split, counts: list[int], shared: int
 ) -> Problem:
     remedy = (
-        "'posegauge evaluate' on the project compares each run on its own frames. Training all "
-        "on one split makes the comparison sharper."
+        "'posegauge compare' takes each run on its own frames. Training all on one split makes "
+        "the comparison sharper."
     )
     if not shared:
         raise refusal(

@@ -43,9 +43,11 @@ class Sides(NamedTuple):
         if self.predictions is None:
             raise InputError(replace(poses_absent(run), severity="error"))
         origin = {"path": str(project), "split": split}
+        # Leaving out hard frames must not pay, so those that a run does not list count as missed.
+        format = self.predictions.format._replace(lists_seen_frames=False)
         return (
             replace(self.truth, source=f"{self.truth.source} ({split} frames)", origin=origin),
-            replace(self.predictions, source=run, origin={**origin, "run": run}),
+            replace(self.predictions, source=run, origin={**origin, "run": run}, format=format),
         )
 
 
@@ -88,18 +90,18 @@ def pooled(parts: Sequence[Sides]) -> Sides:
     return Sides(joined([p.truth for p in fresh]), joined(predictions) if predictions else None)
 
 
-def unpredicted(run: str, truth: GroundTruth, evaluated: Sides) -> tuple[Problem, ...]:
-    count = len(truth.images) - len(evaluated.images)
+def unpredicted(run: str, truth: GroundTruth, evaluated: Collection[Id]) -> tuple[Problem, ...]:
+    count = len(truth.images) - len(evaluated)
     message = (
-        f"The run {quoted(run)} was evaluated without {counted(count, 'frame')} that the labels "
-        "have, which are left out. They were probably labelled later."
+        f"{quoted(run)}: this run was evaluated without {counted(count, 'labelled frame')} of no "
+        "split, which are left out. They were probably labelled later."
     )
     return (Problem("frames-not-evaluated", message, count=count),) if count else ()
 
 
 def poses_absent(run: str) -> Problem:
     message = (
-        f"The run {quoted(run)} has no poses, so no AP, only the pixel errors that 'posegauge "
+        f"{quoted(run)}: this run has no poses, so no AP, only the pixel errors that 'posegauge "
         "evaluate' gives. For several animals, DeepLabCut 2 saves just the found point nearest to "
         "each label, so wrong and misassigned points cost nothing. For poses, analyse a labelled "
         "video and give its .h5 file after the project, or train with DeepLabCut 3."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import zipfile
 import zlib
@@ -12,6 +13,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from posegauge._utils.ragged import as_number
 from posegauge._utils.text import quoted
 from posegauge.io.discovery import Config
 from posegauge.io.formats.pickles import read_pickle, unpacked
@@ -31,6 +35,7 @@ from posegauge.model.fields import Record
 from posegauge.model.ids import Id
 from posegauge.model.inputs import GroundTruth
 from posegauge.model.problems import Problem, refusal
+from posegauge.model.protocol import ToolSigmas
 from posegauge.model.selection import image_records, with_images
 
 _LABELS = re.compile(r"labels_(?:gt\.)?(train|val|test)(?:_gt)?(?:[._](\d+))?\.slp")
@@ -55,12 +60,38 @@ class Pair(NamedTuple):
     metrics: Path
 
 
+class _Similarity(NamedTuple):
+    """What sleap-nn's settings change in OKS: the sigma, and one area for all instances."""
+
+    oks_stddev: float | None = None
+    oks_scale: float | None = None
+
+    @staticmethod
+    def of(settings: Any, config: Config) -> _Similarity:
+        for key in ("trainer_config", "eval"):
+            settings = settings.get(key) if isinstance(settings.get(key), Mapping) else {}
+        keys = (key for key in _Similarity._fields if settings.get(key) is not None)
+        stated = {key: as_number(settings[key]) for key in keys}
+        if wrong := [key for key, value in stated.items() if not 0 < value < math.inf]:
+            raise refusal(
+                "structure-invalid",
+                f"{config.path}: {wrong[0]} is {quoted(settings[wrong[0]])}. Make it positive.",
+            )
+        return _Similarity(**stated)
+
+    def applied(self, truth: GroundTruth) -> GroundTruth:
+        rules: dict[str, Any] = {}
+        if self.oks_stddev is not None:
+            rules["sigmas"] = ToolSigmas(self.oks_stddev, "the model's oks_stddev")
+        if self.oks_scale is not None:
+            rules["area"] = "annotation"
+            truth = replace(truth, areas=np.full(len(truth), self.oks_scale))
+        return replace(truth, tool_rules=rules)
+
+
 def open_project(config: Config) -> Project:
-    folder, head, options = (
-        config.folder,
-        _head(read_settings(config.path)),
-        RunOptions(protocol="sleap"),
-    )
+    folder, settings = config.folder, read_settings(config.path)
+    head, options = _head(settings), RunOptions(protocol="sleap")
     pairs, runs = _pairs(folder), []
     labels = partial(_labels, folder, pairs)
     if _WITHOUT_POSES.fullmatch(head):
@@ -76,9 +107,8 @@ def open_project(config: Config) -> Project:
         )
         if any(pair.predictions.is_file() for pair in pairs):
             names = (folder.name, f"{folder.parent.name}/{folder.name}")
-            runs = [
-                Listing(names, folder, options, partial(_contents, folder, head, pairs), labels)
-            ]
+            read = partial(_contents, folder, head, pairs, _Similarity.of(settings, config))
+            runs = [Listing(names, folder, options, read, labels)]
     files = [config.path, *folder.glob("*.slp")]
     return Project(config.tool, folder, runs, options, labels, remedy, files=files)
 
@@ -118,10 +148,12 @@ def _labels(folder: Path, pairs: list[Pair]) -> GroundTruth:
     return replace(truth, source=str(folder))
 
 
-def _contents(folder: Path, head: str, pairs: list[Pair]) -> Contents:
+def _contents(folder: Path, head: str, pairs: list[Pair], similarity: _Similarity) -> Contents:
     by_split, warnings = defaultdict(list), []
+    predicted = {pair.split for pair in pairs if pair.predictions.is_file()}
     for pair in pairs:
-        if pair.predictions.is_file():
+        # A data set without predictions counts as missed, if others of its split have some.
+        if pair.split in predicted:
             by_split[pair.split].append(pair)
         else:
             message = (
@@ -135,16 +167,20 @@ def _contents(folder: Path, head: str, pairs: list[Pair]) -> Contents:
             warnings.append(Problem("split-skipped", message))
     if head in _SECOND_STAGES:
         message = (
-            f"{quoted(folder.name)} is the second stage of a top-down model. SLEAP evaluates each "
-            "stage with the labels in place of the other, which flatters both: here no animal can "
-            "be missed. To score them together, run sleap-track with both models on the labels."
+            f"{quoted(folder.name)}: this second stage of a top-down model was shown where the "
+            "labelled animals are. That flatters it, as no animal can be missed. To score both "
+            "stages together, run sleap-track with both models on the labels."
         )
         warnings.append(Problem("top-down-flattered", message))
-    splits = {s: pooled([_sides(pair) for pair in group]) for s, group in by_split.items()}
-    return Contents(splits, tuple(warnings), partial(_stored, folder, by_split))
+    found = {
+        s: pooled([_sides(p, p.predictions.is_file()) for p in own]) for s, own in by_split.items()
+    }
+    splits = {s: Sides(similarity.applied(truth), poses) for s, (truth, poses) in found.items()}
+    stored = partial(_stored, folder, by_split)
+    return Contents(splits, tuple(warnings), stored, given_animals=head in _SECOND_STAGES)
 
 
-def _sides(pair: Pair, predicted: bool = True) -> Sides:
+def _sides(pair: Pair, predicted: bool) -> Sides:
     model = pair.labels.parent
     # SLEAP keeps its models in a folder beside the labels, and the videos are often there too.
     home = model.parents[model.parent.name == "models"]

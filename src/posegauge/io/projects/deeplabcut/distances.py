@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats
+from posegauge._utils.arrays import Floats, objects
 from posegauge.io.formats import pandas_store
 from posegauge.io.projects.project import SavedDistances
 from posegauge.io.projects.tables import cell_number, read_cells
@@ -49,7 +49,9 @@ def read_errors(path: Path, truth: GroundTruth, rows: Sequence[Id]) -> SavedDist
         labelled = _labelled(truth, rows, points)
         distances = np.hypot(block("x") - labelled[..., 0], block("y") - labelled[..., 1])
     found = np.isfinite(distances)
-    return SavedDistances(as_ids(rows)[np.nonzero(found)[0]], distances[found], confidences[found])
+    frames, places = np.nonzero(found)
+    keypoints = objects([point[-1] for point in points])[places]
+    return SavedDistances(as_ids(rows)[frames], keypoints, distances[found], confidences[found])
 
 
 def _saved_columns(path: Path) -> Columns:

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from posegauge._utils.ragged import Ragged
 from posegauge._utils.text import counted, listed, quoted
+from posegauge.io.formats.deeplabcut_crops import listed_videos, picture_size
 from posegauge.io.projects.deeplabcut.splits import as_merged
 from posegauge.io.projects.tables import as_ground_truth, read_poses, tables_among
 from posegauge.model.ids import Id
@@ -20,6 +22,7 @@ from posegauge.model.problems import InputError, Problem, refusal
 from posegauge.model.selection import joined, keypoint_names, renumbered, with_keypoints
 
 _PREFIX = "CollectedData_"
+_ANY_SIZE = (np.inf, np.inf)
 
 
 class RunLabels(NamedTuple):
@@ -38,11 +41,23 @@ class Labels:
         self._folder, self._settings = folder, settings
         self._stem = f"{_PREFIX}{settings.get('scorer')}"
         self._of_iteration: dict[Path, RunLabels] = {}
+        self._picture_size = cache(picture_size)
         self.files = tables_among(folder.glob(f"labeled-data/*/{_PREFIX}*"))
 
     @cached_property
     def today(self) -> GroundTruth:
-        return self._gathered([f for f in self.files if f.stem == self._stem] or self.files)
+        """The labels that a new training set would have: the scorer's, of the listed videos."""
+        own = [file for file in self.files if file.stem == self._stem] or self.files
+        videos = listed_videos(self._settings)
+        # DeepLabCut too takes every folder if none is that of a listed video.
+        used = [file for file in own if file.parent.name in videos] or own
+        truth, unlisted = self._gathered(used), [f.parent.name for f in own if f not in used]
+        message = (
+            f"The labels in {listed(unlisted)} of labeled-data are left out, as DeepLabCut leaves "
+            "them out: video_sets in config.yaml has no such video. Add it there to use them."
+        )
+        warnings = [Problem("video-not-listed", message, count=len(unlisted))] if unlisted else []
+        return replace(truth, warnings=(*truth.warnings, *warnings))
 
     def by_scorer(self) -> list[GroundTruth]:
         scorers = dict.fromkeys(file.stem for file in self.files)
@@ -55,6 +70,28 @@ class Labels:
         if training_set not in self._of_iteration:
             self._of_iteration[training_set] = self._read(training_set)
         return self._of_iteration[training_set]
+
+    def within_pictures(
+        self, truth: GroundTruth, video_sizes: Mapping[str, tuple[int, int]]
+    ) -> tuple[GroundTruth, tuple[Problem, ...]]:
+        """Unlabel the points on or beyond their image's edge, as version 3 does.
+
+        ``video_sizes`` serve where the images were not copied along.
+        """
+        pictures, sizes = {}, {}
+        for image, name in zip(truth.images.ids.tolist(), truth.images.file_names(), strict=True):
+            path = Path(self._folder, "labeled-data", *PurePosixPath(str(name)).parts[-2:])
+            pictures[image] = self._picture_size((path,)) or _ANY_SIZE
+            sizes[image] = self._picture_size((path,)) or video_sizes.get(path.parent.name)
+        inside, count = _within(truth, {i: size or _ANY_SIZE for i, size in sizes.items()})
+        if 2 * count > np.count_nonzero(truth.keypoints.values[2::3]):
+            # Sizes that most labels exceed are not those of these images.
+            inside, count = _within(truth, pictures)
+        message = (
+            f"{truth.source} has {counted(count, 'label')} on or beyond the image's edge. As in "
+            "DeepLabCut 3, those are not scored. Move or delete them."
+        )
+        return inside, (Problem("labels-beyond-image", message, count=count),) if count else ()
 
     def _read(self, training_set: Path) -> RunLabels:
         files = tables_among(training_set.glob(f"{_PREFIX}*"))
@@ -133,6 +170,17 @@ class Labels:
             "run deeplabcut.create_training_dataset, then train and evaluate again."
         )
         return (Problem("labels-changed", message, count=len(frames), examples=tuple(frames[:5])),)
+
+
+def _within(truth: Any, sizes: Mapping[Id, tuple[float, float]]) -> tuple[GroundTruth, int]:
+    """Give the labels without the points outside their images, and the number of those."""
+    points = truth.keypoints.values.reshape(len(truth), -1, 3).copy()
+    limits = np.array([sizes[image] for image in truth.image_ids.tolist()]).reshape(-1, 1, 2)
+    outside = ((points[..., :2] <= 0) | (points[..., :2] >= limits)).any(axis=2)
+    points[outside] = np.nan, np.nan, 0
+    landmarks, more = _within(truth.landmarks, sizes) if truth.landmarks else (None, 0)
+    inside = replace(truth, keypoints=Ragged.of_block(points), landmarks=landmarks)
+    return inside, int(outside.sum()) + more
 
 
 def _copies(read: Mapping[Path, GroundTruth]) -> dict[Path, Problem]:

@@ -14,14 +14,14 @@ from posegauge._utils.text import quoted
 from posegauge.io.discovery import Config
 from posegauge.io.projects.deeplabcut.distances import read_errors
 from posegauge.io.projects.deeplabcut.labels import Labels
-from posegauge.io.projects.deeplabcut.splits import Division, read_division
+from posegauge.io.projects.deeplabcut.splits import Division, read_division, training_sizes
 from posegauge.io.projects.deeplabcut.stored import read_stored
 from posegauge.io.projects.project import Contents, Listing, Project, RunOptions, Stored, split_lost
 from posegauge.io.projects.sides import Sides, aligned, partners, poses_absent, unpredicted
 from posegauge.io.projects.tables import as_predictions, read_poses, read_settings, tables_among
 from posegauge.io.source import Source
 from posegauge.model.ids import Id
-from posegauge.model.problems import Problem, refusal
+from posegauge.model.problems import InputError, Problem, refusal
 
 _SHUFFLE = re.compile(r"(.*)-trainset(\d+)shuffle(\d+)")
 _POSES = re.compile(r".*snapshot[-_](?:best[-_])?(\d+)")
@@ -60,7 +60,7 @@ class Snapshot:
 def open_project(config: Config) -> Project:
     folder, settings = config.folder, read_settings(config.path)
     labels = Labels(folder, settings)
-    options, doubts = _options(settings, config)
+    options = _options(settings.get("pcutoff"), settings, config.path)
     # With a modelprefix, the results lie one folder deeper.
     results = ("evaluation-results*", "*/evaluation-results*", "eval_prefix" in settings and "*")
     shuffles = sorted({s for r in results if r for s in folder.glob(f"{r}/iteration-*/*shuffle*/")})
@@ -69,8 +69,8 @@ def open_project(config: Config) -> Project:
         Listing(
             _names(snapshot, folder),
             snapshot.path,
-            options,
-            partial(_contents, snapshot, folder, labels, doubts),
+            _own_options(snapshot, settings) or options,
+            partial(_contents, snapshot, folder, labels),
             lambda: labels.today,
             has_poses=snapshot.has_poses,
         )
@@ -109,22 +109,41 @@ def open_project(config: Config) -> Project:
     )
 
 
-def _options(settings: Mapping[str, Any], config: Config) -> tuple[RunOptions, tuple[Problem, ...]]:
-    if (stated := settings.get("pcutoff")) is None:
-        return RunOptions(protocol="deeplabcut"), ()
-    cutoffs = [as_number(value) for value in (stated if isinstance(stated, list) else [stated])]
-    if isinstance(stated, dict) or len(set(cutoffs)) > 1:
-        message = (
-            f"{config.path} has a pcutoff for each bodypart, but posegauge takes one for all: 0.6, "
-            "or that of --cutoff. The figures for confident points are therefore not DeepLabCut's."
-        )
-        return RunOptions(protocol="deeplabcut"), (Problem("cutoff-per-bodypart", message),)
-    if not cutoffs or not 0 <= cutoffs[0] <= 1:
+def _options(pcutoff: Any, settings: Mapping[str, Any], path: Path) -> RunOptions:
+    """A pcutoff is one number, a list with one for each bodypart, or some by name."""
+    if pcutoff is None:
+        return RunOptions(protocol="deeplabcut")
+    parts, stated = _bodyparts(settings), pcutoff if isinstance(pcutoff, list) else [pcutoff]
+    if isinstance(pcutoff, Mapping):
+        parts, stated = list(map(str, pcutoff)), list(pcutoff.values())
+    cutoffs = [as_number(value) for value in stated]
+    is_one = len(set(cutoffs)) == 1 and not isinstance(pcutoff, Mapping)
+    if not all(0 <= value <= 1 for value in cutoffs) or not (is_one or len(cutoffs) == len(parts)):
         raise refusal(
             "structure-invalid",
-            f"{config.path}: pcutoff is {quoted(stated)}. Write one number from 0 to 1, as in 0.6.",
+            f"{path}: pcutoff is {quoted(pcutoff)}. Write one number from 0 to 1, as in 0.6, or "
+            "one for each bodypart and unique bodypart.",
         )
-    return RunOptions(protocol="deeplabcut", cutoff=cutoffs[0]), ()
+    cutoff = cutoffs[0] if is_one else dict(zip(parts, cutoffs, strict=True))
+    return RunOptions(protocol="deeplabcut", cutoff=cutoff)
+
+
+def _own_options(snapshot: Snapshot, settings: Mapping[str, Any]) -> RunOptions | None:
+    """Cut-offs by bodypart are usually an argument of the evaluation, which its results record."""
+    try:
+        stored = _stored(snapshot, ()) if snapshot.is_pytorch else None
+        if stored is None or len(stored.cutoffs) < 2:
+            return None
+        return _options(list(stored.cutoffs), settings, stored.path)
+    except InputError:
+        # As after an evaluation of only some bodyparts. The comparison of figures names it.
+        return None
+
+
+def _bodyparts(settings: Mapping[str, Any]) -> list[str]:
+    several = isinstance(settings.get("multianimalbodyparts"), list)
+    keys = ("multianimalbodyparts", "uniquebodyparts") if several else ("bodyparts",)
+    return [str(p) for key in keys if isinstance(settings.get(key), list) for p in settings[key]]
 
 
 def _snapshots(folder: Path) -> Iterator[Snapshot]:
@@ -154,48 +173,51 @@ def _names(snapshot: Snapshot, project: Path) -> tuple[str, ...]:
     )
 
 
-def _contents(
-    snapshot: Snapshot, project: Path, labels: Labels, doubts: tuple[Problem, ...]
-) -> Contents:
+def _contents(snapshot: Snapshot, project: Path, labels: Labels) -> Contents:
     iteration = project / "training-datasets" / snapshot.iteration
     training_set = iteration / f"UnaugmentedDataSet_{snapshot.task}"
     if not training_set.is_dir():
         training_set = next(iteration.glob("UnaugmentedDataSet_*"), training_set)
     truth, rows, substituted, warnings = labels.of_run(training_set)
-    errors, orders = None, [rows]
+    pattern = f"Documentation_data-*_{snapshot.percent}shuffle{snapshot.shuffle}.pickle"
+    split_file = next(training_set.glob(pattern), training_set / pattern)
+    if snapshot.is_pytorch:
+        sizes = training_sizes(split_file) if split_file.is_file() else {}
+        truth, beyond = labels.within_pictures(truth, sizes)
+        warnings += beyond
+    errors, orders, whole = None, [rows], Sides(truth, None)
+    scored, given_boxes = whole.images, _given_boxes(snapshot)
     if snapshot.has_poses:
         table = read_poses(snapshot.path)
         predictions = as_predictions(table)
         images = partners(predictions, truth)
-        whole = Sides(truth, aligned(predictions, truth, images))
-        sides = whole.on({*images.values()})
+        whole, scored = Sides(truth, aligned(predictions, truth, images)), {*images.values()}
         # The predictions' rows are in the order that the labels had when the run was evaluated.
         evaluated = [images.get(image, image) for image in table.picture_ids().tolist()]
-        orders = [evaluated, rows] if substituted else [rows, evaluated]
-        warnings += unpredicted(snapshot.stem, truth, sides)
-        warnings += _given_boxes(snapshot)
+        orders = [rows, evaluated]
+        if substituted:
+            orders = [evaluated] if len(evaluated) == len(rows) else [evaluated, rows]
     else:
-        whole = sides = Sides(truth, None)
         errors = read_errors(snapshot.path, truth, rows)
         warnings += (poses_absent(snapshot.stem),)
-    division = _division(snapshot, training_set, orders, sides.images)
-    warnings += division.warnings + doubts
-    splits = {s: sides.on(frames) for s, frames in division.frames.items()}
-    return Contents(splits, warnings, partial(_stored, snapshot, sides, warnings), errors, whole)
+    division = _division(snapshot, split_file, orders, whole.images, scored)
+    warnings += unpredicted(snapshot.stem, truth, scored.union(*division.frames.values()))
+    warnings += division.warnings + given_boxes
+    splits = {split: whole.on(frames) for split, frames in division.frames.items()}
+    stored = partial(_stored, snapshot, warnings)
+    return Contents(splits, warnings, stored, errors, whole, given_animals=bool(given_boxes))
 
 
 def _division(
-    snapshot: Snapshot, training_set: Path, orders: list[list[Id]], frames: set[Id]
+    snapshot: Snapshot, path: Path, orders: list[list[Id]], labelled: set[Id], scored: set[Id]
 ) -> Division:
-    pattern = f"Documentation_data-*_{snapshot.percent}shuffle{snapshot.shuffle}.pickle"
-    if (path := next(training_set.glob(pattern), None)) is None:
-        cause = f"{training_set} has no {pattern}"
-    else:
+    cause = f"{path.parent} has no {path.name}"
+    if path.is_file():
         try:
-            return read_division(path, orders, frames)
+            return read_division(path, orders, labelled, scored)
         except (ValueError, OSError) as error:
             cause = f"{path} cannot be used, as {error}"
-    return Division({"all": frames}, (split_lost(snapshot.stem, cause),))
+    return Division({"all": scored}, (split_lost(snapshot.stem, cause),))
 
 
 def _given_boxes(snapshot: Snapshot) -> tuple[Problem, ...]:
@@ -205,7 +227,7 @@ def _given_boxes(snapshot: Snapshot) -> tuple[Problem, ...]:
     if "_detector_" in snapshot.stem or not config.is_file():
         return ()
     message = (
-        f"The top-down run {quoted(snapshot.stem)} was evaluated without a detector, on boxes "
+        f"{quoted(snapshot.stem)}: this top-down run was evaluated without a detector, on boxes "
         "drawn around the labels. That flatters it, as no animal can be missed. Train a detector "
         "and evaluate again."
     )
@@ -213,7 +235,7 @@ def _given_boxes(snapshot: Snapshot) -> tuple[Problem, ...]:
     return (Problem("top-down-flattered", message),) if top_down else ()
 
 
-def _stored(snapshot: Snapshot, sides: Sides, warnings: tuple[Problem, ...]) -> Stored | None:
+def _stored(snapshot: Snapshot, warnings: tuple[Problem, ...]) -> Stored | None:
     folder = snapshot.path.parent
     files = [folder / f"{snapshot.stem.partition('-snapshot-')[0]}-results.csv"]
     wanted = {}
@@ -228,14 +250,11 @@ def _stored(snapshot: Snapshot, sides: Sides, warnings: tuple[Problem, ...]) -> 
             "Shuffle number": snapshot.shuffle,
         }
     codes = {warning.code for warning in warnings}
-    xy = sides.truth.keypoints.values.reshape(-1, 3)[:, :2]
     causes = {
         "the split's row numbers no longer fit the labels": "split-outdated" in codes,
         "the labels were changed after the evaluation": bool(
             codes & {"labels-changed", "run-labels-missing", "frames-not-evaluated"}
         ),
-        "DeepLabCut 3 leaves out labels on or beyond the image's edge": snapshot.is_pytorch
-        and bool((xy <= 0).any()),
         "it was evaluated with comparisonbodyparts or rescale": not snapshot.is_pytorch,
         "the training set was made anew after the evaluation": True,
         "another version of DeepLabCut had other rules": snapshot.is_pytorch,

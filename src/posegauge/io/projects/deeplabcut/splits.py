@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,8 +21,12 @@ class Division(NamedTuple):
     warnings: tuple[Problem, ...] = ()
 
 
-def read_division(path: Path, orders: Sequence[Sequence[Id]], scored: set[Id]) -> Division:
-    """The ``scored`` frames by split. ``orders`` are the lists that the rows may be counted in.
+def read_division(
+    path: Path, orders: Sequence[Sequence[Id]], labelled: set[Id], scored: set[Id]
+) -> Division:
+    """Divide the labelled frames into splits, whether or not they are among the ``scored`` ones.
+
+    ``orders`` are the lists that the rows may be counted in.
 
     A later shuffle rewrites the iteration's labels, which moves the rows if frames were added.
     So the rows are held against the names of the training frames, which the pickle has too.
@@ -36,11 +41,11 @@ def read_division(path: Path, orders: Sequence[Sequence[Id]], scored: set[Id]) -
         if max(train + test) < len(rows) and names <= {_ending(rows[row]) for row in train}
     ]
     if fitting:
-        trained, tested = ({fitting[0][row] for row in part} & scored for part in (train, test))
+        trained, tested = ({fitting[0][row] for row in part} & labelled for part in (train, test))
         warnings = _left_over(path, len(scored - trained - tested))
         rivals = [r for r in fitting[1:] if len(r) == len(fitting[0]) and list(r) == as_merged(r)]
-        if any({rows[row] for row in test} & scored != tested for rows in rivals):
-            warnings += (_in_doubt(path),)
+        if any({rows[row] for row in test} & labelled != tested for rows in rivals):
+            return Division({"all": scored}, (_in_doubt(path),))
         return _division(trained, tested, warnings)
     message = (
         f"The row numbers in {path} no longer fit the labels, which were rewritten since. Its "
@@ -50,6 +55,19 @@ def read_division(path: Path, orders: Sequence[Sequence[Id]], scored: set[Id]) -
     trained = {frame for frame in scored if _ending(frame) in names}
     tested = scored - trained if trained else set()
     return _division(trained, tested, (Problem("split-outdated", message),))
+
+
+def training_sizes(path: Path) -> dict[str, tuple[int, int]]:
+    """Give the width and height of the training frames by video, where they all have the same."""
+    sizes = defaultdict(set)
+    try:
+        with Source(path).open() as file:
+            for record in read_pickle(file)[0]:
+                _, height, width = map(int, map(unpacked, unpacked(record["size"])))
+                sizes[_ending(_name(record["image"])).partition("/")[0]].add((width, height))
+    except (ValueError, TypeError, LookupError):
+        return {}
+    return {video: found.pop() for video, found in sizes.items() if len(found) == 1}
 
 
 def as_merged(frames: Sequence[Id]) -> list[Id]:
@@ -67,8 +85,8 @@ def _division(trained: set[Id], tested: set[Id], warnings: tuple[Problem, ...]) 
 def _in_doubt(path: Path) -> Problem:
     message = (
         f"{path} gives the split by row numbers only, and the labels and the predictions list "
-        "their frames in different orders. The labels seem to have been reordered, so training "
-        "frames may count as test frames. Restore their order, or evaluate a new shuffle."
+        "their frames in different orders. So the test frames cannot be told, and all frames are "
+        "scored together. Restore the labels' order, or evaluate a new shuffle."
     )
     return Problem("split-in-doubt", message)
 

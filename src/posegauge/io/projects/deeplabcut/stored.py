@@ -24,15 +24,17 @@ _FIGURES = (
 def read_stored(
     files: list[Path], wanted: Mapping[str, float], causes: tuple[str, ...]
 ) -> Stored | None:
-    """From the last row with the ``wanted`` values, as evaluating again appends one."""
+    """Read the last row with the ``wanted`` values, as evaluating again appends one."""
     for file in filter(Path.is_file, files):
         cells = dropwhile(lambda row: "shufflenumber" not in map(fold, row), read_cells(file))
         header, *body = list(cells) or [[]]
-        rows = [dict(zip(map(fold, header), map(cell_number, r), strict=False)) for r in body]
-        for row in reversed(rows):
+        for cells_of_row in reversed(body):
+            texts = dict(zip(map(fold, header), cells_of_row, strict=False))
+            row = {heading: cell_number(text) for heading, text in texts.items()}
             if all(row.get(fold(heading), value) == value for heading, value in wanted.items()):
-                cutoff = row.get("pcutoffused", row.get("pcutoff"))
-                return Stored(file, {s: _figures(row, s) for s in _SPLITS}, cutoff, causes)
+                cutoffs = texts.get("pcutoffused", texts.get("pcutoff", "")).split(", ")
+                stated = tuple(filter(math.isfinite, map(cell_number, cutoffs)))
+                return Stored(file, {s: _figures(row, s) for s in _SPLITS}, stated, causes)
     return None
 
 
