@@ -51,6 +51,7 @@ FLAGS = {
     "evaluate-shards": f"--scheduler --json --fail-under {SCORING}",
     "serve": "--host --port --rescore",
     "token": "--revoke",
+    "teams": "",
 }
 SIGNATURES = {
     "evaluate": "gt predictions slices group_by options",

@@ -1,8 +1,13 @@
 import json
+import re
 import shutil
 
 import pytest
+from fastapi.testclient import TestClient
 
+from posegauge.server.app import COOKIE, Site, create_app
+from posegauge.server.config import read_config
+from posegauge.server.scorer import Scorer
 from tests.server.running import EXPECTED, GT, RESULTS, values
 from tests.support import exactly, read, reference_stats, write
 
@@ -48,9 +53,48 @@ def test_a_failed_rescore_ends_the_notice_and_the_organizer_is_told(server):
     server.start(ground_truth=write(server.folder / "new.json", smaller).name).wait_for("finished")
     assert f"[rescore-failed]: Submission {lost} of 'red'" in server.said
     assert list(board(server)[0]) == ["blue"] and "being rescored" not in server.get("/").text
-    assert "test split" in server.outcome(red, lost)["error"]
+    error = server.outcome(red, lost)["error"]
+    assert "organizer has since changed" in error and "not in the test set" in error
+    assert "Check that" not in error and "Before the change" in server.get("/").text
     server.kill()
     assert "[rescore-failed]" in server.launch().said
+
+
+def test_when_every_rescore_fails_the_ranking_stays_and_the_quota_is_free(server):
+    token = server.start(submissions_per_day=1).token()
+    server.scored(token)
+    server.kill()
+    smaller = {**GT, "images": GT["images"][:1]}
+    new = write(server.folder / "new.json", smaller).name
+    server.start(ground_truth=new, submissions_per_day=1).wait_for("finished")
+    assert board(server) == ({"red": exactly(EXPECTED)}, 0)
+    assert server.get("/api/leaderboard").json()[0]["outdated"]
+    assert "last ranking from before the change" in server.get("/").text
+    fitting = [result for result in RESULTS if result["image_id"] == 11]
+    expected = exactly(reference_stats(smaller, fitting))
+    assert values(server.scored(token, json.dumps(fitting).encode())) == expected
+    assert board(server) == ({"red": expected}, 0)
+
+
+def test_during_a_rescore_every_figure_stands_under_its_heading(server, tmp_path):
+    old = server.scored(server.start().token())
+    server.kill()
+    server.config.write_text(f"{server.config.read_text()}area_ranges = {{tiny = [0, 99]}}\n")
+    # The site without its scorer's threads, so that the old score stays due.
+    scorer = Scorer(config := read_config(server.config), print)
+    scorer.scores.resume(retry=False)
+    with (tmp_path / "secret.json").open("rb") as file:
+        new = scorer.store.accept("red", "new.json", file, 9, once=False)
+    scorer.store.finish(new, {"AP": 0.5, "APtiny": 0.25}, None)
+    client = TestClient(create_app(Site(config, scorer)), cookies={COOKIE: server.token()})
+    page = client.get("/submissions").text
+    names = re.findall(r"<th>(\w+)</th>", page)
+    cells = re.findall(r"<td(?! class=.left)[^>]*>([^<]*)</td>", page)
+    assert len(cells) == 2 * len(names)
+    assert dict(zip(names, cells, strict=False))["APtiny"] == "0.2500"
+    below = dict(zip(names, cells[len(names) :], strict=True))
+    assert (below["APtiny"], below["AP50"]) == ("", f"{old['metrics']['AP50']:.4f}")
+    assert 'http-equiv="refresh"' in client.get("/").text
 
 
 def test_retrying_keeps_a_team_within_its_quota(server):
@@ -62,8 +106,9 @@ def test_retrying_keeps_a_team_within_its_quota(server):
     assert board(server) == ({"red": exactly(EXPECTED)}, 0)
 
 
-def test_the_data_of_the_first_release_comes_through_whole(server, shared):
-    released = shared / "released" / "0f8780b"
+@pytest.mark.parametrize("release", ["0f8780b", "c02a4f5"])
+def test_the_data_of_a_release_comes_through_whole(server, shared, release):
+    released = shared / "released" / release
     shutil.copytree(released, server.folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
     server.data, kept = server.folder / "server-data", read(released / "submissions.json")
     tokens, scores = (server.query(f"SELECT * FROM {table}") for table in ("tokens", "scores"))

@@ -149,6 +149,9 @@ def test_a_full_disk(server, small_disk, room):
     assert server.post(token).status_code == 507
     assert values(server.get("/api/leaderboard").json()[0]) == exactly(EXPECTED)
     assert [path.name for path in (server.data / "submissions").iterdir()] == [first]
+    assert "disk is full" in run("token", server.config, "blue").stderr
+    server.kill()
+    assert values(server.launch().get("/api/leaderboard").json()[0]) == exactly(EXPECTED)
     (server.data / "filler").unlink()
     assert values(server.scored(token)) == exactly(EXPECTED)
 
@@ -243,6 +246,27 @@ def test_wrong_files_get_a_remedy_and_free_the_quota_for_the_next(server):
     assert "Write to the desk." in server.post("wrong").text
 
 
+def test_a_file_that_can_score_nothing_fails_at_no_cost(server):
+    token = server.start(submissions_per_day=1, ignore_unknown_images=True).token()
+    for change, mention in [
+        ({"image_id": 5}, "No prediction is for an image of the test set"),
+        ({"keypoints": [0] * 51}, "No prediction has a keypoint"),
+        ({"keypoints": [float("nan")] * 51}, "No prediction has a keypoint"),
+    ]:
+        content = json.dumps([result | change for result in RESULTS]).encode()
+        assert mention in server.scored(token, content)["error"]
+    assert values(server.scored(token)) == exactly(EXPECTED)
+
+
+def test_the_score_rule_and_the_teams_are_listed(server):
+    server.scored(server.start(score="keypoint-mean").token())
+    assert "ranked by mean keypoint confidence" in server.get("/").text
+    server.token("blue")
+    run("token", server.config, "blue", "--revoke")
+    lines = run("teams", server.config).stdout.splitlines()
+    assert [line.split()[:3] for line in lines[1:]] == [["blue", "0", "0"], ["red", "1", "1"]]
+
+
 def test_a_double_click_costs_one_submission(server):
     token = server.start(submissions_per_day=1).token()
 
@@ -250,7 +274,10 @@ def test_a_double_click_costs_one_submission(server):
         return server.client.post("/upload", data={"token": token}, files={"file": CONTENT})
 
     with ThreadPoolExecutor(2) as pool:
-        assert [answer.status_code for answer in pool.map(click, range(2))] == [303, 303]
+        answers = list(pool.map(click, range(2)))
+    pages = [server.client.get(f"/{answer.headers['location']}").text for answer in answers]
+    assert sorted("sent the same file" in page for page in pages) == [False, True]
+    assert "used up today's quota" in server.client.get("/upload").text
     assert len(server.get("/api/submissions", token).json()) == 1
     assert len(list((server.data / "submissions").iterdir())) == 1
 

@@ -23,7 +23,7 @@ QUESTIONS = {
     "Why is it not better?": ("diagnose", "view", "report", "screen"),
     "Is it better than another?": ("compare", "table", "gate"),
     "Can the labels and the number be trusted?": ("check", "audit", "explain", "calibrate"),
-    "Other tasks": ("demo", "convert", "serve", "token"),
+    "Other tasks": ("demo", "convert", "serve", "token", "teams"),
 }
 COMMANDS = tuple(name for names in QUESTIONS.values() for name in names)
 REFUSED, INTERRUPTED, PIPE_CLOSED = 2, 130, 141

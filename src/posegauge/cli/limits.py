@@ -13,9 +13,12 @@ import click
 from posegauge._utils.text import number, printable
 from posegauge.cli.output import GATE_FAILED, say
 
-_LOWER_IS_BETTER = re.compile(r"error|rmse|mae|nme|distance_|invented|switches|fragmentations")
+_IN_3D = "^(none|rigid|root|scale|procrustes)$"
+_LOWER_IS_BETTER = re.compile(
+    rf"{_IN_3D}|error|rmse|mae|nme|distance_|invented|switches|fragmentations"
+)
 # A model improves these by leaving out its worst points.
-_OF_FOUND_POINTS = re.compile(r"pixel_error|rmse|nme|distance_")
+_OF_FOUND_POINTS = re.compile(rf"{_IN_3D}|error|pixel_error|rmse|nme|distance_")
 
 
 class Limit(NamedTuple):

@@ -34,15 +34,19 @@ def departure_note(settings: Mapping[str, Any]) -> str:
     )
 
 
-def settings_lines(settings: Mapping[str, Any]) -> list[str]:
-    """State the protocol, the area rule and where the sigmas are from."""
+def protocol_line(settings: Mapping[str, Any]) -> str:
     cap = settings.get("max_detections")
     capped = f", at most {counted(cap, 'prediction')} per image" if cap else ", every prediction"
     capped = capped if "max_detections" in settings else ""
     release = f", as in {settings['reproduces']}" if "reproduces" in settings else ""
     ranked = ranking_note(settings)
     changed = " (changed)" if settings["departures"] else ""
-    lines = [f"Protocol: {settings['protocol']}{changed}{release}{capped}{ranked}."]
+    return f"Protocol: {settings['protocol']}{changed}{release}{capped}{ranked}."
+
+
+def settings_lines(settings: Mapping[str, Any]) -> list[str]:
+    """State the protocol, the area rule and where the sigmas are from."""
+    lines = [protocol_line(settings)]
     if own := settings.get("cutoffs"):
         each = ", ".join(f"{name} {cutoff:g}" for name, cutoff in own.items())
         lines.append(f"A point is confident from its keypoint's own cut-off: {each}.")

@@ -13,6 +13,7 @@ _GRAVE = (
     *("labels-as-predictions", "predictions-as-truth", "predictions-empty"),
     *("left-right-exchanged", "x-y-exchanged", "scale-differs", "letterboxed"),
     *("keypoint-order-differs", "area-differs", "coordinates-normalized"),
+    *("mirror-image", "unit-differs", "axes-differ"),
     *("held-out-trained-on", "training-frames", "top-down-flattered", "split-lost"),
     *("split-in-doubt", "frames-not-listed", "poses-absent", "crop-assumed", "video-stands-out"),
     *("images-without-predictions", "video-without-predictions", "frames-skipped"),

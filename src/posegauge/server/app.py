@@ -23,11 +23,11 @@ from starlette.types import Message
 from posegauge._utils.arrays import Row
 from posegauge._utils.text import number
 from posegauge.dataset.stating import stated_settings
-from posegauge.dataset.wording import departure_note
+from posegauge.dataset.wording import departure_note, protocol_line
 from posegauge.output.pages import environment
 from posegauge.server.config import MEGABYTE, Config
 from posegauge.server.scorer import Scorer
-from posegauge.server.store import DAY, QuotaError, Store
+from posegauge.server.store import DAY, QuotaError
 from posegauge.server.uploads import SHRINK, UploadError, inspect
 
 COOKIE = "posegauge_token"
@@ -43,8 +43,8 @@ _log = logging.getLogger("posegauge.server")
 
 
 class Site:
-    def __init__(self, config: Config, store: Store, scorer: Scorer) -> None:
-        self.config, self.store, self.scorer = config, store, scorer
+    def __init__(self, config: Config, scorer: Scorer) -> None:
+        self.config, self.store, self.scorer = config, scorer.store, scorer
         self._pages = environment("posegauge.server")
         self._pages.filters.update(metric=number, moment=_moment)
 
@@ -73,7 +73,8 @@ class Site:
 
     def api_leaderboard(self) -> Response:
         ranking = self.scorer.scores.ranking()
-        rows = [{**row, "received": _moment(row["received"])} for row in ranking.rows]
+        outdated = {"outdated": ranking.basis != self.scorer.scores.basis}
+        rows = [{**row, "received": _moment(row["received"]), **outdated} for row in ranking.rows]
         return JSONResponse(rows, headers=_HEADERS | {"X-Outdated-Submissions": str(ranking.due)})
 
     # The pages
@@ -83,29 +84,34 @@ class Site:
         settings = json.loads(ranking.basis.settings)
         current = ranking.basis == self.scorer.scores.basis
         note = departure_note(stated_settings(self.scorer.truth)) if current else ""
-        return self._page(
-            "leaderboard", ranking=ranking, settings=settings, current=current, note=note
-        )
+        rules = protocol_line({**settings, "departures": []})
+        return self._page("leaderboard", ranking=ranking, rules=rules, current=current, note=note)
 
     def upload_form(self, request: Request) -> Response:
-        return self._page("upload", team=self.store.team_of(request.cookies.get(COOKIE, "")))
+        team = self.store.teams.team_of(request.cookies.get(COOKIE, ""))
+        return self._page("upload", team=team, left=self._left_today(team))
 
     async def upload(self, request: Request) -> Response:
         async with self._form(request, self.config.max_upload_mb) as form:
             token = str(form.get("token") or request.cookies.get(COOKIE, ""))
+            team = await run_in_threadpool(self._team, token)
             # A double click sends the form twice.
-            await self._accept(await run_in_threadpool(self._team, token), form, once=True)
-        return _signed_in(request, token)
+            stored = await self._accept(team, form, once=True)
+        return _signed_in(request, token, "submissions" if stored else "submissions?repeated")
 
     def own_submissions(self, request: Request) -> Response:
-        team = self.store.team_of(request.cookies.get(COOKIE, ""))
+        team = self.store.teams.team_of(request.cookies.get(COOKIE, ""))
         rows = [] if team is None else self._submissions(team)
-        left = (
-            0
-            if team is None
-            else max(self.config.submissions_per_day - self.store.used_today(team), 0)
+        # During a rescore, old and new scores may be of different metrics.
+        names = list(dict.fromkeys(name for row in rows for name in row["metrics"] or ()))
+        return self._page(
+            "submissions",
+            team=team,
+            rows=rows,
+            names=names,
+            left=self._left_today(team),
+            repeated="repeated" in request.query_params,
         )
-        return self._page("submissions", team=team, rows=rows, left=left)
 
     async def sign_in(self, request: Request) -> Response:
         """An empty token signs out."""
@@ -137,13 +143,17 @@ class Site:
         )
 
     def _team(self, token: str) -> str:
-        if (team := self.store.team_of(token)) is None:
+        if (team := self.store.teams.team_of(token)) is None:
             message = (
                 "The token is missing, unknown or revoked. Paste it whole into the form, or send "
                 f"it as the header 'Authorization: Bearer TOKEN'. {self.config.token_help}"
             )
             raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
         return team
+
+    def _left_today(self, team: str | None) -> int:
+        used = 0 if team is None else self.store.used_today(team)
+        return max(self.config.submissions_per_day - used, 0)
 
     def _bearer(self, request: Request) -> str:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
@@ -176,7 +186,7 @@ class Site:
         finally:
             await form.close()
 
-    async def _accept(self, team: str, form: FormData, *, once: bool) -> str:
+    async def _accept(self, team: str, form: FormData, *, once: bool) -> str | None:
         upload = form.get("file")
         if not isinstance(upload, UploadFile):
             raise HTTPException(400, "Send the results as a file in the multipart field 'file'.")
@@ -193,7 +203,7 @@ class Site:
         self.scorer.wake()
         return submission
 
-    async def _stored(self, team: str, name: str, file: IO[bytes], once: bool) -> str:
+    async def _stored(self, team: str, name: str, file: IO[bytes], once: bool) -> str | None:
         """Where files that may yet fail fill the quota, this waits for their outcome."""
         quota, deadline = self.config.submissions_per_day, time.monotonic() + _PATIENCE_SECONDS
         used = partial(run_in_threadpool, self.store.used_today, team)
@@ -228,8 +238,8 @@ def _moment(seconds: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
-def _signed_in(request: Request, token: str) -> Response:
-    response = RedirectResponse("submissions", 303, _HEADERS)
+def _signed_in(request: Request, token: str, page: str = "submissions") -> Response:
+    response = RedirectResponse(page, 303, _HEADERS)
     secure = request.url.scheme == "https"
     response.set_cookie(
         COOKIE, token.strip(), None if token else 0, httponly=True, samesite="strict", secure=secure

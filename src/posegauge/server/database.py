@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
+import unicodedata
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 from posegauge._utils.arrays import Row
 from posegauge.model.problems import refusal
 
+LONGEST_NAME = 200
 # Entry n takes the schema from version n to n + 1. Released entries never change.
 _MIGRATIONS = (
     """
@@ -44,17 +46,27 @@ _MIGRATIONS = (
 )
 
 
+def storable(name: str) -> str:
+    return unicodedata.normalize("NFC", name.strip()).encode(errors="replace").decode()
+
+
+@contextmanager
+def refusing_if_unusable(folder: Path) -> Iterator[None]:
+    """Turn the database's errors, such as a full disk, into a message for the organizer."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise refusal("data-unusable", f"{folder}: the database cannot be used: {error}.") from None
+
+
 class Database:
     """A connection for each transaction, so that any thread may use it."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with refusing_if_unusable(folder):
             self._migrate()
-        except sqlite3.Error as error:
-            raise refusal(
-                "data-unusable", f"{folder}: the database cannot be used: {error}."
-            ) from None
 
     @contextmanager
     def transaction(self, *, writing: bool = False) -> Iterator[sqlite3.Connection]:

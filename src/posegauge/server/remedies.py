@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import numpy as np
 
 from posegauge._utils.text import listed
 from posegauge.dataset.dataset import Dataset
+from posegauge.dataset.shaping.parts import scored_part
 from posegauge.model.inputs import Predictions
 from posegauge.model.problems import Problem
 
@@ -34,6 +35,7 @@ _TEXTS = {
         "A score is missing, infinite or not a number",
         'Give each prediction a finite "score".',
     ),
+    "box-scores-mixed": ("Only some predictions have a bbox_score", "Give all one, or none."),
     "field-invalid": (
         "A bbox is not four finite numbers",
         "Write [left, top, width, height], or leave the boxes out.",
@@ -48,16 +50,33 @@ _WASTED = {
         "Multiply x by the image's width and y by its height, to get pixels.",
     ),
 }
+# A refusal is free, so none may depend on where the hidden labels lie.
+_BY_THE_LABELS = "keypoint-order-contradicted"
 
 
-def rejection(problems: Sequence[Problem], truth: Dataset, predictions: Predictions) -> str | None:
-    """Why the predictions are not scored, and what to do; None if they can be."""
+def rejection(dataset: Dataset, truth: Dataset, predictions: Predictions) -> str | None:
+    """Say why the predictions are not scored, and what to do; None if they can be."""
     wasted = _WASTED.keys() - {problem.code for problem in truth.problems}
-    grave = [p for p in problems if p.severity == "error"] or [
-        p for p in problems if p.code in wasted
-    ]
-    facts = {"skeleton": _skeleton(truth), "given": _given(predictions)} if grave else {}
-    return " ".join(_told(problem, facts) for problem in grave) or None
+    errors = [p for p in dataset.problems if p.severity == "error" and p.code != _BY_THE_LABELS]
+    if grave := errors or [problem for problem in dataset.problems if problem.code in wasted]:
+        facts = {"skeleton": _skeleton(truth), "given": _given(predictions)}
+        return " ".join(_told(problem, facts) for problem in grave)
+    return _nothing_to_score(dataset)
+
+
+def _nothing_to_score(dataset: Dataset) -> str | None:
+    if not any(len(category.poses) for category in dataset.categories):
+        return f"No prediction is for an image of the test set. {_TEXTS['image-unknown'][1]}"
+    protocol = dataset.protocol
+    sides = (
+        scored_part(c.truths, c.poses, protocol.whole, None, protocol) for c in dataset.categories
+    )
+    if all(np.isnan(poses.positions()).all() for _, poses in sides):
+        return (
+            "No prediction has a keypoint that was found. All are NaN, null or at (0, 0), or the "
+            "protocol leaves them out for a confidence of 0. Check the code that writes the file."
+        )
+    return None
 
 
 def _told(problem: Problem, facts: dict[str, str]) -> str:

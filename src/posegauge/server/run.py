@@ -13,39 +13,34 @@ from posegauge._utils.text import counted
 from posegauge.model.problems import refusal
 from posegauge.server.app import Site, create_app
 from posegauge.server.config import Config
+from posegauge.server.database import refusing_if_unusable
 from posegauge.server.scorer import Scorer, failure_notice
-from posegauge.server.scores import Scores
 from posegauge.server.store import Store
 
 
 def serve(config: Config, host: str, port: int, rescore: bool, tell: Callable[[str], None]) -> None:
-    store = Store(config.data_dir)
-    scorer = Scorer(config, store, tell)
+    scorer = Scorer(config, tell)
+    store = scorer.store
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     with _sole_use(config), socket.create_server((host, port), family=family) as listener:
         for problem in scorer.truth.problems:
             tell(str(problem))
-        try:
+        with refusing_if_unusable(config.data_dir):
             if strays := store.recover():
                 tell(f"Moved {counted(strays, 'file')} without a submission to {store.aside}.")
-            _resume(config, store, scorer.scores, rescore, tell)
-        except sqlite3.Error as error:
-            raise refusal(
-                "data-unusable", f"{config.data_dir}: the database cannot be written: {error}."
-            ) from None
+            _resume(config, store, rescore, tell)
         address = f"[{host}]" if ":" in host else host
         tell(f"Serving {config.name} at http://{address}:{listener.getsockname()[1]}")
         settings = uvicorn.Config(
-            create_app(Site(config, store, scorer)),
+            create_app(Site(config, scorer)),
             log_level="warning",
             timeout_graceful_shutdown=5,
         )
         uvicorn.Server(settings).run([listener])
 
 
-def _resume(
-    config: Config, store: Store, scores: Scores, retry: bool, tell: Callable[[str], None]
-) -> None:
+def _resume(config: Config, store: Store, retry: bool, tell: Callable[[str], None]) -> None:
+    scores = store.scores
     scores.resume(retry)
     if retry:
         queued, over = store.retry_failed(config.submissions_per_day)

@@ -23,7 +23,7 @@ from posegauge.dataset.preparation import prepare_truth
 from posegauge.dataset.settings import resolve_options
 from posegauge.model.problems import raise_errors
 from posegauge.server.config import Config
-from posegauge.server.scores import Basis, Scores
+from posegauge.server.scores import Basis, cause
 from posegauge.server.store import Store
 from posegauge.server.worker import OTHER_VERSION
 
@@ -42,15 +42,16 @@ def failure_notice(submission: Row) -> str:
     return (
         f"warning [rescore-failed]: Submission {submission['id']} of {quoted(submission['team'])} "
         f"({submission['file_name']}) is off the leaderboard, as it cannot be scored any more: "
-        f"{submission['error']} If the fault is the server's, mend it and start with --rescore. "
-        "If you have removed images from the ground truth, set ignore_unknown_images = true."
+        f"{cause(submission['error'])}. If the fault is the server's, mend it and start with "
+        "--rescore. If you have removed images from the ground truth, set "
+        "ignore_unknown_images = true."
     )
 
 
 class Scorer:
     """The ground truth is read once, so changing its file does not affect a running server."""
 
-    def __init__(self, config: Config, store: Store, tell: Callable[[str], None]) -> None:
+    def __init__(self, config: Config, tell: Callable[[str], None]) -> None:
         settings = replace(resolve_options(config.options), threads=1, every_keypoint=True)
         self.truth = prepare_truth(config.ground_truth, settings)
         raise_errors(self.truth.problems)
@@ -59,8 +60,8 @@ class Scorer:
         for category in stated["per_category"].values():
             del category["sigmas_from"]
         basis = Basis(VERSION, json.dumps(stated, sort_keys=True), self.truth.truth_hash())
-        self.scores = Scores(store.database, basis)
-        self._config, self._store, self._tell = config, store, tell
+        self.store = Store(config.data_dir, basis)
+        self.scores, self._config, self._tell = self.store.scores, config, tell
         self._claiming = threading.Lock()
         self._rescoring: set[str] = set()
         self._job = pickle.dumps((self.truth, config))
@@ -85,8 +86,8 @@ class Scorer:
         """New uploads come first: their teams are waiting."""
         while not self._stopping.is_set():
             self._waiting.clear()
-            if submission := self._persistently(self._store.claim):
-                self._score(submission, partial(self._store.finish, submission["id"], self.scores))
+            if submission := self._persistently(self.store.claim):
+                self._score(submission, partial(self.store.finish, submission["id"]))
             elif submission := self._persistently(self._claim_rescore):
                 self._score(submission, partial(self._finish_rescore, submission))
             else:
@@ -109,7 +110,12 @@ class Scorer:
             if error is not None:
                 self._tell(failure_notice({**submission, "error": error}))
             if not self._rescoring and self.scores.next_due(()) is None:
-                self._tell("The rescore is finished, and the leaderboard shows the new scores.")
+                self._tell(f"The rescore is finished, and the leaderboard shows {self._shown()}.")
+
+    def _shown(self) -> str:
+        if self.scores.ranking().basis == self.scores.basis:
+            return "the new scores"
+        return "the earlier ranking still, as no submission could be rescored"
 
     def _persistently(self, step: Callable[[], Outcome]) -> Outcome | None:
         """A full disk is the server's trouble and not the submission's, so wait it out."""
@@ -125,7 +131,7 @@ class Scorer:
         return None
 
     def _scored(self, submission: Row) -> Row:
-        if not (path := self._store.uploads / submission["id"]).exists():
+        if not (path := self.store.uploads / submission["id"]).exists():
             return {"error": "The server has lost this file. Upload it again."}
         limit, job = (
             self._config.time_limit_seconds,
@@ -143,7 +149,7 @@ class Scorer:
                 ],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                cwd=self._store.folder,
+                cwd=self.store.folder,
                 env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
                 start_new_session=True,
             ) as process:

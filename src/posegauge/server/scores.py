@@ -11,10 +11,14 @@ from typing import NamedTuple
 from posegauge._utils.arrays import Row
 from posegauge.server.database import Database
 
-_ON_BASIS = "posegauge_version = ? AND settings = ? AND ground_truth_hash = ?"
+ON_BASIS = "posegauge_version = ? AND settings = ? AND ground_truth_hash = ?"
 _DUE = f"""status = 'done'
-    AND id NOT IN (SELECT submission FROM scores WHERE {_ON_BASIS})
-    AND id NOT IN (SELECT submission FROM failed_rescores WHERE {_ON_BASIS})"""
+    AND id NOT IN (SELECT submission FROM scores WHERE {ON_BASIS})
+    AND id NOT IN (SELECT submission FROM failed_rescores WHERE {ON_BASIS})"""
+_NOT_RESCORED = (
+    "This file was scored before, but the organizer has since changed the test set or the rules, "
+    "and it cannot be scored under the new ones. {}. It no longer counts against your quota."
+)
 
 
 class Basis(NamedTuple):
@@ -26,12 +30,17 @@ class Basis(NamedTuple):
 
 
 class Ranking(NamedTuple):
-    """While any submissions are ``due`` for a rescore, ``rows`` are the last whole ranking."""
+    """While any submissions are ``due`` for a rescore, ``rows`` are the last whole ranking.
+
+    ``failed`` ones could not be rescored. If that took a team off the ranking, ``earlier`` is the
+    ranking from before.
+    """
 
     rows: list[Row]
     basis: Basis
-    due: int
-    failed: int
+    due: int = 0
+    failed: int = 0
+    earlier: Ranking | None = None
 
 
 class Scores:
@@ -65,36 +74,30 @@ class Scores:
         with self._database.transaction(writing=True) as connection:
             self._switch_if_whole(connection)
             if retry:
-                connection.execute(f"DELETE FROM failed_rescores WHERE {_ON_BASIS}", self.basis)
+                connection.execute(f"DELETE FROM failed_rescores WHERE {ON_BASIS}", self.basis)
 
     def failures(self) -> list[Row]:
         return self._database.read(
             f"""SELECT id, team, file_name, failed_rescores.error FROM submissions
-            JOIN failed_rescores ON submission = id AND {_ON_BASIS} ORDER BY received""",
+            JOIN failed_rescores ON submission = id AND {ON_BASIS} ORDER BY received""",
             *self.basis,
         )
 
     def ranking(self) -> Ranking:
-        """Each team's best by AP; of equals, the earlier."""
+        """Give each team's best by AP; of equals, the earlier."""
         with self._database.transaction() as connection:
             due, shown = self._due(connection), self._shown(connection)
-            rows = connection.execute(
-                f"""SELECT team, received, metrics FROM (
-                    SELECT *, row_number() OVER (
-                        PARTITION BY team ORDER BY ap DESC, received) AS place
-                    FROM submissions JOIN scores ON submission = id AND {_ON_BASIS})
-                WHERE place = 1 ORDER BY ap DESC, received""",
-                shown,
-            ).fetchall()
-            query = f"SELECT count(*) FROM failed_rescores WHERE {_ON_BASIS}"
+            query = f"SELECT count(*) FROM failed_rescores WHERE {ON_BASIS}"
             (failed,) = connection.execute(query, shown).fetchone()
-        return Ranking(
-            [{**r, "metrics": json.loads(r["metrics"])} for r in rows], shown, due, failed
-        )
+            rows, earlier = _best(connection, shown), _before_failures(connection, shown)
+        if earlier and not rows:
+            return earlier._replace(due=due, failed=failed)
+        dropped = earlier and {row["team"] for row in earlier.rows} - {row["team"] for row in rows}
+        return Ranking(rows, shown, due, failed, earlier if dropped else None)
 
     def of_team(self, team: str, only: str | None = None) -> list[Row]:
         """The newest first. One that is due is queued, and ``outdated`` with its old score."""
-        lookup = f"(SELECT {{}} FROM {{}} WHERE submission = id AND {_ON_BASIS})".format
+        lookup = f"(SELECT {{}} FROM {{}} WHERE submission = id AND {ON_BASIS})".format
         with self._database.transaction() as connection:
             found = connection.execute(
                 f"""SELECT id, file_name, received, status, error,
@@ -111,7 +114,7 @@ class Scores:
             if row["outdated"]:
                 row.update(status="queued", metrics=shown)
             elif failure:
-                row.update(status="failed", error=failure)
+                row.update(status="failed", error=_NOT_RESCORED.format(cause(failure)))
             row["metrics"] = row["metrics"] and json.loads(row["metrics"])
         return rows
 
@@ -124,6 +127,30 @@ class Scores:
         return self.basis if row is None else Basis(*row)
 
     def _switch_if_whole(self, connection: sqlite3.Connection) -> None:
-        if not self._due(connection):
+        query = f"SELECT 1 FROM last_whole_ranking WHERE {ON_BASIS}"
+        # Nothing is written without need, so that the server also starts on a full disk.
+        if not self._due(connection) and not connection.execute(query, self.basis).fetchone():
             connection.execute("DELETE FROM last_whole_ranking")
             connection.execute("INSERT INTO last_whole_ranking VALUES (?, ?, ?)", self.basis)
+
+
+def cause(error: str) -> str:
+    """Give an error without its remedy, which is for a new upload."""
+    return error.partition(". ")[0].removesuffix(".")
+
+
+def _best(connection: sqlite3.Connection, basis: Basis) -> list[Row]:
+    query = f"""SELECT team, received, metrics FROM (
+            SELECT *, row_number() OVER (PARTITION BY team ORDER BY ap DESC, received) AS place
+            FROM submissions JOIN scores ON submission = id AND {ON_BASIS})
+        WHERE place = 1 ORDER BY ap DESC, received"""
+    return [{**r, "metrics": json.loads(r["metrics"])} for r in connection.execute(query, basis)]
+
+
+def _before_failures(connection: sqlite3.Connection, basis: Basis) -> Ranking | None:
+    """Give the last ranking that held the submissions which failed their rescore on this basis."""
+    query = f"""SELECT posegauge_version, settings, ground_truth_hash FROM scores
+        WHERE submission IN (SELECT submission FROM failed_rescores WHERE {ON_BASIS})
+        GROUP BY 1, 2, 3 ORDER BY count(*) DESC, max(scored) DESC LIMIT 1"""
+    row = connection.execute(query, basis).fetchone()
+    return None if row is None else Ranking(_best(connection, Basis(*row)), Basis(*row))

@@ -1,4 +1,4 @@
-"""Teams' tokens, and their submissions from upload to first score."""
+"""The submissions, from upload to first score."""
 
 from __future__ import annotations
 
@@ -7,17 +7,19 @@ import os
 import secrets
 import sqlite3
 import time
-import unicodedata
 from pathlib import Path
 from typing import IO
 
 from posegauge._utils.arrays import Row
-from posegauge.model.arguments import invalid
-from posegauge.server.database import Database
-from posegauge.server.scores import Scores
+from posegauge.server.database import LONGEST_NAME, Database, storable
+from posegauge.server.scores import ON_BASIS, Basis, Scores
+from posegauge.server.teams import Teams
 
 DAY = 86_400
-_LONGEST_NAME, _FAILED_KEPT, _REPEAT_SECONDS, _BLOCK = 200, 3, 600, 2**20
+_FAILED_KEPT, _REPEAT_SECONDS, _BLOCK = 3, 600, 2**20
+# What fails costs no quota, whether at once or in a rescore.
+_COUNTS = f"""status != 'failed'
+    AND id NOT IN (SELECT submission FROM failed_rescores WHERE {ON_BASIS})"""
 
 
 class QuotaError(Exception):
@@ -27,60 +29,25 @@ class QuotaError(Exception):
         self.undecided = undecided
 
 
-def _hashed(token: str) -> str:
-    """Tokens are long and random, so a fast hash is as safe as a slow one."""
-    return hashlib.sha256(token.strip().encode(errors="replace")).hexdigest()
-
-
-def _storable(name: str) -> str:
-    return unicodedata.normalize("NFC", name.strip()).encode(errors="replace").decode()
-
-
 class Store:
-    def __init__(self, folder: Path) -> None:
+    """``basis`` is what the running server scores on."""
+
+    def __init__(self, folder: Path, basis: Basis) -> None:
         self.folder, self.uploads, self.aside = folder, folder / "submissions", folder / "set-aside"
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.uploads.mkdir(exist_ok=True)
         self.database = Database(folder)
-
-    def new_token(self, team: str) -> str:
-        if not 0 < len(_storable(team)) <= _LONGEST_NAME:
-            raise invalid("The team's name", team, f"1 to {_LONGEST_NAME} characters")
-        token = secrets.token_hex(24)
-        self.database.write(
-            "INSERT INTO tokens VALUES (?, ?, ?, NULL)",
-            _hashed(token),
-            _storable(team),
-            time.time(),
-        )
-        return token
-
-    def teams(self) -> list[str]:
-        return [row["team"] for row in self.database.read("SELECT DISTINCT team FROM tokens")]
-
-    def revoke(self, team: str) -> int:
-        return self.database.write(
-            "UPDATE tokens SET revoked = ? WHERE team = ? AND revoked IS NULL",
-            time.time(),
-            _storable(team),
-        )
-
-    def team_of(self, token: str) -> str | None:
-        rows = self.database.read(
-            "SELECT team FROM tokens WHERE hash = ? AND revoked IS NULL", _hashed(token)
-        )
-        return rows[0]["team"] if rows else None
+        self.teams, self.scores = Teams(self.database), Scores(self.database, basis)
+        self.uploads.mkdir(exist_ok=True)
 
     def used_today(self, team: str, status: str | None = None) -> int:
         with self.database.transaction() as connection:
-            return _used(connection, team, time.time(), status)
+            return self._used(connection, team, time.time(), status)
 
     def accept(
         self, team: str, file_name: str, upload: IO[bytes], quota: int, *, once: bool
-    ) -> str:
+    ) -> str | None:
         """The file is on disk before its row, so that a row never lacks its file.
 
-        With ``once``, a file that the team has just sent stands for that submission.
+        With ``once``, a file that the team has just sent is not stored again, and gives None.
         """
         submission, digest, accepted = secrets.token_hex(8), hashlib.sha256(), None
         try:
@@ -92,17 +59,17 @@ class Store:
                 os.fsync(file.fileno())
             _sync_folder(self.uploads)
             with self.database.transaction(writing=True) as connection:
-                if once and (copy := _recent_copy(connection, team, digest.hexdigest())):
-                    return copy
+                if once and self._sent_lately(connection, team, digest.hexdigest()):
+                    return None
                 now = time.time()
-                if (used := _used(connection, team, now)) >= quota:
-                    raise QuotaError(used - _used(connection, team, now, "done"))
+                if (used := self._used(connection, team, now)) >= quota:
+                    raise QuotaError(used - self._used(connection, team, now, "done"))
                 connection.execute(
                     "INSERT INTO submissions VALUES (?, ?, ?, ?, 'queued', NULL, ?)",
                     (
                         submission,
                         team,
-                        _storable(file_name)[:_LONGEST_NAME],
+                        storable(file_name)[:LONGEST_NAME],
                         now,
                         digest.hexdigest(),
                     ),
@@ -136,16 +103,14 @@ class Store:
                 )
         return dict(row) if row else None
 
-    def finish(
-        self, submission: str, scores: Scores, metrics: Row | None, error: str | None
-    ) -> None:
+    def finish(self, submission: str, metrics: Row | None, error: str | None) -> None:
         with self.database.transaction(writing=True) as connection:
             connection.execute(
                 "UPDATE submissions SET status = ?, error = ? WHERE id = ?",
                 ("failed" if metrics is None else "done", error, submission),
             )
             if metrics is not None:
-                scores.add(connection, submission, metrics)
+                self.scores.add(connection, submission, metrics)
             # A failed file costs no quota, so it must not cost ever more space either. A team's
             # latest are kept, in case the fault was the organizer's.
             dropped = connection.execute(
@@ -168,26 +133,25 @@ class Store:
         queued, queue = 0, "UPDATE submissions SET status = 'queued', error = NULL WHERE id = ?"
         with self.database.transaction(writing=True) as connection:
             for row in kept:
-                if _used(connection, row["team"], row["received"]) < quota:
+                if self._used(connection, row["team"], row["received"]) < quota:
                     queued += connection.execute(queue, (row["id"],)).rowcount
         return queued, len(kept) - queued
 
+    def _used(
+        self, connection: sqlite3.Connection, team: str, moment: float, status: str | None = None
+    ) -> int:
+        """Count what the team has used of the quota of that moment's day."""
+        query = f"""SELECT count(*) FROM submissions WHERE team = ? AND received >= ?
+            AND received < ? AND status = coalesce(?, status) AND {_COUNTS}"""
+        start = moment // DAY * DAY
+        values = (team, start, start + DAY, status, *self.scores.basis)
+        return int(connection.execute(query, values).fetchone()[0])
 
-def _used(
-    connection: sqlite3.Connection, team: str, moment: float, status: str | None = None
-) -> int:
-    """Of the quota of that moment's day."""
-    query = """SELECT count(*) FROM submissions WHERE team = ? AND received >= ? AND received < ?
-        AND status != 'failed' AND status = coalesce(?, status)"""
-    start = moment // DAY * DAY
-    return int(connection.execute(query, (team, start, start + DAY, status)).fetchone()[0])
-
-
-def _recent_copy(connection: sqlite3.Connection, team: str, content_hash: str) -> str | None:
-    query = """SELECT id FROM submissions WHERE team = ? AND content_hash = ? AND received > ?
-        AND status != 'failed'"""
-    row = connection.execute(query, (team, content_hash, time.time() - _REPEAT_SECONDS)).fetchone()
-    return str(row["id"]) if row else None
+    def _sent_lately(self, connection: sqlite3.Connection, team: str, content_hash: str) -> bool:
+        query = f"""SELECT id FROM submissions WHERE team = ? AND content_hash = ? AND received > ?
+            AND {_COUNTS}"""
+        values = (team, content_hash, time.time() - _REPEAT_SECONDS, *self.scores.basis)
+        return connection.execute(query, values).fetchone() is not None
 
 
 def _sync_folder(folder: Path) -> None:

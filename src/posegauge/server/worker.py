@@ -42,7 +42,7 @@ def outcome(truth: Dataset, path: Path, file_name: str, config: Config) -> Row:
         dataset = with_predictions(truth, predictions)
     except InputError as error:
         dataset = replace(truth, problems=error.problems)
-    if reason := rejection(dataset.problems, truth, predictions):
+    if reason := rejection(dataset, truth, predictions):
         return {"error": reason}
     summary = Summary(dataset.protocol, curves_by_part(dataset), {}, ())
     parts = {
