@@ -1,3 +1,5 @@
+from .analyses.angles.api import measure_angles as measure_angles
+from .analyses.angles.result import Angles as Angles
 from .analyses.audit.api import audit as audit
 from .analyses.audit.result import Audit as Audit
 from .analyses.calibrate.api import calibrate as calibrate

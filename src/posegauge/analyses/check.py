@@ -8,14 +8,15 @@ from typing import Any
 
 from posegauge._utils.arrays import Row
 from posegauge._utils.hints import Unpack
-from posegauge._utils.text import counted
+from posegauge._utils.text import counted, listed
+from posegauge.analyses.angles.api import measure_angles
 from posegauge.analyses.distances.api import measure_distances
 from posegauge.analyses.evaluate.api import score
 from posegauge.analyses.result import Result
 from posegauge.dataset.dataset import Dataset, has_sigmas, lacks_sigmas, sigma_warnings
 from posegauge.dataset.loading import with_folders_read
 from posegauge.dataset.options import Options
-from posegauge.dataset.preparation import narrowed, prepare_truth, with_predictions
+from posegauge.dataset.preparation import fitted_together, narrowed, prepare_truth, with_predictions
 from posegauge.dataset.sources import find_sources
 from posegauge.dataset.stating import stated_settings
 from posegauge.io.reading import read_predictions
@@ -25,6 +26,8 @@ from posegauge.model.needs import Needs
 from posegauge.model.problems import Problem, Scope, declared, within
 from posegauge.model.warnings import by_harm
 from posegauge.output.blocks import Block, Lines, Text
+
+_MOST_NAMES = 30
 
 
 def check(gt: Any, predictions: Any = None, **options: Unpack[Options]) -> list[Problem]:
@@ -96,7 +99,9 @@ def inspect(gt: Any, predictions: Any, options: Options) -> Inspection:
                 truth = dataset.truth if dataset else None
                 loaded = read_predictions(model, settings.pred_format, settings.threads, truth)
     if dataset is not None and loaded is not None:
-        dataset = with_predictions(dataset, loaded)
+        with noting(problems):
+            labels, (loaded,) = fitted_together(dataset, [loaded])
+            dataset = with_predictions(labels, loaded)
     if dataset is not None:
         problems += _problems(dataset, has_model=bool(models))
     return Inspection(dataset, problems, files)
@@ -104,7 +109,7 @@ def inspect(gt: Any, predictions: Any, options: Options) -> Inspection:
 
 def _problems(dataset: Dataset, *, has_model: bool) -> list[Problem]:
     """List the input's problems, and if it can be scored, those that only scoring shows."""
-    if dataset.dimensions == 3:
+    if dataset.dimensions != 2:
         problems = within(dataset.problems, Scope.COMPLETENESS | Scope.LABELS)
     elif lacks_sigmas(dataset):
         # Labels alone are fine without sigmas, and errors in pixels need no scores.
@@ -119,7 +124,8 @@ def _problems(dataset: Dataset, *, has_model: bool) -> list[Problem]:
     with noting(problems):
         if dataset.dimensions == 2 and has_sigmas(dataset):
             return list(score(dataset).warnings)
-        problems += measure_distances(narrowed(dataset, dataset.seen)).warnings
+        measure = measure_angles if dataset.dimensions == 1 else measure_distances
+        problems += measure(narrowed(dataset, dataset.seen)).warnings
     return problems
 
 
@@ -131,6 +137,8 @@ def _listing(problem: Problem) -> Lines:
 
 
 def _contents(dataset: Dataset) -> list[str]:
+    if dataset.dimensions != 2:
+        return _recordings(dataset)
     truth, predictions = dataset.truth, dataset.predictions
     lines = [
         f"{truth.source}: {counted(len(truth), 'annotation')} in "
@@ -147,3 +155,19 @@ def _contents(dataset: Dataset) -> list[str]:
     if predictions is not None:
         lines.append(f"{predictions.source}: {counted(len(predictions), 'prediction')}")
     return lines
+
+
+def _recordings(dataset: Dataset) -> list[str]:
+    truth, predictions = dataset.truth, dataset.predictions
+    names = [name for own in dataset.keypoints.values() for name in own]
+    what = counted(len(names), "angle" if dataset.dimensions == 1 else "3D keypoint")
+    unit = f"in {dataset.unit}" if dataset.unit else "without a unit"
+    if predictions is None:
+        frames = counted(len(truth.images), "frame")
+        return [f"{truth.source}: {frames} of {what}, {unit}: {listed(names, _MOST_NAMES)}."]
+    frames = counted(int(dataset.included.sum()), "frame")
+    return [
+        f"{predictions.source} is measured against {truth.source} in {frames} of {what}, {unit}: "
+        f"{listed(names, _MOST_NAMES)}.",
+        dataset.timing.sentence(),
+    ]

@@ -19,7 +19,7 @@ from posegauge.model.keywords import on_the_command_line
 from posegauge.model.problems import InputError, MissingExtraError
 
 QUESTIONS = {
-    "How good is the model?": ("evaluate", "distances", "track", "evaluate-shards"),
+    "How good is the model?": ("evaluate", "distances", "angles", "track", "evaluate-shards"),
     "Why is it not better?": ("diagnose", "view", "report", "screen"),
     "Is it better than another?": ("compare", "table", "gate"),
     "Can the labels and the number be trusted?": ("check", "audit", "explain", "calibrate"),

@@ -15,7 +15,7 @@ from posegauge.cli.output import GATE_FAILED, say
 
 _IN_3D = "^(none|rigid|root|scale|procrustes)$"
 _LOWER_IS_BETTER = re.compile(
-    rf"{_IN_3D}|error|rmse|mae|nme|distance_|invented|switches|fragmentations"
+    rf"{_IN_3D}|error|rmse|mae|absolute_bias|nme|distance_|invented|switches|fragmentations"
 )
 # A model improves these by leaving out its worst points.
 _OF_FOUND_POINTS = re.compile(rf"{_IN_3D}|error|pixel_error|rmse|nme|distance_")

@@ -128,7 +128,7 @@ class Summary(Result):
 
     def _answer(self) -> str:
         tool = self._protocol.tool
-        rules = f"{tool.title}'s rules" if tool else f"the {self._protocol.name} protocol"
+        rules = f"the rules of {tool.title}" if tool else f"the {self._protocol.name} protocol"
         changed = ", with changes" if self.settings.get("departures") else ""
         return f"AP is {ap_text(self.metrics['AP'])} by {rules}{changed}."
 

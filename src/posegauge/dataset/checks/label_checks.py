@@ -63,7 +63,7 @@ RULES: list[Rule] = []
 
 
 def run(dataset: Dataset) -> list[Problem]:
-    if dataset.dimensions == 3:
+    if dataset.dimensions != 2:
         return []
     problems = []
     categories = [category for category in dataset.categories if len(category.truths)]

@@ -53,7 +53,7 @@ def contradicted_order(dataset: Dataset) -> list[Problem]:
         return []
     for category in dataset.categories:
         names = category.skeleton.keypoints
-        if dataset.dimensions == 3 or len(names) > _MOST_KEYPOINTS or not len(category.poses):
+        if dataset.dimensions != 2 or len(names) > _MOST_KEYPOINTS or not len(category.poses):
             continue
         if (order := _shown_order(category)) is not None:
             moved = (f"{names[to]} lies on {names[k]}" for k, to in enumerate(order) if to != k)

@@ -51,32 +51,13 @@ def ground_truth_from(document: Any, name: str) -> GroundTruth:
 
 
 def read_predictions(source: Source, threads: int) -> Predictions:
-    return _with_point_scores(_read_predictions(source, threads), source)
-
-
-def _with_point_scores(predictions: Predictions, source: Source) -> Predictions:
-    """PoseTrack's results have no score for an instance, and their confidences in 'scores'."""
-    if not len(predictions) or not np.isnan(predictions.scores[0]):
-        return predictions
-    if not np.isnan(predictions.scores).all() or b'"scores"' not in source.content:
-        return predictions
-    scores = Ragged.of_cells([record.get("scores") for record in predictions.fields.records])
-    keypoints = predictions.keypoints
-    if not np.array_equal(3 * scores.counts, keypoints.counts):
-        return predictions
-    values = keypoints.values.copy()
-    # A point that was not found stays all zero.
-    values[2::3] = np.where(values.reshape(-1, 3).any(axis=1), scores.values, 0)
-    return replace(predictions, keypoints=Ragged(keypoints.counts, values), scoreless=True)
-
-
-def _read_predictions(source: Source, threads: int) -> Predictions:
-    if columns := fast_lane.scan_list(source, RESULTS, threads):
-        return replace(_predictions({}, columns, [], source.name), fields=_fields_in(source))
-    is_document = not source.in_lines and source.head.lstrip().startswith("{")
-    if is_document and (fast := fast_lane.scan_document(source, RESULTS, threads)):
-        return replace(_predictions(*fast, [], source.name), fields=_fields_in(source))
-    return predictions_from(source.json(), source.name)
+    columns = fast_lane.scan_list(source, RESULTS, threads)
+    fast: tuple[dict[str, Any], RecordColumns] | None = ({}, columns) if columns else None
+    if not fast and not source.in_lines and source.head.lstrip().startswith("{"):
+        fast = fast_lane.scan_document(source, RESULTS, threads)
+    if not fast or ("score" not in fast[1].numbers and b'"scores"' in source.content):
+        return predictions_from(source.json(), source.name)
+    return replace(_predictions(*fast, [], source.name), fields=_fields_in(source))
 
 
 def predictions_from(content: Any, name: str) -> Predictions:
@@ -218,6 +199,8 @@ def _predictions(
         fields=_fields_of(records),
         boxes=columns["bbox"].boxes(),
     )
+    if records and "scores" in records[0] and "score" not in columns.numbers:
+        predictions = _with_point_scores(predictions, records)
     if records and "segmentation" in records[0] and np.isnan(predictions.boxes[0]).all():
         return replace(predictions, mask_areas=_mask_areas(records))
     return predictions
@@ -353,3 +336,15 @@ def _unpacked_runs(packed: bytes) -> list[int]:
             runs.append(value + (runs[-2] if len(runs) > 2 else 0))
             value = shift = 0
     return runs
+
+
+def _with_point_scores(predictions: Predictions, records: Sequence[Any]) -> Predictions:
+    """PoseTrack's results have no score for an instance, and their confidences in 'scores'."""
+    scores = Ragged.of_cells([record.get("scores") for record in records])
+    keypoints = predictions.keypoints
+    if not np.array_equal(3 * scores.counts, keypoints.counts):
+        return predictions
+    values = keypoints.values.copy()
+    # A point that was not found stays all zero.
+    values[2::3] = np.where(values.reshape(-1, 3).any(axis=1), scores.values, 0)
+    return replace(predictions, keypoints=Ragged(keypoints.counts, values), scoreless=True)
