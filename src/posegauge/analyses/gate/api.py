@@ -16,13 +16,13 @@ from posegauge.analyses.gate.loading import load_both, nothing_to_keep
 from posegauge.analyses.gate.result import Gate
 from posegauge.analyses.gate.thresholds import Thresholds, usual_cutoff, usual_min_score
 from posegauge.analyses.gate.twins import as_labels
-from posegauge.dataset.dataset import Dataset, angles_not_points, confident_from, stated_cutoff
+from posegauge.dataset.dataset import Dataset, confident_from, stated_cutoff
 from posegauge.dataset.options import PAIRING, RECORDING, Options
 from posegauge.dataset.slicing import find_units
 from posegauge.dataset.sources import datasets_in
 from posegauge.dataset.stating import stated_settings
 from posegauge.model.arguments import number_within, switch
-from posegauge.model.problems import InputError, Problem, Scope, refusal
+from posegauge.model.problems import Problem, Scope, refusal
 
 
 def gate(
@@ -63,8 +63,7 @@ def gate(
     tolerances, strict = tolerances_in(tolerance), switch("strict", strict)
     min_score, uncut = _without_min_score((gt, a, b), options)
     first, second = load_both(gt, a, b, uncut)
-    if first.truth.holds_angles:
-        raise InputError(angles_not_points(first.truth))
+    first.refuse_angles()
     scopes = Scope.STRUCTURE if first.truth.stands_in else Scope.COMPLETENESS
     warnings = [*first.checked(scopes), *second.checked(scopes)]
     thresholds, notes = _thresholds(first, second, min_score, options.get("cutoff") is not None)

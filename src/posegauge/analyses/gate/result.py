@@ -138,7 +138,8 @@ class Gate(Result):
         if not unsure or self.settings["strict"] or (not self and len(unsure) < len(deciding)):
             return ""
         which = "any check" if all(row["low"] is None for row in self.checks) else in_words(unsure)
-        return f"The images are too few to be sure of {which}: it rests on {self._units.text()}."
+        related = "" if self._units.kind == "image" else f" They count as {self._units.text()}."
+        return f"The images are too few to be sure of {which}.{related}"
 
     def _advice(self) -> str:
         if not self and all(shown.within for shown in self._shown):
