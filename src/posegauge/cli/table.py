@@ -8,7 +8,7 @@ import posegauge
 from posegauge.analyses.table.result import ResultsTable, TableFormat
 from posegauge.cli import options
 from posegauge.cli.output import Output, print_json, say, shows
-from posegauge.dataset.options import RECORDING, SCORING
+from posegauge.dataset.options import ANY_RECORDING, SCORING
 
 
 @click.command("table")
@@ -27,7 +27,7 @@ from posegauge.dataset.options import RECORDING, SCORING
 @click.option("--baseline", metavar="NAME", help="Give each row's difference from this one.")
 @click.option("--percent", is_flag=True, help="Show 30.5 in place of 0.3049.")
 @options.resampling
-@options.shared((*SCORING, *RECORDING))
+@options.shared((*SCORING, *ANY_RECORDING))
 def command(
     paths: tuple[str, ...],
     format: TableFormat | None,

@@ -108,9 +108,8 @@ def _with_keypoints_of(labels: Dataset, side: Dataset) -> Dataset:
         lacking += [name for name in names if name not in known]
     lacking = list(dict.fromkeys(lacking))
     message = (
-        f"{side.predictions.source} lacks {listed(lacking)}, which count as not found here, so its "
-        "figures are lower than those of evaluate. To pair keypoints whose names differ, use "
-        "--keypoint-map."
+        f"{side.predictions.source} lacks {listed(lacking)}, which count as not found. To pair "
+        "keypoints whose names differ, use --keypoint-map."
     )
     problems = [problem for problem in side.problems if problem.code != "keypoints-left-out"]
     problems += [problem for problem in labels.problems if problem.code == "keypoints-left-out"]

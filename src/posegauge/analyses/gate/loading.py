@@ -147,6 +147,6 @@ def nothing_to_keep(a: Dataset) -> InputError:
     assert a.predictions is not None
     return refusal(
         "gate-reference-empty",
-        f"Model A ({a.predictions.source}) finds no point at these thresholds, so any B would "
-        "pass. Check that A is the model to be replaced, and --min-score and --cutoff.",
+        f"Model A ({a.predictions.source}) keeps no point at these thresholds, or none near a "
+        "label, so any B would pass. Check --min-score and --cutoff, and A with 'posegauge check'.",
     )
