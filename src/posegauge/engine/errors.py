@@ -86,7 +86,7 @@ class PointErrors(Value):
 
     instances: LabelledInstances
     owners: NDArray[np.int32]
-    keypoints: Ints
+    keypoints: NDArray[Any]
     errors: Floats
     confidences: Floats
     visibility: Floats
@@ -137,7 +137,7 @@ class PointErrors(Value):
         if (groups[1:] < groups[:-1]).any():
             order = np.argsort(groups, kind="stable")
             return self.take(order).split(groups[order], count)
-        ends = np.searchsorted(groups, np.arange(count + 1)).tolist()
+        ends = np.searchsorted(groups, np.arange(count + 1, dtype=groups.dtype)).tolist()
         return [self.take(slice(ends[group], ends[group + 1])) for group in range(count)]
 
     def pieces(self) -> Iterator[PointErrors]:
@@ -194,7 +194,7 @@ def tabulated(
     ):
         invented[rows] &= ~np.isnan(pairs.predicted_positions(rows)[:, :, 0])
     owners = np.arange(len(truths), dtype=np.int32)[:, None]
-    numbers = np.arange(errors.shape[1]) if keypoints is None else keypoints
+    numbers = (np.arange(errors.shape[1]) if keypoints is None else keypoints).astype(np.int32)
     confidences = _confidences(pairs, invented | ~np.isnan(errors))
     matrices = (owners, numbers, errors, confidences, truths.visibility, near)
 

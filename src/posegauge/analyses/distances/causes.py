@@ -11,6 +11,7 @@ import numpy as np
 from posegauge._utils.arrays import Floats, Ints, defined_mean, lengths, ratio
 from posegauge._utils.text import listed
 from posegauge.analyses.distances.pairing import pair_all
+from posegauge.dataset.checks.orders import best_order
 from posegauge.dataset.dataset import Dataset
 from posegauge.engine.alignment import Transform, fit_transform, procrustes_error
 from posegauge.engine.pairs import Pairs
@@ -153,27 +154,29 @@ def _best_order(sample: Sample) -> Ints:
 
     Neither the order nor the axes are known, so each quarter turn is tried and then refined.
     """
-    from scipy.optimize import linear_sum_assignment
-
     own = np.flatnonzero(sample.recordings == sample.recordings[0])
     own = own[:: len(own) // _POSES_TO_REORDER + 1]
     sides = [side[own] - defined_mean(side[own], axis=1)[:, None] for side in sample[:2]]
     estimate, reference = (side / (_radius(side) or 1) for side in sides)
 
+    as_given = np.arange(reference.shape[1])
+
     def ordered(fit: Transform) -> tuple[float, Ints]:
         gaps = defined_mean(lengths(reference[:, :, None] - fit.apply(estimate)[:, None]), axis=0)
         gaps = np.nan_to_num(gaps, nan=1.0)
-        keypoints, order = linear_sum_assignment(gaps)
-        return float(gaps[keypoints, order].mean()), order
+        nearest = gaps.argmin(axis=1)
+        order = nearest if (nearest == as_given).all() else best_order(1 / (1 + gaps))
+        return float(gaps[np.arange(len(order)), order].mean()), order
 
     def refined(order: Ints) -> tuple[float, Ints]:
         for _ in range(3):
             gap, order = ordered(fit_transform(estimate[:, order], reference))
         return gap, order
 
+    if ((first := refined(as_given))[1] == as_given).all() and first[0] < _RECOGNISABLE:
+        return as_given
     starts = sorted((ordered(turn) for turn in _quarter_turns()), key=lambda found: found[0])
-    orders = [np.arange(reference.shape[1]), *(order for _, order in starts[:6])]
-    return min(map(refined, orders), key=lambda found: found[0])[1]
+    return min([first, *(refined(order) for _, order in starts[:6])], key=lambda found: found[0])[1]
 
 
 def _quarter_turns() -> Iterator[Transform]:

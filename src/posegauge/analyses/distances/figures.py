@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from posegauge.engine.errors import PointErrors
 AUC_PIXELS = 30.0
 _AUC_STEPS_2D, _AUC_STEPS_3D = 20, 31
 QUANTILES = {"median": 0.5, "p90": 0.9}
+_SAMPLE, _MARGIN = 20_000, 0.01
 
 
 class Limits(NamedTuple):
@@ -141,12 +143,21 @@ def _row(points: PointErrors, means: Floats, limits: Limits) -> Row:
     return {"points": len(points)} | {limits.key(name): plain(v) for name, v in figures.items()}
 
 
-def _quantiles(values: Floats, shares: Sequence[float]) -> Floats:
-    """Give what ``np.nanquantile`` does, in a fraction of its time."""
-    known = values[~np.isnan(values)]
-    if not len(known):
-        return np.full(len(shares), np.nan)
-    known.sort()
-    places = np.multiply(shares, len(known) - 1)
-    low, high = known[np.floor(places).astype(np.int64)], known[np.ceil(places).astype(np.int64)]
-    return np.asarray(low + (high - low) * (places % 1))
+def _quantiles(values: Floats, shares: Sequence[float]) -> list[float]:
+    """Give what ``np.nanquantile`` does, without sorting or copying millions of values."""
+    if not (count := len(values) - np.count_nonzero(np.isnan(values))):
+        return [np.nan] * len(shares)
+    sample = np.sort(values[:: len(values) // _SAMPLE + 1])
+    sample = np.r_[-np.inf, sample[~np.isnan(sample)], np.inf]
+
+    def quantile(share: float, margin: float) -> float:
+        """Sort only the values that the sample puts near it, and more if it is not among them."""
+        ends = np.clip([share - margin, share + margin], 0, 1) * (len(sample) - 1)
+        low, high = sample[math.floor(ends[0])], sample[math.ceil(ends[1])]
+        near = np.sort(values[(values >= low) & (values <= high)])
+        place = share * (count - 1) - np.count_nonzero(values < low)
+        if not 0 <= place <= len(near) - 1:
+            return quantile(share, 4 * margin)
+        return float(np.interp(place, np.arange(len(near)), near))
+
+    return [quantile(share, _MARGIN) for share in shares]

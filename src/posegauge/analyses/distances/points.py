@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -84,12 +85,12 @@ class Measured(NamedTuple):
         return self.are_annotations[self.labelled.owners]
 
 
-class _Numbering:
+class KeypointNumbering:
     """Gives each keypoint a number, which categories with the same skeleton share."""
 
-    def __init__(self, paired: Paired) -> None:
+    def __init__(self, categories: Sequence[JoinedCategory]) -> None:
         self.names: dict[str, int] = {}
-        self._alike = shared([category.skeleton.keypoints for category, _ in paired]) is not None
+        self._alike = shared([category.skeleton.keypoints for category in categories]) is not None
 
     def of(self, category: JoinedCategory, *, bare: bool = False) -> Ints:
         prefix = "" if bare or self._alike else f"{category.name}: "
@@ -103,7 +104,10 @@ def measure(
     """Pair the labels with the predictions, and find the error of every labelled point."""
     every = list(zip(dataset.categories, pair_all(dataset, size), strict=True))
     paired = [(category, own) for category, own in every if len(own.pairs.truths)] or every[:1]
-    numbering, all_pairs = _Numbering(paired), [pairing.pairs for _, pairing in paired]
+    numbering, all_pairs = (
+        KeypointNumbering([category for category, _ in paired]),
+        [pairing.pairs for _, pairing in paired],
+    )
     categories = [category.name for category, _ in paired]
     problems = [problem for _, pairing in paired for problem in pairing.problems]
     labels = sum(len(pairs.truths) for pairs in all_pairs)
@@ -157,7 +161,7 @@ def _sizes(dataset: Dataset, paired: Paired, size: float | None) -> Floats:
 def _in_pixels(
     dataset: Dataset,
     paired: Paired,
-    numbering: _Numbering,
+    numbering: KeypointNumbering,
     normalizer: Normalizer,
     size: float | None,
 ) -> list[Tables]:
@@ -172,7 +176,7 @@ def _in_pixels(
 
 
 def _in_space(
-    dataset: Dataset, paired: Paired, numbering: _Numbering, cap: float
+    dataset: Dataset, paired: Paired, numbering: KeypointNumbering, cap: float
 ) -> tuple[list[Tables], Spatial]:
     roots = [find_root(dataset, category.skeleton) for category, _ in paired]
     align = choose_alignment(dataset, has_root=all(roots))
