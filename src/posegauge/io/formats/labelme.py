@@ -84,7 +84,7 @@ def _shapes(document: Mapping[str, Any], file: Source) -> Iterator[Shape]:
     for drawn in objects(document["shapes"], file, "shapes"):
         # The first versions had only polygons, and named no type.
         kind = str(drawn.get("shape_type") or "polygon").strip().lower()
-        if kind not in _FORMS:
+        if kind not in _FORMS or (_FORMS[kind] == "outline" and not drawn.get("points")):
             continue
         form, vertices = _FORMS[kind], _vertices(drawn, file)
         if len(vertices) == 1:
