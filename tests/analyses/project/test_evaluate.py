@@ -35,7 +35,8 @@ def test_a_loaded_run_gives_the_same_figures_and_keeps_its_individuals(data):
 
 def test_two_test_frames_prove_nothing(tmp_path):
     worse = table(scale=3)
-    worse.iloc[4:, 0::3] += [[-6], [6]]
+    worse.iloc[4, 0::3] -= 6
+    worse.iloc[5, 0::3] += 6
     save(worse, add_run(labelled_project(tmp_path), shuffle=1))
     add_run(tmp_path, shuffle=2)
     result = posegauge.evaluate_project(tmp_path)

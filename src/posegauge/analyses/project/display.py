@@ -55,8 +55,8 @@ def next_step(runs: Mapping[str, Row], groups: Sequence[Standings], has_poses: b
     name = leading_run(runs, groups)
     if not has_poses:
         return "Next: --verbose adds the errors of the confident points."
-    option = f" --run {_own_part(name, list(runs))}" if len(runs) > 1 else ""
-    return f"Next: 'posegauge distances PROJECT{option}' shows which body parts are off."
+    option = f" with --run {_own_part(name, list(runs))}" if len(runs) > 1 else ""
+    return f"Next: 'posegauge distances' on the project{option} shows which body parts are off."
 
 
 def overview(runs: Mapping[str, Row], groups: Sequence[Standings]) -> Table:
@@ -107,7 +107,9 @@ def run_details(run: Row) -> Iterator[Block]:
 
     columns = [column(row) for row in run["splits"].values()]
     rows = [(label, *(cells[label] for cells in columns)) for label in columns[0]]
-    yield Table(("", *run["splits"]), [row for row in rows if any(row[1:])], title=run["name"])
+    yield Table(
+        ("figure", *run["splits"]), [row for row in rows if any(row[1:])], title=run["name"]
+    )
     if videos := run["splits"][shown_split(run)]["per_video"]:
         cells = [_cells(video, row) for video, row in videos.items()]
         header = ["frames", "error", "covered", "capped"]
@@ -196,8 +198,8 @@ def _video_cells(run: Row) -> list[Cells]:
     """List the worst videos first."""
     videos = run["splits"][shown_split(run)]["per_video"]
     worst = sorted(videos, key=lambda video: -(videos[video]["capped_error"] or 0))
-    short, rest = shorten_all(worst, _NAME_WIDTH - 2), worst[_MOST_VIDEOS:]
-    cells = [_cells(f"  {short[video]}", videos[video]) for video in worst[:_MOST_VIDEOS]]
+    short, rest = shorten_all(worst, _NAME_WIDTH - 5), worst[_MOST_VIDEOS:]
+    cells = [_cells(f"  in {short[video]}", videos[video]) for video in worst[:_MOST_VIDEOS]]
     return cells + ([{"name": f"  and {counted(len(rest), 'better video')}"}] if rest else [])
 
 
