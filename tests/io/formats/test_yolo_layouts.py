@@ -164,3 +164,11 @@ def test_a_split_is_chosen_by_its_name(tmp_path):
         dataset = posegauge.load(tmp_path / "data.yaml", split=split)
         assert dataset.truth.image_ids.tolist() == list(expected)
     assert "'train', 'val'" in str(refusal(posegauge.load, tmp_path / "data.yaml", split="test"))
+
+
+def test_without_labels_the_boxes_tell_triples_with_a_score_from_pairs(tmp_path):
+    predict(tmp_path, "a", "0 0.3 0.6 0.2 0.2 0.3 0.55 0.9 0.25 0.65 0.8 0.35 0.65 0.95", 0.7)
+    found = posegauge.load_predictions(tmp_path)
+    assert (found.keypoints.counts.tolist(), found.scores.tolist()) == ([9], [0.7])
+    predict(tmp_path, "a", "0 0.3 0.6 0.2 0.2" + " 0.3 0.55" * 5, "")
+    assert refusal(posegauge.load_predictions, tmp_path).code == "keypoint-count"

@@ -71,7 +71,8 @@ def shape_of(
         if count > 0 and 0 <= values - count * axes <= 2:
             flags = table[:, 7 : 5 + count * 3 : 3]
             # Labels without flags could pass for fewer points with them.
-            if stated or keypoints or not (flags % 1).any() or values % 2:
+            plain = stated or keypoints or not (flags % 1).any() or values % 2
+            if plain or _in_box(table, count, 3) > _in_box(table, values // 2, 2) + 0.1:
                 return count, axes
     raise source.refusal(
         "keypoint-count",
@@ -79,6 +80,13 @@ def shape_of(
         + (f"{count} keypoints. " if stated or keypoints else "one keypoint shape alone. ")
         + "Put a data.yaml with the right kpt_shape beside the files.",
     )
+
+
+def _in_box(table: Floats, count: int, axes: int) -> float:
+    """Give the share of the points that lie in their boxes, if the rows have this shape."""
+    xy = points_of(table, count, axes, third=1.0)[:, :, :2]
+    inside = (np.abs(xy - table[:, None, 1:3]) <= 0.6 * table[:, None, 3:5]).all(axis=2)
+    return float(inside.sum() / max((xy != 0).any(axis=2).sum(), 1))
 
 
 def points_of(table: Floats, count: int, axes: int, third: float) -> Floats:
