@@ -24,6 +24,8 @@ _MOST_KEYPOINTS_TO_REORDER, _POSES_TO_REORDER = 150, 24
 _NEARLY_EXACT, _RECOGNISABLE = 0.02, 0.4
 # A cause must leave at most this share of the misfit, and a less simple one this share of that.
 _LEAP, _CLEARLY_BETTER = 0.65, 0.8
+# A few poses may be one moment of a movement, which resembles its mirror image by chance.
+_FEW_POSES, _LEAP_OF_FEW = 20, 0.3
 _OTHER_SCALE, _OTHER_AXES_DEGREES = 1.8, 30
 _UNITS = {
     1000: "metres and millimetres",
@@ -83,7 +85,7 @@ def large_error_causes(dataset: Dataset, paired: Sequence[Pairs] | None = None) 
 
 def _sample(dataset: Dataset, pairs: Pairs) -> Sample | None:
     rows = np.flatnonzero(pairs.partners >= 0)
-    poses = max(_SAMPLE_POINTS // max(pairs.truths.points.shape[1], 1), _POSES_TO_REORDER)
+    poses = max(_SAMPLE_POINTS // max(pairs.truths.points.shape[1], 1), 2 * _FEW_POSES)
     rows = rows[:: len(rows) // poses + 1]
     estimate, reference = pairs.predicted_positions(rows), pairs.truths.positions(rows)
     shared = np.isfinite(estimate + reference).all(axis=2).sum(axis=1)
@@ -113,7 +115,8 @@ def _misfit(sample: Sample) -> float:
 
 
 def _best_suspect(sample: Sample, skeleton: Skeleton, misfit: float) -> Suspect | None:
-    named, needed = None, min(_LEAP * misfit, _RECOGNISABLE)
+    leap = _LEAP_OF_FEW if len(sample.estimate) < _FEW_POSES else _LEAP
+    named, needed = None, min(leap * misfit, _RECOGNISABLE)
     for suspect in _suspects(sample, skeleton, misfit):
         if (mended := _misfit(suspect.mended)) < needed:
             named, needed = suspect, _CLEARLY_BETTER * mended - 1e-9
@@ -131,7 +134,10 @@ def _suspects(sample: Sample, skeleton: Skeleton, misfit: float) -> Iterator[Sus
     if skeleton.flip_pairs:
         exchanged = sample.estimate[:, mirror_order(skeleton)]
         yield Suspect("left-right-exchanged", sides, sample.with_estimate(exchanged))
-        both = f"{sides} It looks like a mirror image too, as if made from a flipped video."
+        both = (
+            "The estimate looks like a mirror image with left and right exchanged, as from a "
+            "flipped video. A walk looks so too when its frames are half a stride out of step."
+        )
         yield Suspect("mirror-image", both, sample.with_estimate(exchanged * _MIRROR))
     if len(skeleton.keypoints) <= _MOST_KEYPOINTS_TO_REORDER and misfit > 5 * _NEARLY_EXACT:
         order = _best_order(sample)
