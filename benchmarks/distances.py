@@ -91,7 +91,6 @@ def speed_3d():
         files = Path(folder, "reference.npy"), Path(folder, "estimate.npy")
         np.save(files[0], reference)
         np.save(files[1], estimate)
-        del reference, estimate
         options = "--unit", "mm", "--root", "0", "--json"
         whole = np.median([timed_command("distances", *files, *options) for _ in range(3)], axis=0)
         dataset = posegauge.load(*files, unit="mm", root=0)
