@@ -19,6 +19,7 @@ from posegauge.dataset.preparation import (
     narrowed,
     prepare,
     prepare_truth,
+    read_for,
     stand_in_for,
     with_predictions,
 )
@@ -138,10 +139,7 @@ def join_sources(sources: Sources) -> list[Dataset]:
         dataset = prepare(labels, models[0], settings)
         return [narrowed(dataset, dataset.seen)]
     truth = prepare_truth(labels, settings)
-    found = [
-        read_predictions(model, settings.pred_format, settings.threads, truth.truth)
-        for model in track(models, "Reading", len(models))
-    ]
+    found = [read_for(truth, model) for model in track(models, "Reading", len(models))]
     truth, found = fitted_together(truth, found)
     sides = [with_predictions(truth, predictions) for predictions in found]
     return on_common_ground(truth, *sides) if sides else [truth]

@@ -61,9 +61,14 @@ def prepare(gt: Any, predictions: Any, settings: Settings) -> Dataset:
 
 
 def with_source(dataset: Dataset, source: Any) -> Dataset:
+    return with_predictions(dataset, read_for(dataset, source))
+
+
+def read_for(dataset: Dataset, source: Any) -> Predictions:
+    """Read the predictions for a dataset's labels."""
     settings = dataset.settings
-    return with_predictions(
-        dataset, read_predictions(source, settings.pred_format, settings.threads, dataset.truth)
+    return read_predictions(
+        source, settings.pred_format, settings.threads, dataset.truth, settings.units
     )
 
 
@@ -101,7 +106,9 @@ def landmarks_of(dataset: Dataset) -> Dataset | None:
 
 
 def prepare_truth(gt: Any, settings: Settings, threads: int | None = None) -> Dataset:
-    truth = read_ground_truth(gt, settings.gt_format, threads or settings.threads)
+    truth = read_ground_truth(
+        gt, settings.gt_format, threads or settings.threads, units=settings.units
+    )
     truth = _standardised(truth, settings)
     if truth.tool_rules and settings.protocol.name == truth.format.protocol:
         settings = replace(settings, protocol=replace(settings.protocol, **truth.tool_rules))

@@ -38,7 +38,11 @@ def load_ground_truth(source: Any, *, format: str | None = None) -> GroundTruth:
 
 
 def read_ground_truth(
-    source: Any, format: str | None, threads: int, split: str | None = None
+    source: Any,
+    format: str | None,
+    threads: int,
+    split: str | None = None,
+    units: tuple[str, ...] = (),
 ) -> GroundTruth:
     source = opened(source)
     if isinstance(source, GroundTruth):
@@ -47,7 +51,7 @@ def read_ground_truth(
         return coco.ground_truth_from([], source.source)
     if not isinstance(source, Source):
         return coco.ground_truth_from(getattr(source, "dataset", source), "ground truth")
-    truth = _read(source, format, Request(False, threads, split=split))
+    truth = _read(source, format, Request(False, threads, split=split, units=units))
     assert isinstance(truth, GroundTruth)
     return truth
 
@@ -73,7 +77,11 @@ def load_predictions(source: Any, *, format: str | None = None) -> Predictions:
 
 
 def read_predictions(
-    source: Any, format: str | None, threads: int, truth: GroundTruth | None
+    source: Any,
+    format: str | None,
+    threads: int,
+    truth: GroundTruth | None,
+    units: tuple[str, ...] = (),
 ) -> Predictions:
     source = opened(source)
     if isinstance(source, Predictions):
@@ -90,7 +98,7 @@ def read_predictions(
         return coco.predictions_from(source.dataset.get("annotations", []), "predictions")
     if not isinstance(source, Source):
         return coco.predictions_from(source, "predictions")
-    predictions = _read(source, format, Request(True, threads, truth))
+    predictions = _read(source, format, Request(True, threads, truth, units=units))
     assert isinstance(predictions, Predictions)
     return predictions
 

@@ -17,6 +17,7 @@ from posegauge.model.formats import COCO, Format
 from posegauge.model.inputs import GroundTruth, Instances, Predictions
 from posegauge.model.names import fold
 from posegauge.model.problems import InputError, refusal
+from posegauge.model.recording import Recording
 
 ENTRY_POINTS = "posegauge.readers"
 DEEPLABCUT = Format("deeplabcut", "deeplabcut", mixes_splits=True, shuffles_individuals=True)
@@ -122,6 +123,8 @@ def read_as(format: Format, source: Source, request: Request) -> Instances:
     if format not in BUILT_IN:
         return _read_added(_added()[format.name], source, request)
     found = _module(format).read(source, request)
+    if isinstance(found, Recording):
+        return (found.predictions if request.predictions else found.ground_truth)(request.units)
     if not isinstance(found, Instances):
         found = found.predictions() if request.predictions else found.ground_truth()
     return cast(Instances, found)

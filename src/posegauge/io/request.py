@@ -16,6 +16,8 @@ class Request(NamedTuple):
     truth: GroundTruth | None = None
     # The split of a file that has several, as a YOLO data.yaml does.
     split: str | None = None
+    # The option that gives the unit of 3D points.
+    units: tuple[str, ...] = ()
 
     def keypoints(self) -> tuple[str, ...]:
         """The ground truth's keypoints; empty if it is unknown, or has several counts of them."""

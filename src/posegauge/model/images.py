@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from posegauge._utils.arrays import Floats, Ints, Value, objects
+from posegauge._utils.arrays import Floats, Ints, Value, objects, run_starts
 from posegauge._utils.ragged import as_number
 from posegauge.model.frames import Frames
 from posegauge.model.ids import Id, Ids, as_ids, id_order
@@ -91,7 +91,8 @@ class Images(Value):
 
     @staticmethod
     def of_frames(numbers: Ints) -> Images:
-        """Make the frames of one recording, whose ascending numbers are their ids."""
+        """Make the frames of one recording, whose numbers are their ids. These may repeat."""
+        numbers = (ordered := np.sort(numbers))[run_starts(ordered)]
         video = np.zeros(len(numbers), np.int64)
         return Images(numbers, RecordedFrames(("recording",), ({},), video, numbers))
 

@@ -47,6 +47,11 @@ def unit_named(word: str) -> str | None:
     return next((unit for unit, words in _UNIT_WORDS.items() if re.fullmatch(words, spelled)), None)
 
 
+def chosen_unit(stated: str | None, given: Sequence[str], *, of_predictions: bool) -> str | None:
+    """Settle a side's unit: one that is given serves if none is stated, and two overrule that."""
+    return given[of_predictions] if len(given) == 2 else stated or next(iter(given), None)
+
+
 @dataclass(frozen=True)
 class Category:
     """``skeleton`` holds only what the source itself states."""
@@ -177,7 +182,8 @@ class GroundTruth(Instances):
             unit: of 3D points: "mm", "cm" or "m".
         """
         ids = id_column("image_ids", image_ids)
-        points, depths = _point_column(keypoints, len(ids), dimensions, third=2)
+        conversion = _conversion(unit, dimensions)
+        points, depths = _point_column(keypoints, len(ids), dimensions, conversion, third=2)
         if points.ndim == 2 and points.shape[1] % 3 == 0:
             points = points.reshape(len(ids), points.shape[1] // 3, 3)
         if points.ndim != 3:
@@ -193,9 +199,7 @@ class GroundTruth(Instances):
         are_frames = dimensions == 3 and listed.dtype != object
         return GroundTruth(
             source="ground truth",
-            images=Images.of_frames(np.unique(listed))
-            if are_frames
-            else Images.bare(listed.tolist()),
+            images=Images.of_frames(listed) if are_frames else Images.bare(listed.tolist()),
             categories=tuple(
                 Category(kind, str(kind), skeleton)
                 for kind in sorted(set(kinds.tolist()) or {1}, key=id_order)
@@ -212,7 +216,8 @@ class GroundTruth(Instances):
             head_sizes=absent,
             tracks=None if tracks is None else id_column("tracks", tracks, len(ids)),
             depths=depths,
-            unit=_unit(unit, depths),
+            unit=conversion and "mm",
+            conversion=conversion,
         )
 
 
@@ -276,7 +281,8 @@ class Predictions(Instances):
             unit: of 3D points: "mm", "cm" or "m".
         """
         ids = id_column("image_ids", image_ids)
-        points, depths = _point_column(keypoints, len(ids), dimensions, third=np.nan)
+        conversion = _conversion(unit, dimensions)
+        points, depths = _point_column(keypoints, len(ids), dimensions, conversion, third=np.nan)
         named = (
             () if keypoint_names is None else (Category(1, "1", Skeleton(tuple(keypoint_names))),)
         )
@@ -293,7 +299,8 @@ class Predictions(Instances):
             categories=named,
             tracks=None if tracks is None else id_column("tracks", tracks, len(ids)),
             depths=depths,
-            unit=_unit(unit, depths),
+            unit=conversion and "mm",
+            conversion=conversion,
         )
 
 
@@ -360,7 +367,7 @@ def number_column(name: str, values: Any, shape: tuple[int, ...]) -> Floats:
 
 
 def _point_column(
-    values: Any, length: int, dimensions: int, third: float
+    values: Any, length: int, dimensions: int, conversion: tuple[str, float] | None, third: float
 ) -> tuple[Floats, Ragged | None]:
     """Give the points without their z, and the z of 3D points apart.
 
@@ -380,6 +387,8 @@ def _point_column(
         )
     if dimensions == 2:
         return points, None
+    if conversion is not None and conversion[1] != 1:
+        points[..., :3] *= conversion[1]
     depths = points[..., 2].copy()
     absent = np.isnan(points[..., 0]) | np.isnan(points[..., 1]) | np.isnan(depths)
     if points.shape[2] == 4:
@@ -393,10 +402,11 @@ def _point_column(
     return points, Ragged.of_block(depths)
 
 
-def _unit(unit: str | None, depths: Ragged | None) -> str | None:
-    if unit is not None and depths is None:
+def _conversion(unit: str | None, dimensions: int) -> tuple[str, float] | None:
+    if unit is not None and dimensions == 2:
         raise invalid("unit", unit, "left out for 2D points, which are pixels. Add dimensions=3")
-    return choice("unit", unit and (unit_named(str(unit)) or unit), MILLIMETRES)
+    known = choice("unit", unit and (unit_named(str(unit)) or unit), MILLIMETRES)
+    return None if known is None else (known, MILLIMETRES[known])
 
 
 def id_column(name: str, values: Any, length: int | None = None, default: int = 0) -> Ids:

@@ -13,10 +13,12 @@ from posegauge._utils.arrays import Flags, Floats, Ints, objects, run_offsets
 from posegauge._utils.ragged import Ragged
 from posegauge.model.ids import Id, find_ids
 from posegauge.model.images import Images, RecordedFrames
-from posegauge.model.inputs import Category, GroundTruth, Predictions
+from posegauge.model.inputs import MILLIMETRES, Category, GroundTruth, Predictions, chosen_unit
 from posegauge.model.names import numbered
 from posegauge.model.problems import Problem
 from posegauge.model.skeleton import Skeleton
+
+_POINTS_AT_ONCE = 2**14
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,7 +82,7 @@ class Recording:
     @staticmethod
     def of(side: GroundTruth | Predictions) -> Recording:
         """Take apart a side for which ``is_recording`` holds."""
-        images = Images.of_frames(np.unique(side.image_ids)) if side.images is None else side.images
+        images = Images.of_frames(side.image_ids) if side.images is None else side.images
         frames, names = images.frames, keypoints_of(side)
         assert isinstance(frames, RecordedFrames)
         points = side.keypoints.values.reshape(len(side), len(names), 3)
@@ -113,8 +115,9 @@ class Recording:
             )
         return Recording(side.source, trials, names, side.unit, side.normalized, side.warnings)
 
-    def ground_truth(self) -> GroundTruth:
-        shared = self._shared(labels=True)
+    def ground_truth(self, units: Sequence[str] = ()) -> GroundTruth:
+        """``units`` is the option. Converting to mm on the way spares a long recording a copy."""
+        shared = self._shared(units, labels=True)
         absent = np.broadcast_to(np.nan, len(shared["image_ids"]))
         return GroundTruth(
             **shared,
@@ -128,8 +131,8 @@ class Recording:
             area_rule="keypoints",
         )
 
-    def predictions(self) -> Predictions:
-        shared = self._shared(labels=False)
+    def predictions(self, units: Sequence[str] = ()) -> Predictions:
+        shared = self._shared(units, labels=False)
         rated = any(trial.confidences is not None for trial in self.trials)
         return Predictions(
             **shared,
@@ -139,17 +142,18 @@ class Recording:
             marks_missing=True,
         )
 
-    def _shared(self, *, labels: bool) -> dict[str, Any]:
+    def _shared(self, units: Sequence[str], *, labels: bool) -> dict[str, Any]:
         count, dimensions = self.trials[0].values.shape[2:]
-        found = [_complete(trial.values) for trial in self.trials]
-        rows = [np.flatnonzero(flags.any(axis=2)) for flags in found]
+        unit = chosen_unit(self.unit, units, of_predictions=not labels)
+        factor = MILLIMETRES.get(unit or "") if units and dimensions == 3 else None
+        rows = list(map(_present, self.trials))
         ends, starts = run_offsets(np.array(list(map(len, rows)))), self._starts()
         points = np.empty((ends[-1], count, 3))
         depths = np.empty((ends[-1], count)) if dimensions == 3 else None
         for index, trial in enumerate(self.trials):
             part = slice(ends[index], ends[index + 1])
             z = None if depths is None else depths[part]
-            _fill(points[part], z, trial, found[index], rows[index], labels)
+            _fill(points[part], z, trial, rows[index], factor or 1.0, labels)
         crowds = [trial.values.shape[1] for trial in self.trials]
         tracks = None
         if any(trial.people for trial in self.trials):
@@ -167,7 +171,8 @@ class Recording:
             "boxes": np.broadcast_to(np.nan, (len(points), 4)),
             "categories": (Category(1, "instance", Skeleton(self.keypoints or numbered(count))),),
             "tracks": tracks,
-            "unit": self.unit,
+            "unit": self.unit if factor is None else "mm",
+            "conversion": None if factor is None else (self.unit, factor),
             "normalized": self.normalized,
             "warnings": self.warnings,
         }
@@ -242,28 +247,36 @@ def _complete(values: NDArray[Any]) -> Flags:
     return found
 
 
+def _present(trial: Trial) -> Ints:
+    """Give the places, among all frames and people in turn, where somebody has a point."""
+    poses = trial.values.reshape(-1, *trial.values.shape[2:])
+    present = _complete(poses[:, 0])
+    present[~present] = _complete(poses[~present]).any(axis=1)
+    return np.flatnonzero(present)
+
+
 def _fill(
-    points: Floats, depths: Floats | None, trial: Trial, found: Flags, rows: Ints, labels: bool
+    points: Floats, depths: Floats | None, trial: Trial, rows: Ints, factor: float, labels: bool
 ) -> None:
     """Write a trial's instances in the layout that scoring reads, with z apart."""
-
-    def of_rows(column: NDArray[Any]) -> NDArray[Any]:
-        flat = column.reshape(-1, *column.shape[2:])
-        return flat if len(rows) == len(flat) else flat[rows]
-
-    values, absent = of_rows(trial.values), ~of_rows(found)
-    points[..., 0] = values[..., 0]
-    # An angle's y is 1, so that an angle of 0 is not taken for a point that was not found.
-    points[..., 1] = values[..., 1] if values.shape[-1] > 1 else 1
-    if depths is not None:
-        depths[:] = values[..., 2]
-        # The checks look for what is no number in x and y.
-        points[np.isinf(depths), 0] = np.inf
-    if labels or trial.confidences is None:
-        points[..., 2] = 2 if labels else np.nan
-    else:
-        points[..., 2] = of_rows(trial.confidences)
-    if absent.any():
-        points[absent] = 0 if labels else np.nan
+    poses = trial.values.reshape(-1, *trial.values.shape[2:])
+    rated = None if labels else trial.confidences
+    rated = None if rated is None else rated.reshape(poses.shape[:2])
+    # Several passes over a block that stays in the cache cost little more than one.
+    for start in range(0, len(rows), step := _POINTS_AT_ONCE // poses.shape[1] + 1):
+        block = slice(start, start + step)
+        values, own = np.multiply(poses[rows[block]], factor, dtype=np.float64), points[block]
+        own[..., 0] = values[..., 0]
+        # An angle's y is 1, so that an angle of 0 is not taken for a point that was not found.
+        own[..., 1] = values[..., 1] if values.shape[-1] > 1 else 1
+        own[..., 2] = rated[rows[block]] if rated is not None else 2 if labels else np.nan
         if depths is not None:
-            depths[absent] = np.nan
+            depths[block] = values[..., 2]
+        if np.isfinite(values).all():
+            continue
+        absent = ~_complete(values)
+        # The checks look for what is no number in x and y.
+        own[np.isinf(values[..., -1]), 0] = np.inf
+        own[absent] = 0 if labels else np.nan
+        if depths is not None:
+            depths[block][absent] = np.nan

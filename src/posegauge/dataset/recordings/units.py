@@ -8,7 +8,7 @@ import numpy as np
 
 from posegauge._utils.ragged import Ragged
 from posegauge.dataset.settings import Settings
-from posegauge.model.inputs import DEGREES, MILLIMETRES, GroundTruth, Predictions
+from posegauge.model.inputs import DEGREES, MILLIMETRES, GroundTruth, Predictions, chosen_unit
 from posegauge.model.problems import Problem, refusal
 from posegauge.model.recording import is_recording
 from posegauge.model.selection import Side
@@ -17,18 +17,16 @@ from posegauge.model.selection import Side
 def converted(side: Side, settings: Settings, assumed: str | None = None) -> Side:
     """Give a side in millimetres, degrees or pixels, if its unit is known.
 
-    One given unit is for the files that state none, and one for each side overrules the files.
-    ``assumed`` serves where neither says anything.
+    ``assumed`` serves where neither the file nor the option says anything.
     """
     if side.dimensions == 2:
         if not (side.normalized and settings.image_size and is_recording(side)):
             return side
         return replace(_scaled(side, *settings.image_size), normalized=False)
-    given = settings.units
     sizes, shown = (DEGREES, "deg") if side.holds_angles else (MILLIMETRES, "mm")
     stated, applied = side.conversion or (side.unit, 1.0)
-    own = given[isinstance(side, Predictions)] if len(given) == 2 else None
-    if (unit := own or stated or next(iter(given), assumed)) is None:
+    unit = chosen_unit(stated, settings.units, of_predictions=isinstance(side, Predictions))
+    if (unit := unit or assumed) is None:
         return side
     if unit not in sizes:
         raise refusal(
@@ -110,9 +108,9 @@ def _unit_of_angles(truth: GroundTruth, predictions: Predictions) -> tuple[str, 
 def _scaled(side: Side, x: float, y: float) -> Side:
     """Multiply x and y by these factors, and z as x."""
     keypoints, depths = side.keypoints, side.depths
-    values = keypoints.values * x
-    np.multiply(keypoints.values[1::3], y, out=values[1::3])
-    values[2::3] = keypoints.values[2::3]
+    # Rows as long as a pose are multiplied several times faster than rows of three.
+    width = int(np.gcd.reduce(keypoints.counts)) or 3
+    values = (keypoints.values.reshape(-1, width) * np.tile((x, y, 1), width // 3)).ravel()
     return replace(
         side,
         keypoints=Ragged(keypoints.counts, values),

@@ -34,6 +34,8 @@ _SIDES = ("gt|truth|target|reference|label", "pred|estimate|output|reconstructio
 _POINTS = "3d|xyz|^s$", "keypoints|joints|points|positions|poses?$"
 _NAMES = ("names", "keypointnames", "jointnames", "keypoints", "joints")
 _SAMPLED_FRAMES, _MOST_METRES = 1000, 30
+# A larger file is mapped, and not copied into memory. Changes to it stay private.
+_MAPPED_BYTES = 2**24
 
 
 def takes(source: Source) -> bool:
@@ -109,12 +111,14 @@ def _numpy_arrays(source: Source) -> Arrays:
                     "file-unreadable", "this is no NumPy file. Save the array with numpy.save."
                 )
             stream.seek(0)
+            if source.in_pieces and source.suffix == ".npy" and source.size > _MAPPED_BYTES:
+                return {"": np.asarray(np.load(source.path, mmap_mode="c", allow_pickle=False))}
             loaded = np.load(stream, allow_pickle=False)
             return {"": loaded} if isinstance(loaded, np.ndarray) else _unpacked(loaded, source)
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error, tokenize.TokenError) as error:
         if hasattr(error, "problems"):
             raise
-        if "allow_pickle" in str(error):
+        if re.search("allow_pickle|Python objects", str(error)):
             raise _pickled(source) from None
         raise source.refusal(
             "file-truncated", f"the file is truncated or damaged ({error}). Save or copy it again."

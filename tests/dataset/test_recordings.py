@@ -1,0 +1,221 @@
+"""Pairing two recordings: units, names, time and trials."""
+
+import pickle
+
+import numpy as np
+import pytest
+from recordings import NAMES, labelled, moving, npy, predicted, table, text, trc
+from support import codes, refusal
+
+import posegauge
+from posegauge.dataset.loading import load_models
+from posegauge.model.needs import TWO_MODELS
+
+TIMES = np.arange(300) / 100
+TURN = np.array([[0.8, 0.6, 0], [0, 0, 1], [0.6, -0.8, 0]])
+
+
+@pytest.fixture
+def reference(tmp_path):
+    return trc(tmp_path / "markers.trc", moving(TIMES))
+
+
+def test_the_reference_is_interpolated_at_the_estimates_times(tmp_path):
+    line = np.array([[1.0, 2, 3], [4, 0, -5]]) * (1 + TIMES[:, None, None])
+    reference = trc(tmp_path / "a.trc", line, names=["a", "b"])
+    estimate = trc(tmp_path / "b.trc", np.ones((120, 2, 3)), 30, ["b", "a"], "m")
+    data = posegauge.load(reference, estimate, lag=0)
+    # The rounded times follow the rate, and the last 30 frames lie beyond the reference.
+    times = np.arange(90) / 30
+    assert data.frames.times == pytest.approx(times)
+    assert labelled(data) == pytest.approx(line[0] * (1 + times[:, None, None]))
+    assert (data.unit, data.timing.rate, set(predicted(data).ravel())) == ("mm", 30, {1000})
+
+
+def test_nothing_is_interpolated_across_a_gap(tmp_path):
+    points = moving(TIMES)
+    points[200, 0] = np.nan
+    reference = trc(tmp_path / "a.trc", points, frames=[*range(100), *range(110, 300)])
+    data = posegauge.load(reference, trc(tmp_path / "b.trc", points, start=0.005), lag=0)
+    times = data.frames.times[data.categories[0].truths.images]
+    assert len(times) == 299 - 11
+    assert not ((times > 0.99) & (times < 1.1)).any()
+    assert times[np.isnan(labelled(data)[:, 0, 0])] == pytest.approx([1.995, 2.005])
+
+
+def test_frames_that_the_estimate_skips_count_as_missed(reference, tmp_path):
+    estimate = trc(tmp_path / "b.trc", moving(TIMES), frames=[*range(100), *range(130, 300)])
+    assert posegauge.measure_distances(reference, estimate).coverage == pytest.approx(0.9)
+
+
+@pytest.mark.parametrize("lag", [0.37, -0.8, 1000.25])
+def test_another_clock_rate_unit_and_axes_need_no_option(reference, tmp_path, lag):
+    seen = moving(np.arange(66) / 30 + lag % 1000) @ TURN.T / 1000 + 2
+    estimate = trc(tmp_path / "b.trc", seen, 30, unit="m", start=lag % 1000 - lag)
+    result = posegauge.measure_distances(reference, estimate)
+    assert result.dataset.timing.lag == pytest.approx(lag, abs=1e-3)
+    assert result.errors["rigid"] < 0.5
+    assert "lag-applied" in codes(result.warnings)
+    assert "lag-ambiguous" not in codes(result.warnings)
+
+
+def test_a_small_lag_is_shown_and_not_applied(reference, tmp_path):
+    noise = np.random.default_rng(1).normal(0, 15, (300, 6, 3))
+    data = posegauge.load(reference, trc(tmp_path / "b.trc", moving(TIMES + 0.03) + noise))
+    assert (data.timing.lag, data.warnings) == (0, ())
+    assert data.timing.best_lag == pytest.approx(0.03, abs=0.005)
+
+
+def test_a_given_lag_is_kept_and_the_best_still_found(reference, tmp_path):
+    estimate = trc(tmp_path / "b.trc", moving(TIMES + 0.2))
+    timing = posegauge.load(reference, estimate, lag=0.1).timing
+    assert (timing.lag, timing.best_lag) == (0.1, 0.2)
+    assert refusal(posegauge.load, reference, estimate, lag=9).code == "no-overlap"
+
+
+def test_a_movement_that_repeats_has_two_lags_alike(tmp_path):
+    times = np.arange(500) / 100
+    reference = table(tmp_path / "a.csv", time=times, knee=30 * np.sin(2 * np.pi * times))
+    noise = np.random.default_rng(0).normal(0, 1, 500)
+    late = table(tmp_path / "b.csv", time=times, knee=30 * np.sin(2 * np.pi * times + 2) + noise)
+    data = posegauge.load(reference, late, unit="deg")
+    assert codes(data.warnings) >= {"lag-applied", "lag-ambiguous"}
+    assert data.timing.lag % 1 == pytest.approx(1 / np.pi, abs=0.005)
+    itself = posegauge.load(reference, reference, unit="deg")
+    assert (itself.timing.best_lag, itself.warnings) == (0, ())
+
+
+def test_a_short_estimate_is_scored_alone_on_its_span_and_beside_others_on_all(reference, tmp_path):
+    noisy = moving(TIMES) + np.random.default_rng(0).normal(0, 5, (300, 6, 3))
+    whole, half = trc(tmp_path / "a.trc", noisy), trc(tmp_path / "b.trc", noisy[:150])
+    alone = posegauge.load(reference, half)
+    assert (len(alone.images), codes(alone.warnings)) == (150, {"overlap-partial"})
+    for sources in ((reference, [whole, half]), (posegauge.load(reference, whole), [alone])):
+        both = load_models(*sources, {}, TWO_MODELS)
+        assert [posegauge.measure_distances(data).coverage for data in both] == [1, 0.5]
+
+
+def test_estimates_on_different_clocks_meet_on_the_references(reference, tmp_path):
+    slow = trc(tmp_path / "a.trc", moving(np.arange(90) / 30), 30)
+    both = load_models(reference, [slow, reference], {}, TWO_MODELS)
+    assert [len(data.images) for data in both] == [300, 300]
+    assert "clocks-differ" in codes(both[0].warnings)
+
+
+def test_a_dataset_is_joined_anew_from_what_was_read(reference, tmp_path):
+    estimate = npy(tmp_path / "b.npy", moving(np.arange(60) / 30) / 10)
+    data = pickle.loads(pickle.dumps(posegauge.load(reference, estimate, unit="m", rate=30, lag=1)))
+    again = posegauge.load(data, unit="cm", lag=0)
+    assert predicted(again) == pytest.approx(labelled(again), abs=0.1)
+    assert posegauge.measure_distances(again).dataset is again
+
+
+def test_a_unit_is_never_guessed(reference, tmp_path):
+    metres = npy(tmp_path / "b.npy", moving(TIMES) / 1000)
+    assert refusal(posegauge.load, reference, metres).code == "unit-missing"
+    assert posegauge.load(metres, metres).unit is None
+    for first, unit in ((reference, "Meters"), (npy(tmp_path / "a.npy", moving(TIMES)), "mm,m")):
+        data = posegauge.load(first, metres, unit=unit)
+        assert predicted(data) == pytest.approx(labelled(data))
+    assert codes(posegauge.load(reference, reference, unit="m").warnings) == {"unit-unused"}
+    assert refusal(posegauge.load, metres, metres, unit="deg").code == "option-invalid"
+
+
+def test_arrays_in_python_are_converted_too():
+    points, ids = moving(TIMES[:4]), [3, 5, 6, 9]
+    truth = posegauge.GroundTruth.from_arrays(ids, points, dimensions=3, unit="mm")
+    found = posegauge.Predictions.from_arrays(ids, points / 10, None, dimensions=3, unit="cm")
+    assert posegauge.measure_distances(truth, found).errors["none"] == pytest.approx(0, abs=1e-9)
+
+
+def test_arrays_are_paired_by_position_unless_their_rates_differ(tmp_path):
+    fast = npy(tmp_path / "a.npy", moving(TIMES))
+    slow = npy(tmp_path / "b.npy", moving(TIMES[::2]))
+    assert refusal(posegauge.load, fast, slow).code == "frame-count"
+    assert refusal(posegauge.load, fast, fast, lag=1).code == "rate-missing"
+    same = posegauge.load(fast, fast, rate=50).timing
+    assert (same.in_time, same.rate) == (False, 50)
+    data = posegauge.load(fast, slow, rate="100,50")
+    assert predicted(data) == pytest.approx(labelled(data))
+
+
+def test_17_joints_name_no_preset(tmp_path):
+    points = npy(tmp_path / "a.npy", moving(TIMES, 17))
+    assert posegauge.load(points, points).keypoints["instance"][1] == "1"
+    for preset, second in (("h36m17", "right_hip"), ("h36m17_spin", "lhip")):
+        assert posegauge.load(points, points, skeleton=preset).keypoints["instance"][1] == second
+    assert refusal(posegauge.load, points, points, skeleton="lsp14").code == "skeleton-mismatch"
+
+
+def test_a_skeleton_names_an_array_beside_markers(reference, tmp_path):
+    joints = np.zeros((300, 14, 3)) + 7
+    joints[:, [3, 4, 5, 2, 1, 0]] = moving(TIMES)
+    estimate = npy(tmp_path / "b.npy", joints)
+    assert refusal(posegauge.load, reference, estimate, unit="mm").code == "keypoint-count"
+    data = posegauge.load(reference, estimate, unit="mm", skeleton="lsp14")
+    assert predicted(data) == pytest.approx(labelled(data))
+
+
+def test_names_pair_across_spellings_and_never_by_position(reference, tmp_path):
+    spelled = ["RANKLE", "rknee", "hip_r", "LEFT_ANKLE", "l_knee", "LHip"]
+    data = posegauge.load(reference, trc(tmp_path / "b.trc", moving(TIMES)[:, ::-1], names=spelled))
+    assert predicted(data) == pytest.approx(labelled(data))
+    strangers = trc(tmp_path / "c.trc", moving(TIMES), names=list("abcdef"))
+    assert refusal(posegauge.load, reference, strangers).code == "skeleton-mismatch"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "pelvis, left_hip + right_hip",
+        "pelvis;left_hip;right_hip",
+        "pelvis = mean(left_hip, right_hip)",
+        "left_hip+right_hip -> pelvis",
+        '{"pelvis": ["left_hip", "right_hip"], "KneeJoint": "left_knee"}',
+    ],
+)
+def test_a_keypoint_map_defines_a_mean_of_markers(reference, tmp_path, line):
+    points = moving(TIMES)
+    centres = np.stack([(points[:, 0] + points[:, 3]) / 2, points[:, 1]], axis=1)
+    estimate = trc(tmp_path / "b.trc", centres, names=["pelvis", "KneeJoint"])
+    rest = "" if line[0] == "{" else "\nKneeJoint, left_knee\n"
+    data = posegauge.load(reference, estimate, keypoint_map=text(tmp_path / "map.txt", line + rest))
+    assert data.keypoints["instance"] == ("left_knee", "pelvis")
+    assert predicted(data) == pytest.approx(labelled(data))
+
+
+def test_a_mean_with_a_misspelt_marker_is_reported(reference):
+    data = posegauge.load(reference, reference, keypoint_map={"left_hip": ["left_knee", "typo"]})
+    assert "keypoint-map-unused" in codes(data.warnings)
+
+
+def test_trials_are_paired_by_name_each_with_its_own_lag(tmp_path):
+    for number in (1, 2, 10, 11):
+        trc(tmp_path / "mocap" / f"walk{number}_markers.trc", moving(TIMES, seed=number))
+    for number in (1, 2, 10):
+        late = moving(TIMES + number / 20, seed=number)[:, ::-1] / 1000
+        trc(tmp_path / "video" / f"walk{number}_filtered.trc", late, names=NAMES[::-1], unit="m")
+    text(tmp_path / "video" / "walk1.mot", "time\tknee\n0\t1\n")
+    data = posegauge.load(tmp_path / "mocap", tmp_path / "video")
+    lags = {trial.trial.split("_")[0]: trial.lag for trial in data.timing.trials}
+    assert lags == {"walk1": 0.05, "walk2": 0.1, "walk10": 0.5, "walk11": None}
+    assert "trial-without-estimate" in codes(data.warnings)
+    result = posegauge.measure_distances(data)
+    assert result.errors["none"] == pytest.approx(0, abs=1e-6)
+    assert result.coverage == pytest.approx(835 / 1135)
+    assert result.settings["unit_kind"] == "trial"
+
+
+def test_trials_of_other_names_are_refused(tmp_path):
+    for name in ("a/walk1", "a/walk2", "b/run1", "b/run2"):
+        trc(tmp_path / f"{name}.trc", moving(TIMES[:9]))
+    assert refusal(posegauge.load, tmp_path / "a", tmp_path / "b").code == "trials-differ"
+
+
+def test_what_needs_an_image_names_the_alternative(reference, tmp_path):
+    angles = table(tmp_path / "a.csv", time=TIMES, knee=TIMES * 20)
+    for analysis in (posegauge.diagnose, posegauge.audit):
+        assert "measure_distances" in str(refusal(analysis, reference, reference))
+        assert "measure_angles" in str(refusal(analysis, angles, angles))
+    assert refusal(posegauge.measure_distances, angles, angles).code == "angles-not-points"
+    assert refusal(posegauge.load, reference, angles).code == "dimensions-differ"
