@@ -4,12 +4,12 @@ import pickle
 
 import numpy as np
 import pytest
-from recordings import NAMES, labelled, moving, npy, predicted, table, text, trc
-from support import codes, refusal
 
 import posegauge
 from posegauge.dataset.loading import load_models
 from posegauge.model.needs import TWO_MODELS
+from tests.recordings import NAMES, labelled, moving, npy, predicted, table, text, trc
+from tests.support import codes, refusal
 
 TIMES = np.arange(300) / 100
 TURN = np.array([[0.8, 0.6, 0], [0, 0, 1], [0.6, -0.8, 0]])
@@ -48,10 +48,10 @@ def test_frames_that_the_estimate_skips_count_as_missed(reference, tmp_path):
     assert posegauge.measure_distances(reference, estimate).coverage == pytest.approx(0.9)
 
 
-@pytest.mark.parametrize("lag", [0.37, -0.8, 1000.25])
-def test_another_clock_rate_unit_and_axes_need_no_option(reference, tmp_path, lag):
-    seen = moving(np.arange(66) / 30 + lag % 1000) @ TURN.T / 1000 + 2
-    estimate = trc(tmp_path / "b.trc", seen, 30, unit="m", start=lag % 1000 - lag)
+@pytest.mark.parametrize(("lag", "start"), [(0.37, 0), (-0.8, 0.5), (1000.25, -1000)])
+def test_another_clock_rate_unit_and_axes_need_no_option(reference, tmp_path, lag, start):
+    seen = moving(np.arange(66) / 30 + start + lag) @ TURN.T / 1000 + 2
+    estimate = trc(tmp_path / "b.trc", seen, 30, unit="m", start=start)
     result = posegauge.measure_distances(reference, estimate)
     assert result.dataset.timing.lag == pytest.approx(lag, abs=1e-3)
     assert result.errors["rigid"] < 0.5

@@ -3,10 +3,10 @@ import pickle
 
 import numpy as np
 import pytest
-from recordings import moving, table, trc
-from support import codes, read, refusal, run
 
 import posegauge
+from tests.recordings import moving, table, trc
+from tests.support import codes, read, refusal, run
 
 TIMES = np.arange(200) / 50
 CURVE = 40 + 30 * np.sin(TIMES**1.5)

@@ -3,11 +3,11 @@
 import h5py
 import numpy as np
 import pytest
-from recordings import NAMES, labelled, moving, npy, predicted, table, text, trc
-from support import codes, refusal, write
 
 import posegauge
 from posegauge.io.formats import columns
+from tests.recordings import NAMES, labelled, moving, npy, predicted, table, text, trc
+from tests.support import codes, refusal, write
 
 POINTS = moving(np.arange(5) / 10)
 MEDIAPIPE = posegauge.Skeleton.preset("mediapipe").keypoints

@@ -25,14 +25,21 @@ class KeypointJoin(NamedTuple):
     places: list[int | None]
     total: int
     problems: list[Problem]
-    # How many were paired by their places, although their names differ.
-    guessed: int = 0
 
 
 def join_keypoints(
-    given: Sequence[str], count: int | None, wanted: Sequence[str], pairs: NamePairs, source: str
+    given: Sequence[str],
+    count: int | None,
+    wanted: Sequence[str],
+    pairs: NamePairs,
+    source: str,
+    *,
+    by_names_only: bool = False,
 ) -> KeypointJoin:
-    """``given`` are the predictions' names, if any, and ``count`` the points that all rows have."""
+    """``given`` are the predictions' names, if any, and ``count`` the points that all rows have.
+
+    ``by_names_only`` is for markers and columns of angles, whose order means nothing.
+    """
     problems: list[Problem] = []
     # The means of the map are keypoints of their own by now.
     if plain := [pair for pair in pairs if not is_mean(pair, (*given, *wanted))]:
@@ -50,13 +57,13 @@ def join_keypoints(
         return in_order
     places = partners(wanted, given)
     lacking = [name for name, place in zip(wanted, places, strict=True) if place is None]
-    if lacking and len(given) == len(wanted) and not pairs and not clash(given, wanted):
+    alike = len(given) == len(wanted) and not (pairs or by_names_only or clash(given, wanted))
+    if lacking and alike:
         message = (
             f"{source} has no keypoints called {listed(lacking)}, so its {len(given)} are taken "
             f"in order. {_PAIR_THEM}"
         )
-        problems.append(Problem("keypoint-names-differ", message))
-        return in_order._replace(guessed=len(lacking))
+        return in_order._replace(problems=[*problems, Problem("keypoint-names-differ", message)])
     if len(lacking) == len(wanted):
         raise refusal(
             "skeleton-mismatch",

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from posegauge._utils.text import listed
 from posegauge.dataset.joining.keypoints import join_keypoints
 from posegauge.dataset.settings import Settings
 from posegauge.model.inputs import Category, GroundTruth, Predictions
@@ -40,14 +39,15 @@ def shared_keypoints(
                     f"{len(given)}, and {side.source} names none. Name them with --skeleton, or "
                     "pair them with --keypoint-map, counting from 0.",
                 )
-    join = join_keypoints(given, len(given), wanted, settings.keypoint_map, predictions.source)
+    join = join_keypoints(
+        given,
+        len(given),
+        wanted,
+        settings.keypoint_map,
+        predictions.source,
+        by_names_only=truth.dimensions != 2,
+    )
     if join.total != len(given):
         return [], []
-    if join.guessed and (truth.holds_angles or join.guessed == len(wanted)):
-        raise refusal(
-            "skeleton-mismatch",
-            f"{truth.source} has {listed(wanted)}, and {predictions.source} has {listed(given)}. "
-            "Pair the names that differ with --keypoint-map.",
-        )
     pairs = [(ours, theirs) for ours, theirs in enumerate(join.places) if theirs is not None]
     return [ours for ours, _ in pairs], [theirs for _, theirs in pairs]
