@@ -35,7 +35,8 @@ def with_poses(
     if None in join.places:
         shared = [keypoint for keypoint, place in enumerate(join.places) if place is not None]
         category = with_keypoints(category, dataset, shared)
-    if (order := [p for p in join.places if p is not None]) != list(range(join.total)):
+    order = [place for place in join.places if place is not None]
+    if reordered := order != list(range(join.total)):
         points = points[:, order]
     sizes = dataset.images.sizes() if predictions.normalized else None
     if sizes is not None and np.isnan(sizes[images[rows]]).any():
@@ -55,7 +56,8 @@ def with_poses(
         settings.threads,
     )
     if predictions.depths is not None:
-        poses = replace(poses, depths=predictions.depths.block(rows, join.total)[:, order])
+        depths = predictions.depths.block(rows, join.total)
+        poses = replace(poses, depths=depths.take(order, axis=1) if reordered else depths)
     if settings.min_score is not None:
         if np.isnan(poses.scores).any():
             raise refusal(

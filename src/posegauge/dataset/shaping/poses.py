@@ -71,13 +71,13 @@ def shape_poses(
         )
     scores = predictions.scores[chosen]
     if score_rule == "keypoint-mean":
-        scores = _keypoint_means(points, zeros_count=protocol.score == "keypoint-mean")
+        scores = keypoint_means(points, zeros_count=protocol.score == "keypoint-mean")
     elif score_rule == "box-keypoint-mean":
         stated = predictions.box_scores
         scores = (
             scores if stated is None else np.where(np.isnan(stated[chosen]), scores, stated[chosen])
         )
-        scores = scores * _confident_means(points)
+        scores = scores * confident_means(points)
     return Poses(
         rows, images, scores, areas, rows if whole else np.arange(len(rows)), points
     ), spans
@@ -105,7 +105,7 @@ def _triples(column: Ragged, rows: Ints, count: int) -> Floats:
     return points
 
 
-def _keypoint_means(points: Floats, zeros_count: bool) -> Floats:
+def keypoint_means(points: Floats, zeros_count: bool) -> Floats:
     """The mean confidence of the found points: 0 if there are none, NaN if none has one."""
     confidence = points[:, :, 2]
     found = are_found(points) & ((confidence != 0) | zeros_count)
@@ -115,7 +115,7 @@ def _keypoint_means(points: Floats, zeros_count: bool) -> Floats:
     return np.where(found.any(axis=1), means, 0.0)
 
 
-def _confident_means(points: Floats) -> Floats:
+def confident_means(points: Floats) -> Floats:
     """mmpose's: the mean of the confidences above 0.2, or 0; NaN without any confidences."""
     confidence = points[:, :, 2]
     confident = confidence > 0.2
