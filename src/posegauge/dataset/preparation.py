@@ -49,14 +49,14 @@ from posegauge.model.skeleton import Skeleton
 
 
 def prepare(gt: Any, predictions: Any, settings: Settings) -> Dataset:
-    """Load, join and check both sides; the ground truth is read while the results are."""
+    """Load, join and check both sides; the ground truth is checked while the results are read."""
     predictions = opened(predictions)
 
     if settings.threads > 1 and is_coco_file(predictions, settings.pred_format):
         results = partial(read_predictions, predictions, "coco", settings.threads, None)
-        return with_predictions(
-            *alongside(partial(prepare_truth, gt, settings, settings.threads // 2), results)
-        )
+        # Reading needs no GIL and checking does, so these two go well together.
+        truth = read_ground_truth(gt, settings.gt_format, settings.threads)
+        return with_predictions(*alongside(partial(prepare_truth, truth, settings), results))
     return with_source(prepare_truth(gt, settings), predictions)
 
 
@@ -105,10 +105,8 @@ def landmarks_of(dataset: Dataset) -> Dataset | None:
     )
 
 
-def prepare_truth(gt: Any, settings: Settings, threads: int | None = None) -> Dataset:
-    truth = read_ground_truth(
-        gt, settings.gt_format, threads or settings.threads, units=settings.units
-    )
+def prepare_truth(gt: Any, settings: Settings) -> Dataset:
+    truth = read_ground_truth(gt, settings.gt_format, settings.threads, units=settings.units)
     truth = _standardised(truth, settings)
     if truth.tool_rules and settings.protocol.name == truth.format.protocol:
         settings = replace(settings, protocol=replace(settings.protocol, **truth.tool_rules))

@@ -113,8 +113,9 @@ def left_out(
 
 
 def _preset_by_length(count: int | None, wanted: Sequence[str]) -> str | None:
-    labelled = preset_for(wanted)
-    if count == len(wanted) or labelled is None or labelled[0] not in _EXTENDING_COCO:
+    if count in (None, len(wanted)):
+        return None
+    if (labelled := preset_for(wanted)) is None or labelled[0] not in _EXTENDING_COCO:
         return None
     return next((name for name in _EXTENDING_COCO if len(presets()[name].keypoints) == count), None)
 

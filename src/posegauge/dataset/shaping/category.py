@@ -123,7 +123,14 @@ def _join(
         count = length // 3 if alike and not dataset.protocol.parts else None
     if not given and category.left_out and count == len(stated):
         given = stated
-    join = join_keypoints(given, count, wanted, settings.keypoint_map, predictions.source)
+    join = join_keypoints(
+        given,
+        count,
+        wanted,
+        settings.keypoint_map,
+        predictions.source,
+        by_names_only=dataset.dimensions != 2,
+    )
     if not given and not settings.keypoint_map and not dataset.truth.format.keeps_keypoint_order:
         join = in_unknown_order(
             join, wanted, _skeleton_order(dataset, wanted), dataset.truth.source
