@@ -20,10 +20,14 @@ def change(a: float | None, b: float | None) -> dict[str, Any]:
     return {"a": a, "b": b, "difference": None if a is None or b is None else b - a}
 
 
-def in_pixels(a: Mapping[str, Row], b: Mapping[str, Row]) -> dict[str, Row]:
-    """From the figures of ``Distances`` by keypoint or by category."""
-    figures = ("pixel_error", "coverage", "capped_error")
-    return {name: {key: change(a[name][key], b[name][key]) for key in figures} for name in a}
+def in_distance(a: Mapping[str, Row], b: Mapping[str, Row]) -> dict[str, Row]:
+    """Give the changes in the figures of ``Distances``, by keypoint or by category."""
+    figures = ("pixel_error", "error", "coverage", "capped_error")
+    return {
+        name: {key: change(row[key], b[name][key]) for key in figures if key in row}
+        for name, row in a.items()
+        if name in b
+    }
 
 
 def by_error(a: Diagnosis | None, b: Diagnosis | None) -> dict[str, Row]:
@@ -33,7 +37,7 @@ def by_error(a: Diagnosis | None, b: Diagnosis | None) -> dict[str, Row]:
 
 
 def by_keypoint(a: Diagnosis | None, b: Diagnosis | None) -> list[Row] | None:
-    """The AP that each keypoint's errors cost, and the share of it that is labelled good."""
+    """Give the AP that each keypoint's errors cost, and the share of it that is labelled good."""
     if a is None or b is None:
         return None
     rows = [
@@ -48,7 +52,7 @@ def by_keypoint(a: Diagnosis | None, b: Diagnosis | None) -> list[Row] | None:
 
 
 def by_image(a: Evaluation, b: Evaluation) -> list[Row]:
-    """The images whose matches changed most, then whose false positives did."""
+    """List the images whose matches changed most, then whose false positives did."""
     found = [_per_image(model, HIT) for model in (a, b)]
     wrong = [_per_image(model, FALSE_POSITIVE) for model in (a, b)]
     gained, added = (found[1] - found[0]).round(9), (wrong[1] - wrong[0]).round(9)
@@ -65,7 +69,7 @@ def by_image(a: Evaluation, b: Evaluation) -> list[Row]:
 
 
 def _per_image(evaluation: Evaluation, outcome: int) -> Floats:
-    """How many predictions have the outcome in each image, as a mean over the thresholds."""
+    """Count the predictions with the outcome in each image, as a mean over the thresholds."""
     dataset, matchings = evaluation.dataset, evaluation.matchings
     total = np.zeros(len(dataset.images))
     for matching in matchings:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from posegauge._utils.arrays import Row
 from posegauge._utils.text import ap_text
-from posegauge.analyses.compare.result import Comparison, keypoint_changes
+from posegauge.analyses.compare.result import Comparison
 from posegauge.analyses.diagnose.charts.colours import TITLES, by_error
 from posegauge.analyses.diagnose.errors import LOSSES
 from posegauge.output.blocks import Figure
@@ -29,8 +29,8 @@ def _bar(name: str, change: Row) -> Row:
 
 
 def differences(result: Comparison) -> Figure:
-    """A tool's figures in pixels are left to the table: they have another unit and direction."""
-    shares = {m.name for m in result.distances[1].dataset.protocol.metrics if m.kind != "pixels"}
+    """Chart the protocol's metrics. A tool's figures in pixels have another unit and direction."""
+    shares = {m.name for m in result.dataset.protocol.metrics if m.kind != "pixels"}
     rows = [
         {"name": name, "value": row["difference"], "low": row["low"], "high": row["high"]}
         for name, row in result.metrics.items()
@@ -45,11 +45,11 @@ def differences(result: Comparison) -> Figure:
 
 
 def changes(result: Comparison) -> list[Figure]:
-    """By kind of error and by keypoint; none where the models were not diagnosed."""
+    """Chart the changes by kind of error and by keypoint; none where there is no diagnosis."""
     if not result.ap_lost:
         return []
     errors = [_bar(TITLES[kind], change) for kind, change in result.ap_lost.items()]
-    keypoints = [_bar(*item) for item in keypoint_changes(result, _MOST_CHANGES).items()]
+    keypoints = [_bar(*item) for item in result.keypoint_changes(_MOST_CHANGES).items()]
     return [
         Figure(
             "difference_by_error",

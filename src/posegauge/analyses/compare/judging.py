@@ -1,64 +1,169 @@
-"""The verdict on two models, for all images or for a slice of them."""
+"""The differences between two models and the verdict, for all images or for a slice of them."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from posegauge._utils.arrays import Row
-from posegauge.analyses.compare.differences import Differences, Verdict, in_metrics, in_pixels
-from posegauge.analyses.compare.models import Model
-from posegauge.analyses.compare.sides import missing_images
-from posegauge.analyses.evaluate.resampling import Resampling
-from posegauge.analyses.evaluate.result import Evaluation
+from posegauge.analyses.compare.sides import missing_images, on_same_images
+from posegauge.analyses.figures import Figures
 from posegauge.dataset.slicing import Slice
+from posegauge.engine.chance import (
+    Difference,
+    Estimate,
+    Mean,
+    Quantity,
+    Statistic,
+    Verdict,
+    difference,
+)
 from posegauge.model.problems import Problem
 
 _RANKS = ("worse", "inconclusive", "better")
+_IN_PIXELS = ("pixel_error", "coverage", "pixel_error_confident", "kept", "capped_error")
+_OF_RECORDINGS = (
+    *("capped_error", "error", "rmse", "mae", "coverage", "pck", "auc"),
+    *("none", "rigid", "root", "scale", "procrustes", "velocity_error", "acceleration_error"),
+)
+SHARED = "pixel_error_shared"
 
 
 class Judgement(NamedTuple):
-    """``scored`` is None without sigmas, and ``missing_images`` unless a model lacks images."""
+    """``metrics`` and ``pixels`` hold a row by figure, and one of them the ``deciding`` figure's.
 
-    scored: Differences | None
-    pixels: Differences
+    ``missing_images`` is None unless a model lacks images. ``answer`` is the verdict in sentences.
+    """
+
+    deciding: str
+    metrics: dict[str, Row]
+    pixels: dict[str, Row]
+    quantities: dict[str, Quantity]
+    paired: bool
     verdict: Verdict
     leaning: Verdict
+    answer: str
     missing_images: Row | None = None
     warnings: tuple[Problem, ...] = ()
 
 
-def judge(a: Model, b: Model, resampling: Resampling, part: Slice | None = None) -> Judgement:
-    scored, pixels = _differences(a, b, resampling, part)
-    on_all = scored or pixels
-    first, second = (part.of(model.dataset) if part else model.dataset for model in (a, b))
-    if not (lacking := missing_images(first, second)):
-        return Judgement(scored, pixels, on_all.verdict, on_all.leaning)
-    shared = Slice(first.included & first.seen & second.seen, part.truths if part else None)
-    on_shared = next(filter(None, _differences(a, b, resampling, shared)))
-    verdict = _less_favourable(on_all.verdict, on_shared.verdict)
-    leaning = _less_favourable(on_all.leaning, on_shared.leaning)
-    missing = lacking[0] | {
-        "on_shared": on_shared.rows[on_shared.decisive],
-        "verdict_on_shared": on_shared.verdict,
-    }
-    return Judgement(scored, pixels, verdict, leaning, missing, (lacking[1],))
+class Judge(NamedTuple):
+    """It compares models in the ``deciding`` figure, and in the usual ones beside it.
+
+    ``tests`` is the number of slices that are judged together.
+    """
+
+    deciding: str
+    with_ap: bool
+    tests: int = 1
+
+    def judge(self, a: Figures, b: Figures, parts: Sequence[Slice] = ()) -> Judgement:
+        """Judge all images, or the ``parts`` of A's and of B's."""
+        first, second = (a.within(parts[0]), b.within(parts[1])) if parts else (a, b)
+        metrics, pixels = (
+            {name: self.difference(first, second, name) for name in names}
+            for names in self._names(a)
+        )
+        on_all = (metrics | pixels)[self.deciding]
+        if pixels and on_all.paired:
+            pixels[SHARED] = self._between(first, second, *_on_shared_points(a, b, parts))
+        judgement = Judgement(
+            self.deciding,
+            {name: found.to_dict() for name, found in metrics.items()},
+            {name: found.to_dict() for name, found in pixels.items()},
+            {name: found.b.quantity for name, found in (metrics | pixels).items()},
+            on_all.paired,
+            on_all.verdict,
+            on_all.leaning,
+            f"{on_all.sentence()} {on_all.basis()}".strip(),
+        )
+        if not on_all.paired or not (lacking := missing_images(first.dataset, second.dataset)):
+            return judgement
+        seen = first.dataset.included & first.dataset.seen & second.dataset.seen
+        shared = Slice(seen, parts[0].truths if parts else None)
+        on_shared = self.difference(a.within(shared), b.within(shared), self.deciding)
+        verdict = _less_favourable(on_all.verdict, on_shared.verdict)
+        found = {"on_shared": on_shared.to_dict(), "verdict_on_shared": on_shared.verdict}
+        return judgement._replace(
+            verdict=verdict,
+            leaning=_less_favourable(on_all.leaning, on_shared.leaning),
+            answer=_lacking_text(verdict, lacking[0], on_all, on_shared),
+            missing_images=lacking[0] | found,
+            warnings=(lacking[1],),
+        )
+
+    def difference(self, a: Figures, b: Figures, name: str) -> Difference:
+        return self._between(a, b, a.statistic(name), b.statistic(name))
+
+    def by_category(self, a: Figures, b: Figures) -> dict[str, dict[str, Row]]:
+        """Give the protocol's metrics for each category that has labels."""
+        metrics = [metric.name for metric in a.dataset.protocol.metrics]
+        labelled = [name for name, own in a.evidence.items() if own.ranked.counted[0].any()]
+        judge = self._replace(tests=len(labelled))
+        return {
+            category: {
+                m: judge._between(a, b, a.metric(m, category), b.metric(m, category)).to_dict()
+                for m in metrics
+            }
+            for category in labelled
+        }
+
+    def _between(self, a: Figures, b: Figures, one: Statistic, other: Statistic) -> Difference:
+        first, second = Estimate(one, a.units, a.resampling), Estimate(other, b.units, b.resampling)
+        paired = on_same_images(a.dataset, b.dataset)
+        return difference(first, second, tests=self.tests, paired=paired)
+
+    def _names(self, model: Figures) -> tuple[list[str], list[str]]:
+        """List the figures to compare: the metrics, and those in pixels."""
+        if model.by_angles or model.dataset.dimensions == 3:
+            own = model.measured.figures
+            usual = [name for name in _OF_RECORDINGS if name in own]
+            usual += [name for name in own if name.endswith("/rmse")]
+            return list(dict.fromkeys([*usual, self.deciding])), []
+        metrics = [metric.name for metric in model.dataset.protocol.metrics] if self.with_ap else []
+        pixels = list(_IN_PIXELS)
+        if self.deciding not in metrics + pixels:
+            of_points = model.result(self.deciding) is model.measured
+            (pixels if of_points else metrics).append(self.deciding)
+        return metrics, pixels
+
+
+def _on_shared_points(a: Figures, b: Figures, parts: Sequence[Slice]) -> list[Statistic]:
+    """Give each model's mean error on the points that both cover; their tables line up."""
+    sides = a.distances.measured.labelled, b.distances.measured.labelled
+    both = sides[0].covered & sides[1].covered
+    if parts:
+        both &= a.distances.instances_in(parts[0])[sides[0].owners]
+    quantity = Quantity.error(SHARED, "the mean error on the points that both cover")
+    return [Mean(quantity, np.where(both, side.errors, np.nan), side.images) for side in sides]
 
 
 def _less_favourable(on_all: Verdict, on_shared: Verdict) -> Verdict:
-    """The one that favours B less, so that neither model's gaps get B past a gate."""
+    """Take the one that favours B less, so that neither model's gaps get B past a gate."""
     if on_all == "undefined":
         return on_all
     other: Verdict = "inconclusive" if on_shared == "undefined" else on_shared
     return min(on_all, other, key=_RANKS.index)
 
 
-def _differences(
-    a: Model, b: Model, resampling: Resampling, part: Slice | None
-) -> tuple[Differences | None, Differences]:
-    pixels = in_pixels(a.distances, b.distances, resampling, part)
-    if a.evaluation is None or b.evaluation is None:
-        return None, pixels
-    if part is None:
-        return in_metrics(a.evaluation, b.evaluation, resampling), pixels
-    first, second = (Evaluation(part.of(model.dataset), in_full=True) for model in (a, b))
-    return in_metrics(first, second, resampling), pixels
+def _lacking_text(verdict: Verdict, missing: Row, on_all: Difference, on_shared: Difference) -> str:
+    if verdict == "undefined":
+        return on_all.sentence()
+    lead = f"B is {verdict} than A"
+    if verdict == "inconclusive":
+        lead = "Neither A nor B is shown to be better"
+    lacks = " and ".join(
+        f"{model.upper()} has no predictions for {missing[model]:,}"
+        for model in "ab"
+        if missing[model]
+    )
+    shared = "They have no image in common."
+    if missing["shared"]:
+        shared = f"On the {missing['shared']:,} that both have, {on_shared.change_text()}."
+    return (
+        f"{lead}. The models may not have been run on the same images: of the "
+        f"{missing['annotated']:,} annotated ones, {lacks} that the other has. On all images, "
+        f"{on_all.change_text()}. {shared} {on_all.basis()}"
+    ).strip()

@@ -1,55 +1,61 @@
-"""The two models of a comparison: on one ground truth, with all that is known of each."""
+"""The two models of a comparison, with all that is known of each."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
-from posegauge.analyses.compare.sides import on_same_frames
+from posegauge.analyses.angles.result import Angles
 from posegauge.analyses.diagnose.api import diagnose
 from posegauge.analyses.diagnose.result import Diagnosis
-from posegauge.analyses.distances.api import measure_dataset
-from posegauge.analyses.distances.notes import about_pairs
 from posegauge.analyses.distances.result import Distances
 from posegauge.analyses.evaluate.result import Evaluation
+from posegauge.analyses.figures import Figures, Measuring, on_all_frames
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.sources import datasets_in
-from posegauge.model.problems import Problem, Scope
+from posegauge.engine.chance import Resampling
+from posegauge.model.problems import Problem
 
-Finished = Evaluation | Diagnosis | Distances
+Finished = Evaluation | Diagnosis | Distances | Angles
 
 
 class Model(NamedTuple):
     """It has no evaluation without sigmas, and no diagnosis under a tool's protocol either."""
 
-    dataset: Dataset
-    distances: Distances
+    figures: Figures
+    measured: Distances | Angles
     evaluation: Evaluation | None
     diagnosis: Diagnosis | None
 
-    def warnings(self) -> list[Problem]:
-        scored = self.diagnosis or self.evaluation
-        about_input = scored.warnings if scored else self.dataset.checked(Scope.COMPLETENESS)
-        return [*about_input, *about_pairs(self.dataset, self.distances.measured)]
+    @property
+    def dataset(self) -> Dataset:
+        return self.figures.dataset
+
+    @property
+    def name(self) -> str:
+        predictions = self.dataset.predictions
+        assert predictions is not None
+        return str((predictions.origin or {}).get("run") or predictions.source)
+
+    def warnings(self, deciding: str) -> list[Problem]:
+        results = (self.diagnosis or self.evaluation, self.measured, self.figures.result(deciding))
+        return [warning for result in filter(None, results) for warning in result.warnings]
 
 
-def build_model(side: Dataset | Finished, group_by: str | None, *, with_ap: bool) -> Model:
-    """Whatever the side has computed already is kept."""
-    dataset, evaluation, diagnosis = datasets_in(side)[-1], None, None
-    if with_ap and isinstance(side, Diagnosis):
-        evaluation, diagnosis = side.evaluation, side
-    elif with_ap:
-        evaluation = side if isinstance(side, Evaluation) else Evaluation(dataset, in_full=True)
-        diagnosis = diagnose(evaluation) if dataset.protocol.diagnosable else None
-    distances = side if isinstance(side, Distances) else measure_dataset(dataset, group_by)
-    return Model(dataset, distances, evaluation, diagnosis)
-
-
-def scored_alike(a: Model, b: Model) -> list[Model]:
-    """Both are scored again if the protocol had them skip different frames."""
-    datasets = on_same_frames([a.dataset, b.dataset])
-    return [
-        model._replace(dataset=dataset, evaluation=Evaluation(dataset, in_full=True))
-        if model.evaluation and dataset is not model.dataset
-        else model
-        for model, dataset in zip((a, b), datasets, strict=True)
-    ]
+def build_model(
+    side: Dataset | Finished, resampling: Resampling, measuring: Measuring, *, with_ap: bool
+) -> Model:
+    """Compute what a comparison needs of one side, and keep what that has already."""
+    given = datasets_in(side)[-1]
+    dataset, evaluation, diagnosis, evidence = on_all_frames(given), None, None, None
+    known = side if dataset is given else None
+    if with_ap:
+        if isinstance(known, Diagnosis):
+            evaluation, diagnosis = known.evaluation, known
+        else:
+            evaluation = known if isinstance(known, Evaluation) else None
+            evaluation = evaluation or Evaluation(dataset, in_full=True)
+            diagnosis = diagnose(evaluation) if dataset.protocol.diagnosable else None
+        evidence = {matching.category.name: matching.evidence for matching in evaluation.matchings}
+    kept = side if isinstance(side, Distances | Angles) and not measuring.given() else None
+    figures = Figures(dataset, resampling, kept, evidence, measuring)
+    return Model(figures, figures.measured, evaluation, diagnosis)

@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from posegauge._utils.arrays import Row
-from posegauge._utils.text import ap_text, counted, number, shorten, shorten_all
-from posegauge.analyses.compare import changes
+from posegauge._utils.text import quoted
+from posegauge.analyses.compare import changes, display
+from posegauge.analyses.compare.display import MOST_ROWS, difference_table
 from posegauge.analyses.compare.judging import Judgement
 from posegauge.analyses.compare.models import Model
 from posegauge.analyses.diagnose.errors import KINDS
-from posegauge.analyses.distances.display import PIXELS, SHARE, pairing_text
-from posegauge.analyses.evaluate.resampling import FEWEST_UNITS, Resampling
+from posegauge.analyses.distances.display import pairing_text
+from posegauge.analyses.distances.result import Distances
 from posegauge.analyses.result import Result
-from posegauge.dataset.options import PAIRING
-from posegauge.dataset.stating import stated_settings
 from posegauge.dataset.wording import settings_lines
+from posegauge.engine.chance import CONFIDENCE
 from posegauge.model.problems import Problem
-from posegauge.model.protocol import PROTOCOLS
-from posegauge.output.blocks import Block, Lines, Table, Text
+from posegauge.output.blocks import Block, Details, Lines, Table
 
-CONFIDENCE = 0.95
+# The first screen has those of these that there are, after the figure that decides.
+_MAIN = (
+    *("AP", "AP50", "AP75", "AR"),
+    *("capped_error", "pixel_error", "error", "coverage", "root", "procrustes"),
+)
+_MEASURED = ("cutoff", "error_cap", "normalizer", "pck_threshold")
 
 
 class Comparison(Result):
@@ -31,12 +36,15 @@ class Comparison(Result):
     tool's protocol too.
 
     Attributes:
-        verdict: "better", "worse", "inconclusive" or "undefined". It takes six labelled images, or
-            groups of them, to be better or worse.
-        leaning: the verdict without that condition. A gate should fail if this is "worse".
-        verdict_on: "AP", or else "capped_error" of ``pixels``.
-        metrics: by name: ``a``, ``b``, ``difference``, its interval ``low`` and ``high``, each
-            model's own interval, and how many resamples left the metric ``undefined``.
+        verdict: "better", "worse", "inconclusive" or "undefined".
+        leaning: the verdict; on five images or videos or fewer, the side that they agree on, even
+            if that may be chance. A gate should fail if this is "worse".
+        verdict_on: the name of the figure that decides, which is in ``metrics`` or ``pixels``.
+        decisive: that figure's row.
+        paired: whether both models have the same test images.
+        metrics: a row by name: ``a``, ``b``, ``difference``, its interval ``low`` and ``high``,
+            each model's own interval, the figure's own ``verdict``, and how many resamples left it
+            ``undefined``. They are the protocol's metrics, or the figures of 3D points or angles.
         pixels: the same for ``pixel_error``, ``coverage``, ``pixel_error_confident``, ``kept`` and
             ``capped_error`` (see ``Distances``), and for ``pixel_error_shared``, the mean on the
             points that both models cover.
@@ -48,12 +56,13 @@ class Comparison(Result):
         per_keypoint: the change in each keypoint's cost and share of good labels.
         images: those whose matches changed most.
         per_category: ``metrics``, ``ap_lost`` and ``per_keypoint`` for each category.
-        pixels_per_keypoint, pixels_per_category: by name, the changes in ``pixel_error``,
-            ``coverage`` and ``capped_error``.
+        pixels_per_keypoint, pixels_per_category: by name, the changes in ``pixel_error`` (in 3D
+            ``error``), ``coverage`` and ``capped_error``.
         slices: if asked for, by field and value: the numbers of ``images`` and ``instances``, and
-            ``metrics``, ``pixels``, ``verdict`` and ``missing_images`` as above.
+            ``metrics``, ``pixels``, ``verdict`` and ``missing_images`` as above. The intervals of
+            their differences allow for their number, as those of the categories do.
         a, b: the ``Diagnosis`` of each model, or None.
-        evaluations, distances: the ``Evaluation`` of both, or None, and the ``Distances`` of both.
+        evaluations, distances: the ``Evaluation`` and the ``Distances`` of both, or None.
 
     Example:
         >>> import posegauge
@@ -69,293 +78,190 @@ class Comparison(Result):
         a: Model,
         b: Model,
         judgement: Judgement,
+        reason: str | None,
+        by_category: dict[str, dict[str, Row]],
         slices: dict[str, dict[str, Row]],
-        resampling: Resampling,
         warnings: Iterable[Problem],
     ) -> None:
-        scored, pixels = judgement.scored, judgement.pixels
-        deciding, measured = scored or pixels, b.distances.settings
+        """``reason`` says why AP does not decide, where there is one."""
+        resampling, measured = b.figures.resampling, b.measured.settings
         settings = {
-            **(b.evaluation.settings if b.evaluation else stated_settings(b.dataset, PAIRING)),
-            **{name: measured[name] for name in ("cutoff", "error_cap")},
+            **(b.evaluation or b.measured).settings,
+            **{name: measured[name] for name in _MEASURED if name in measured},
             "seed": resampling.seed,
             "group_by": resampling.group_by,
-            "units": deciding.units,
-            "labelled_units": deciding.labelled_units,
+            **b.figures.units.to_dict(),
         }
-        super().__init__(
-            [a.dataset, b.dataset], settings, (*a.warnings(), *b.warnings(), *warnings)
-        )
-        self.a, self.b = a.diagnosis, b.diagnosis
+        own = (warning for model in (a, b) for warning in model.warnings(judgement.deciding))
+        super().__init__([a.dataset, b.dataset], settings, (*warnings, *own))
+        self._judgement, self._reason, self._names = judgement, reason, (a.name, b.name)
+        self.a, self.b, self.paired = a.diagnosis, b.diagnosis, judgement.paired
         self.evaluations = (a.evaluation, b.evaluation) if a.evaluation and b.evaluation else None
-        self.distances = first, second = a.distances, b.distances
         self.confidence, self.resamples, self.seed = CONFIDENCE, *resampling[:2]
-        self.verdict, self.verdict_on = judgement.verdict, deciding.decisive
-        self.leaning = judgement.leaning
+        self.verdict, self.leaning = judgement.verdict, judgement.leaning
+        self.metrics, self.pixels = judgement.metrics, judgement.pixels
+        self.verdict_on = judgement.deciding
+        self.decisive = (self.metrics | self.pixels)[self.verdict_on]
         self.missing_images, self.slices = judgement.missing_images, slices
-        self.metrics, self.pixels = scored.rows if scored else {}, pixels.rows
-        self.pixels_per_keypoint = changes.in_pixels(first.per_keypoint, second.per_keypoint)
-        self.pixels_per_category = changes.in_pixels(first.per_category, second.per_category)
-        self.images = changes.by_image(*self.evaluations) if self.evaluations else []
+        self.distances = None if b.figures.by_angles else (a.figures.distances, b.figures.distances)
+        self.pixels_per_keypoint: dict[str, Row] = {}
+        self.pixels_per_category: dict[str, Row] = {}
+        if self.distances:
+            first, second = self.distances
+            self.pixels_per_keypoint = changes.in_distance(first.per_keypoint, second.per_keypoint)
+            self.pixels_per_category = changes.in_distance(first.per_category, second.per_category)
+        self.images = (
+            changes.by_image(*self.evaluations) if self.evaluations and self.paired else []
+        )
         self.ap_lost = changes.by_error(self.a, self.b)
         self.per_keypoint = changes.by_keypoint(self.a, self.b)
         self.per_category: dict[str, Row] = {}
-        for name, metrics in scored.per_category.items() if scored else ():
-            if name in self.a.per_category if self.a else metrics["AP"]["a"] is not None:
-                one, other = (model and model.per_category[name] for model in (self.a, self.b))
-                self.per_category[name] = {
-                    "metrics": metrics,
-                    "ap_lost": changes.by_error(one, other),
-                    "per_keypoint": changes.by_keypoint(one, other),
-                }
+        for name, metrics in by_category.items():
+            one, other = (model and model.per_category.get(name) for model in (self.a, self.b))
+            self.per_category[name] = {
+                "metrics": metrics,
+                "ap_lost": changes.by_error(one, other),
+                "per_keypoint": changes.by_keypoint(one, other),
+            }
 
     def to_dict(self) -> dict[str, Any]:
-        """The document that ``--json`` prints."""
+        """Give the document that ``--json`` prints."""
         names = (
-            *("metrics", "verdict", "leaning", "verdict_on", "missing_images", "confidence"),
-            *("resamples", "seed", "ap_lost", "per_keypoint", "images", "per_category"),
+            *("metrics", "verdict", "leaning", "verdict_on", "decisive", "paired"),
+            *("missing_images", "confidence", "resamples", "seed"),
+            *("ap_lost", "per_keypoint", "images", "per_category"),
             *("pixels", "pixels_per_keypoint", "pixels_per_category"),
             *(["slices"] if self.slices else []),
         )
         return self._document(**{name: getattr(self, name) for name in names})
 
-    def blocks(self) -> list[Block]:
-        notes = [method_text(self)]
-        if self.metrics:
-            notes.append(" ".join(settings_lines(self.settings)))
-        if self.metrics and not self.ap_lost:
-            notes.append("The kinds of error are left out: they are defined for --protocol coco.")
-        blocks: list[Block] = [Text(verdict_text(self))]
-        blocks += [difference_table("metric", self.metrics)] if self.metrics else []
-        losses = []
-        if self.ap_lost:
-            lost = {KINDS[kind].title.lower(): row for kind, row in self.ap_lost.items()}
-            losses.append(_loss_table("AP lost to", lost))
-            losses.append(_loss_table("AP lost at", keypoint_changes(self, _MOST)))
-        return [*blocks, *self.further_tables(), *losses, Lines("notes", notes)]
+    # What follows is for the layers above, and is not in the manual.
 
-    def further_tables(self, keypoints: int = 5) -> list[Block]:
-        blocks: list[Block] = []
-        if len(categories := self.per_category) > 1:
-            each = {name: figures["metrics"]["AP"] for name, figures in categories.items()}
-            blocks.append(difference_table("AP of", each))
-        blocks.append(pixel_table(self))
-        if not categories and len(self.pixels_per_category) > 1:
-            blocks.append(pixel_changes("category", self.pixels_per_category))
-        if not self.ap_lost:
-            changes = self.pixels_per_keypoint
-            blocks.append(pixel_changes("keypoint that changed most", changes, keypoints))
-        blocks += [compared_slices(self, field) for field in self.slices]
-        blocks.append(Lines("notes", [SLICE_NOTE] if self.slices else []))
-        return [*blocks, image_table(self)] if self.images else blocks
+    def blocks(self) -> list[Block]:
+        rows, (a, b) = self.metrics | self.pixels, self._names
+        usual = _MAIN + (() if self.distances else ("rmse", "mae"))
+        names = [self.verdict_on, *(() if self.slices else usual)]
+        main = self._table("figure", {name: rows[name] for name in names if name in rows})
+        details = [self.metric_table(), *self.further_tables(), *self._loss_tables()]
+        return [
+            Lines("verdict", [self.answer()]),
+            *([main] if main.rows else []),
+            *self.slice_tables(),
+            Lines("findings", [self._largest_changes()]),
+            Details([*filter(None, details), Lines("notes", self.notes())]),
+            Lines("notes", [f"A is {quoted(a)}, and B is {quoted(b)}.", self._next_step()]),
+        ]
 
     def records(self) -> list[Row]:
         return [{"metric": name, **row} for name, row in (self.metrics | self.pixels).items()]
 
+    def answer(self) -> str:
+        """Give the verdict with its figures, and say what it rests on."""
+        reason = f" AP does not decide, since {self._reason}." if self._reason else ""
+        if self.verdict_on == "pckh" and self.distances and self.distances[1].mpii:
+            reason = " PCKh decides, since MPII is scored by it."
+        return self._judgement.answer + reason
 
-_MOST, _LONGEST = 5, 40
-_TELLING_UNITS = 20
-_IN_PIXELS = {m.name for p in PROTOCOLS.values() for m in p.metrics if m.kind == "pixels"}
-SLICE_NOTE = "Of many slices, about one in twenty comes out better or worse by chance."
-_LEADS = {
-    "better": "B is better than A",
-    "worse": "B is worse than A",
-    "inconclusive": "These images do not show that either model is better",
-}
+    def metric_table(self) -> Table | None:
+        table = self._table("metric", self.metrics)
+        return table if table.rows else None
+
+    def slice_tables(self) -> list[Table]:
+        count = sum(map(len, self.slices.values()))
+        note = (
+            f"The intervals are widened, so that all {count:,} hold at once." if count > 1 else ""
+        )
+        figure = self.verdict_on, self._judgement.quantities[self.verdict_on]
+        return [display.slice_table(f, rows, *figure, note) for f, rows in self.slices.items()]
+
+    def further_tables(self, keypoints: int = MOST_ROWS) -> list[Block]:
+        """Give the tables by category, in pixels, by keypoint and by image."""
+        tables, capped = [], self._judgement.quantities["capped_error"]
+        if len(categories := self.per_category) > 1:
+            each = {name: figures["metrics"]["AP"] for name, figures in categories.items()}
+            tables.append(difference_table("AP of", each))
+        if self.pixels and self.distances:
+            note = self._pixel_note(*self.distances)
+            tables.append(replace(self._table("in pixels", self.pixels), note=note))
+        if not categories and (count := len(self.pixels_per_category)) > 1:
+            by_category = self.pixels_per_category
+            tables.append(display.distance_changes("category", by_category, capped, count))
+        if not self.ap_lost:
+            title, by_keypoint = "keypoint that changed most", self.pixels_per_keypoint
+            tables.append(display.distance_changes(title, by_keypoint, capped, keypoints))
+        tables.append(display.image_table(self.images))
+        return [table for table in tables if table.rows]
+
+    def notes(self) -> list[str]:
+        """Give sentences on the method and the settings."""
+        notes = ["The intervals cover the choice of test images, not of training seeds."]
+        if self.settings.get("only_predicted_images"):
+            notes.append("Both models are scored on the images for which either has predictions.")
+        if self.evaluations:
+            notes += settings_lines(self.settings)
+        if self.evaluations and not self.ap_lost:
+            notes.append("The kinds of error are left out: they are defined for --protocol coco.")
+        return notes
+
+    def keypoint_changes(self, most: int) -> dict[str, Row]:
+        """Give the largest changes in what a keypoint costs of the overall AP."""
+        share = 1 / max(len(self.per_category), 1)
+        gains = {row["keypoint"]: row["gain"] for row in self.per_keypoint or ()} or {
+            f"{name}: {row['keypoint']}": {k: v and v * share for k, v in row["gain"].items()}
+            for name, figures in self.per_category.items()
+            for row in figures["per_keypoint"] or ()
+        }
+        return dict(sorted(gains.items(), key=lambda item: -abs(item[1]["difference"] or 0))[:most])
+
+    def _table(self, title: str, rows: dict[str, Row]) -> Table:
+        return difference_table(title, rows, self._judgement.quantities)
+
+    def _losses(self) -> dict[str, Row]:
+        return {KINDS[kind].title.lower(): row for kind, row in self.ap_lost.items()}
+
+    def _loss_tables(self) -> list[Table]:
+        tables = {"AP lost to": self._losses(), "AP lost at": self.keypoint_changes(MOST_ROWS)}
+        return [display.loss_table(title, rows) for title, rows in tables.items() if rows]
+
+    def _largest_changes(self) -> str:
+        if self.ap_lost and self.verdict_on in self.metrics:
+            return display.largest_changes(
+                "The AP lost to each kind of error changes most for", self._losses()
+            )
+        if not self.distances:
+            rows = {n.removesuffix("/rmse"): r for n, r in self.metrics.items() if "/rmse" in n}
+            rmse = self._judgement.quantities["rmse"]
+            return display.largest_changes("The RMSE changes most for", rows, rmse)
+        rows = {name: row["capped_error"] for name, row in self.pixels_per_keypoint.items()}
+        capped = self._judgement.quantities["capped_error"]
+        return display.largest_changes("The capped error changes most at", rows, capped)
+
+    def _pixel_note(self, first: Distances, second: Distances) -> str:
+        a, b = (model.instances["unpaired_predictions"] for model in (first, second))
+        return (
+            "A mean error is over the points that the model found, so it falls when hard points "
+            "are left out. The capped error does not: it is the mean over all labelled points, "
+            f"where one that is missing or further off counts as {self.settings['error_cap']:.4g} "
+            "px. Predictions without a labelled instance are in none of these figures: A has "
+            f"{a:,} and B has {b:,}. {pairing_text(first.settings, second.settings)}"
+        )
+
+    def _next_step(self) -> str:
+        kind, difference = self.settings["unit_kind"], self.decisive["difference"]
+        quantity = self._judgement.quantities[self.verdict_on]
+        is_open = difference is not None and quantity.text(abs(difference)) != quantity.text(0.0)
+        if self.verdict == "inconclusive" and is_open and not self.missing_images:
+            more = f"more {kind}s" if kind != "stretch" else "more frames"
+            return f"Next: test on {more} to settle it. --verbose has all the figures."
+        return "Next: --verbose has all the figures, and the keypoints and images that changed."
+
+
+__all__ = ["Comparison", "difference_table", "method_text", "verdict_text"]
 
 
 def verdict_text(comparison: Comparison) -> str:
-    row = (comparison.metrics | comparison.pixels)[comparison.verdict_on]
-    if comparison.verdict == "undefined":
-        return f"No verdict: {_decisive_name(comparison)} is undefined on this ground truth."
-    labelled = comparison.settings["labelled_units"]
-    if labelled < FEWEST_UNITS:
-        change = _change_text(comparison, row | {"low": None})
-        return (
-            f"No verdict: {change}, but {_units_text(comparison, labelled, 'labelled image')} "
-            f"cannot tell that from chance. It takes at least {FEWEST_UNITS}."
-        )
-    lead, change = _LEADS[comparison.verdict], _change_text(comparison, row)
-    text = f"{lead}: {change}."
-    if missing := comparison.missing_images:
-        text = f"{lead}. {_lacking_text(missing)} On all images, {change}. "
-        if missing["shared"]:
-            images = counted(missing["shared"], "annotated image")
-            text += (
-                f"On the {images} that both have, {_change_text(comparison, missing['on_shared'])}."
-            )
-        else:
-            text += "They have no image in common."
-    if comparison.verdict != "inconclusive" and labelled < _TELLING_UNITS:
-        few = _units_text(comparison, labelled, "labelled image")
-        text += f" With only {few}, that may still be chance."
-    return text
-
-
-def _lacking_text(missing: Row) -> str:
-    lacks = " and ".join(
-        f"{model.upper()} has no predictions for {missing[model]:,}"
-        for model in "ab"
-        if missing[model]
-    )
-    return (
-        "The models may not have been run on the same images: of the "
-        f"{missing['annotated']:,} annotated ones, {lacks} that the other has."
-    )
-
-
-def _units_text(comparison: Comparison, units: int, noun: str) -> str:
-    if (field := comparison.settings["group_by"]) is None:
-        return counted(units, noun)
-    return f"{counted(units, 'group')} of {noun}s by {field}"
-
-
-def _decisive_name(comparison: Comparison) -> str:
-    return "AP" if comparison.verdict_on == "AP" else "the capped error"
-
-
-def _change_text(comparison: Comparison, row: Row) -> str:
-    difference, low, high = (
-        ap_text(row[key], signed=True)
-        if comparison.verdict_on == "AP"
-        else f"{number(row[key], f'+{PIXELS}')} px"
-        for key in ("difference", "low", "high")
-    )
-    ends = f", with a 95% interval from {low} to {high}" if row["low"] is not None else ""
-    return f"{_decisive_name(comparison)} changes by {difference}{ends}"
+    return comparison.answer()
 
 
 def method_text(comparison: Comparison) -> str:
-    undefined = [
-        f"{name} {row['undefined']}"
-        for name, row in (comparison.metrics | comparison.pixels).items()
-        if row["undefined"] and row["low"] is not None
-    ]
-    drawn = _units_text(comparison, comparison.settings["units"], "image")
-    return (
-        f"{comparison.resamples:,} paired resamples of {drawn}, seed "
-        f"{comparison.seed}. The intervals cover the choice of test images, not of training seeds."
-        + (f" Resamples left out as undefined: {', '.join(undefined)}." if undefined else "")
-        + (
-            " Both models are scored on the images for which either has predictions."
-            if comparison.settings["only_predicted_images"]
-            else ""
-        )
-    )
-
-
-def difference_table(title: str, metrics: Mapping[str, Row]) -> Table:
-    short = shorten_all(metrics, _LONGEST)
-    rows = [
-        [f"{name}, px", *_cells(row, PIXELS)] if name in _IN_PIXELS else [short[name], *_cells(row)]
-        for name, row in metrics.items()
-    ]
-    return Table([title, "A", "B", "B - A", "95% interval"], rows)
-
-
-def _cells(row: Row, spec: str | None = None) -> list[str]:
-    """Without a format, the figure is shown as AP is."""
-
-    def text(key: str, sign: str = "") -> str:
-        return number(row[key], sign + spec) if spec else ap_text(row[key], signed=bool(sign))
-
-    ends = "n/a" if row["low"] is None else f"{text('low', '+')} to {text('high', '+')}"
-    return [text("a"), text("b"), text("difference", "+"), ends]
-
-
-def pixel_table(comparison: Comparison) -> Table:
-    cutoff = comparison.settings["cutoff"]
-    titles = {
-        "pixel_error": ("mean error, px", PIXELS),
-        "coverage": ("labelled points covered", SHARE),
-        "pixel_error_confident": (f"mean error at confidence {cutoff:g} or more, px", PIXELS),
-        "kept": ("labelled points kept at that confidence", SHARE),
-        "pixel_error_shared": ("mean error on the points that both cover, px", PIXELS),
-        "capped_error": ("capped error, px", PIXELS),
-    }
-    rows = [[title, *_cells(comparison.pixels[n], spec)] for n, (title, spec) in titles.items()]
-    header = ["in pixels", "A", "B", "B - A", "95% interval"]
-    return Table(header, rows, note=pixel_text(comparison))
-
-
-def pixel_text(comparison: Comparison) -> str:
-    """What belongs under ``pixel_table``."""
-    first, second = comparison.distances
-    a, b = (model.instances["unpaired_predictions"] for model in comparison.distances)
-    return (
-        "A mean error is over the points that the model found, so it falls when hard points are "
-        "left out. The capped error does not: it is the mean over all labelled points, where one "
-        f"that is missing or further off counts as {comparison.settings['error_cap']:.4g} px. "
-        f"Predictions without a labelled instance are in none of these figures: A has {a:,} and B "
-        f"has {b:,}. {pairing_text(first.settings, second.settings)}"
-    )
-
-
-def pixel_changes(title: str, changes: Mapping[str, Row], most: int | None = None) -> Table:
-    """Of ``pixels_per_keypoint`` or ``pixels_per_category``, by the change in the capped error."""
-    names = sorted(changes, key=lambda n: -abs(changes[n]["capped_error"]["difference"] or 0))[
-        :most
-    ]
-    short = shorten_all(names, _LONGEST)
-    rows = [
-        [
-            short[name],
-            *(number(changes[name]["pixel_error"][model], PIXELS) for model in "ab"),
-            *(number(changes[name]["coverage"][model], SHARE) for model in "ab"),
-            number(changes[name]["capped_error"]["difference"], f"+{PIXELS}"),
-        ]
-        for name in names
-    ]
-    return Table([title, "px A", "px B", "covered A", "covered B", "capped B - A"], rows)
-
-
-def compared_slices(comparison: Comparison, field: str) -> Table:
-    """The figure that the verdict rests on, for each value of a field of ``comparison.slices``."""
-    slices, figure = comparison.slices[field], comparison.verdict_on
-    short = shorten_all(slices, _LONGEST // 2)
-    rows = [
-        [
-            short[value],
-            f"{row['images']:,}",
-            *_cells((row["metrics"] | row["pixels"])[figure], None if figure == "AP" else PIXELS),
-            row["verdict"] + (", images lacking" if row["missing_images"] else ""),
-        ]
-        for value, row in slices.items()
-    ]
-    title = f"{'AP' if figure == 'AP' else 'capped px'} by {shorten(field, _LONGEST // 2)}"
-    return Table([title, "images", "A", "B", "B - A", "95% interval", "verdict"], rows)
-
-
-def image_table(comparison: Comparison) -> Table:
-    keys = ("matched_a", "matched_b", "false_positives_a", "false_positives_b")
-    images = comparison.images[:_MOST]
-    names = [str(row["file_name"] or row["image_id"]) for row in images]
-    short = shorten_all(names, _LONGEST)
-    rows = [
-        [short[name], *(number(row[key], ".1f") for key in keys)]
-        for name, row in zip(names, images, strict=True)
-    ]
-    header = ["image that changed most", "matched A", "matched B", "false pos. A", "false pos. B"]
-    return Table(header, rows, note="Counts per image are means over the thresholds.")
-
-
-def keypoint_changes(comparison: Comparison, most: int) -> dict[str, Row]:
-    """The largest changes in what a keypoint costs of the overall AP."""
-    if not comparison.ap_lost:
-        return {}
-    share = 1 / len(comparison.per_category)
-    gains = {row["keypoint"]: row["gain"] for row in comparison.per_keypoint or ()} or {
-        f"{name}: {row['keypoint']}": {k: v and v * share for k, v in row["gain"].items()}
-        for name, figures in comparison.per_category.items()
-        for row in figures["per_keypoint"]
-    }
-    return dict(sorted(gains.items(), key=lambda item: -abs(item[1]["difference"] or 0))[:most])
-
-
-def _loss_table(title: str, changes: Mapping[str, Row]) -> Table:
-    short = shorten_all(changes, _LONGEST)
-    rows = [
-        (short[n], ap_text(c["a"]), ap_text(c["b"]), ap_text(c["difference"], signed=True))
-        for n, c in changes.items()
-    ]
-    return Table((title, "A", "B", "B - A"), rows)
+    return comparison.notes()[0]

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
-
 import numpy as np
 
 from posegauge._utils.arrays import Row
 from posegauge._utils.text import counted, listed, quoted
 from posegauge.analyses.distances.result import Distances
-from posegauge.analyses.evaluate.sides import unlisted_frames
+from posegauge.analyses.result import Result
 from posegauge.dataset.dataset import Dataset
+from posegauge.engine.chance import sign_test
 from posegauge.model.problems import Problem, refusal
 
 _CHANCE = 0.05
@@ -31,32 +29,19 @@ def check_same_points(a: Distances, b: Distances) -> None:
         )
 
 
-def on_same_frames(datasets: Sequence[Dataset]) -> Sequence[Dataset]:
-    """SLEAP's protocol skips a model's unlisted frames; here only those that all models skip.
-
-    Otherwise a model would gain by leaving out its hard frames.
-    """
-    unlisted = np.array([unlisted_frames(dataset) for dataset in datasets])
-    skipped = unlisted.all(axis=0)
-    if not (uneven := int((unlisted.any(axis=0) & ~skipped).sum())):
-        return datasets
-    message = (
-        f"The models differ in whether they list {counted(uneven, 'labelled frame')}. SLEAP would "
-        "score each model on its own frames. Here all are scored on the same ones, and a frame "
-        "that one does not list counts as missed, so its figures are not those of evaluate."
-    )
-    if skipped.any():
-        message += f" FrameOrder that no model lists are left out: {skipped.sum():,}."
-    problem = Problem("frames-skipped", message, count=uneven)
-    protocol = replace(datasets[0].protocol, skips_unlisted_frames=False)
-    return [
-        replace(
-            dataset.within(dataset.included & ~skipped),
-            settings=replace(dataset.settings, protocol=protocol),
-            problems=(*dataset.problems, problem),
+def check_same_measures(a: Result, b: Result) -> None:
+    names = ("normalizer", "pck_threshold", "size", "align", "root", "angle")
+    if differing := [name for name in names if a.settings.get(name) != b.settings.get(name)]:
+        raise refusal(
+            "results-differ",
+            f"The two results were measured with different settings: {listed(differing)}. Make "
+            "both with the same options.",
         )
-        for dataset in datasets
-    ]
+
+
+def on_same_images(a: Dataset, b: Dataset) -> bool:
+    """Tell whether two models have the same test images, and so can be compared paired."""
+    return np.array_equal(a.images.ids, b.images.ids) and np.array_equal(a.included, b.included)
 
 
 def missing_images(a: Dataset, b: Dataset) -> tuple[Row, Problem] | None:
@@ -68,7 +53,7 @@ def missing_images(a: Dataset, b: Dataset) -> tuple[Row, Problem] | None:
     lacking = {"A": annotated & b.seen & ~a.seen, "B": annotated & a.seen & ~b.seen}
     counts = {model: int(images.sum()) for model, images in lacking.items()}
     shared, unshared = int((annotated & a.seen & b.seen).sum()), sum(counts.values())
-    if not unshared or (shared > unshared and _sign_test(*counts.values()) >= _CHANCE):
+    if not unshared or (shared > unshared and sign_test(*counts.values()) >= _CHANCE):
         return None
     model, other = sorted(counts, key=lambda name: -counts[name])
     predictions = (a if model == "A" else b).predictions
@@ -83,10 +68,3 @@ def missing_images(a: Dataset, b: Dataset) -> tuple[Row, Problem] | None:
     )
     row = {"a": counts["A"], "b": counts["B"], "shared": shared, "annotated": int(annotated.sum())}
     return row, Problem("images-differ", message, count=unshared)
-
-
-def _sign_test(heads: int, tails: int) -> float:
-    """Give how often a fair coin splits at least as unevenly."""
-    from scipy.special import bdtr
-
-    return min(2 * float(bdtr(min(heads, tails), heads + tails, 0.5)), 1.0)

@@ -8,23 +8,20 @@ from posegauge.analyses.evaluate.result import Evaluation
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.preparation import narrowed
 from posegauge.dataset.slicing import Slices
-from posegauge.model.problems import refusal
 
 
 def evaluate_dataset(
     dataset: Dataset, slices: Slices | None = None, group_by: str | None = None
 ) -> Evaluation:
     """Score a dataset by its protocol, which needs sigmas."""
-    if group_by is not None and not slices:
-        raise refusal("option-invalid", "--group-by is for the intervals of slices. Add --slice.")
     evaluation = Evaluation(dataset)
+    evaluation.group_by = group_by
     if slices:
-        from posegauge.analyses.evaluate.resampling import RESAMPLES, Resampling
-        from posegauge.analyses.evaluate.slices import scored_slices, small_slices
+        from posegauge.analyses.evaluate.slices import scored_slices
+        from posegauge.engine.chance import Resampling
 
-        resampling = Resampling.of(RESAMPLES, 0, group_by)
+        resampling = Resampling(group_by=group_by)
         evaluation.slices = scored_slices(evaluation.dataset, slices, resampling)
-        evaluation.warnings += tuple(small_slices(evaluation.slices))
     return evaluation
 
 

@@ -101,13 +101,3 @@ def slice_table(field: str, parts: Mapping[str, Row]) -> Table:
         for value, row in parts.items()
     ]
     return Table([field, "images", "instances", "AP", "95% interval", *others], rows)
-
-
-def operating_point_text(point: Row | None, target: float | None) -> str:
-    goal = "the best F1" if target is None else f"a precision of {target:g}"
-    if point is None:
-        return f"No score threshold gives {goal}."
-    figures = ", ".join(
-        f"{name} {number(point[name.lower()], '.3f')}" for name in ("precision", "recall", "F1")
-    )
-    return f"For {goal}, keep scores from {point['score']:.6g} up: {figures}."

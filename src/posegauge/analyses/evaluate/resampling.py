@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints, defined_mean
-from posegauge._utils.progress import track
-from posegauge._utils.text import counted, listed, quoted
-from posegauge._utils.threads import in_threads
 from posegauge.analyses.evaluate.best_f1 import StackedScores
 from posegauge.analyses.evaluate.metrics import (
     Evidence,
@@ -19,76 +16,22 @@ from posegauge.analyses.evaluate.metrics import (
     subset_weights,
 )
 from posegauge.analyses.evaluate.pair_errors import StackedErrors
-from posegauge.analyses.evaluate.sides import unlisted_frames
 from posegauge.dataset.dataset import Dataset
-from posegauge.dataset.slicing import image_values
-from posegauge.engine import chance
 from posegauge.engine.accumulation import DrawnAverages
-from posegauge.engine.chance import Quantity, Reweighted, Statistic
+from posegauge.engine.chance import (
+    RESAMPLES,
+    Quantity,
+    Resampling,
+    Reweighted,
+    Reweighting,
+    Statistic,
+)
 from posegauge.engine.stacking import Averages, averages, stacked_outcomes
-from posegauge.model.ids import as_id
-from posegauge.model.problems import Problem, refusal
 
-RESAMPLES = chance.RESAMPLES
-# With five, a fair coin favours the same model in all of them more often than one time in twenty.
-FEWEST_UNITS = 6
-_ENOUGH_UNITS, _ENOUGH_RESAMPLES = 50, 200
+__all__ = ["RESAMPLES", "MetricStatistics", "Resampling"]
 
 
-class Resampling(chance.Resampling):
-    @staticmethod
-    def of(resamples: int, seed: int, group_by: str | None) -> Resampling:
-        return Resampling(*chance.Resampling.of(resamples, seed, group_by))
-
-    def warnings(self, units: int) -> Iterator[Problem]:
-        """``units`` are the labelled ones."""
-        if units < _ENOUGH_UNITS:
-            what = counted(units, "labelled image" if self.group_by is None else "group")
-            message = (
-                f"Only {what} to resample. Below {_ENOUGH_UNITS} the intervals are too "
-                "narrow (with 20, a nominal 95% covers about 89%). Use a larger test set."
-            )
-            yield Problem("few-images", message)
-        if self.resamples < _ENOUGH_RESAMPLES:
-            message = (
-                f"{self.resamples} resamples make rough intervals. Use at least "
-                f"{_ENOUGH_RESAMPLES}."
-            )
-            yield Problem("few-resamples", message)
-
-
-def interval(draws: Floats) -> list[float | None]:
-    """The middle 95% of the draws that are defined."""
-    draws = draws[np.isfinite(draws)]
-    return list(np.percentile(draws, [2.5, 97.5]).tolist()) if len(draws) else [None, None]
-
-
-def image_groups(dataset: Dataset, field: str | None) -> Ints:
-    """The unit of resampling that each image belongs to, from 0; -1 for one that is not scored."""
-    included, records = np.flatnonzero(dataset.included), dataset.images.records
-    groups = np.full(len(records), -1)
-    if field is None:
-        groups[included] = np.arange(len(included))
-        return groups
-    numbers: dict[object, int] = {}
-    values = image_values(dataset, field)
-    for image in included.tolist():
-        if (value := values[image]) is None:
-            raise refusal(
-                "group-field-missing",
-                f"{dataset.truth.source}: image {quoted(dataset.images.id(image))} has no field "
-                f"{quoted(field)} to group by; it has {listed(records[image], 12)}.",
-            )
-        groups[image] = numbers.setdefault(as_id(value), len(numbers))
-    return groups
-
-
-def labelled_units(dataset: Dataset, groups: Ints) -> int:
-    """Empty images are drawn too, but cannot stand in for labelled ones."""
-    return len(np.unique(groups[dataset.annotated() & ~unlisted_frames(dataset)]))
-
-
-class Reweighting:
+class WeightedMetrics:
     """One model's metrics for any weighting of the images, from its evidence by category."""
 
     def __init__(self, dataset: Dataset, categories: Sequence[Evidence]) -> None:
@@ -103,7 +46,7 @@ class Reweighting:
             self._scores = StackedScores(self._stack, self._layers, scan_level(protocol))
 
     def table(self, weights: Ints) -> Floats:
-        """(category, metric) if each image counts so many times; NaN where undefined."""
+        """Give the (category, metric) values if each image counts so many times, or NaN."""
         protocol = self._protocol
         within = {name: members * weights for name, members in self._subsets.items()}
         by_subset = {
@@ -130,26 +73,6 @@ class Reweighting:
         return table.reshape(len(weights), -1, table.shape[-1])
 
 
-def resample(
-    dataset: Dataset, models: Sequence[Sequence[Evidence]], groups: Ints, resamples: int, seed: int
-) -> Floats:
-    """(resample, model, category, metric) values; NaN where a draw leaves a metric undefined.
-
-    There may be any number of models. An image whose group is -1 is never drawn.
-    """
-    units = int(groups.max()) + 1
-    scorers = [Reweighting(dataset, model) for model in models]
-
-    def draw(index: int) -> list[Floats]:
-        # A stream of its own for each draw, so that the threads cannot change the answer.
-        drawn = np.random.default_rng([seed, index]).integers(max(units, 1), size=units)
-        weights = np.bincount(drawn, minlength=units + 1)[groups]
-        return [scorer.table(weights) for scorer in scorers]
-
-    draws = in_threads(draw, range(resamples), dataset.settings.threads)
-    return np.array(list(track(draws, "Resampling", resamples)))
-
-
 class MetricStatistics:
     """One model's metrics, overall and by category. They all share their draws."""
 
@@ -159,9 +82,9 @@ class MetricStatistics:
         self._protocol, self._categories, self._part = dataset.protocol, categories, part
         self._images = dataset.images
         self._metrics = {metric.name: metric for metric in dataset.protocol.metrics}
-        self._weighted = Reweighting(dataset, list(categories.values()))
+        self._weighted = WeightedMetrics(dataset, list(categories.values()))
         sizes = self._labels(list(categories), "AP")
-        self._source = chance.Reweighting(
+        self._source = Reweighting(
             lambda weights: _with_means(np.array([self._weighted.table(w) for w in weights])),
             sizes,
             dataset.settings.threads,

@@ -5,12 +5,12 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from posegauge._utils.arrays import Row
 from posegauge._utils.progress import track
 from posegauge.analyses.evaluate import instances
-from posegauge.analyses.evaluate.display import grid, operating_point_text, slice_table
+from posegauge.analyses.evaluate.display import grid, slice_table
 from posegauge.analyses.evaluate.matching import (
     Matching,
     curves_by_category,
@@ -18,7 +18,6 @@ from posegauge.analyses.evaluate.matching import (
     match_categories,
 )
 from posegauge.analyses.evaluate.metrics import named_metrics
-from posegauge.analyses.evaluate.operating_point import operating_point
 from posegauge.analyses.evaluate.summary import Summary
 from posegauge.analyses.evaluate.tool_notes import (
     scoring_settings,
@@ -31,6 +30,9 @@ from posegauge.dataset.dataset import Dataset
 from posegauge.model.arguments import invalid
 from posegauge.model.problems import raise_errors
 from posegauge.output.blocks import Block, Lines, Text
+
+if TYPE_CHECKING:
+    from posegauge.analyses.evaluate.operating_point import ScoreCuts
 
 _NEXT = "'posegauge diagnose' says which joints and kinds of error cost the missing AP."
 SWEEP = (0.25, 0.35, 0.5, 0.71, 1.0, 1.41, 2.0, 2.83, 4.0)
@@ -61,6 +63,9 @@ class Evaluation(Summary):
         # What the command adds on request: (target precision, threshold), and the sweep's rows.
         self.operating_point: tuple[float | None, Row | None] | None = None
         self.sweep: list[Row] = []
+        # The field whose groups count as independent, and the level of the last score threshold.
+        self.group_by: str | None = None
+        self._cut_level = 0
         self.slices: dict[str, dict[str, Row]] = {}
         warnings = (*dataset.problems, *tool_warnings(dataset))
         curves = curves_by_part(dataset, self.matchings if in_full else ())
@@ -100,11 +105,14 @@ class Evaluation(Summary):
     def score_threshold(
         self, *, threshold: float | None = None, precision: float | None = None
     ) -> Row | None:
-        """The lowest ``score`` to keep for the best F1, or for the most recall at ``precision``.
+        """Find the lowest ``score`` to keep for the best F1, or for a ``precision``.
 
-        The dict also has the precision, recall and f1 there. None if nothing reaches the target.
+        The dict also has the precision, recall and f1 there. A ``precision`` is a promise for new
+        images, kept 95% of the time, and ``precision_low`` is the bound that it rests on. None if
+        these images cannot show that any threshold keeps it.
         """
-        return operating_point(self.matchings, self._protocol, self._level(threshold), precision)
+        self._cut_level = self._level(threshold)
+        return self._score_cuts().point(precision)
 
     def sigma_sweep(self, *, scales: Iterable[float] = SWEEP) -> list[Row]:
         """The metrics with all sigmas multiplied by each ``scale``."""
@@ -130,7 +138,7 @@ class Evaluation(Summary):
         blocks += [slice_table(field, parts) for field, parts in self.slices.items() if parts]
         if self.operating_point:
             target, point = self.operating_point
-            blocks.append(Text(operating_point_text(point, target)))
+            blocks.append(Text(self._score_cuts().text(point, target)))
         if self.sweep:
             rows = {f"{row['scale']:g}": {m: row[m] for m in self.metrics} for row in self.sweep}
             blocks.append(grid("sigmas times", rows))
@@ -149,6 +157,11 @@ class Evaluation(Summary):
     @cached_property
     def matchings(self) -> list[Matching]:
         return match_categories(self.dataset)
+
+    def _score_cuts(self) -> ScoreCuts:
+        from posegauge.analyses.evaluate.operating_point import ScoreCuts
+
+        return ScoreCuts(self.dataset, self.matchings, self._cut_level, self.group_by)
 
     def _level(self, threshold: float | None) -> int:
         level = 0 if threshold is None else self._protocol.threshold_index(threshold)

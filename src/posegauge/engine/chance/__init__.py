@@ -9,6 +9,7 @@ from posegauge.engine.chance.binomial import lower_bound, sign_test, upper_bound
 from posegauge.engine.chance.differences import Difference, Ranking, Verdict, difference, rank
 from posegauge.engine.chance.draws import RESAMPLES, Resampling, Reweighting
 from posegauge.engine.chance.estimates import CONFIDENCE, Estimate
+from posegauge.engine.chance.promises import RISK, Cuts, fewest_needed
 from posegauge.engine.chance.statistics import (
     Mean,
     OfSums,
@@ -22,6 +23,8 @@ from posegauge.engine.chance.units import Units
 __all__ = [
     "CONFIDENCE",
     "RESAMPLES",
+    "RISK",
+    "Cuts",
     "Difference",
     "Estimate",
     "Mean",
@@ -36,6 +39,7 @@ __all__ = [
     "Units",
     "Verdict",
     "difference",
+    "fewest_needed",
     "lower_bound",
     "rank",
     "sign_test",

@@ -25,6 +25,11 @@ Verdict = Literal["better", "worse", "inconclusive", "undefined"]
 Mark = Literal["best", "tied"] | None
 # A share moves in steps, so two units often agree on a difference by chance.
 _FEWEST_UNITS_FOR_SHARES = 3
+# So few units lean to a side when the difference is so many standard errors.
+_HANDFUL, _CLEAR = 5, 2
+# Errors are compared plainly where that shows a difference so much more clearly, or, on many
+# units, gives an interval so much narrower. Closer calls would add false verdicts.
+_CLEARER, _MANY, _NARROWER = 1.4, 10, 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,11 +45,17 @@ class Difference:
     low: float | None = None
     high: float | None = None
     p_value: float | None = None
+    # The difference in standard errors.
+    distance: float | None = None
 
     @property
     def value(self) -> float | None:
         a, b = self.a.value, self.b.value
         return None if a is None or b is None else b - a
+
+    @property
+    def width(self) -> float:
+        return np.inf if self.low is None or self.high is None else self.high - self.low
 
     @property
     def same(self) -> bool:
@@ -61,17 +72,16 @@ class Difference:
 
     @property
     def verdict(self) -> Verdict:
-        return "inconclusive" if self.low is None and self.value is not None else self.leaning
+        if self.low is None or self.high is None or self.low <= 0 <= self.high:
+            return "undefined" if self.value is None else "inconclusive"
+        return self._side
 
     @property
     def leaning(self) -> Verdict:
-        """The verdict; without an interval, the side that the difference is on."""
-        if self.value is None:
-            return "undefined"
-        holds_zero = self.low is not None and self.high is not None and self.low <= 0 <= self.high
-        if holds_zero or self.same or self.by_omission:
-            return "inconclusive"
-        return "better" if self._favours_b else "worse"
+        """The verdict; on a handful of units, the side that they agree on, chance or not."""
+        few = min(self.a.units.labelled, self.b.units.labelled) <= _HANDFUL
+        agreed = self.distance is None or (few and self.distance > _CLEAR)
+        return self._side if agreed else self.verdict
 
     def to_dict(self, *, own_intervals: bool = True) -> Row:
         """Give the one shape that a difference has in every JSON document."""
@@ -79,9 +89,7 @@ class Difference:
         row |= {"low": self.low, "high": self.high}
         for side, estimate in (("a", self.a), ("b", self.b)) if own_intervals else ():
             row[f"{side}_low"], row[f"{side}_high"] = estimate.interval() or (None, None)
-        undefined = sum(e.for_differences.method == "bootstrap" for e in (self.a, self.b)) and max(
-            int(np.isnan(e.for_differences.values).sum()) for e in (self.a, self.b)
-        )
+        undefined = max(int(np.isnan(e.for_differences.values).sum()) for e in (self.a, self.b))
         return row | {"undefined": undefined, "verdict": self.verdict}
 
     def change_text(self) -> str:
@@ -125,6 +133,14 @@ class Difference:
         )
 
     @property
+    def _side(self) -> Verdict:
+        if self.value is None:
+            return "undefined"
+        if self.same or self.by_omission:
+            return "inconclusive"
+        return "better" if self._favours_b else "worse"
+
+    @property
     def _favours_b(self) -> bool:
         return ((self.value or 0) < 0) == self.b.quantity.lower_is_better
 
@@ -147,7 +163,21 @@ def difference(
     too_few = quantity.kind == "share" and units < _FEWEST_UNITS_FOR_SHARES
     if too_few or not (has_spread(first) and has_spread(second)):
         return Difference(a, b, paired)
-    log = quantity.kind == "error" and is_positive(first) and is_positive(second)
+    positive = quantity.kind == "error" and is_positive(first) and is_positive(second)
+    plain = _on_scale(a, b, paired, tests, log=False)
+    if not positive:
+        return plain
+    # One error is often a multiple of the other, which their logarithms show best. But a failure
+    # that both models share, such as a gap in a recording, cancels only in the plain difference.
+    by_ratio = _on_scale(a, b, paired, tests, log=True)
+    clearer = (plain.distance or 0) > _CLEARER * (by_ratio.distance or 0)
+    narrower = units >= _MANY and _NARROWER * plain.width < by_ratio.width
+    return plain if clearer or narrower else by_ratio
+
+
+def _on_scale(a: Estimate, b: Estimate, paired: bool, tests: int, *, log: bool) -> Difference:
+    assert a.value is not None and b.value is not None
+    first, second, quantity = a.for_differences, b.for_differences, b.quantity
     of_a, of_b = deviations(first, log), deviations(second, log)
     covariance = 0.0
     if paired and first.method == second.method and len(of_a) == len(of_b):
@@ -169,7 +199,8 @@ def difference(
         low, high = _from_logarithms(a.value, b.value, t * spread, t * along, t * across)
     most = max(quantity.ceiling, a.value, b.value)
     gap = float(np.log(b.value / a.value)) if log else b.value - a.value
-    return Difference(a, b, paired, max(low, -most), min(high, most), p_value(gap, doubts, tests))
+    ends, distance = (max(low, -most), min(high, most)), abs(gap) / spread if spread else np.inf
+    return Difference(a, b, paired, *ends, p_value(gap, doubts, tests), distance)
 
 
 def _from_logarithms(
