@@ -83,13 +83,6 @@ def ap_text(value: float | None, *, signed: bool = False) -> str:
     return number(value, "+.4f" if signed else ".4f")
 
 
-def rounded_down(threshold: float) -> str:
-    """Write a threshold so that, typed in again, it still keeps what has just that value."""
-    from decimal import ROUND_FLOOR, Context
-
-    return f"{Context(6, ROUND_FLOOR).create_decimal(repr(threshold)).normalize():f}"
-
-
 def threshold_text(value: float) -> str:
     """Two places, and more only where the threshold has them."""
     return f"{value:.2f}" if round(value, 2) == round(value, 9) else f"{round(value, 9):g}"

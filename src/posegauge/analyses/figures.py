@@ -23,7 +23,7 @@ from posegauge.dataset.dataset import Dataset, has_sigmas
 from posegauge.dataset.normalizers import Normalizer
 from posegauge.dataset.skeletons import SIGMA_REMEDY
 from posegauge.dataset.slicing import Slice, find_units
-from posegauge.engine.chance import Estimate, Resampling, Statistic, Units
+from posegauge.engine.chance import Estimate, Placing, Resampling, Statistic, Units
 from posegauge.engine.matching import HIT
 from posegauge.model.arguments import invalid
 from posegauge.model.names import fold
@@ -162,7 +162,7 @@ class Figures:
             self._parts[part] = MetricStatistics(self.dataset, evidence, part)
         statistic = self._parts[part].figure(name, category)
         if any(metric.name == name and metric.kind in ("AP", "AR") for metric in protocol.metrics):
-            return statistic
+            return replace(statistic, placing=lambda: self._placing)
         # A tool's figures over its pairs improve when the hard points are left out.
         coverage, capped = self.statistic("coverage"), self.statistic("capped_error")
         return replace(statistic, coverage=coverage, capped=capped)
@@ -171,6 +171,15 @@ class Figures:
         protocol = self.dataset.protocol
         prefixes = ["", *(f"{part.name}/" for part in protocol.parts)]
         return [prefix + metric.name for prefix in prefixes for metric in protocol.metrics]
+
+    @cached_property
+    def _placing(self) -> Placing:
+        distances = self.distances
+        images = distances.measured.labelled.instances.images
+        chosen = distances.instances_in(self._slice[1]) if self._slice else 1
+        sums = (distances.figures.totals(name).sums for name in ("coverage", "capped_error"))
+        count = len(self.dataset.images)
+        return Placing(*(np.bincount(images, own * chosen, count) * 1.0 for own in sums))
 
     def _angle_names(self) -> list[str]:
         """List the figures of the angles between its points, if any are known."""

@@ -81,6 +81,8 @@ class Judge(NamedTuple):
         )
         if not on_all.paired or not (lacking := missing_images(first.dataset, second.dataset)):
             return judgement
+        if on_all.by_omission:
+            on_all = self.difference(first, second, "capped_error")
         seen = first.dataset.included & first.dataset.seen & second.dataset.seen
         shared = Slice(seen, parts[0].truths if parts else None)
         on_shared = self.difference(a.within(shared), b.within(shared), self.deciding)

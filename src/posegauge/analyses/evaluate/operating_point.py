@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from posegauge._utils.arrays import Row
-from posegauge._utils.text import counted, number, rounded_down
+from posegauge._utils.text import counted, number
 from posegauge.analyses.evaluate.matching import Matching
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.slicing import find_units
-from posegauge.engine.chance import Cuts, fewest_needed, lower_bound
+from posegauge.engine.chance import Cuts, fewest_needed, lower_bound, rounded_down
 from posegauge.engine.matching import HIT, IGNORED
 from posegauge.model.arguments import invalid
 

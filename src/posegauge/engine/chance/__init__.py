@@ -9,10 +9,11 @@ from posegauge.engine.chance.binomial import lower_bound, sign_test, upper_bound
 from posegauge.engine.chance.differences import Difference, Ranking, Verdict, difference, rank
 from posegauge.engine.chance.draws import RESAMPLES, Resampling, Reweighting
 from posegauge.engine.chance.estimates import CONFIDENCE, Estimate
-from posegauge.engine.chance.promises import RISK, Cuts, fewest_needed
+from posegauge.engine.chance.promises import RISK, Cuts, fewest_needed, rounded_down
 from posegauge.engine.chance.statistics import (
     Mean,
     OfSums,
+    Placing,
     Quantile,
     Quantity,
     Reweighted,
@@ -29,6 +30,7 @@ __all__ = [
     "Estimate",
     "Mean",
     "OfSums",
+    "Placing",
     "Quantile",
     "Quantity",
     "Ranking",
@@ -42,6 +44,7 @@ __all__ = [
     "fewest_needed",
     "lower_bound",
     "rank",
+    "rounded_down",
     "sign_test",
     "upper_bound",
 ]

@@ -10,14 +10,16 @@ import numpy as np
 
 from posegauge._utils.arrays import Floats, plain
 from posegauge.engine.chance.draws import Resampling
-from posegauge.engine.chance.statistics import Replicates, Statistic
+from posegauge.engine.chance.statistics import Placing, Replicates, Statistic
 from posegauge.engine.chance.units import Units
 
 CONFIDENCE = 0.95
-# How much of AP's excess shows in the draws, since it falls with the root of the images' number.
-_EXCESS_SHOWN = np.sqrt(2) - 1
+# AP on few images is too high, and its draws are higher still, by at least this share of that.
+_EXCESS_SHOWN = 0.2
 # The share of the effective units that count as degrees of freedom; see benchmarks/verdicts.py.
 _CAUTION = 0.85
+# Deleting a prediction may free its label for a closer one, which wins back a little of the loss.
+_WON_BY_NEW_PAIRS = 0.1
 
 
 class Doubt(NamedTuple):
@@ -99,10 +101,21 @@ class Estimate:
 
     def may_beat(self, other: Estimate) -> bool:
         """Tell whether a lead over the other could be its own, and not come from finding less."""
+        if self.units.key == other.units.key and self._placing and other._placing:
+            covered, rises = np.subtract(self._placing, other._placing)[
+                :, self.units.of_images >= 0
+            ]
+            won, lost = -rises[rises < 0].sum(), rises[rises > 0].sum()
+            return bool(covered.sum() >= 0 or won > _WON_BY_NEW_PAIRS * lost)
         coverage, other_coverage = self._guard("coverage"), other._guard("coverage")
         if not coverage < other_coverage:
             return True
         return self._guard("capped") > other._guard("capped")
+
+    @cached_property
+    def _placing(self) -> Placing | None:
+        seeds = [statistic.placing() for statistic in self.statistics if statistic.placing]
+        return Placing(*np.mean(seeds, axis=0)) if seeds else None
 
     def _guard(self, name: str) -> float:
         """Give the coverage or the capped figure so that more is better; NaN without one."""

@@ -9,6 +9,7 @@ its share on. All tries together then err at most 5% of the time.
 from __future__ import annotations
 
 import math
+from decimal import ROUND_FLOOR, Context
 from typing import NamedTuple
 
 import numpy as np
@@ -78,6 +79,11 @@ class Cuts(NamedTuple):
 def fewest_needed(precision: float, risk: float = RISK) -> int:
     """Give how many independent items prove the precision if every one is right."""
     return math.ceil(math.log(risk) / math.log(precision))
+
+
+def rounded_down(threshold: float) -> str:
+    """Write a threshold so that, typed in again, it still keeps what has just that value."""
+    return f"{Context(6, ROUND_FLOOR).create_decimal(repr(threshold)).normalize():f}"
 
 
 def _worth(right: Flags, units: Ints) -> Floats:

@@ -68,6 +68,13 @@ class Replicates(NamedTuple):
     images: int
 
 
+class Placing(NamedTuple):
+    """For each image, how many labelled points a model covers, and their summed capped error."""
+
+    covered: Floats
+    errors: Floats
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Statistic:
     """A figure as a function of the images. Images outside the units play no part.
@@ -75,12 +82,16 @@ class Statistic:
     A figure over the found points alone improves when hard points are left out. It names its
     ``coverage``, and a ``capped`` figure that omitting cannot improve. A model that covers less
     than another then beats it only if it does so in the capped figure too.
+
+    AP can rise when poor predictions are deleted. It names the model's ``placing``, and a model
+    that covers less than another then beats it only if it places some images better.
     """
 
     quantity: Quantity
     _: KW_ONLY
     coverage: Statistic | None = None
     capped: Statistic | None = None
+    placing: Callable[[], Placing] | None = None
 
     def value(self, units: Units) -> float:
         """Give the figure on all the units, or NaN."""

@@ -69,7 +69,7 @@ class Units(Value):
             numbered = (frames.video == video) & (frames.numbers != NO_NUMBER)
             if (chosen := numbered & in_video & labelled).any():
                 length = int(frames.numbers[numbered].max()) - int(frames.numbers[numbered].min())
-                starts = _stretch_starts(np.unique(frames.numbers[chosen]), length + 1)
+                starts = _stretch_starts(np.sort(frames.numbers[chosen]), length + 1)
                 own = numbered & in_video
                 stretches = np.searchsorted(starts, frames.numbers[own], "right")
                 groups[own] = groups.max() + np.maximum(stretches, 1)
