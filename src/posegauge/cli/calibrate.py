@@ -19,9 +19,7 @@ from posegauge.io.destination import guard_output
 )
 @shows(Calibration, "Write the skeleton file (.json) for --skeleton, or the tables.")
 @click.option("--report", metavar="FILE", help="Write a report: .html or .pdf.")
-@click.option(
-    "--seed", type=int, default=0, show_default=True, help="Of the resampling for the intervals."
-)
+@click.option("--seed", type=int, default=0, help="Has no effect: nothing is drawn at random.")
 @options.shared(("area", "skeleton", "sigmas", "protocol", "gt_format", "threads"))
 def command(
     annotations: tuple[str, ...], output: Output, report: str | None, **settings: Any

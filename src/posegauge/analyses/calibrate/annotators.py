@@ -15,7 +15,9 @@ from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.dataset.joining.keypoints import join_keypoints
 from posegauge.dataset.preparation import prepare_truth
 from posegauge.dataset.settings import Settings
+from posegauge.dataset.slicing import find_units
 from posegauge.dataset.sources import find_sources
+from posegauge.engine.chance import Units
 from posegauge.io.discovery import is_project
 from posegauge.io.joining.names import AMBIGUOUS, UNKNOWN, by_name
 from posegauge.io.reading import read_ground_truth
@@ -83,6 +85,15 @@ def load_annotators(
                 "joined on file_name, or on id where there are no names: annotate the same ones.",
             )
     return annotators, problems
+
+
+def shared_units(annotators: Sequence[Annotator]) -> Units:
+    """Group the shared image index as the first annotation's images are; others stand alone."""
+    first, count = annotators[0], max(int(own.images.max()) + 1 for own in annotators)
+    own = find_units(first.dataset)
+    groups = own.count + np.arange(count)
+    groups[first.images] = own.of_images
+    return replace(own, of_images=groups)
 
 
 def _common_rule(datasets: Sequence[Dataset]) -> AreaRule | None:

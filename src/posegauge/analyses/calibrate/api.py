@@ -14,6 +14,7 @@ from posegauge.analyses.calibrate.annotators import (
     categories_left_out,
     labellings,
     load_annotators,
+    shared_units,
 )
 from posegauge.analyses.calibrate.fit import FEWEST_PAIRS, doubts, fit, has_enough
 from posegauge.analyses.calibrate.result import Calibration
@@ -45,7 +46,7 @@ def calibrate(
             A project stands for all its labels, and a project alone for those of each scorer.
         skeleton, sigmas: fixed sigmas to state the agreement under, in place of the measured ones.
         area, protocol, gt_format, threads: as for ``evaluate``.
-        seed: of the resampling for the intervals.
+        seed: has no effect, as the intervals draw nothing at random.
 
     Raises:
         InputError: if the annotations share no image, hold too few pairs, or are copies.
@@ -94,6 +95,7 @@ def calibrate(
     return Calibration(
         [annotator.dataset for annotator in annotators],
         fits,
+        shared_units(annotators),
         whole_number("seed", seed, 0, least=0),
         problems,
     )

@@ -12,7 +12,7 @@ import numpy as np
 
 from posegauge._utils.arrays import Row, as_rows, defined_mean, plain
 from posegauge._utils.files import PathLike
-from posegauge._utils.text import ap_text, counted, number, quoted, threshold_text
+from posegauge._utils.text import ap_text, counted, number, quoted, shorten, threshold_text
 from posegauge.analyses.calibrate import slips
 from posegauge.analyses.calibrate.agreement import Observed, agreement, observe
 from posegauge.analyses.calibrate.fit import Fit
@@ -20,10 +20,11 @@ from posegauge.analyses.calibrate.sigmas import intervals, sigmas_of
 from posegauge.analyses.result import SUFFIXES, Result
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.stating import stated_settings
+from posegauge.engine.chance import Units
 from posegauge.io.skeleton_file import skeleton_file
 from posegauge.model.problems import Problem
 from posegauge.model.skeleton import AREA_RULES, Skeleton, mirror_order
-from posegauge.output.blocks import Block, Lines, Table
+from posegauge.output.blocks import Block, Details, Lines, Table
 from posegauge.output.paths import distinct_names
 
 _PER_KEYPOINT = ("keypoints", "sigmas", "intervals", "counts", "untrimmed_sigmas", "pooled_sigmas")
@@ -60,6 +61,7 @@ class Calibration(Result):
         self,
         datasets: Sequence[Dataset],
         fits: Sequence[Fit],
+        units: Units,
         seed: int,
         warnings: Iterable[Problem],
     ) -> None:
@@ -80,14 +82,18 @@ class Calibration(Result):
         ]
         stated = stated_settings(replace(dataset, categories=tuple(categories)), CALIBRATING)
         # The first annotation stands for the labels, so it is the result's dataset.
-        super().__init__(datasets[::-1], {**stated, "seed": seed}, warnings)
+        super().__init__(
+            datasets[::-1],
+            {**stated, "seed": seed, "unit_kind": units.to_dict()["unit_kind"]},
+            warnings,
+        )
         thresholds = dataset.protocol.thresholds
         observed = [
             [observe(pairing, np.array(category.skeleton.sigmas)) for pairing in fitted.pairings]
             for fitted, category in zip(fits, categories, strict=True)
         ]
         self.per_category = {
-            fitted.category.name: _figures(fitted, seen, thresholds, seed)
+            fitted.category.name: _figures(fitted, seen, thresholds, units)
             for fitted, seen in zip(fits, observed, strict=True)
         }
         all_figures = list(self.per_category.values())
@@ -123,17 +129,29 @@ class Calibration(Result):
         return skeleton_file(self.skeletons) if suffix == ".json" else super().rendered(suffix)
 
     def to_dict(self) -> dict[str, Any]:
-        """The document that ``--json`` prints."""
+        """Give the document that ``--json`` prints."""
         names = (*_PER_KEYPOINT, "pairs", "agreement", *_LISTS, "per_category")
         return self._document(**{name: getattr(self, name) for name in names})
 
     def blocks(self) -> list[Block]:
-        return [
-            *(sigma_table(self, name) for name in self.per_category),
+        tables = [sigma_table(self, name) for name in self.per_category]
+        fits = sum(len(table.rows) for table in tables) <= _ROOM
+        details: list[Block] = [
+            *([] if fits else tables),
             Lines("findings", agreement_lines(self)),
             threshold_table(self),
             annotator_table(self),
             Lines("findings", slip_lines(self)),
+        ]
+        return [
+            Lines("verdict", [_answer(self)]),
+            *(
+                [replace(t, title=t.title if len(tables) > 1 else "") for t in tables]
+                if fits
+                else []
+            ),
+            Details(details),
+            Lines("notes", [_next_step(self)]),
         ]
 
     def records(self) -> list[Row]:
@@ -153,7 +171,9 @@ class Calibration(Result):
         ]
 
 
-def _figures(fitted: Fit, observed: list[Observed], thresholds: Sequence[float], seed: int) -> Row:
+def _figures(
+    fitted: Fit, observed: list[Observed], thresholds: Sequence[float], units: Units
+) -> Row:
     skeleton, pairings = fitted.skeleton(), fitted.pairings
     annotator_pairs = []
     for pairing, seen in zip(pairings, observed, strict=True):
@@ -184,7 +204,7 @@ def _figures(fitted: Fit, observed: list[Observed], thresholds: Sequence[float],
     return {
         "keypoints": list(skeleton.keypoints),
         "sigmas": plain(fitted.sigmas),
-        "intervals": plain(intervals(fitted.q, np.concatenate([p.images for p in pairings]), seed)),
+        "intervals": intervals(fitted.q, np.concatenate([p.images for p in pairings]), units),
         "counts": fitted.counts,
         "untrimmed_sigmas": plain(np.sqrt(defined_mean(fitted.q, axis=0))),
         "pooled_sigmas": list(skeleton.sigmas),
@@ -195,6 +215,8 @@ def _figures(fitted: Fit, observed: list[Observed], thresholds: Sequence[float],
 
 
 _MOST_SLIPS = 5
+# So many keypoints fit on a screen.
+_ROOM = 17
 _SLIP_KINDS = {
     "left_right": "left for right",
     "wrong_instance": "on another instance",
@@ -204,6 +226,26 @@ NO_CEILING = (
     "This is no ceiling for models: measured sigmas put the median near 0.89 by construction, "
     "and a model that hits the true positions scores about 0.94."
 )
+
+
+def _answer(calibration: Calibration) -> str:
+    sigmas = [
+        (sigma, keypoint)
+        for figures in calibration.per_category.values()
+        for keypoint, sigma in zip(figures["keypoints"], figures["sigmas"], strict=True)
+        if sigma is not None
+    ]
+    low, high = (
+        f"{number(sigma)} ({shorten(name, 30)})" for sigma, name in (min(sigmas), max(sigmas))
+    )
+    spread = f"The sigmas run from {low} to {high}" if low != high else f"The sigma is {low}"
+    return f"{spread}, measured on {counted(calibration.pairs, 'pair')} of instances."
+
+
+def _next_step(calibration: Calibration) -> str:
+    slips = len(calibration.outliers) + len(calibration.exchanged)
+    rest = f"{counted(slips, 'likely slip')}" if slips else "how the labels agree"
+    return f"Next: save them with -o skeleton.json, for --skeleton. --verbose shows {rest}."
 
 
 def sigma_table(calibration: Calibration, name: str) -> Table:
