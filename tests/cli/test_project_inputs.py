@@ -61,13 +61,18 @@ def test_a_command_takes_the_last_run_on_test_and_says_so(root):
     assert found["settings"]["project"]["split"] == "train"
 
 
-def test_compare_uses_the_frames_that_both_runs_held_out(root):
-    done = run("compare", root, "--run", "shuffle2", "--run", "shuffle1", "--resamples", 10)
-    assert done.exit_code == 0 and "split test (1 frame)" in done.stderr
-    assert "splits-differ" in done.stderr
+def test_runs_with_different_test_frames_are_compared_each_on_its_own(root):
+    compared = document("compare", root, "--on", "pixel_error")["pixels"]["pixel_error"]
+    assert (compared["a"], compared["b"]) == pytest.approx((9, 5.5))
+    assert "unpaired" in run("compare", root, "--on", "pixel_error").stdout
     assert "takes 2 runs" in run("compare", root, "--run", "shuffle1").stderr
+
+
+def test_the_gate_uses_the_frames_that_both_runs_held_out(root):
+    done = run("gate", root)
+    assert "split test (1 frame)" in done.stderr and "splits-differ" in done.stderr
     add_run(root, shuffle=3, train=(2, 3, 4, 5), test=(0, 1))
-    done = run("compare", root)
+    done = run("gate", root)
     assert done.exit_code == 2 and "no test frame in common" in done.stderr
 
 

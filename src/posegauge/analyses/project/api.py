@@ -131,12 +131,12 @@ def _evaluated(
 def _named(warnings: Mapping[str, list[Problem]]) -> list[Problem]:
     """Make each warning name its run, unless all runs have it."""
     uses = Counter(text for own in warnings.values() for text in {warning.text for warning in own})
-    return [
-        named
-        for run, own in warnings.items()
-        for warning in own
-        for named in ([warning] if uses[warning.text] == len(warnings) else of_run([warning], run))
-    ]
+    named = []
+    for run, own in warnings.items():
+        for warning in own:
+            is_clear = uses[warning.text] == len(warnings) or warning.text.startswith(f"{run}: ")
+            named += [warning] if is_clear else of_run([warning], run)
+    return named
 
 
 def _report(project: Project, run: Listing, split: Split | None, given: Options) -> _Report:

@@ -19,6 +19,8 @@ from posegauge.model.names import fold
 _HEADER = re.compile(
     r'(?i)(?<![^\r\n])(?:[^\r\n]*[,;\t|])?[" ]*frame[_ ]idx[" ]*[,;\t|\r\n][^\r\n]*[\r\n]*'
 )
+# Other tables have a frame_idx too.
+_OWN_TITLES = re.compile(r"(?i)\.x\b|\bnode\b|\b(instance|track)[._ ]score\b")
 _HEADER_WORD = r"(?i)frame[_ ]idx"
 _FIRST_LINE = re.compile(rb"[^\r\n]*\r?\n")
 _LONGEST_HEADER = 2**22
@@ -77,7 +79,8 @@ class _Columns:
 
 def takes(source: Source) -> bool:
     is_table = source.suffix in (".csv", ".tsv") and not source.path.is_dir()
-    return is_table and bool(_HEADER.search(source.head))
+    header = _HEADER.search(source.head) if is_table else None
+    return header is not None and bool(_OWN_TITLES.search(header[0]))
 
 
 def read_rows(source: Source) -> tuple[list[str], Rows]:
