@@ -22,6 +22,7 @@ from posegauge.dataset.options import JOINING
     metavar="GT",
     help="Write predictions with this ground truth's image ids and keypoint order.",
 )
+@click.option("--recipe", metavar="FILE", help="Apply this recipe of 'posegauge tune' first.")
 @options.shared((*JOINING, "score", "min_score", "oks_nms"))
 def command(source: str, output: str, **settings: Any) -> None:
     """Write a file of any supported format as COCO ground truth or results."""

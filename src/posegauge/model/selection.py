@@ -43,7 +43,7 @@ def with_images(side: Side, images: Mapping[Id, tuple[Id, Record]]) -> Side:
     new = Images.of(dict(images.values()))
     place = {image: index for index, image in enumerate(new.ids.tolist())}
     return replace(
-        _taken(with_numbers(side), rows),
+        taken(with_numbers(side), rows),
         image_ids=new.ids[[place[images[old[row]][0]] for row in rows.tolist()]],
         images=None if side.images is None else new,
         landmarks=None if landmarks is None else with_images(landmarks, images),
@@ -129,7 +129,9 @@ def _columns(side: GroundTruth | Predictions) -> dict[str, Any]:
     return {name: value for name, value in values.items() if isinstance(value, np.ndarray | Ragged)}
 
 
-def _taken(side: Side, rows: Ints) -> Side:
+def taken(side: Side, rows: Ints) -> Side:
+    """Give these rows of a side, with all its images."""
+
     def take(column: Any) -> Any:
         if not isinstance(column, Ragged):
             return column[rows]

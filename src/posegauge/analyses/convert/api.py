@@ -6,19 +6,21 @@ import json
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+from posegauge._utils.arrays import Row
 from posegauge._utils.files import PathLike
 from posegauge._utils.hints import Unpack
 from posegauge._utils.text import listed
 from posegauge.analyses.convert.coco_documents import ground_truth_document, results_document
+from posegauge.analyses.tune.recipe import Recipe
 from posegauge.dataset.dataset import Dataset
-from posegauge.dataset.options import Options
+from posegauge.dataset.options import Options, stated_options
 from posegauge.dataset.preparation import prepare, prepare_truth, stand_in_for
 from posegauge.dataset.settings import Settings, resolve_options
 from posegauge.dataset.sources import datasets_in, find_sources
 from posegauge.io.destination import guard_output, sealed, write_output
-from posegauge.io.discovery import is_project
+from posegauge.io.discovery import is_project, is_yolo_settings
 from posegauge.io.projects.runs import Run
 from posegauge.io.reading import opened, read_ground_truth, read_predictions
 from posegauge.model.inputs import GroundTruth, Predictions
@@ -35,6 +37,7 @@ def convert(
     *,
     predictions: bool = False,
     gt: Any = None,
+    recipe: Recipe | PathLike | None = None,
     **options: Unpack[Options],
 ) -> list[Problem]:
     """Write a file of any supported format as COCO ground truth or results; returns warnings.
@@ -46,6 +49,7 @@ def convert(
         predictions: write the predictions, of a source that has both.
         gt: the ground truth that the predictions are for. They then take its image ids,
             categories and keypoint order, and only its frames of a video are kept.
+        recipe: a ``Recipe`` of ``tune``, or its file, to apply to the predictions.
         options: as for ``load``; the area rule and the sigmas go into the file.
 
     Every field of a COCO record is kept. A point that was not found is written as 0, 0, 0.
@@ -55,7 +59,11 @@ def convert(
         >>> posegauge.convert("model_a.json", "converted.json", gt="gt.json")
         []
     """
-    guard_output(path, [Path(side) for side in (source, gt) if isinstance(side, str | os.PathLike)])
+    given = (source, gt, recipe)
+    guard_output(path, [Path(side) for side in given if isinstance(side, str | os.PathLike)])
+    if recipe is not None:
+        recipe = recipe if isinstance(recipe, Recipe) else Recipe.load(recipe)
+        predictions, options = True, recipe.options() | stated_options(options)
     dataset, files = _dataset(source, predictions, gt, options)
     settings, alone = dataset.settings, dataset.truth.stands_in
     truth = dataset.truth if dataset.predictions is None else None
@@ -65,9 +73,15 @@ def convert(
     problems = dataset.checked(written | Scope.AREAS | Scope.PARITY)
     problems += _names_lost(dataset) if alone else []
     problems += _landmarks_lost(dataset.predictions if truth is None else truth)
+    if recipe is not None:
+        dataset, warnings = recipe.mend(dataset)
+        problems, files = [*warnings, *problems], files | recipe.files
     document = (
         results_document(dataset, named=alone) if truth is None else ground_truth_document(dataset)
     )
+    if recipe is not None and "rescore" in recipe.steps and dataset.protocol.parts:
+        for record in cast(list[Row], document):
+            record[dataset.protocol.whole.score] = record["score"]
     content = json.dumps(document, default=_as_json).encode()
     write_output(path, content if truth is None else sealed(content), dataset.files | files)
     return problems
@@ -95,6 +109,11 @@ def _dataset(
 ) -> tuple[Dataset, frozenset[Path]]:
     """Join what is to be written: the predictions if it has any, else the labels."""
     predicted, files = predictions or gt is not None, frozenset[Path]()
+    if options.get("split") and is_yolo_settings(source if gt is None else gt):
+        chosen = source if gt is None else gt
+        labels = find_sources(chosen, (), {"split": options["split"]}, Needs(0, 0)).labels
+        source, gt = (labels, None) if gt is None else (source, labels)
+        options = {**options, "split": None}
     if is_project(source) or datasets_in(source) or isinstance(source, Run):
         labels, models, settings = find_sources(source, (), options, Needs(int(predicted), 1))
         if is_project(source):

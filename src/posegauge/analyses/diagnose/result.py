@@ -28,7 +28,7 @@ from posegauge.analyses.evaluate.instances import image_columns, truth_columns
 from posegauge.analyses.evaluate.result import Evaluation
 from posegauge.analyses.result import Result
 from posegauge.dataset.dataset import shared
-from posegauge.dataset.wording import settings_lines
+from posegauge.dataset.wording import departure_note, settings_lines
 from posegauge.model.arguments import invalid
 from posegauge.model.inputs import record_numbers
 from posegauge.model.protocol import RECALLS
@@ -194,6 +194,7 @@ class Diagnosis(Result):
             Text(answer(self.ap, losses(self), self.mirrored)),
             loss_table(losses(self)),
             Text(costliest_keypoints(keypoints)),
+            Text(departure_note(self.settings)),
             Details([*details, Text(" ".join(settings_lines(self.settings)))]),
             *(breakdown_blocks(self.breakdowns()) if self.shows_breakdowns else []),
             Text(NEXT_STEP),

@@ -1,0 +1,1 @@
+"""Winning AP back without training: fitting remedies, and the recipe that applies them."""
