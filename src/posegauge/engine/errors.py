@@ -214,7 +214,7 @@ def _confidences(pairs: Pairs, found: Flags) -> Floats | None:
 
 def _by_keypoint(values: Any, flags: Flags) -> Any:
     """List the flagged ones of (labels, K) values, keypoint by keypoint."""
-    count, matrix = np.count_nonzero(flags), np.broadcast_to(values, flags.shape)
-    if count and (np.ndim(values) == 0 or (values == matrix[0, 0]).all()):
+    count, matrix = int(np.count_nonzero(flags)), np.broadcast_to(values, flags.shape)
+    if count and (np.ndim(values) == 0 or values.min() == values.max()):
         return np.broadcast_to(matrix[0, 0], count)
-    return matrix.T.ravel() if count == flags.size else matrix.T[flags.T]
+    return np.ascontiguousarray(matrix.T).ravel() if count == flags.size else matrix.T[flags.T]

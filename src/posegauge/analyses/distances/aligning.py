@@ -121,8 +121,8 @@ def measure_aligned(
             _fill(means[name], own, sums, counts, capped + (labels - counts) * cap, labels)
         if CHANGES[0] in means:
             changes = _changes(aligned.shifts, counted[rows], rates[piece], cap)
-            for name, columns in zip(CHANGES, changes, strict=True):
-                _fill(means[name], own, *(column[before:] for column in columns))
+            for change, columns in zip(CHANGES, changes, strict=True):
+                _fill(means[change], own, *(column[before:] for column in columns))
         shifts = aligned.shifts[before:]
         errors[own] = lengths(shifts)
         shifts[np.isnan(shifts)] = 0

@@ -131,7 +131,7 @@ def _stretches(times: Floats, errors: Floats) -> Iterator[Row]:
 
 def _time_panels(rows: list[Row], x_title: str, y_title: str, *, several: bool) -> Spec:
     x = amount("at", x_title, scale={"zero": False, "nice": False}, axis={"grid": False})
-    y = amount("mean", y_title, axis={"tickCount": 4})
+    y = amount("mean", None if several else y_title, axis={"tickCount": 4})
     broken = {"color": ACCENT, "invalid": None}
     panel = {
         "width": _WIDE,
@@ -149,7 +149,6 @@ def _time_panels(rows: list[Row], x_title: str, y_title: str, *, several: bool) 
     }
     if not several:
         return grid_of(rows, **panel)
-    panel["layer"][1]["encoding"]["y"] = panel["layer"][0]["encoding"]["y"] = {**y, "title": None}
     facet = named("trial", y_title, header={"labelOrient": "top", "labelAnchor": "start"})
     return grid_of(rows, facet={"row": facet}, spec=panel, resolve={"scale": {"x": "independent"}})
 
@@ -239,7 +238,7 @@ def _pose_rows(view: Mapping[str, Floats], limbs: IndexPairs, skeleton: Skeleton
     ends = zip(skeleton.keypoints, view["reference"], view["estimate"], strict=True)
     lines = [("error", name, start, end) for name, start, end in ends]
     for side, points in view.items():
-        lines += [(side, None, points[a], points[b]) for a, b in limbs]
+        lines += [(side, "", points[a], points[b]) for a, b in limbs]
         lines += [(side, name, p, p) for name, p in zip(skeleton.keypoints, points, strict=True)]
     for kind, name, start, end in lines:
         for title, axis in () if np.isnan([start, end]).any() else (("front", 0), ("side", 2)):
@@ -262,7 +261,7 @@ def _pose_panels(rows: list[Row], reach: float) -> Spec:
         "encoding": {**place, "x2": {"field": "x2"}, "y2": {"field": "y2"}},
     }
     points = {
-        "transform": [{"filter": "datum.kind != 'error' && isValid(datum.keypoint)"}],
+        "transform": [{"filter": "datum.kind != 'error' && datum.keypoint != ''"}],
         "mark": {"type": "circle", "size": 22, "opacity": 1},
         "encoding": {**place, "tooltip": [tip("keypoint", "Keypoint"), tip("kind", "Side")]},
     }

@@ -72,7 +72,7 @@ def _reason(cuts: Cuts, labelled: PointErrors, precision: float, units: Units) -
         message = f"All its points have the same confidence, and {right[0] / total:.0%} are right."
         return reason("no-confidences", message)
     # The very top can be all right by luck, so a tenth of the points have to speak for the model.
-    telling = Cuts(*(column[points >= max(total / 10, min(total, 10))] for column in cuts))
+    telling = cuts.take(points >= max(total / 10, min(total, 10)))
     points, right = telling.counts, telling.right
     if not (right > precision * points).any():
         best = int((right / points).argmax())
@@ -83,7 +83,7 @@ def _reason(cuts: Cuts, labelled: PointErrors, precision: float, units: Units) -
         return reason("confidently-wrong", message)
     best = int(telling.chances(precision).argmin())
     factors = 1.1 ** np.arange(1, 200)
-    more = Cuts(*(np.full(len(factors), column[best]) for column in telling))
+    more = telling.take(np.full(len(factors), best))
     chances = more._replace(worth=more.worth * factors).chances(precision)
     enough = factors[chances <= RISK / len(cuts.starts(precision))].min(initial=factors[-1])
     needed = math.ceil(len(labelled) * enough)

@@ -57,7 +57,7 @@ def error_cap(sizes: Floats) -> float:
 
 
 def are_confident(points: PointErrors, limits: Limits) -> Flags:
-    return points.confidences >= limits.cutoffs[points.keypoints]
+    return np.asarray(points.confidences >= limits.cutoffs[points.keypoints])
 
 
 def _kept(points: PointErrors, limits: Limits) -> Floats:
@@ -81,7 +81,8 @@ def _auc(points: PointErrors, limits: Limits) -> Floats:
     if limits.pck_threshold is None:
         return np.broadcast_to(np.nan, len(points))
     step = limits.pck_threshold / (_AUC_STEPS_3D - 1)
-    return np.fmax(_AUC_STEPS_3D - 1 - np.floor(points.errors / step), 0) / _AUC_STEPS_3D
+    passed: Floats = np.fmax(_AUC_STEPS_3D - 1 - np.floor(points.errors / step), 0)
+    return passed / _AUC_STEPS_3D
 
 
 # For each figure that is a mean over points, their values; NaN for those that it omits.

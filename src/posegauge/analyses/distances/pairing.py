@@ -64,7 +64,7 @@ def pair_all(dataset: Dataset, size: float | None = None) -> list[Pairing]:
         return [pair_without_tool(dataset, category, size) for category in dataset.categories]
     mended = [_without_origin(dataset, category) for category in dataset.categories]
     matches = tool_matches(replace(dataset, categories=tuple(category for category, _ in mended)))
-    rules = [dataset.protocol.name]
+    rules: list[str] = [dataset.protocol.name]
     return [
         Pairing(Pairs.of(_counting(category), category.poses, *paired.rows), rules, problems)
         for (category, problems), paired in zip(mended, matches, strict=True)
@@ -200,7 +200,7 @@ def _unscored_nearest_first(truths: Truths, free: Ints, poses: Poses, turns: Int
     for part in (slice(start, start + step) for start in range(0, len(own), step)):
         shifts = poses.positions(unscored[own[part]]) - truths.positions(free[labels[part]])
         np.fmin.at(gaps, own[part], defined_mean(lengths(shifts), axis=1))
-    return np.r_[turns[: -len(unscored)], unscored[np.argsort(gaps, kind="stable")]]
+    return np.concatenate([turns[: -len(unscored)], unscored[np.argsort(gaps, kind="stable")]])
 
 
 def _passed_over(dataset: Dataset, pairs: Pairs) -> list[Problem]:

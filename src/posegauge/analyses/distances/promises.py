@@ -39,7 +39,12 @@ class Cuts(NamedTuple):
         scores, right, units = scores[order], right[order], units[order]
         # A threshold cannot part equal scores.
         ends = np.flatnonzero(np.diff(scores, append=-np.inf))
-        return Cuts(scores[ends], ends + 1, np.cumsum(right)[ends], _worth(right, units)[ends])
+        hits = np.cumsum(right.astype(np.int64))
+        return Cuts(scores[ends], ends + 1, hits[ends], _worth(right, units)[ends])
+
+    def take(self, chosen: Flags | Ints) -> Cuts:
+        thresholds, counts, right, worth = self
+        return Cuts(thresholds[chosen], counts[chosen], right[chosen], worth[chosen])
 
     def lowest_safe(self, precision: float) -> int | None:
         """Give the last cut whose share right is shown to reach the precision."""
@@ -91,7 +96,7 @@ def _worth(right: Flags, units: Ints) -> Floats:
     counts_before = _before_in_unit(np.ones(len(right)), units)
     if not counts_before.any():
         return np.ones(len(right))
-    wrong = 1.0 - right
+    wrong = np.where(right, 0.0, 1.0)
     wrong_before = _before_in_unit(wrong, units)
     counts, seen = np.arange(1.0, len(right) + 1), np.cumsum(counts_before == 0)
     share = np.cumsum(wrong) / counts

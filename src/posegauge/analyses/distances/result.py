@@ -143,7 +143,7 @@ class Distances(Result):
         self.auc: float | None = self.metrics["auc"]
         self.nme: float | None = self.metrics.get("nme")
         self.align = spatial.align if spatial else None
-        self.errors = {name: self.metrics[name] for name in (ALIGNMENTS if spatial else ())}
+        self.errors: Row = {name: self.metrics[name] for name in (ALIGNMENTS if spatial else ())}
         self.velocity_error: float | None = self.metrics.get("velocity_error")
         self.acceleration_error: float | None = self.metrics.get("acceleration_error")
         self.per_category, self.per_video = self._per_category(), self._per_video()

@@ -22,7 +22,7 @@ def measured_slices(distances: Distances, wanted: Slices) -> dict[str, dict[str,
             value: float | None = plain(figures.totals(name).take(chosen).mean)
             return value
 
-        found = {
+        found: Row = {
             "images": int((part.images & dataset.included).sum()),
             "instances": int((chosen & distances.measured.are_annotations).sum()),
             error: mean("error"),
