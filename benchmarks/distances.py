@@ -16,7 +16,7 @@ import posegauge
 from benchmarks import workload
 from benchmarks.harness import show
 from posegauge.analyses.distances.causes import large_error_causes
-from posegauge.analyses.distances.promises import Cuts
+from posegauge.engine.chance import Cuts
 
 FRAMES, JOINTS = 500_000, 17
 PRECISION, TRIALS = 0.9, 1000

@@ -235,6 +235,23 @@ def test_leaving_out_the_worst_points_wins_in_no_figure(align):
     assert [name for name, verdict in verdicts.items() if verdict == "better"] == []
 
 
+def test_withholding_wild_points_does_not_win_by_a_better_fit():
+    reference, estimate = walk()
+    wild, withheld = estimate.copy(), estimate.copy()
+    wild[:, 6] += 3000
+    withheld[:, 6] = np.nan
+    other = withheld[:, :, [1, 2, 0]] + 5000
+    poor = np.where(np.arange(11)[:, None] == 6, wild, walk(noise=80)[1])
+    whole, cut, poor, other = (
+        measured(reference, side, align="procrustes") for side in (wild, withheld, poor, other)
+    )
+    assert cut.metrics["capped_error"] < whole.metrics["capped_error"]
+    for name in ("capped_error", "procrustes", "pck"):
+        assert difference(whole.estimate(name), cut.estimate(name)).verdict != "better"
+        # A model that is really better still wins, in any axes and with fewer points.
+        assert difference(poor.estimate(name), other.estimate(name)).verdict == "better"
+
+
 def test_slices_give_each_error_and_their_mean(tmp_path):
     reference = walk(30)[0]
     estimate = reference + np.repeat([[[10, 0, 0]], [[40, 0, 0]]], [20, 10], axis=0)

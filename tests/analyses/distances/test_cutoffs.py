@@ -3,7 +3,7 @@ import pytest
 from scipy.special import betainc
 
 import posegauge
-from posegauge.analyses.distances.promises import Cuts
+from posegauge.engine.chance import Cuts
 
 
 def measured(confidences, errors, precision=0.9):

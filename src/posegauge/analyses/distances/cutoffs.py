@@ -9,8 +9,7 @@ import numpy as np
 
 from posegauge._utils.arrays import Row, plain, ratio
 from posegauge._utils.text import counted
-from posegauge.analyses.distances.promises import RISK, Cuts, fewest_needed
-from posegauge.engine.chance import Units, lower_bound
+from posegauge.engine.chance import RISK, Cuts, Units, fewest_needed, lower_bound
 from posegauge.engine.errors import PointErrors
 
 
@@ -69,10 +68,10 @@ def _reason(cuts: Cuts, labelled: PointErrors, precision: float, units: Units) -
         )
         return reason("too-few-labels", message, fewest)
     if len(points) == 1 and right[0] <= precision * total:
-        message = f"All its points have the same confidence, and {right[0] / total:.0%} are right."
+        message = "All its points have the same confidence, and too few of them are right."
         return reason("no-confidences", message)
     # The very top can be all right by luck, so a tenth of the points have to speak for the model.
-    telling = cuts.take(points >= max(total / 10, min(total, 10)))
+    telling = Cuts._make(column[points >= max(total / 10, min(total, 10))] for column in cuts)
     points, right = telling.counts, telling.right
     if not (right > precision * points).any():
         best = int((right / points).argmax())
@@ -83,7 +82,7 @@ def _reason(cuts: Cuts, labelled: PointErrors, precision: float, units: Units) -
         return reason("confidently-wrong", message)
     best = int(telling.chances(precision).argmin())
     factors = 1.1 ** np.arange(1, 200)
-    more = telling.take(np.full(len(factors), best))
+    more = Cuts._make(np.full(len(factors), column[best]) for column in telling)
     chances = more._replace(worth=more.worth * factors).chances(precision)
     enough = factors[chances <= RISK / len(cuts.starts(precision))].min(initial=factors[-1])
     needed = math.ceil(len(labelled) * enough)

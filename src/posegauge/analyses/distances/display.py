@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from decimal import ROUND_FLOOR, Context
 from typing import Any, NamedTuple
 
 from posegauge._utils.arrays import Row, defined_mean
 from posegauge._utils.ragged import as_number
-from posegauge._utils.text import counted, interval_text, number, shorten_all
+from posegauge._utils.text import counted, interval_text, number, quoted, shorten_all
 from posegauge.analyses.distances.aligning import OTHER_AXES_DEGREES
 from posegauge.analyses.distances.figures import AUC_PIXELS
 from posegauge.analyses.distances.pairing import RULES
+from posegauge.engine.chance import rounded_down
 from posegauge.output.blocks import Block, Lines, Table, Text
 
 PIXELS, SHARE = ".2f", ".1%"
@@ -164,7 +164,8 @@ def alignment_table(errors: Row, intervals: Intervals, settings: Settings, style
     root = settings["root"]
     note = "For MPJPE, name the root with --root, or give a --skeleton."
     if root:
-        note = f"The root is {'' if len(root) == 1 else 'the mean of '}{' and '.join(root)}."
+        names = " and ".join(map(quoted, root))
+        note = f"The root is {names}." if len(root) == 1 else f"The root is the mean of {names}."
     return Table(header[: 4 + any(intervals.values())], body, left=3, note=note)
 
 
@@ -370,15 +371,10 @@ def _cutoff_table(cutoffs: Mapping[str, Row | None]) -> Table:
     body = [
         [
             short[name],
-            _rounded_down(row["cutoff"]),
+            rounded_down(row["cutoff"]),
             *(number(row[key], spec) for key, (_, spec) in columns.items()),
         ]
         for name, row in cutoffs.items()
         if row
     ]
     return Table(["keypoint", "cut-off", *(heading for heading, _ in columns.values())], body)
-
-
-def _rounded_down(cutoff: float) -> str:
-    """Write a cut-off so that, typed in again, it still keeps the points that have just that."""
-    return f"{Context(6, ROUND_FLOOR).create_decimal(repr(cutoff)).normalize():f}"

@@ -100,12 +100,6 @@ POINT_VALUES: dict[str, Callable[[PointErrors, Limits], Floats]] = {
 }
 
 
-def averaged(points: PointErrors, limits: Limits) -> dict[str, Floats]:
-    """Give the points' values for the mean errors and for the shares that those are over."""
-    names = ("error", "coverage", "error_confident", "kept", "capped_error")
-    return {limits.key(name): POINT_VALUES[name](points, limits) for name in names}
-
-
 def describe(points: PointErrors, keypoints: int, limits: Limits) -> tuple[list[Row], Row]:
     """Give the figures of each of so many keypoints, and of all together."""
     parts = points.split(points.keypoints, keypoints)

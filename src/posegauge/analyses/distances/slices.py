@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from posegauge._utils.arrays import Flags, Row, plain
+from posegauge._utils.arrays import Row, plain
 from posegauge.analyses.distances.result import Distances
 from posegauge.dataset.slicing import Slice, Slices, find_slices, find_units
 from posegauge.engine.alignment import ALIGNMENTS
@@ -38,8 +38,3 @@ def measured_slices(distances: Distances, wanted: Slices) -> dict[str, dict[str,
         field: {value: row(part) for value, part in parts.items()}
         for field, parts in find_slices(dataset, wanted).items()
     }
-
-
-def points_in(distances: Distances, part: Slice) -> Flags:
-    """Flag the labelled points of a slice."""
-    return distances.instances_in(part)[distances.measured.labelled.owners]
