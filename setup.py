@@ -7,7 +7,9 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 # Fused multiply-add would round differently from the reference on some processors.
-FLAGS = ["/O2", "/fp:precise"] if sys.platform == "win32" else ["-O3", "-g0", "-ffp-contract=off"]
+# Square roots are only vectorised where they need not set errno; their values stay the same.
+GCC_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
+FLAGS = ["/O2", "/fp:precise"] if sys.platform == "win32" else GCC_FLAGS
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": False,

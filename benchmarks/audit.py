@@ -13,28 +13,43 @@ import numpy as np
 import posegauge
 from benchmarks import workload
 from benchmarks.harness import interleaved, show
-from benchmarks.label_faults import FOUR_POINTS, KINDS, animals, found, planted, predicted, repeated
+from benchmarks.label_faults import (
+    FOUR_POINTS,
+    KINDS,
+    PEN_SKELETONS,
+    animals,
+    found,
+    pen,
+    planted,
+    predicted,
+    repeated,
+)
 
 COCO = workload.REAL_DATA / "coco"
-SEEDS = 8
+# Not the seeds on which the audit's constants were chosen.
+SEEDS = range(100, 116)
 RECURRING = (0.01, 0.05, 0.15)
 
 
 def shares(gt, *predictions):
     runs = []
-    for seed in range(SEEDS):
+    for seed in SEEDS:
         faulty, faults = planted(gt, seed)
         runs.append(found(posegauge.audit(faulty, *predictions).findings, faults))
     each = [np.mean([hit for _, hit in run]) for run in runs]
     by_kind = [np.mean([hit for run in runs for kind, hit in run if kind == k]) for k in KINDS]
     figures = (np.mean(each), min(each), *by_kind)
-    return len(runs[0]), *(f"{figure:.2f}" for figure in figures)
+    unchanged = posegauge.audit(gt, *predictions).counts
+    suspects = f"{unchanged['suspects']} of {unchanged['annotations']}"
+    return len(runs[0]), *(f"{figure:.2f}" for figure in figures), suspects
 
 
 def sets():
     for view in ("above", "side"):
         yield f"synthetic animals, from {view}", [animals(1000, view)]
     yield "synthetic animals of four points, from above", [animals(1000, "above", 0, FOUR_POINTS)]
+    for size, keypoints in PEN_SKELETONS.items():
+        yield f"a synthetic pen, {size} points", [pen(60, keypoints, 10 + size)]
     if COCO.is_dir():
         yield from from_files("COCO", *(COCO / f"{n}.json" for n in ("gt", "pred_a", "pred_b")))
     if given := os.environ.get("POSEGAUGE_AUDIT"):
@@ -51,7 +66,7 @@ def from_files(name, gt, *predictions):
 def recurring(gt, share, *predictions):
     """With snout and tail exchanged in a share of all: how many are found, and are suspects."""
     hits, suspected = [], []
-    for seed in range(SEEDS):
+    for seed in SEEDS:
         faulty, faults = repeated(gt, seed, ("snout", "tail_base"), share)
         result = posegauge.audit(faulty, *predictions)
         suspects = {suspect["truth"] for suspect in result.suspects}
@@ -85,7 +100,11 @@ def tenfold(path):
 
 def main():
     rows = [(name, *shares(*sides)) for name, sides in sets()]
-    show("Planted faults among the first 2N", ("", "N", "found", "at worst", *KINDS), rows)
+    show(
+        "Planted faults among the first 2N",
+        ("", "N", "found", "at worst", *KINDS, "suspects without"),
+        rows,
+    )
     title = "Snout and tail exchanged in 200 synthetic animals: among the first 2N (suspects)"
     show(title, ("", *(f"in {share:.0%}" for share in RECURRING)), recurring_rows())
     gt, results = workload.files("val")

@@ -18,7 +18,7 @@ from posegauge.dataset.options import SCORING
     "--top",
     type=click.IntRange(min=0),
     metavar="N",
-    help="List only the first N.  [default: 20 in the terminal, else all]",
+    help="List only the first N.  [default: 6 suspects in the terminal, else all]",
 )
 @options.shared(SCORING)
 def command(paths: tuple[str, ...], output: Output, top: int | None, **settings: Any) -> None:

@@ -6,8 +6,18 @@ import numpy as np
 import pytest
 
 import posegauge
-from benchmarks.label_faults import FOUR_POINTS, animals, found, planted, predicted, repeated
-from posegauge.analyses.audit.points import with_gaps_filled
+from benchmarks.label_faults import (
+    FOUR_POINTS,
+    PEN_SKELETONS,
+    animals,
+    found,
+    pen,
+    planted,
+    predicted,
+    repeated,
+)
+from posegauge.analyses.audit.points import FLOOR, FREE, as_complex, centred, with_gaps_filled
+from posegauge.analyses.audit.shapes import Shapes, Slopes, Smoothing
 from tests.support import read, reference_stats, refusal, run, write
 
 CLEAN = animals(160, "above")
@@ -222,7 +232,8 @@ def test_the_command(tmp_path):
     gt["images"][ROW // 2]["file_name"] = "=cmd\x1b.png"
     path, table = write(tmp_path / "gt.json", gt), tmp_path / "list.csv"
     text = run("audit", path, "-o", table).stdout
-    assert "\n20  " in text and "\n21  " not in text and "\x1b" not in text
+    assert text.startswith("1 suspect among 160") and len(text.splitlines()) < 10
+    assert "\x1b" not in text and "\n20  " in run("audit", path, "--top", 20).stdout
     rows = list(csv.DictReader(table.read_text("utf-8-sig").splitlines()))
     assert len(rows) == 160
     assert (rows[0]["file_name"], rows[0]["keypoints"]) == ("'=cmd\\x1b.png", "neck")
@@ -260,3 +271,72 @@ def test_planted_faults_in_people(data):
     assert np.mean([hit for _, hit in found(helped.findings, faults)]) >= 0.8
     expected = reference_stats(gt, read(models[0]))[0]
     assert helped.ap_bounds[0]["AP"] == pytest.approx(expected)
+
+
+def test_few_poses_of_many_keypoints_are_held_back(data):
+    gt, model = data / "wholebody/gt.json", data / "wholebody/pred.json"
+    assert not posegauge.audit(gt, protocol="wholebody").suspects
+    assert len(posegauge.audit(gt, model, protocol="wholebody").suspects) <= 1
+
+
+def test_planted_faults_in_a_crowded_pen():
+    clean, hits = pen(50, PEN_SKELETONS[10], seed=7), []
+    for seed in range(100, 106):
+        gt, faults = planted(clean, seed)
+        hits += [hit for _, hit in found(posegauge.audit(gt).findings, faults)]
+    assert np.mean(hits) >= 0.93
+    assert len(posegauge.audit(clean).suspects) <= 0.02 * 300
+
+
+def test_a_rule_that_many_break_does_not_push_a_rare_fault_down():
+    gt = with_points(points_of(CLEAN)[MIRROR])
+    for image in gt["images"][:10]:
+        image.update(width=200, height=200)
+    suspects = posegauge.audit(gt).suspects
+    assert (suspects[0]["truth"], suspects[0]["kind"]) == (ROW, "mirrored")
+    assert {suspect["truth"] for suspect in suspects} >= set(range(20))
+
+
+def test_the_result_does_not_depend_on_the_threads():
+    gt = animals(1200, "side")
+    assert posegauge.audit(gt, threads=1).findings == posegauge.audit(gt, threads=2).findings
+
+
+@pytest.mark.parametrize("steady", [False, True])
+def test_the_compiled_fit_equals_the_formulas(steady):
+    points = np.array([points_of(CLEAN, row) for row in range(160)])
+    poses, rows = as_complex(np.where(points[..., 2:] > 0, points[..., :2], np.nan)), np.arange(160)
+    shapes = Shapes.learn(poses, rows, np.array(MIRROR), Smoothing(30, steady, 0.2))
+    slopes = Slopes.zeros(*poses.shape)
+    fit = shapes.fit(poses, rows, slopes)
+    units, labelled, radii = centred(poses)
+    units /= radii[:, None]
+    nearest, weights, factors = shapes._nearest(units, labelled.view(np.uint8), radii, rows)
+    for row in range(0, 160, 16):
+        own, pose = labelled[row], units[row, labelled[row]]
+        others = shapes.poses[:, own] - shapes.poses[:, own].mean(axis=1, keepdims=True)
+        turns = np.exp(1j * np.angle(others.conj() @ pose))
+        sizes = shapes.radii / radii[row] if steady else (np.abs(others) ** 2).mean(axis=1) ** -0.5
+        others = others * (turns * sizes)[:, None]
+        apart = (np.abs(others - pose) ** 2).mean(axis=1) + 3 * (shapes.labelled != own).mean(
+            axis=1
+        )
+        apart += 0.4 * shapes.uprightness**2 * (1 - turns.real)
+        apart[[row, row + 160]] = np.inf
+        assert set(nearest[row]) == set(np.argsort(apart)[:30])
+
+        laid, scaled = others[nearest[row]], weights[row] * np.abs(factors[row].view(complex)) ** 2
+        mean, axes = weights[row] @ laid, own.repeat(2)
+        spread = np.ascontiguousarray((laid - mean) * np.sqrt(weights[row])[:, None]).view(float)
+        covariance = spread.T @ spread + 0.1 * scaled.sum() * shapes.pooled[np.ix_(axes, axes)]
+        alone = 0.2 * covariance.diagonal().reshape(-1, 2).mean(axis=1) + FLOOR * scaled.sum()
+        alone += scaled @ shapes.doubts[nearest[row]][:, own] / 2
+        free = np.array([mean**0, 1j * mean**0, 1j * mean, mean * (not steady)]).view(float)
+        precision = np.linalg.inv(covariance + np.diag(alone.repeat(2)) + FREE * free.T @ free)
+        deviation = (pose - mean).view(float)
+        exchanged = (pose[[1, 0, *range(2, len(pose))]] - mean).view(float)
+        misfit = deviation @ precision @ deviation
+        assert fit.misfit[row] == pytest.approx(misfit, rel=1e-2)
+        assert slopes.exchanges[(row, *np.flatnonzero(own)[:2])] == pytest.approx(
+            misfit - exchanged @ precision @ exchanged, rel=1e-2
+        )

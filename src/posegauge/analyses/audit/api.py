@@ -18,7 +18,7 @@ from posegauge.analyses.audit.missing import missing
 from posegauge.analyses.audit.result import Audit
 from posegauge.analyses.audit.rules import by_rule
 from posegauge.analyses.evaluate.result import Evaluation
-from posegauge.dataset.dataset import Dataset, JoinedCategory
+from posegauge.dataset.dataset import Dataset, JoinedCategory, lacks_sigmas
 from posegauge.dataset.loading import with_folders_read
 from posegauge.dataset.options import Options
 from posegauge.dataset.other_rules import coco_beside, with_protocol
@@ -77,7 +77,8 @@ def audit(gt: Any, *predictions: Any, **options: Unpack[Options]) -> Audit:
     suspects = [finding for finding in findings if finding.score >= SUSPECT]
     bounds = _bounds(scored, suspects, notes, warnings)
     return Audit(
-        findings=[finding.row(labels) for finding in findings],
+        ranked=findings,
+        labels=labels,
         annotations=sum(
             int(listed[c.truths.images[c.truth_extents.counts > 0]].sum())
             for c in labels.categories
@@ -128,15 +129,21 @@ def _examined(
 ) -> list[Finding]:
     """At most one finding for each annotation, and those for instances without one."""
     ruled = by_rule(category, labels, notes)
-    settled = np.isin(np.arange(len(category.truths)), np.array([f.truth for f in ruled], np.int64))
+    # What breaks a rule that many break may have a worse fault too.
+    sure = [f.truth for f in ruled if f.kind == "duplicate" or f.score > SUSPECT]
+    settled = np.isin(np.arange(len(category.truths)), np.array(sure, np.int64))
     models = [_beside(category, model) for model in models if len(model.poses)]
-    ranked = misfits(category, settled, models, notes)
+    ranked = misfits(category, settled, models, labels.settings.threads, notes)
     if ranked and not category.skeleton.flip_pairs:
         notes.append(
             f"No left/right pairs are known for {quoted(category.name)}, so mirrored poses were "
             "not looked for. If it has such pairs, name them in a file for --skeleton."
         )
-    return [*ruled, *ranked, *(missing(models) if models else ())]
+    likeliest = {finding.truth: finding for finding in ruled}
+    for finding in ranked:
+        if finding.score > likeliest.setdefault(finding.truth, finding).score:
+            likeliest[finding.truth] = finding
+    return [*likeliest.values(), *(missing(models) if models else ())]
 
 
 def _beside(category: JoinedCategory, model: JoinedCategory) -> JoinedCategory:
@@ -155,20 +162,17 @@ def _bounds(
     for model in models:
         if (tool := model.protocol.tool) is not None:
             model = with_protocol(model, coco_beside(model.protocol))
-            notes += (
-                (
-                    [
-                        f"AP is by COCO's rules here, as those of {tool.title} cannot ignore an "
-                        "annotation."
-                    ]
+            if suspects:
+                notes.append(
+                    f"AP is by COCO's rules here, as those of {tool.title} cannot ignore a label."
                 )
-                if suspects
-                else []
-            )
+        if lacks_sigmas(model):
+            notes.append("What the suspects do to AP is not known, as there are no sigmas.")
+            continue
         try:
             evaluation = Evaluation(model)
         except InputError as error:
-            notes.append(f"What the suspects do to AP is not known. {error.problems[0].message}")
+            notes.append(f"What the suspects do to AP is not known. {error.problems[0].text}")
         else:
             warnings += evaluation.warnings
             bounds.append(ap_bound(evaluation, suspects))

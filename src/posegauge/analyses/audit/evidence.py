@@ -25,7 +25,7 @@ _GRADES = (3, 8, 20, 40)
 
 
 @dataclass(frozen=True)
-class ModelOpinion:
+class ModelPoses:
     """One model's pose for each truth, NaN where it has none.
 
     ``errors`` is each keypoint's median error in spans. ``lost`` is, for each point, how often
@@ -38,7 +38,7 @@ class ModelOpinion:
     lost: Floats
 
     @staticmethod
-    def of(category: JoinedCategory) -> ModelOpinion:
+    def of(category: JoinedCategory) -> ModelPoses:
         truths, spans = as_complex(category.truths.positions()), spans_of(category)
         spans = np.where(spans > 0, spans, np.nan)
         found, mirror = as_complex(category.poses.positions()), mirror_order(category.skeleton)
@@ -50,10 +50,10 @@ class ModelOpinion:
         # One bad point more keeps a rare keypoint from being trusted by luck.
         medians = np.nanmedian(np.vstack([errors, np.ones(len(mirror))]), axis=0)
         lost = _lost(errors > REACH, ~np.isnan(errors), category.poses.confidences(best))
-        return ModelOpinion(poses, spans, np.maximum(medians, _LEAST_ERROR), lost)
+        return ModelPoses(poses, spans, np.maximum(medians, _LEAST_ERROR), lost)
 
-    def take(self, chosen: Ints) -> ModelOpinion:
-        return ModelOpinion(self.poses[chosen], self.spans[chosen], self.errors, self.lost[chosen])
+    def take(self, chosen: Ints) -> ModelPoses:
+        return ModelPoses(self.poses[chosen], self.spans[chosen], self.errors, self.lost[chosen])
 
     def gains(self, labelled: ComplexPoints, corrected: ComplexPoints, blur: Floats) -> Floats:
         """For each point, the log of how much likelier the model's is after the correction."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import compress
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -63,7 +64,7 @@ class Finding(NamedTuple):
 
 
 def keypoint_names_in(category: JoinedCategory, keypoints: Flags) -> list[str]:
-    return [category.skeleton.keypoints[index] for index in np.flatnonzero(keypoints)]
+    return list(compress(category.skeleton.keypoints, keypoints.tolist()))
 
 
 def shared_keypoints(category: JoinedCategory, model: JoinedCategory) -> Flags:

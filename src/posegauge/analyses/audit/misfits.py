@@ -11,10 +11,11 @@ import numpy as np
 from posegauge._utils.arrays import Flags, Floats, Ints
 from posegauge._utils.progress import track
 from posegauge._utils.text import quoted
-from posegauge.analyses.audit.evidence import ModelOpinion, box_evidence
+from posegauge._utils.threads import in_threads
+from posegauge.analyses.audit.evidence import ModelPoses, box_evidence
 from posegauge.analyses.audit.findings import Finding, evidence_score, keypoint_names_in
 from posegauge.analyses.audit.points import ComplexPoints, as_complex, as_xy
-from posegauge.analyses.audit.shapes import Shapes
+from posegauge.analyses.audit.shapes import Shapes, Slopes, Smoothing
 from posegauge.analyses.audit.slips import SLIPS, Batch
 from posegauge.dataset.checks.label_checks import spans_of
 from posegauge.dataset.dataset import JoinedCategory
@@ -30,21 +31,24 @@ _PASSED_OVER = 0.2
 # A fault that recurs makes itself look usual. So where this share of the references asks for the
 # same exchange, these log odds suffice to distrust them.
 _RECURRING, _DOUBTFUL = 0.03, -6.0
+# Other references go only at these log odds: rare poses that are right must vouch for each other.
+_SURELY_FAULTY = 5.0
 # Limits to the weeding: the percentage of the references that is always kept, and its rounds.
 _FEWEST_TRUSTED, _MOST_ROUNDS = 70, 2
 
 
-class Case(NamedTuple):
+class LabelledPoses(NamedTuple):
     """All that is known of a category's truths, beside the usual shapes."""
 
     poses: ComplexPoints
     mirror: Ints
-    opinions: Sequence[ModelOpinion]
+    models: Sequence[ModelPoses]
     box_evidence: Floats
+    threads: int
 
 
-class Verdicts(NamedTuple):
-    """For each pose the log odds of its likeliest slip, its place in ``SLIPS``, and the cure."""
+class BestFixes(NamedTuple):
+    """For each pose the log odds of its likeliest slip, its place in ``SLIPS``, and its fix."""
 
     evidence: Floats
     slips: Ints
@@ -52,7 +56,11 @@ class Verdicts(NamedTuple):
 
 
 def misfits(
-    category: JoinedCategory, settled: Flags, models: Sequence[JoinedCategory], notes: list[str]
+    category: JoinedCategory,
+    settled: Flags,
+    models: Sequence[JoinedCategory],
+    threads: int,
+    notes: list[str],
 ) -> list[Finding]:
     """A finding for each pose that has a shape, except those ``settled`` by a rule."""
     size, counts = len(category.skeleton.keypoints), category.truth_extents.counts
@@ -62,14 +70,15 @@ def misfits(
     if hindrance := _hindrance(size, len(chosen)):
         notes.append(f"Only the rules were applied to {quoted(category.name)}: {hindrance}.")
         return []
-    case = Case(
+    labels = LabelledPoses(
         as_complex(category.truths.positions()),
         mirror_order(category.skeleton),
-        [ModelOpinion.of(model) for model in models],
+        [ModelPoses.of(model) for model in models],
         box_evidence(category),
+        threads,
     )
-    shapes = _trusted_shapes(case, _references(chosen, counts[chosen], size))
-    return _findings(category, case.poses[chosen], chosen, _judge(case, chosen, shapes))
+    shapes = _trusted_shapes(labels, _references(chosen, counts[chosen], size))
+    return _findings(category, labels.poses[chosen], chosen, _best_fixes(labels, chosen, shapes))
 
 
 def _hindrance(keypoints: int, poses: int) -> str | None:
@@ -87,16 +96,20 @@ def _references(chosen: Ints, counts: Ints, size: int) -> Ints:
     return np.asarray(good[np.linspace(0, len(good) - 1, most).astype(np.int64)])
 
 
-def _trusted_shapes(case: Case, references: Ints) -> Shapes:
+def _trusted_shapes(labels: LabelledPoses, references: Ints) -> Shapes:
     """Faulty references would vouch for faults like their own, so they are weeded out first."""
-    poses = case.poses[references]
-    shapes = Shapes.learn(poses, references, case.mirror)
+    poses = labels.poses[references]
+    shapes = Shapes.learn(poses, references, labels.mirror, Smoothing()).best_smoothed(
+        poses, references
+    )
     for _ in range(_MOST_ROUNDS):
-        evidence, _, corrected = _judge(case, references, replace(shapes, passed_over=_PASSED_OVER))
+        evidence, _, corrected = _best_fixes(
+            labels, references, replace(shapes, passed_over=_PASSED_OVER)
+        )
         recurring = _recurring(_changed(poses, corrected), evidence)
-        doubts = np.where(recurring, evidence - _DOUBTFUL, evidence)
+        doubts = np.where(recurring, evidence - _DOUBTFUL, evidence - _SURELY_FAULTY)
         trusted = doubts <= max(0, np.percentile(doubts, _FEWEST_TRUSTED))
-        shapes = Shapes.learn(poses[trusted], references[trusted], case.mirror)
+        shapes = Shapes.learn(poses[trusted], references[trusted], labels.mirror, shapes.smoothing)
         # The few cases of a recurring fault that slip through are enough to vouch for the rest.
         if not recurring.any():
             break
@@ -118,54 +131,63 @@ def _changed(poses: ComplexPoints, corrected: ComplexPoints) -> Flags:
     return np.asarray((np.abs(corrected - poses) > 0) | (np.isnan(corrected) != np.isnan(poses)))
 
 
-def _judge(case: Case, chosen: Ints, shapes: Shapes) -> Verdicts:
-    step = _NUMBERS_AT_ONCE // max(4 * len(case.mirror) ** 2, 2 * len(shapes.poses), 2000)
+def _best_fixes(labels: LabelledPoses, chosen: Ints, shapes: Shapes) -> BestFixes:
+    step = _NUMBERS_AT_ONCE // max(len(labels.mirror) ** 2, 1000)
     batches = [chosen[start : start + step] for start in range(0, len(chosen), step)]
-    verdicts = [
-        _judge_batch(case, batch, shapes)
-        for batch in track(batches, "Comparing shapes", len(batches))
-    ]
-    return Verdicts(*map(np.concatenate, zip(*verdicts, strict=True)))
+    judged = in_threads(
+        lambda batch: _best_fixes_in(labels, batch, shapes), batches, labels.threads
+    )
+    fixes = list(track(judged, "Comparing shapes", len(batches)))
+    return BestFixes(*map(np.concatenate, zip(*fixes, strict=True)))
 
 
-def _judge_batch(case: Case, truths: Ints, shapes: Shapes) -> Verdicts:
-    poses, opinions = case.poses[truths], [opinion.take(truths) for opinion in case.opinions]
-    fit = shapes.fit(poses, truths)
-    batch = Batch(poses, fit, shapes.usual, case.mirror, opinions, case.box_evidence[truths])
-    best = Verdicts(np.full(len(poses), -np.inf), np.zeros(len(poses), np.int64), poses.copy())
+def _best_fixes_in(labels: LabelledPoses, truths: Ints, shapes: Shapes) -> BestFixes:
+    poses, models = labels.poses[truths], [model.take(truths) for model in labels.models]
+    slopes = Slopes.zeros(*poses.shape)
+    fit = shapes.fit(poses, truths, slopes)
+    batch = Batch(
+        poses, fit, slopes, shapes.usual, labels.mirror, models, labels.box_evidence[truths]
+    )
+    best = BestFixes(np.full(len(poses), -np.inf), np.zeros(len(poses), np.int64), poses.copy())
     for index, slip in enumerate(SLIPS):
-        if slip.needs_model and not opinions:
+        if slip.needs_model and not models:
             continue
         corrected, log_chance, relief, blur = slip.correct(batch)
-        odds = _PRIOR + log_chance - fit.log_density()
-        for opinion in opinions:
-            odds += opinion.support(poses, corrected, blur) / len(opinions)
+        odds = _PRIOR + log_chance
+        for model in models:
+            odds += model.support(poses, corrected, blur) / len(models)
+        gain = fit.log_density(0.0 if relief is None else relief) - fit.log_density()
         # These neighbours were chosen for the labelled pose. A correction that has a chance gets
         # its own.
-        density = fit.log_density(0.0 if relief is None else relief)
-        anew = np.flatnonzero(odds + density > (-np.inf if relief is None else _HOPELESS))
-        density[anew] = shapes.fit(corrected[anew], truths[anew]).log_density()
-        odds += density
+        anew = np.flatnonzero(odds + gain > (-np.inf if relief is None else _HOPELESS))
+        gain[anew] = (
+            shapes.fit(corrected[anew], truths[anew]).log_density() - fit.log_density()[anew]
+        )
+        odds += shapes.trust * gain
         won = odds > best.evidence
         best.evidence[won], best.slips[won], best.corrected[won] = odds[won], index, corrected[won]
     return best
 
 
 def _findings(
-    category: JoinedCategory, poses: ComplexPoints, truths: Ints, verdicts: Verdicts
+    category: JoinedCategory, poses: ComplexPoints, truths: Ints, fixes: BestFixes
 ) -> list[Finding]:
-    moves, scores = np.abs(verdicts.corrected - poses), evidence_score(verdicts.evidence).tolist()
-    changed = _changed(poses, verdicts.corrected)
-    pixels, suggested = np.nan_to_num(moves).max(axis=1), as_xy(verdicts.corrected)
+    changed, suggested = _changed(poses, fixes.corrected), as_xy(fixes.corrected)
+    columns = (
+        truths,
+        category.truths.images[truths],
+        fixes.slips,
+        evidence_score(fixes.evidence),
+        np.nan_to_num(np.abs(fixes.corrected - poses)).max(axis=1),
+    )
     findings = []
-    for at, truth in enumerate(truths.tolist()):
-        slip, names = SLIPS[verdicts.slips[at]], keypoint_names_in(category, changed[at])
-        distance = f"{pixels[at]:,.0f}" if pixels[at] >= 10 else f"{pixels[at]:.2g}"
+    for at, (truth, image, index, score, pixels) in enumerate(
+        zip(*map(np.ndarray.tolist, columns), strict=True)
+    ):
+        names, slip = keypoint_names_in(category, changed[at]), SLIPS[index]
+        distance = f"{pixels:,.0f}" if pixels >= 10 else f"{pixels:.2g}"
         reason = slip.reason.format(names=" and ".join(names), pixels=distance)
-        image = int(category.truths.images[truth])
         findings.append(
-            Finding(
-                category, truth, image, slip.kind, changed[at], scores[at], reason, suggested[at]
-            )
+            Finding(category, truth, image, slip.kind, changed[at], score, reason, suggested[at])
         )
     return findings

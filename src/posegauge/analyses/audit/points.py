@@ -42,7 +42,11 @@ def with_gaps_filled(poses: ComplexPoints) -> tuple[ComplexPoints, Floats, Float
     doubts = np.zeros(poses.shape)
     for _ in range(_FILLING_ROUNDS):
         precision = np.linalg.inv(moments + FREE + FLOOR * unit)
-        filled, pulls, unexplained = known.copy(), known @ precision.T, np.zeros_like(moments)
+        filled, pulls, unexplained = (
+            known.copy(),
+            _times(known, precision.T),
+            np.zeros_like(moments),
+        )
         # Given the labelled points, the gaps have their block of the precision as their own.
         for rows, gaps in groups:
             block = gaps[:, :, None], gaps[:, None]
@@ -53,8 +57,15 @@ def with_gaps_filled(poses: ComplexPoints) -> tuple[ComplexPoints, Floats, Float
         filled -= filled.mean(axis=1, keepdims=True)
         sizes = np.sqrt((np.abs(filled) ** 2).mean(axis=1))
         filled /= sizes[:, None]
-        moments = (filled.T @ filled.conj() + centring @ unexplained @ centring) / len(poses)
+        moments = (
+            np.einsum("ni,nj->ij", filled, filled.conj()) + centring @ unexplained @ centring
+        ) / len(poses)
     return filled, doubts, radii * sizes, moments
+
+
+def _times(rows: ComplexPoints, matrix: ComplexPoints) -> ComplexPoints:
+    """Multiply row by row: one large product wakes BLAS's threads, which then spin beside ours."""
+    return np.asarray((rows[:, None] @ matrix)[:, 0])
 
 
 def _by_number_of_gaps(gaps: Flags) -> list[tuple[Ints, Ints]]:

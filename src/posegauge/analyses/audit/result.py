@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import PurePath
 from typing import Any
 
 from posegauge._utils.arrays import Row
 from posegauge._utils.files import PathLike
 from posegauge._utils.text import ap_text, counted
-from posegauge.analyses.audit.findings import KINDS, SUSPECT
+from posegauge.analyses.audit.findings import KINDS, SUSPECT, Finding
 from posegauge.analyses.result import Result
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.wording import departure_note
 from posegauge.model.arguments import whole_number
 from posegauge.model.frames import is_made_up
 from posegauge.model.problems import Problem
-from posegauge.output.blocks import Block, Lines, Table, Text
+from posegauge.output.blocks import Block, Details, Lines, Table
 from posegauge.output.spreadsheet import render_csv
 
 _COLUMNS = (
@@ -58,7 +59,8 @@ class Audit(Result):
     def __init__(
         self,
         *,
-        findings: list[Row],
+        ranked: list[Finding],
+        labels: Dataset,
         annotations: int,
         ap_bounds: list[Row],
         notes: Iterable[str],
@@ -67,23 +69,30 @@ class Audit(Result):
         warnings: Iterable[Problem],
     ) -> None:
         super().__init__(datasets, settings, warnings)
-        self.findings, self.ap_bounds = findings, ap_bounds
+        self._ranked, self._labels, self.ap_bounds = ranked, labels, ap_bounds
         self.notes = list(dict.fromkeys(notes))
         # How many findings are shown and saved unasked, as the command has it with --top.
         self.top: int | None = None
-        self.suspects = [finding for finding in findings if finding["score"] >= SUSPECT]
-        kinds = [suspect["kind"] for suspect in self.suspects]
+        kinds = [finding.kind for finding in ranked if finding.score >= SUSPECT]
         self.counts: Row = {
             "annotations": annotations,
-            "scored": sum(finding["truth"] is not None for finding in findings),
+            "scored": sum(finding.truth is not None for finding in ranked),
             "suspects": len(kinds),
             "by_kind": {kind: kinds.count(kind) for kind in KINDS},
         }
 
+    @cached_property
+    def findings(self) -> list[Row]:
+        return self._rows(len(self._ranked))
+
+    @cached_property
+    def suspects(self) -> list[Row]:
+        return self._rows(self.counts["suspects"])
+
     def to_dict(self, *, top: int | None = None) -> dict[str, Any]:
         """The document that ``--json`` prints, with all findings or the first ``top``."""
         document = self._document(counts=self.counts, ap_bounds=self.ap_bounds, notes=self.notes)
-        return {**document, "findings": [dict(finding) for finding in self._first(top)]}
+        return {**document, "findings": self._first(top)}
 
     def to_csv(self, *, top: int | None = None) -> str:
         """The findings, or the first ``top``, as the text of a CSV file, without the poses."""
@@ -94,19 +103,16 @@ class Audit(Result):
         Result.save(self._with_top(top), path)
 
     def blocks(self) -> list[Block]:
-        usual = _SHOWN if self.suspects else _SHOWN_WITHOUT_SUSPECTS
-        shown = self.findings[: usual if self.top is None else self.top]
-        sure = min(len(self.suspects), len(shown))
-        weak = f"Scores under {SUSPECT} are no suspects, only the next in line:"
-        rest = len(self.suspects) - sure
-        more = f"{counted(rest, 'more suspect')}: see them with --top N, or all with -o FILE.csv."
+        suspects = self.counts["suspects"]
+        shown = self._rows(min(suspects, _SHOWN) if self.top is None else self.top)
+        following = self._rows(_SHOWN_IN_DETAIL)[len(shown) :] if self.top is None else []
+        weak = f"Scores under {SUSPECT} are no suspects, only the next in line."
         return [
-            Text(summary_line(self)),
-            *_finding_table(shown[:sure], 1),
-            *_finding_table(shown[sure:], sure + 1, weak),
-            Text(more if rest else ""),
+            Lines("verdict", [summary_line(self)]),
+            *_finding_table(shown, 1, weak if len(shown) > suspects else ""),
+            Details(_finding_table(following, len(shown) + 1, weak)),
             Lines("findings", bound_lines(self)),
-            Lines("notes", self.notes),
+            Lines("notes", [*self.notes, _next_step(suspects, len(shown))]),
         ]
 
     def records(self) -> list[Row]:
@@ -125,16 +131,27 @@ class Audit(Result):
 
     def _with_top(self, top: int | None) -> Audit:
         shown = copy.copy(self)
-        shown.top = len(self._first(top)) if top is not None else self.top
+        shown.top = self.top if top is None else whole_number("top", top, 0, 0)
         return shown
 
     def _first(self, top: int | None) -> list[Row]:
-        return self.findings[
-            : whole_number("top", self.top if top is None else top, len(self.findings), 0)
-        ]
+        return self._rows(
+            whole_number("top", self.top if top is None else top, len(self._ranked), 0)
+        )
+
+    def _rows(self, count: int) -> list[Row]:
+        """Spell out only the findings that are asked for: all take as long as finding them."""
+        return [finding.row(self._labels) for finding in self._ranked[:count]]
 
 
-_SHOWN, _SHOWN_WITHOUT_SUSPECTS = 20, 3
+_SHOWN, _SHOWN_IN_DETAIL = 6, 30
+
+
+def _next_step(suspects: int, shown: int) -> str:
+    if not suspects:
+        return "Next: --top 20 lists the least usual labels all the same."
+    rest = f", and -o FILE.csv lists all {suspects:,}" if suspects > shown else ""
+    return f"Next: look before you change a label. 'posegauge view' draws them{rest}."
 
 
 def summary_line(audit: Audit) -> str:
@@ -148,12 +165,12 @@ def summary_line(audit: Audit) -> str:
     )
     if unscored := counts["annotations"] - counts["scored"]:
         line += f" {unscored:,} of the annotations could be held against the rules only."
-    return f"{line} Look at the image before you change a label." if kinds else line
+    return line
 
 
 def bound_lines(audit: Audit) -> list[str]:
     """Sentences on what the suspects do to each model's AP; none without models or suspects."""
-    if not audit.ap_bounds or not audit.suspects:
+    if not audit.ap_bounds or not audit.counts["suspects"]:
         return []
     names = [str(bound["name"]) for bound in audit.ap_bounds]
     if len(set(files := [PurePath(name).name for name in names])) == len(files):
@@ -163,10 +180,7 @@ def bound_lines(audit: Audit) -> list[str]:
         f"{ap_text(bound['change'], signed=True)} when the suspects are ignored."
         for name, bound in zip(names, audit.ap_bounds, strict=True)
     ]
-    lines.append(
-        "That is a bound on what these labels cost, and no better score: some suspects are hard "
-        "poses that are labelled well, and the predictions helped to choose them."
-    )
+    lines.append("That is a bound and no better score, as the predictions helped to choose them.")
     return [*lines, *filter(None, [departure_note(audit.settings)])]
 
 
@@ -182,9 +196,9 @@ def describe_place(finding: Row) -> str:
     return str(image)
 
 
-def _finding_table(findings: Sequence[Row], first: int, title: str = "") -> list[Block]:
+def _finding_table(findings: Sequence[Row], first: int, note: str) -> list[Block]:
     rows = [
         (str(rank), f"{row['score']:.2f}", row["kind"], f"{describe_place(row)}: {row['reason']}")
         for rank, row in enumerate(findings, first)
     ]
-    return [Table(("", "score", "kind", "label"), rows, 3, prose=True, title=title)] if rows else []
+    return [Table(("", "score", "kind", "label"), rows, 3, prose=True, note=note)] if rows else []

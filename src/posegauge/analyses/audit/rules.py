@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from posegauge._utils.text import counted, quoted
-from posegauge.analyses.audit.findings import Finding, evidence_score, keypoint_names_in
+from posegauge.analyses.audit.findings import SUSPECT, Finding, evidence_score, keypoint_names_in
 from posegauge.dataset.checks.label_checks import RULES, duplicate, twins
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.model.inputs import GroundTruth, record_numbers
 
 # A rule that this many annotations break, and this share of them, points at the whole file.
 _HABIT_COUNT, _HABIT_SHARE = 50, 0.2
+# From this many and this share it may be a custom, such as guessing points past the image's edge.
+# Those are suspects still, but do not push the rarer faults down the list.
+_CUSTOM_COUNT, _CUSTOM_SHARE = 10, 0.02
 _MOST_NAMES = 4
 # The mean distance, in spans, up to which two poses may be one instance; the log odds of a copy.
 _TWIN_DISTANCE, _COPY_EVIDENCE = 0.05, 20
@@ -20,6 +23,8 @@ def by_rule(category: JoinedCategory, dataset: Dataset, notes: list[str]) -> lis
     found: dict[int | None, Finding] = {}
     for finding in _impossible(category, dataset, notes) + _duplicates(category, dataset):
         first = found.setdefault(finding.truth, finding)
+        if first.score == SUSPECT < finding.score:
+            first = found[finding.truth] = finding
         # A point off the image is outside its box too, and that is no news.
         if first is not finding and (finding.keypoints & ~first.keypoints).any():
             keypoints = first.keypoints | (finding.keypoints & (finding.twin is None))
@@ -30,7 +35,8 @@ def by_rule(category: JoinedCategory, dataset: Dataset, notes: list[str]) -> lis
 
 def _impossible(category: JoinedCategory, dataset: Dataset, notes: list[str]) -> list[Finding]:
     findings, images = [], category.truths.images
-    habit = max(_HABIT_COUNT, _HABIT_SHARE * (category.truth_extents.counts > 0).sum())
+    labelled = (category.truth_extents.counts > 0).sum()
+    habit = max(_HABIT_COUNT, _HABIT_SHARE * labelled)
     for rule in (rule for rule in RULES if rule is not duplicate):
         truths, keypoints = rule.breaches(category, dataset)
         if len(truths) > habit:
@@ -40,10 +46,11 @@ def _impossible(category: JoinedCategory, dataset: Dataset, notes: list[str]) ->
                 "one by one. Mend that first, and run the audit again."
             )
             continue
+        score = SUSPECT if len(truths) >= max(_CUSTOM_COUNT, _CUSTOM_SHARE * labelled) else 1.0
         for truth, wrong in zip(truths.tolist(), keypoints, strict=True):
             reason = rule.reason.format(_in_words(keypoint_names_in(category, wrong)))
             findings.append(
-                Finding(category, truth, int(images[truth]), "impossible", wrong, 1.0, reason)
+                Finding(category, truth, int(images[truth]), "impossible", wrong, score, reason)
             )
     return findings
 

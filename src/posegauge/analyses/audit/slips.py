@@ -7,16 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats, Ints
-from posegauge.analyses.audit.evidence import ModelOpinion
+from posegauge._utils.arrays import Floats, Ints, ratio
+from posegauge.analyses.audit.evidence import ModelPoses
 from posegauge.analyses.audit.findings import Kind
-from posegauge.analyses.audit.points import ComplexPoints, as_complex, as_xy, centred
-from posegauge.analyses.audit.shapes import Fit
+from posegauge.analyses.audit.points import ComplexPoints, as_xy, centred
+from posegauge.analyses.audit.shapes import Fit, Slopes
 
 # The area in which a stray point may land, in squared radii of the pose.
 _STRAY_AREA = 10.0
 # The factor by which an exchange must raise the overlap with the usual shape to be worth a fit.
 _CLOSER = 1.02
+# In radii of the pose. Much shorter moves are the unsteadiness of any labeller, and no slips.
+_SHORT_MOVE, _SHORT_EXCHANGE = 0.7, 0.5
+# A stray point is the commonest slip: the log of its chance over that of another kind.
+_STRAY_CHANCE = 1.5
 
 
 class Batch(NamedTuple):
@@ -24,9 +28,10 @@ class Batch(NamedTuple):
 
     poses: ComplexPoints
     fit: Fit
+    slopes: Slopes
     usual: ComplexPoints
     mirror: Ints
-    opinions: Sequence[ModelOpinion]
+    models: Sequence[ModelPoses]
     box_evidence: Floats
 
 
@@ -61,12 +66,8 @@ def _mirror(batch: Batch) -> Correction:
 
 def _exchange_by_neighbours(batch: Batch) -> Correction:
     """The exchange that takes away most misfit, with the neighbours left where they lie."""
-    poses, fit, (first, second) = batch.poses, batch.fit, _pairs(batch)
-    shifts = as_xy(poses[:, second] - poses[:, first]) / fit.radius[:, None, None]
-    blocks = fit.precision.transpose(0, 1, 3, 2, 4)
-    stiffness = blocks[:, first, first] + blocks[:, second, second] - 2 * blocks[:, first, second]
-    reliefs = _reliefs(shifts, fit.pull[:, first] - fit.pull[:, second], stiffness)
-    correction, relief = _best_exchange(batch, reliefs)
+    first, second = _pairs(batch)
+    correction, relief = _best_exchange(batch, batch.slopes.exchanges[:, first, second])
     return correction._replace(relief=relief)
 
 
@@ -76,7 +77,7 @@ def _exchange_by_outline(batch: Batch) -> Correction:
     With snout and tail exchanged, the neighbours lie the wrong way round, and point to no cure.
     """
     poses, usual, (first, second) = batch.poses, batch.usual.conj(), _pairs(batch)
-    overlap = (centred(poses)[0] @ usual)[:, None]
+    overlap = (centred(poses)[0] * usual).sum(axis=1, keepdims=True)
     after = overlap + (poses[:, second] - poses[:, first]) * (usual[first] - usual[second])
     return _if_gainful(*_best_exchange(batch, np.abs(after) - _CLOSER * np.abs(overlap)))
 
@@ -85,8 +86,8 @@ def _exchange_by_models(batch: Batch) -> Correction:
     """The exchange that brings the pose closest to the models' poses."""
     poses, (first, second) = batch.poses, _pairs(batch)
     gains = np.zeros((len(poses), len(first)))
-    for opinion in batch.opinions:
-        apart = np.abs(poses[:, :, None] - opinion.poses[:, None])
+    for model in batch.models:
+        apart = np.abs(poses[:, :, None] - model.poses[:, None])
         for one, other in ((first, second), (second, first)):
             gains += np.nan_to_num(apart[:, one, one] - apart[:, other, one])
     return _if_gainful(*_best_exchange(batch, gains))
@@ -103,7 +104,8 @@ def _best_exchange(batch: Batch, gains: Floats) -> tuple[Correction, Floats]:
     best = np.where(possible, gains, -np.inf).argmax(axis=1)
     one, other, corrected = first[best], second[best], poses.copy()
     corrected[rows, one], corrected[rows, other] = poses[rows, other], poses[rows, one]
-    log_chance = -np.log(possible.sum(axis=1))
+    apart = np.abs(poses[rows, one] - poses[rows, other]) / batch.fit.radius
+    log_chance = _log_share_as_long(apart, _SHORT_EXCHANGE) - np.log(possible.sum(axis=1))
     return Correction(corrected, log_chance, None, np.zeros(len(poses))), gains[rows, best]
 
 
@@ -112,17 +114,19 @@ def _if_gainful(correction: Correction, gains: Floats) -> Correction:
 
 
 def _follow_shape(batch: Batch) -> Correction:
-    spreads = np.linalg.inv(batch.fit.stiffness)
-    offsets = as_complex((spreads @ batch.fit.pull[..., None])[..., 0])
-    reliefs = (as_xy(offsets) * batch.fit.pull).sum(axis=2)
-    variances = np.sqrt(np.linalg.det(spreads)) * batch.fit.looseness(reliefs.T).T
+    (xx, xy), (_, yy) = np.moveaxis(batch.slopes.stiffness, (2, 3), (0, 1))
+    x, y = np.moveaxis(batch.slopes.pull, 2, 0)
+    inverse = ratio(1, xx * yy - xy * xy)
+    offsets = (yy * x - xy * y + 1j * (xx * y - xy * x)) * inverse
+    reliefs = offsets.real * x + offsets.imag * y
+    variances = np.sqrt(inverse) * batch.fit.looseness(reliefs.T).T
     radius = batch.fit.radius[:, None]
     return _best_move(batch, batch.poses - offsets * radius, np.sqrt(variances) * radius)
 
 
 def _follow_models(batch: Batch) -> Correction:
-    points = np.stack([opinion.poses for opinion in batch.opinions])
-    errors = np.stack([opinion.spans[:, None] * opinion.errors for opinion in batch.opinions])
+    points = np.stack([model.poses for model in batch.models])
+    errors = np.stack([model.spans[:, None] * model.errors for model in batch.models])
     best = np.where(np.isnan(points), np.inf, errors).argmin(axis=0)[None]
     return _best_move(batch, *(np.take_along_axis(a, best, 0)[0] for a in (points, errors)))
 
@@ -132,17 +136,23 @@ def _best_move(batch: Batch, targets: ComplexPoints, blur: Floats) -> Correction
     poses, fit, rows = batch.poses, batch.fit, np.arange(len(batch.poses))
     radius, possible = fit.radius[:, None], np.abs(targets - poses) > 0
     shifts = as_xy(np.where(possible, targets - poses, 0)) / radius[..., None]
-    reliefs = _reliefs(shifts, fit.pull, fit.stiffness)
+    reliefs = _reliefs(shifts, batch.slopes.pull, batch.slopes.stiffness)
     places = 2 * np.pi * (blur / radius) ** 2 / _STRAY_AREA
     chances = np.log(places / (~np.isnan(poses)).sum(axis=1, keepdims=True)) + batch.box_evidence
+    chances += _log_share_as_long(np.abs(targets - poses) / radius, _SHORT_MOVE) + _STRAY_CHANCE
     chances[~possible] = -np.inf
     merits = fit.log_density(reliefs.T).T + chances
-    for opinion in batch.opinions:
-        merits += opinion.gains(poses, targets, blur) / len(batch.opinions)
+    for model in batch.models:
+        merits += model.gains(poses, targets, blur) / len(batch.models)
     chosen = rows, merits.argmax(axis=1)
     corrected = poses.copy()
     corrected[chosen] = np.where(possible, targets, poses)[chosen]
     return Correction(corrected, chances[chosen], reliefs[chosen], np.nan_to_num(blur[chosen]))
+
+
+def _log_share_as_long(lengths: Floats, short: float) -> Floats:
+    """Discount corrections by how far they fall under ``short``; longer ones keep their chance."""
+    return np.asarray(-np.log1p((short / np.fmax(lengths, 1e-9)) ** 8))
 
 
 def _reliefs(shifts: Floats, pulls: Floats, stiffness: Floats) -> Floats:
