@@ -7,7 +7,8 @@ import pytest
 
 import posegauge
 from posegauge.analyses.compare.api import compare_with
-from posegauge.analyses.evaluate.resampling import Resampling
+from posegauge.engine.chance import Resampling
+from posegauge.output.terminal import render_text
 from tests.support import as_results, beetles, codes, refusal, run, write
 
 
@@ -40,7 +41,7 @@ def test_without_sigmas_the_verdict_rests_on_pixels(tmp_path):
     assert "compared-in-pixels" in [warning["code"] for warning in document["warnings"]]
     done = run("compare", files[0], files[2], files[1], "--fail-if-worse")
     assert done.exit_code == 0
-    assert done.stdout.startswith("B is better than A: the capped error changes by -2.00 px")
+    assert done.stdout.startswith("B is better than A: the capped error goes from 5.00 to 3.00 px")
 
 
 def test_leaving_out_hard_points_wins_the_mean_and_loses_the_verdict():
@@ -82,9 +83,7 @@ def test_finished_distances_are_compared_as_they_are():
     a, b = (posegauge.measure_distances(gt, shifted(found, pixels)) for pixels in (4, 1))
     comparison = posegauge.compare(a, b)
     assert comparison.distances == (a, b) and comparison.evaluations is None
-    assert comparison.verdict == "better" and "may still be chance" in " ".join(
-        str(comparison).split()
-    )
+    assert comparison.verdict == "better"
     other = posegauge.measure_distances(gt, found, cutoff=0.9)
     assert "'cutoff'" in str(refusal(posegauge.compare, a, other))
 
@@ -99,10 +98,10 @@ def test_every_metric_of_a_tool_is_compared(protocol):
     assert {name: row["b"] for name, row in comparison.metrics.items()} == expected
     assert all(row["low"] is not None for row in comparison.metrics.values())
     assert (comparison.verdict, comparison.verdict_on, comparison.a) == ("better", "AP", None)
-    assert all(name in str(comparison) for name in expected)
+    assert all(name in render_text(comparison.blocks(), verbose=True) for name in expected)
 
 
-def test_models_with_other_keypoints_meet_on_the_common_ones(tmp_path):
+def test_models_with_other_keypoints_have_not_found_those_that_they_lack(tmp_path):
     gt, found = beetles(6)
     names = gt["categories"][0]["keypoints"]
 
@@ -116,9 +115,10 @@ def test_models_with_other_keypoints_meet_on_the_common_ones(tmp_path):
 
     a, b = model([0, 1, 2, 3, 4, 5], 4), model([2, 3, 4, 5, 6, 7], 1)
     comparison = posegauge.compare(gt, a, b, resamples=20)
-    assert list(comparison.pixels_per_keypoint) == names[2:6]
-    assert comparison.pixels["capped_error"]["difference"] == pytest.approx(-3)
-    assert "keypoints-left-out" in codes(comparison.warnings)
+    assert list(comparison.pixels_per_keypoint) == names
+    # Each lacks two, which cost the cap in both.
+    assert comparison.pixels["capped_error"]["difference"] == pytest.approx(-3 * 6 / 8)
+    assert "keypoints-lacking" in codes(comparison.warnings)
     results = posegauge.evaluate(gt, a), posegauge.evaluate(gt, b)
     assert refusal(posegauge.compare, *results).code == "results-differ"
     again = compare_with(a, results[1], Resampling(20, 0, None))
@@ -144,7 +144,8 @@ def test_long_names_stay_apart():
         posegauge.compare(gt, found, shifted(found, 1)),
         posegauge.measure_distances(gt, found),
     ):
-        rows = [line.split("  ")[0] for line in str(result).splitlines() if line.startswith("...")]
+        lines = render_text(result.blocks(), verbose=True).splitlines()
+        rows = [line.split("  ")[0] for line in lines if line.startswith("...")]
         assert len(set(rows)) == len(rows) >= 5
 
 

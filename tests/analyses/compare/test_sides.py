@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import posegauge
-from posegauge.analyses.compare.sides import _sign_test
 from tests.support import as_results, beetles, codes, refusal, run, write
 
 
@@ -57,11 +56,6 @@ def test_results_and_files_mix():
     assert posegauge.compare(result, result, sigmas=0.1).settings["sigmas"][0] == 0.1
     with pytest.raises(TypeError, match="2 models"):
         posegauge.compare(gt, found)
-
-
-def test_the_sign_test_by_hand():
-    assert _sign_test(6, 0) == pytest.approx(2 / 64)
-    assert _sign_test(1, 9) == pytest.approx(2 * 11 / 1024)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 import sleap_io
 
 import posegauge
-from tests.support import as_results, beetles, codes, run, write
+from tests.support import as_results, beetles, run, write
 
 POSE = np.array([[10.0, 10], [60, 90], [110, 30]])
 
@@ -20,31 +20,30 @@ def good_and_poor(images):
 
 @pytest.mark.parametrize("empty", [0, 60])
 @pytest.mark.parametrize(
-    ("images", "verdict"), [(2, "inconclusive"), (5, "inconclusive"), (6, "better")]
+    ("images", "in_ap", "in_pixels"),
+    [(1, "inconclusive", "inconclusive"), (2, "inconclusive", "better"), (3, "better", "better")],
 )
-def test_a_verdict_takes_six_labelled_images(images, verdict, empty):
+def test_empty_images_cannot_stand_in_for_labelled_ones(images, in_ap, in_pixels, empty):
     gt, good, poor = good_and_poor(images)
     gt["images"] += [{"id": 100 + n} for n in range(empty)]
     comparison = posegauge.compare(gt, poor, good, resamples=200)
-    assert (comparison.verdict, comparison.leaning) == (verdict, "better")
-    assert str(comparison).startswith("No verdict") == (images < 6)
-    assert "few-images" in codes(comparison.warnings)
-    in_pixels = posegauge.compare(*(posegauge.measure_distances(gt, m) for m in (poor, good)))
-    assert in_pixels.verdict == verdict
-    rows = posegauge.table(gt, {"poor": poor, "good": good}, resamples=200).rows
-    assert rows[0]["marks"]["AP"] == ("tied" if images < 6 else None)
+    assert (comparison.verdict, comparison.leaning) == (in_ap, "better")
+    assert str(comparison).startswith("No verdict") == (images < 3)
+    assert comparison.pixels["capped_error"]["verdict"] == in_pixels
 
 
-def test_few_groups_and_small_slices_give_no_verdict():
+def test_two_groups_give_no_verdict_in_ap():
     gt, good, poor = good_and_poor(12)
     for image in gt["images"]:
-        image["file_name"] = f"labels/{'ab'[image['id'] > 3]}/img{image['id']}.png"
+        image["file_name"] = f"labels/{'ab'[image['id'] > 2]}/img{image['id']}.png"
     assert posegauge.compare(gt, poor, good, group_by="video").verdict == "inconclusive"
-    slices = posegauge.compare(gt, poor, good, slices="video", resamples=200).slices["video"]
-    assert [row["verdict"] for row in slices.values()] == ["inconclusive", "better"]
+    comparison = posegauge.compare(gt, poor, good, slices="video", resamples=200)
+    assert "12 stretches of 2 videos, and holds for these videos only" in comparison.answer()
+    verdicts = [row["verdict"] for row in comparison.slices["video"].values()]
+    assert verdicts == ["inconclusive", "better"]
 
 
-@pytest.mark.parametrize("images", [1, 3])
+@pytest.mark.parametrize("images", [1, 2])
 def test_a_drop_on_few_images_still_fails_the_gate(tmp_path, images):
     gt, good, poor = (write(tmp_path / f"{n}.json", c) for n, c in enumerate(good_and_poor(images)))
     done = run("compare", gt, good, poor, "--fail-if-worse")
@@ -78,7 +77,7 @@ def test_frames_that_only_b_does_not_list_count_against_it(frames):
     document = json.loads(done.stdout)
     assert (done.exit_code, document["verdict"]) == (1, "worse")
     assert [document["metrics"]["AR"][model] for model in "ab"] == pytest.approx([1, 20 / 30])
-    assert "no model lists are left out: 10" in done.stderr
+    assert "Neither model lists 10 labelled frames" in done.stderr
 
 
 def test_so_they_do_in_finished_results_and_in_a_table(frames):
@@ -88,10 +87,10 @@ def test_so_they_do_in_finished_results_and_in_a_table(frames):
     assert posegauge.compare(*results, resamples=200).verdict == "worse"
     assert posegauge.compare(*results[::-1], resamples=200).verdict == "inconclusive"
     rows = posegauge.table(gt, [a, b], protocol="sleap", resamples=200).rows
-    assert [row["metrics"]["AR"] for row in rows] == pytest.approx([1, 20 / 30])
+    assert [row["metrics"]["AR"] for row in rows] == pytest.approx([30 / 40, 20 / 40])
 
 
 def test_frames_that_neither_lists_are_skipped_as_in_sleap(frames):
     gt, a, _ = frames
-    comparison = posegauge.compare(gt, a, a, protocol="sleap", resamples=20)
+    comparison = posegauge.compare(gt, a, a, protocol="sleap", resamples=20, group_by="image")
     assert (comparison.metrics["AR"]["b"], comparison.settings["labelled_units"]) == (1, 30)

@@ -3,14 +3,14 @@ import pytest
 
 import posegauge
 from posegauge._utils.arrays import defined_mean, plain
-from posegauge.analyses.evaluate.resampling import Reweighting
+from posegauge.analyses.evaluate.resampling import WeightedMetrics
 from tests.analyses.evaluate.herds import Herd
 from tests.support import awkward, exactly, reference_stats
 
 
 def reweighted(evaluation, weights):
     evidence = [matching.evidence for matching in evaluation.matchings]
-    return plain(defined_mean(Reweighting(evaluation.dataset, evidence).table(weights), axis=0))
+    return plain(defined_mean(WeightedMetrics(evaluation.dataset, evidence).table(weights), axis=0))
 
 
 @pytest.mark.parametrize("seed", range(15))
@@ -45,3 +45,16 @@ def test_so_they_do_for_every_metric_of_a_tool(tool, seed):
     expected = posegauge.evaluate(*herd.sides(weights), protocol=tool).metrics
     evaluation = posegauge.evaluate(*herd.sides(), protocol=tool)
     assert reweighted(evaluation, weights) == pytest.approx(list(expected.values()), abs=1e-9)
+
+
+@pytest.mark.parametrize("protocol", ["coco", "deeplabcut", "sleap"])
+@pytest.mark.parametrize("categories", [1, 12])
+def test_many_draws_at_once_are_near_the_exact_ones(protocol, categories):
+    herd = Herd(0, images=120, categories=categories)
+    evaluation = posegauge.evaluate(*herd.sides(), protocol=protocol, sigmas=0.1)
+    metrics = WeightedMetrics(evaluation.dataset, [m.evidence for m in evaluation.matchings])
+    draws = np.random.default_rng(0).integers(0, 3, (40, herd.images))
+    exact, rough = np.array([metrics.table(draw) for draw in draws]), metrics.rough_tables(draws)
+    # The reference's grid misses a recall such as 0.7 that is hit exactly: one point in 101.
+    assert rough == pytest.approx(exact, abs=0.021, nan_ok=True)
+    assert np.nanmean(abs(rough - exact)) < 5e-4 and np.nanstd(exact[:, 0, 0]) > 0.01

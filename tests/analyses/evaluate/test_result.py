@@ -61,9 +61,23 @@ def test_score_threshold_by_hand():
     assert result.score_threshold() == exactly(
         {"score": 0.6, "precision": 0.6, "recall": 0.5, "f1": 6 / 11}
     )
-    assert result.score_threshold(precision=0.7) == exactly(
-        {"score": 0.8, "precision": 1, "recall": 1 / 3, "f1": 0.5}
-    )
+    # Two right predictions promise nothing: 0.7 ** 9 is the first power under 5%.
+    assert result.score_threshold(precision=0.7) is None
+    result.operating_point = 0.7, None
+    assert "at least 9 predictions" in " ".join(str(result).split())
+
+
+def test_a_target_precision_is_a_promise_and_its_threshold_keeps_what_it_says():
+    gt, found = beetles(images=60)
+    found["score"] = np.where(np.arange(120) < 100, 0.98765451, 0.1)
+    found["keypoints"][100:, :, :2] += 900
+    result = posegauge.evaluate(gt, found)
+    point = result.score_threshold(precision=0.9)
+    assert (point["score"], point["precision"]) == (0.98765451, 1)
+    assert 0.05 ** (1 / 50) <= point["precision_low"] <= 0.05 ** (1 / 100)
+    result.operating_point = 0.9, point
+    assert "from 0.987654 up" in " ".join(str(result).split())
+    assert [result.score_threshold(precision=target) for target in (0.99, 1)] == [None, None]
 
 
 def test_sigma_sweep():

@@ -4,7 +4,7 @@ import json
 import pytest
 
 import posegauge
-from tests.support import awkward, codes, control, exactly, reference_stats, refusal, run, write
+from tests.support import awkward, control, exactly, reference_stats, refusal, run, write
 
 
 def on_images(gt, results, ids):
@@ -41,7 +41,7 @@ def test_an_image_slice_equals_those_images_alone(files, field, value, belongs):
     result = posegauge.evaluate(*files, slices=field)
     row = result.slices[field.partition("=")[0]][value]
     assert list(row["metrics"].values()) == exactly(reference_stats(*on_images(*files, ids)))
-    assert row["images"] == len(ids) and "few-images" in codes(result.warnings)
+    assert row["images"] == len(ids)
     assert row["intervals"]["AP"][0] < row["metrics"]["AP"] < row["intervals"]["AP"][1]
 
 
@@ -108,4 +108,3 @@ def test_copied_frames_narrow_an_interval_only_if_they_are_not_grouped():
     films, honest = (film, copies(results, "image_id")), width(gt, results)
     assert width(*films, group_by="clip") == pytest.approx(honest, rel=0.15)
     assert width(*films) == pytest.approx(honest / 3, rel=0.25)
-    assert refusal(posegauge.evaluate, *films, group_by="clip").code == "option-invalid"

@@ -12,7 +12,12 @@ from posegauge.analyses.angles.result import Angles
 from posegauge.analyses.compare.judging import Judge
 from posegauge.analyses.compare.models import Finished, Model, build_model
 from posegauge.analyses.compare.result import Comparison
-from posegauge.analyses.compare.sides import check_same_measures, check_same_points, on_same_images
+from posegauge.analyses.compare.sides import (
+    check_same_measures,
+    check_same_points,
+    on_listed_frames,
+    on_same_images,
+)
 from posegauge.analyses.distances.result import Distances
 from posegauge.analyses.evaluate.slices import count_instances
 from posegauge.analyses.figures import Measuring, deciding_figure, why_not_ap
@@ -115,6 +120,8 @@ def _compared(
     with_ap = dataset.dimensions == 2 and has_sigmas(dataset) and not measured
     if not all(isinstance(side, Angles) for side in sides):
         sides = [side.dataset if isinstance(side, Angles) else side for side in sides]
+    if with_ap:
+        sides = on_listed_frames(*(datasets_in(side)[-1] for side in sides)) or sides
     a, b = in_threads(
         lambda side: build_model(side, resampling, measuring, with_ap=with_ap),
         sides,

@@ -139,6 +139,7 @@ class Comparison(Result):
 
     def blocks(self) -> list[Block]:
         rows, (a, b) = self.metrics | self.pixels, self._names
+        legend = f"A is {quoted(a)}, and B is {quoted(b)}." if a != b else ""
         usual = _MAIN + (() if self.distances else ("rmse", "mae"))
         names = [self.verdict_on, *(() if self.slices else usual)]
         main = self._table("figure", {name: rows[name] for name in names if name in rows})
@@ -149,7 +150,7 @@ class Comparison(Result):
             *self.slice_tables(),
             Lines("findings", [self._largest_changes()]),
             Details([*filter(None, details), Lines("notes", self.notes())]),
-            Lines("notes", [f"A is {quoted(a)}, and B is {quoted(b)}.", self._next_step()]),
+            Lines("notes", [legend, self._next_step()]),
         ]
 
     def records(self) -> list[Row]:
@@ -253,7 +254,7 @@ class Comparison(Result):
         if self.verdict == "inconclusive" and is_open and not self.missing_images:
             more = f"more {kind}s" if kind != "stretch" else "more frames"
             return f"Next: test on {more} to settle it. --verbose has all the figures."
-        return "Next: --verbose has all the figures, and the keypoints and images that changed."
+        return "Next: --verbose has all the figures, and what changed most."
 
 
 __all__ = ["Comparison", "difference_table", "method_text", "verdict_text"]

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from posegauge._utils.arrays import Row
 from posegauge._utils.text import counted, listed, quoted
 from posegauge.analyses.distances.result import Distances
+from posegauge.analyses.evaluate.sides import unlisted_frames
 from posegauge.analyses.result import Result
 from posegauge.dataset.dataset import Dataset
 from posegauge.engine.chance import sign_test
@@ -16,7 +19,7 @@ _CHANCE = 0.05
 
 
 def check_same_points(a: Distances, b: Distances) -> None:
-    """Unique bodyparts are joined apart from the skeleton, so they alone can still differ."""
+    """Refuse models on other unique bodyparts, which are joined apart from the skeleton."""
     first, second = (
         {name: row["points"] for name, row in model.per_keypoint.items()} for model in (a, b)
     )
@@ -44,8 +47,21 @@ def on_same_images(a: Dataset, b: Dataset) -> bool:
     return np.array_equal(a.images.ids, b.images.ids) and np.array_equal(a.included, b.included)
 
 
+def on_listed_frames(a: Dataset, b: Dataset) -> list[Dataset] | None:
+    """Leave out the frames that SLEAP's protocol skips for both models; None if there are none."""
+    if not on_same_images(a, b):
+        return None
+    skipped = unlisted_frames(a) & unlisted_frames(b) & a.included
+    if not (count := int(skipped.sum())) or not (a.annotated() & ~skipped).any():
+        return None
+    message = f"Neither model lists {counted(count, 'labelled frame')}, which SLEAP skips too."
+    problem = Problem("frames-skipped", message, count=count)
+    kept = a.included & ~skipped
+    return [replace(side.within(kept), problems=(*side.problems, problem)) for side in (a, b)]
+
+
 def missing_images(a: Dataset, b: Dataset) -> tuple[Row, Problem] | None:
-    """The annotated images that only one model has predictions for, if they are no accident.
+    """Count the annotated images that only one model has predictions for, unless by accident.
 
     They are none if a sign test says so, or if the models share at most half of their images.
     """

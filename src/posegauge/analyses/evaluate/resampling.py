@@ -10,10 +10,12 @@ from posegauge._utils.arrays import Floats, Ints, defined_mean
 from posegauge.analyses.evaluate.best_f1 import StackedScores
 from posegauge.analyses.evaluate.metrics import (
     Evidence,
+    metric_table,
     scan_level,
     scans_scores,
     stack_metrics,
     subset_weights,
+    tally_evidence,
 )
 from posegauge.analyses.evaluate.pair_errors import StackedErrors
 from posegauge.dataset.dataset import Dataset
@@ -84,12 +86,8 @@ class MetricStatistics:
         self._metrics = {metric.name: metric for metric in dataset.protocol.metrics}
         self._weighted = WeightedMetrics(dataset, list(categories.values()))
         sizes = self._labels(list(categories), "AP")
-        self._source = Reweighting(
-            lambda weights: _with_means(np.array([self._weighted.table(w) for w in weights])),
-            sizes,
-            dataset.settings.threads,
-            lambda weights: _with_means(self._weighted.rough_tables(weights)),
-        )
+        self._included = dataset.included
+        self._source = Reweighting(self._exact, sizes, dataset.settings.threads, self._rough)
 
     def figure(self, name: str, category: str | None = None) -> Statistic:
         """Give a metric of the protocol: of one category, or the mean over them."""
@@ -100,6 +98,18 @@ class MetricStatistics:
         quantity = (Quantity.error if metric.kind == "pixels" else Quantity.share)(key, key)
         sizes = self._labels(names if category is None else [category], name)
         return Reweighted(quantity, self._source, column, sizes)
+
+    def _exact(self, weights: Ints) -> Floats:
+        if len(weights) > 1 or not np.array_equal(weights[0], self._included):
+            return _with_means(np.array([self._weighted.table(draw) for draw in weights]))
+        # The figures of all images are summed as evaluate sums them, to be equal to the last bit.
+        subsets = subset_weights(self._protocol, self._images)
+        tallies = [tally_evidence(self._protocol, e, subsets) for e in self._categories.values()]
+        table = metric_table(self._protocol, tallies)
+        return np.append(defined_mean(table, axis=0), table)[None]
+
+    def _rough(self, weights: Ints) -> Floats:
+        return _with_means(self._weighted.rough_tables(weights))
 
     def _labels(self, categories: Sequence[str], name: str) -> Floats:
         """Count the labels of each image that a metric is over."""
