@@ -132,17 +132,16 @@ def _stretches(times: Floats, errors: Floats) -> Iterator[Row]:
 def _time_panels(rows: list[Row], x_title: str, y_title: str, *, several: bool) -> Spec:
     x = amount("at", x_title, scale={"zero": False, "nice": False}, axis={"grid": False})
     y = amount("mean", None if several else y_title, axis={"tickCount": 4})
-    broken = {"color": ACCENT, "invalid": None}
     panel = {
         "width": _WIDE,
         "height": 110 if several else 200,
         "layer": [
             {
-                "mark": {"type": "area", "opacity": 0.15, **broken},
+                "mark": {"type": "area", "opacity": 0.15, "color": ACCENT},
                 "encoding": {"x": x, "y": y, "y2": {"field": "most"}},
             },
             {
-                "mark": {"type": "line", "strokeWidth": 1.5, **broken},
+                "mark": {"type": "line", "strokeWidth": 1.5, "color": ACCENT},
                 "encoding": {"x": x, "y": y},
             },
         ],

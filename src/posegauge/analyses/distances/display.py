@@ -22,7 +22,7 @@ _LONGEST = 24
 _ROOM, _ROOM_BESIDE_OTHERS, _WORST = 17, 8, 5
 # A format of None is that of a length. In 2D the errors' keys start with "pixel_".
 _COLUMNS = {
-    "points": ("labels", ","),
+    "points": ("labels", ",.0f"),
     "coverage": ("covered", SHARE),
     "error": ("mean", None),
     "error_median": ("median", None),
@@ -364,8 +364,8 @@ def _cutoff_table(cutoffs: Mapping[str, Row | None]) -> Table:
         "kept": ("labels kept", SHARE),
         "precision": ("right", SHARE),
         "precision_low": ("at least", SHARE),
-        "too_far": ("too far", ","),
-        "unlabelled": ("not labelled", ","),
+        "too_far": ("too far", ",.0f"),
+        "unlabelled": ("not labelled", ",.0f"),
     }
     short = shorten_all(cutoffs, _LONGEST)
     body = [

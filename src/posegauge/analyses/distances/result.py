@@ -257,7 +257,7 @@ class Distances(Result):
         if len(self.per_category) > 1:
             details.append(display.figure_table("category", self.per_category, None, style))
         details.append(Lines("notes", self.notes()))
-        tables = [first, *extra, Abreast(self.charts())] if self.error is not None else extra
+        tables = [first, *extra, *self._chart_rows()] if self.error is not None else extra
         return [Lines("findings", self.headline()), *tables, Details(details), self._next_step()]
 
     def headline(self) -> list[str]:
@@ -320,6 +320,11 @@ class Distances(Result):
         worst = display.worst_table(self.per_keypoint, self.metrics, style, beside_others)
         note = "Errors are in pixels." if self.pck is None else display.pck_note(self.settings)
         return replace(worst or every, note=note), [every] if worst else []
+
+    def _chart_rows(self) -> list[Block]:
+        figures = self.charts()
+        narrow = Abreast([figure for figure in figures if not figure.wide])
+        return [narrow, *(Abreast([figure]) for figure in figures if figure.wide)]
 
     def _next_step(self) -> Lines:
         if self.align:
