@@ -128,7 +128,11 @@ class Dataset(Value):
     def refuse_angles(self) -> None:
         """Refuse a table of angles, for an analysis of points."""
         if self.truth.holds_angles:
-            raise InputError(angles_not_points(self.truth))
+            raise InputError(
+                angles_not_points(
+                    self.predictions if self.truth.stands_in and self.predictions else self.truth
+                )
+            )
 
     @property
     def warnings(self) -> tuple[Problem, ...]:
@@ -251,10 +255,8 @@ class Dataset(Value):
         return digest.hexdigest()
 
 
-def angles_not_points(truth: GroundTruth) -> Problem:
-    message = (
-        f"{truth.source} holds angles, and this analysis needs points. Use 'posegauge angles'."
-    )
+def angles_not_points(side: GroundTruth | Predictions) -> Problem:
+    message = f"{side.source} holds angles, and this analysis needs points. Use 'posegauge angles'."
     return Problem("angles-not-points", message, "error")
 
 

@@ -238,6 +238,9 @@ def with_predictions(dataset: Dataset, predictions: Predictions) -> Dataset:
     except InputError as error:
         return replace(dataset, problems=(*dataset.problems, *error.problems))
     settings, truth = dataset.settings, dataset.truth
+    unsized = predictions.normalized and np.isnan(truth.images.sizes()).all()
+    if unsized and is_recording(predictions):
+        return replace(dataset, problems=(*dataset.problems, size_missing(predictions)))
     (images, problems), covered = predicted_images(
         predictions, truth, settings.ignore_unknown_images
     )

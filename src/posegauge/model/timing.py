@@ -5,11 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+# An estimate that spans this much of its reference lacks no more than its ends' rounding.
+WHOLE_SPAN = 0.985
+
 
 class TrialTiming(NamedTuple):
     """One trial's rate in Hz, and its lags in seconds. A lag is added to the estimate's times.
 
     ``lag`` was applied, ``best_lag`` fits best, and ``other_lag`` fits about as well, if any does.
+    ``span`` is the share of the reference's duration that lies within the estimate's.
     """
 
     trial: str
@@ -17,6 +21,7 @@ class TrialTiming(NamedTuple):
     lag: float | None = None
     best_lag: float | None = None
     other_lag: float | None = None
+    span: float | None = None
 
 
 @dataclass(frozen=True)
@@ -58,12 +63,15 @@ class Timing:
         lags = [trial.lag for trial in self.trials if trial.lag is not None]
         best = [trial.best_lag for trial in self.trials if trial.best_lag is not None]
         applied = f"a lag of {_seconds(lags)}" if any(lags) else "no lag"
+        least = min((trial.span for trial in self.trials if trial.span is not None), default=1)
+        share = f"{least:.0%}" if len(lags) == 1 else f"as little as {least:.0%}"
+        span = f" The estimate spans {share} of the reference." if least < WHOLE_SPAN else ""
         if not best:
-            return f"Paired in time{rate}, with {applied}."
+            return f"Paired in time{rate}, with {applied}.{span}"
         found = "which fits best" if lags == best else f"where {_seconds(best)} would fit best"
         others = [trial.other_lag for trial in self.trials if trial.other_lag is not None]
         alike = f" ({_seconds(others)} fits alike)" if others and len(best) == 1 else ""
-        return f"Paired in time{rate}, with {applied}, {found}{alike}."
+        return f"Paired in time{rate}, with {applied}, {found}{alike}.{span}"
 
     def _shared(self, name: str) -> float | None:
         values = {getattr(trial, name) for trial in self.trials} - {None}
@@ -71,5 +79,5 @@ class Timing:
 
 
 def _seconds(lags: list[float]) -> str:
-    low, high = (f"{end + 0.0:+.3f}" for end in (min(lags), max(lags)))
+    low, high = (f"{round(end, 3) + 0.0:+.3f}" for end in (min(lags), max(lags)))
     return f"{low} s" if low == high else f"{low} to {high} s"

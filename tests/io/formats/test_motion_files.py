@@ -230,6 +230,9 @@ def test_a_long_table_reads_the_same_through_pandas(tmp_path, monkeypatch):
         ("frame,a_x,a_y\n0,1,2\n1,3,4\n2,5", "file-truncated"),
         ("frame,a_x,a_y\n0,1,5,2,5\n", "structure-invalid"),
         ("time,knee\n0.0,1\n0.1,2\n0.1,3\n", "frame-repeated"),
+        ("time,knee\n0.0,1\n#DIV/0!,2\n0.2,3\n", "number-invalid"),
+        ("time,knee\n0.0,#REF!\n0.1,2\n", "number-invalid"),
+        ("frame,landmark,x\n0,0,1\n0,1,2\n", "structure-invalid"),
         ("time,knee,knee\n0.0,1,2\n", "id-conflict"),
     ],
 )

@@ -31,6 +31,13 @@ def period(trial: Trial) -> float:
     return float(steps[steps <= _GAP * np.quantile(steps, 0.1)].mean())
 
 
+def span(estimate: Trial, reference: Trial) -> float:
+    """Give the share of the reference's duration that lies within the estimate's."""
+    (start, stop), (first, last) = (times_of(trial)[[0, -1]] for trial in (reference, estimate))
+    shared = min(stop, last) - max(start, first) + period(estimate)
+    return float(np.clip(shared / (stop - start + period(reference)), 0, 1))
+
+
 def shifted(trial: Trial, lag: float) -> Trial:
     return replace(trial, times=times_of(trial) + lag)
 
@@ -43,17 +50,17 @@ def sampled(trial: Trial, times: Floats, step: float | None = None) -> Floats:
     own, step = times_of(trial), step or period(trial)
     before = np.clip(np.searchsorted(own, times + _SAME * step) - 1, 0, len(own) - 1)
     after = np.minimum(before + 1, len(own) - 1)
-    past, span = times - own[before], own[after] - own[before]
+    past, apart = times - own[before], own[after] - own[before]
     exact = np.abs(past) <= _SAME * step
     # People without tracks cannot be followed from one frame to the next.
     followed = trial.people is not None or trial.values.shape[1] == 1
-    between = ~exact & (past > 0) & (past < span) & (span <= _GAP * step) & followed
+    between = ~exact & (past > 0) & (past < apart) & (apart <= _GAP * step) & followed
     values = np.asarray(trial.values[before], np.float64)
     if between.any():
         change = trial.values[after[between]] - values[between]
         if values.shape[-1] == 1:
             change = wrapped(change)
-        values[between] += change * (past[between] / span[between])[:, None, None, None]
+        values[between] += change * (past[between] / apart[between])[:, None, None, None]
     values[~(exact | between)] = np.nan
     return values
 

@@ -7,11 +7,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from posegauge._utils.text import counted, quoted
-from posegauge.dataset.recordings.clocks import period, times_of
+from posegauge.dataset.recordings.clocks import period, span, times_of
 from posegauge.dataset.recordings.lags import LagSearch
 from posegauge.model.inputs import Predictions
 from posegauge.model.problems import Problem, refusal
 from posegauge.model.recording import Trial
+from posegauge.model.timing import WHOLE_SPAN
 
 CLOCKS_DIFFER = Problem(
     "clocks-differ",
@@ -70,14 +71,14 @@ def about_overlap(
             f"{spans}, so they do not overlap. Check --lag, which is added to the estimate's "
             "times, and --rate.",
         )
-    shared = min(stop, times[-1]) - max(start, times[0]) + period(estimate)
-    if shared >= _MOST_OF_IT * (stop - start):
+    if (share := span(estimate, reference)) >= (_MOST_OF_IT if alone else WHOLE_SPAN):
         return []
-    rest = "is left out of every figure" if alone else "counts as not covered"
-    message = (
-        f"{spans}, so the estimate spans {shared / (stop - start):.0%} of the reference. The "
-        f"rest {rest}."
+    rest = (
+        "is left out of every figure"
+        if alone
+        else "counts as missed, so that a shorter estimate gains nothing"
     )
+    message = f"{spans}, so the estimate spans {share:.0%} of the reference. The rest {rest}."
     return [Problem("overlap-partial", message)]
 
 

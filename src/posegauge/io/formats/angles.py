@@ -19,7 +19,6 @@ from posegauge.io.formats.frame_columns import (
 )
 from posegauge.io.request import Request
 from posegauge.io.source import Source
-from posegauge.io.tables import BLANKS
 from posegauge.model.inputs import DEGREES
 from posegauge.model.recording import Recording, Trial
 
@@ -89,13 +88,12 @@ def _is_header(cells: list[str]) -> bool:
 
 def _angles(table: Columns) -> dict[int, str]:
     """Name the columns of angles, by their positions."""
-    placing, names = roles_in(table.header).values(), dict[int, str]()
+    names: dict[int, str] = {}
     for at, (title, unit) in enumerate(zip(table.header, units_in(table), strict=True)):
-        name, cell = without_unit(title)[0], "".join(table.first[at : at + 1])
+        name = without_unit(title)[0]
         name = state[1] if (state := _STATE.fullmatch(name)) else name
-        numeric = is_number(cell) or cell.lower() in BLANKS
         is_angle = unit in DEGREES if unit else not _NO_ANGLES.search(name)
-        if name and numeric and is_angle and at not in placing and not roles_in([name]):
+        if name and is_angle and not roles_in([title]) and not table.holds_text(at):
             if name in names.values():
                 raise table.source.refusal(
                     "id-conflict", f"the column {quoted(name)} occurs twice. Keep one of them."

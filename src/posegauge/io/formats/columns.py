@@ -20,6 +20,8 @@ _LINES_AT_TOP = 60
 # The general reader is done with a shorter text before pandas is imported.
 _LONG = 2**21
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d\s.,'’]*([eE][-+]?\d+)?")
+# A spreadsheet's errors, such as #DIV/0!, begin like a comment.
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)")
 
 
 def is_number(cell: str) -> bool:
@@ -93,6 +95,17 @@ class Columns:
         texts = [objects(["".join(row[at : at + 1]) for _, row in rows]) for at in textual]
         return numbers_in(rows, list(numeric), self.source), texts
 
+    def holds_text(self, column: int) -> bool:
+        """Tell whether a column has words and no numbers, in the first rows."""
+        cells = ["".join(row[column : column + 1]) for row in self._top]
+        return not any(map(is_number, cells)) and not {*map(str.lower, cells)} <= BLANKS
+
+    @cached_property
+    def _top(self) -> list[list[str]]:
+        lines = self.body.split("\n", _LINES_AT_TOP)[:_LINES_AT_TOP]
+        rows = _cells(self.source, "\n".join(lines), self.separator)
+        return [row for row in rows if row != self.header and any(map(is_number, row))]
+
     @property
     def ends_line(self) -> bool:
         return self.body.rstrip(" ").endswith("\n")
@@ -104,7 +117,7 @@ class Columns:
         rows = [
             (line + self.start - 1, row)
             for line, row in table.rows
-            if not row[0].startswith("#") and row not in repeated
+            if not _COMMENT.match(row[0]) and row not in repeated
         ]
         # A note or a row of totals under the table is no frame.
         while rows and not self._is_data(rows[-1][1]):

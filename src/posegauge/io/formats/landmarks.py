@@ -32,7 +32,7 @@ from posegauge.model.names import fold, numbered, positions
 from posegauge.model.recording import Recording, Trial
 from posegauge.model.skeleton import Skeleton, preset_for, root_of
 
-_WORD = r"(?i)x"
+_WORD = r"(?i)[xy]"
 _CONFIDENCES = ("visibility", "vis", "v", "confidence", "conf", "c", "score", "likelihood")
 _CHANNEL = "|".join(("x", "y", "z", *_CONFIDENCES, "presence", "error", "ncams"))
 _WIDE = (
@@ -106,14 +106,14 @@ def _is_header(cells: list[str]) -> bool:
 def _layout(header: list[str]) -> _Layout | None:
     titles = [without_unit(cell)[0] for cell in header]
     folded = list(map(fold, titles))
-    if "x" in folded and "y" in folded:
+    if "x" in folded or "y" in folded:
         naming = (
             at for words in _POINT_COLUMNS for at, t in enumerate(folded) if re.fullmatch(words, t)
         )
         name_column, placed = next(naming, None), roles_in(header).keys() & {"frame", "time"}
-        if name_column is None or not placed:
-            return None
-        return _Layout([_channels({title: at for at, title in enumerate(folded)})], [], name_column)
+        if name_column is not None and placed:
+            channels = _channels({title: at for at, title in enumerate(folded)})
+            return _Layout([channels], [], name_column)
     readings = []
     for pattern in _WIDE:
         found: dict[str, dict[str, int]] = defaultdict(dict)
@@ -138,12 +138,12 @@ def _channels(columns: dict[str, int]) -> list[int]:
 
 def _refuse_gaps(layout: _Layout, table: Columns) -> None:
     axes = "xyz" if any(own[2] >= 0 for own in layout.channels) else "xy"
-    for name, own in zip(layout.names, layout.channels, strict=False):
+    for name, own in zip(layout.names or [None], layout.channels, strict=True):
         if lacking := [axis for axis, at in zip(axes, own, strict=False) if at < 0]:
             raise table.source.refusal(
                 "structure-invalid",
-                f"the point {quoted(name)} has no column for {lacking[0]}. Restore the column, or "
-                "remove the point.",
+                f"{'it' if name is None else f'the point {quoted(name)}'} has no column for "
+                f"{lacking[0]}. Restore that column.",
             )
     titles = [title for title in table.header if title]
     if twice := [title for at, title in enumerate(titles) if title in titles[:at]]:
