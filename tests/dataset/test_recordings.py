@@ -147,6 +147,22 @@ def test_17_joints_name_no_preset(tmp_path):
     assert refusal(posegauge.load, points, points, skeleton="lsp14").code == "skeleton-mismatch"
 
 
+def test_a_skeleton_file_for_3d_needs_no_sigmas(tmp_path):
+    points = npy(tmp_path / "a.npy", moving(TIMES, 3))
+    file = text(tmp_path / "s.json", '{"keypoints": ["a", "b", "c"], "root": ["b", "c"]}')
+    skeleton = posegauge.load(points, points, skeleton=file).categories[0].skeleton
+    assert (skeleton.keypoints, skeleton.root) == (("a", "b", "c"), (1, 2))
+
+
+def test_mediapipes_hand_pairs_with_freihands(tmp_path):
+    points, names = moving(TIMES[:9], 21), posegauge.Skeleton.preset("mediapipe-hand21").keypoints
+    estimate = trc(tmp_path / "b.trc", points[:, ::-1], names=names[::-1])
+    data = posegauge.load(
+        npy(tmp_path / "a.npy", points), estimate, skeleton="freihand21", unit="mm"
+    )
+    assert predicted(data) == pytest.approx(points)
+
+
 def test_a_skeleton_names_an_array_beside_markers(reference, tmp_path):
     joints = np.zeros((300, 14, 3)) + 7
     joints[:, [3, 4, 5, 2, 1, 0]] = moving(TIMES)

@@ -45,6 +45,9 @@ def resolve_skeleton(category: Category, settings: Settings, source: str) -> Res
     sigmas = _entry(settings.sigmas, category)
     if given is not None:
         base = _fitted(given, stated, f"{where} and {origin}", problems)
+        # A skeleton such as MediaPipe's only names the predictions' points.
+        if preset and not base.sigmas:
+            base, origin = replace(base, sigmas=preset[1].sigmas), f"the {preset[0]} preset"
     elif preset:
         base, origin = preset[1], f"the {preset[0]} preset"
     elif len(stated.keypoints) == 17 and not stated.sigmas and sigmas is None and not overruling:

@@ -16,7 +16,7 @@ from posegauge.model.skeleton import IndexPairs, Skeleton
 
 VERSION = 1
 ANY_CATEGORY = "*"
-_FIELDS = ("name", "keypoints", "sigmas", "flip_pairs", "limbs", "area")
+_FIELDS = ("name", "keypoints", "sigmas", "flip_pairs", "limbs", "area", "root")
 
 
 def skeleton_file(skeletons: Mapping[str, Skeleton]) -> bytes:
@@ -69,7 +69,7 @@ def _fields(entry: Any, source: Source) -> dict[str, Any]:
     known = {fold(field): field for field in (*_FIELDS, "version", "categories")}
     fields = {known.get(fold(key), str(key)): value for key, value in entry.items()}
     # Other keys are the user's own, unless they look meant for an optional field.
-    for start, field in (("flip", "flip_pairs"), ("area", "area")):
+    for start, field in (("flip", "flip_pairs"), ("area", "area"), ("sigma", "sigmas")):
         meant = [key for key in fields if fold(key).startswith(start)]
         if meant and field not in fields:
             raise source.refusal(
@@ -81,8 +81,8 @@ def _fields(entry: Any, source: Source) -> dict[str, Any]:
 def _skeleton(entry: Mapping[str, Any]) -> Skeleton:
     sigmas = entry.get("sigmas")
     names = entry.get("keypoints", list(sigmas) if isinstance(sigmas, dict) else None)
-    if not isinstance(names, list) or not names or sigmas is None:
-        raise ValueError("a skeleton needs 'keypoints', a list of names, and 'sigmas'")
+    if not isinstance(names, list) or not names:
+        raise ValueError("a skeleton needs 'keypoints', a list of names, and for AP 'sigmas'")
     names = [str(name) for name in names]
     if len(set(names)) < len(names):
         raise ValueError("two keypoints have the same name")
@@ -93,27 +93,30 @@ def _skeleton(entry: Mapping[str, Any]) -> Skeleton:
             )
         values = list(sigmas.values())
         sigmas = [values[place] for place in order]
-    area = entry.get("area")
+    elif not isinstance(sigmas, list):
+        sigmas = [] if sigmas is None else [sigmas] * len(names)
+    area, root = entry.get("area"), entry.get("root", [])
     return Skeleton(
         tuple(names),
-        tuple(map(as_number, sigmas if isinstance(sigmas, list) else [sigmas] * len(names))),
+        tuple(map(as_number, sigmas)),
         _pairs(entry, "flip_pairs", names),
         _pairs(entry, "limbs", names),
         area.strip().lower() if isinstance(area, str) else area,
+        tuple(_index(end, "root", names) for end in (root if isinstance(root, list) else [root])),
     )
+
+
+def _index(end: Any, field: str, names: list[str]) -> int:
+    if isinstance(end, str) and (found := positions([end], names)):
+        return found[0]
+    if isinstance(number := as_id(end), int):
+        return number
+    raise ValueError(f"'{field}' names {quoted(end)}, which is not among the keypoints")
 
 
 def _pairs(entry: Mapping[str, Any], field: str, names: list[str]) -> IndexPairs:
     """Pairs of names, or of indices counted from 0."""
-
-    def index(end: Any) -> int:
-        if isinstance(end, str) and (found := positions([end], names)):
-            return found[0]
-        if isinstance(number := as_id(end), int):
-            return number
-        raise ValueError(f"'{field}' names {quoted(end)}, which is not among the keypoints")
-
     pairs = entry.get(field) or []
     if not isinstance(pairs, list) or any(not isinstance(p, list) or len(p) != 2 for p in pairs):
         raise ValueError(f"'{field}' must be a list of pairs of keypoint names")
-    return tuple((index(a), index(b)) for a, b in pairs)
+    return tuple((_index(a, field, names), _index(b, field, names)) for a, b in pairs)

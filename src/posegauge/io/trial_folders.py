@@ -13,6 +13,7 @@ import numpy as np
 from posegauge._utils.progress import track
 from posegauge._utils.text import quoted
 from posegauge.io.discovery import is_project
+from posegauge.io.formats import nwb
 from posegauge.io.reading import detect_format, read_predictions
 from posegauge.io.registry import formats, takes
 from posegauge.io.source import Source
@@ -56,11 +57,14 @@ def _trial_files(folder: Path, stated: str | None) -> tuple[Format, list[Path]] 
         if file.suffix in _SUFFIXES and file.path.is_file() and file.path.name[0] != ".":
             try:
                 format = detect_format(file, None)
+                if file.suffix == ".nwb" and nwb.holds_3d_points(file):
+                    format = format._replace(holds_motion=True)
             except InputError:
                 format = Format()
             by_format[format].append(file.path)
             others += not format.holds_motion
-    kinds = [format for format in formats() if format.holds_motion and by_format[format]]
+    order = [format.name for format in formats()]
+    kinds = sorted((k for k in by_format if k.holds_motion), key=lambda k: order.index(k.name))
     kinds = [format for format in kinds if stated is None or format.name == stated.lower()]
     certain = [kind for kind in kinds if by_format[kind][0].suffix.lower() in _ONLY_MOTION]
     chosen = next(iter(certain), None) or max(kinds, key=lambda k: len(by_format[k]), default=None)

@@ -192,7 +192,7 @@ class Recording:
         }
         return RecordedFrames(
             videos=tuple(trial.name for trial in trials),
-            stated=tuple({"rate": trial.rate} if trial.rate else {} for trial in trials),
+            stated=tuple(map(_facts, trials)),
             video=np.repeat(np.arange(len(trials)), np.diff(self._starts())),
             numbers=np.concatenate([trial.numbers for trial in trials]),
             times=times,
@@ -240,8 +240,14 @@ def keypoints_of(side: GroundTruth | Predictions) -> tuple[str, ...]:
     return named or numbered(int(side.keypoints.counts.max(initial=0)) // 3)
 
 
+def _facts(trial: Trial) -> dict[str, Any]:
+    """Give the fields that all its frames share. A folder is often a participant."""
+    facts = {"rate": trial.rate, "folder": trial.name.rpartition("/")[0]}
+    return {name: value for name, value in facts.items() if value}
+
+
 def _complete(values: NDArray[Any]) -> Flags:
-    found = ~np.isnan(values[..., 0])
+    found: Flags = ~np.isnan(values[..., 0])
     for axis in range(1, values.shape[-1]):
         found &= ~np.isnan(values[..., axis])
     return found

@@ -135,6 +135,18 @@ def test_trials_are_the_units_of_the_intervals(tmp_path):
         assert [row["rmse"] for row in parts.values()] == pytest.approx(offsets)
 
 
+def test_participants_in_folders_and_conditions_in_a_column(tmp_path):
+    pace = np.where(TIMES < 2, "slow", "fast")
+    for name in ("p1/a", "p1/b", "p2/a", "p2/b"):
+        table(tmp_path / "a" / f"{name}.csv", time=TIMES, pace=pace, knee=CURVE)
+        table(tmp_path / "b" / f"{name}.csv", time=TIMES, knee=CURVE + 1 + (pace == "fast"))
+    sides = tmp_path / "a", tmp_path / "b"
+    result = posegauge.measure_angles(*sides, lag=0, group_by="folder", slices="pace")
+    assert result.settings["units"] == 2
+    errors = {value: row["rmse"] for value, row in result.slices["pace"].items()}
+    assert errors == pytest.approx({"slow": 1, "fast": 2})
+
+
 def test_it_is_saved_pickled_and_limited(sample, tmp_path):
     files = sample / "motion" / "markers.trc", sample / "motion" / "markerless.trc"
     result = pickle.loads(pickle.dumps(posegauge.measure_angles(*files)))

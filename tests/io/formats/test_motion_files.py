@@ -146,6 +146,9 @@ def test_nwb_with_times_and_a_unit(tmp_path):
             series["data"].attrs.update(unit="meters", conversion=0.001)
     both = posegauge.load(trc(tmp_path / "a.trc", POINTS, 10), tmp_path / "a.nwb")
     assert both.timing.in_time
+    (tmp_path / "a.trc").unlink()
+    (tmp_path / "b.nwb").write_bytes((tmp_path / "a.nwb").read_bytes())
+    assert posegauge.load(tmp_path).frames.videos == ("a", "b")
     assert predicted(both) == pytest.approx(POINTS)
 
 
@@ -199,7 +202,8 @@ def test_mediapipes_image_landmarks_pair_with_cocos_labels(tmp_path):
         ],
     }
     path = mediapipe_table(tmp_path / "clip.csv", fractions)
-    assert posegauge.evaluate(gt, path).metrics["AP"] == pytest.approx(1)
+    for skeleton in (None, "mediapipe"):
+        assert posegauge.evaluate(gt, path, skeleton=skeleton).metrics["AP"] == pytest.approx(1)
     assert posegauge.measure_distances(gt, path).pixel_error == pytest.approx(0, abs=1e-9)
     assert "image_size=" in str(refusal(posegauge.load, path, path))
     sized = posegauge.load(path, path, image_size="640x480")

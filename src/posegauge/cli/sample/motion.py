@@ -58,7 +58,7 @@ def _walk(times: Floats) -> Floats:
     """Give (frames, 14, 3) points in mm, with x ahead and z up."""
 
     def limb(length: float, angle: Floats) -> Floats:
-        return length * np.stack([np.sin(angle), np.zeros_like(angle), -np.cos(angle)], axis=1)
+        return np.asarray(length * np.c_[np.sin(angle), np.zeros_like(angle), -np.cos(angle)])
 
     angles = _joint_angles(times).reshape(len(times), 2, 3)
     swing = angles[:, 0, 0] - angles[:, 1, 0]

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from posegauge._utils.text import listed
 from posegauge.io.keypoint_map import is_mean
-from posegauge.model.names import are_numbers, clash, numbered, partners
+from posegauge.model.names import are_numbers, clash, numbered, partners, positions
 from posegauge.model.problems import Problem, refusal
-from posegauge.model.skeleton import preset_for, presets
+from posegauge.model.skeleton import Skeleton, preset_for, presets
 
 NamePairs = Sequence[tuple[str, str]]
 # These all hold COCO's 17, and no other published skeleton has as many points as they.
 _EXTENDING_COCO = ("coco", "halpe26", "mediapipe33", "coco-wholebody", "halpe136")
-_MOST_LISTED = 12
+_MOST_LISTED, _HAND_POINTS = 12, 21
 _PAIR_THEM = "To pair keypoints whose names differ, use --keypoint-map."
 
 
@@ -51,6 +51,7 @@ def join_keypoints(
             f"to be those of the {preset} preset. If they are others, use --keypoint-map."
         )
         problems.append(Problem("skeleton-assumed", message))
+    given = given if pairs else _hand_named_as(given, wanted)
     in_order = KeypointJoin(list(range(len(wanted))), len(wanted), problems)
     unnamed = (are_numbers(given) or are_numbers(wanted)) and sorted(given) != sorted(wanted)
     if (unnamed and not pairs) or tuple(given) == tuple(wanted):
@@ -110,6 +111,17 @@ def left_out(
         ]
     )
     return [Problem("keypoints-left-out", message, count=len(lacking) + len(extra))]
+
+
+def _hand_named_as(given: Sequence[str], wanted: Sequence[str]) -> Sequence[str]:
+    """MediaPipe's hand has the usual 21 points, in the usual order, under other names."""
+    if len(given) != _HAND_POINTS:
+        return given
+    hands = [Skeleton.preset(name).keypoints for name in ("hand21", "mediapipe-hand21")]
+    for theirs, ours in (hands, hands[::-1]):
+        if (places := positions(given, theirs)) and positions(wanted, ours):
+            return [ours[place] for place in places]
+    return given
 
 
 def _preset_by_length(count: int | None, wanted: Sequence[str]) -> str | None:

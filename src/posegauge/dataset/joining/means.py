@@ -62,11 +62,11 @@ def _places(side: GroundTruth | Predictions, text: str) -> list[int] | None:
 
 def _with(side: Side, name: str, places: list[int]) -> Side:
     """Add the mean, or put it in the place of the keypoint of that name."""
-    names = keypoints_of(side)
+    names: tuple[str, ...] = keypoints_of(side)
     if len(places) == 1:
         return side
     (old,) = partners([name], names)
-    at = len(names) if old is None else old
+    at: int = len(names) if old is None else old
 
     def with_column(values: Ragged, width: int) -> Ragged:
         block = values.values.reshape(len(side), len(names), width)

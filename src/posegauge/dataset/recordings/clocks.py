@@ -103,7 +103,7 @@ def clock_of(estimate: Trial, reference: Trial, *, extended: bool) -> Floats:
             f"is past the limit of {_MOST_ADDED_FRAMES:,} frames. Are all times seconds?",
         )
     if not len(inside := own[(own >= first - slack) & (own <= last + slack)]):
-        return inside
+        return np.empty(0)
     early, late = ((slack + gap) // step for gap in (inside[0] - first, last - inside[-1]))
     start = [inside[0] - early * step] if early and (extended or own[0] < inside[0]) else []
     stop = [inside[-1] + late * step] if late and (extended or own[-1] > inside[-1]) else []

@@ -144,7 +144,7 @@ def _correlated(pattern: str, wanted: Floats, found: Floats) -> Floats:
     length = len(wanted) + len(found) - 1
     size = 1 << length.bit_length()
     spectra = (np.fft.rfft(series, size, axis=0) for series in (wanted, found[::-1]))
-    return np.fft.irfft(np.einsum(pattern, *spectra), size, axis=0)[:length]
+    return np.asarray(np.fft.irfft(np.einsum(pattern, *spectra), size, axis=0)[:length])
 
 
 def _of_points(wanted: Floats, found: Floats) -> tuple[Floats, Floats]:

@@ -117,7 +117,8 @@ def _pairs_in_time(truth: GroundTruth, model: Predictions, settings: Settings) -
     asked = settings.lag not in (None, 0) or len(set(settings.rates)) > 1
     if settings.rates:
         return any(timed) or asked or lengths_differ
-    if asked or (any(timed) and not _have_same_lengths(*frames)):
+    # Two sets of 2D points are of one video, so their frame numbers agree.
+    if asked or (any(timed) and truth.dimensions != 2 and not _have_same_lengths(*frames)):
         untimed = model if timed[0] else truth
         raise refusal(
             "rate-missing",
@@ -174,7 +175,7 @@ def _by_number(
         estimate.timings.append(TrialTiming(reference.name, reference.rate))
         if (trial := estimate.trials[index]) is None:
             continue
-        one_timed = (reference.times is None) != (trial.times is None)
+        one_timed = (reference.times is None) != (trial.times is None) and truth.dimensions != 2
         if one_timed or truth.format.counts_frames or estimate.side.format.counts_frames:
             if len(trial) != len(reference):
                 raise refusal(

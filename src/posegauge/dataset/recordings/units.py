@@ -76,7 +76,7 @@ def in_one_unit(
 def size_missing(side: GroundTruth | Predictions) -> Problem:
     message = (
         f"{side.source} holds fractions of the image, whose width and height differ, so neither "
-        "lengths nor angles follow from them. Give the size in pixels, as in --image-size 1920x1080."
+        "lengths nor angles follow from them. Give its pixels, as in --image-size 1920x1080."
     )
     return Problem("image-size-missing", message, "error")
 

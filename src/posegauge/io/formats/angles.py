@@ -77,7 +77,15 @@ def read(source: Source, request: Request) -> Recording:
                 "write more decimals of the time, or a file for each person and trial.",
             )
         angles = values[placed.rows[np.argsort(placed.frames)]]
-        trials.append(Trial(placed.name, angles[:, None, :, None], placed.numbers, placed.times))
+        trials.append(
+            Trial(
+                placed.name,
+                angles[:, None, :, None],
+                placed.numbers,
+                placed.times,
+                columns=placed.columns,
+            )
+        )
     return Recording(source.name, trials, tuple(names.values()), unit, warnings=rows.warnings)
 
 

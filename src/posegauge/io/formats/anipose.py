@@ -17,7 +17,7 @@ def takes(source: Source) -> bool:
     if not hdf5.holds(source, "tracks"):
         return False
     with hdf5.opened(source, "HDF5 file") as store:
-        shape = getattr(store["tracks"], "shape", ())
+        shape: tuple[int, ...] = getattr(store["tracks"], "shape", ())
         # SLEAP's own analysis files are 2D, and may happen to have three frames or tracks.
         return len(shape) == 4 and shape[-1] == 3 and "track_occupancy" not in store
 

@@ -10,7 +10,7 @@ from posegauge._utils.text import quoted
 from posegauge.io.formats import hdf5, motion, pandas_store, spreadsheet
 from posegauge.io.request import Request
 from posegauge.io.source import Source
-from posegauge.model.ids import as_id
+from posegauge.model.ids import as_ids
 from posegauge.model.problems import InputError
 from posegauge.model.recording import Recording, Trial
 
@@ -42,8 +42,8 @@ def read(source: Source, request: Request) -> Recording:
             raise source.refusal(
                 "structure-invalid", f"the bodypart {quoted(part)} has no column for {lacking[0]}."
             )
-    numbers = table.rows if not isinstance(table.rows, list) else list(map(as_id, table.rows))
-    if not len(numbers) or np.array(numbers).dtype.kind != "i" or len(set(numbers)) < len(numbers):
+    numbers = as_ids(table.rows)
+    if not len(numbers) or numbers.dtype == object or len(np.unique(numbers)) < len(numbers):
         raise source.refusal("structure-invalid", "each row needs a frame number of its own.")
     order = np.argsort(numbers)
     places = [[[columns.get((a, p, axis), -1) for axis in _AXES] for p in parts] for a in animals]
@@ -51,7 +51,7 @@ def read(source: Source, request: Request) -> Recording:
     trial = Trial(
         _MODEL_NAME.sub("", motion.trial_name(source)) or motion.trial_name(source),
         points[..., :3],
-        np.array(numbers, np.int64)[order],
+        numbers[order],
         confidences=None if np.isnan(points[..., 3]).all() else points[..., 3],
         people=tuple(animals) if any(animals) else None,
     )

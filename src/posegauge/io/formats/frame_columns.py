@@ -37,6 +37,8 @@ class Placed(NamedTuple):
     frames: Ints
     numbers: Ints
     times: Floats | None
+    # The table's other columns of words, such as a condition, with a value for each frame.
+    columns: dict[str, NDArray[Any]]
 
 
 def roles_in(header: Sequence[str]) -> dict[str, int]:
@@ -81,18 +83,23 @@ class PlacedRows:
         roles, source = roles_in(table.header), table.source
         clocks = [role for role in ("frame", "time") if role in roles]
         labels = [role for role in ("person", "trial") if role in roles]
-        values, texts = table.read(
-            [*numeric, *map(roles.__getitem__, clocks)], [*textual, *map(roles.__getitem__, labels)]
-        )
+        numbers = [*numeric, *map(roles.__getitem__, clocks)]
+        words = [*textual, *map(roles.__getitem__, labels)]
+        unused = sorted(set(range(len(table.header))) - {*numbers, *words})
+        others = {
+            table.header[at]: at for at in unused if table.header[at] and table.holds_text(at)
+        }
+        values, texts = table.read(numbers, [*words, *others.values()])
+        fields = dict(zip(others, texts[len(words) :], strict=True))
         clock = dict(zip(clocks, values[:, len(numeric) :].T, strict=True))
-        label = dict(zip(labels, texts[len(textual) :], strict=True))
+        label = dict(zip(labels, texts[len(textual) : len(words)], strict=True))
         warnings: tuple[Problem, ...] = ()
         if "time" in clock:
             at = roles["time"]
             title = " ".join("".join(row[at : at + 1]) for row in (table.header, *table.below))
             clock["time"], warnings = _in_seconds(clock["time"], title, source)
         trials = [
-            _placed(name, rows, clock, source)
+            _placed(name, rows, clock, fields, source)
             for name, rows in _trials(label.get("trial"), len(values), source)
         ]
         own = values[:, : len(numeric)]
@@ -123,7 +130,9 @@ def _trials(names: NDArray[Any] | None, count: int, source: Source) -> Iterator[
         yield re.sub(r"(?i)\.(mp4|avi|mov|mkv)$", "", name) or motion.trial_name(source), rows
 
 
-def _placed(name: str, rows: Ints, clock: dict[str, Floats], source: Source) -> Placed:
+def _placed(
+    name: str, rows: Ints, clock: dict[str, Floats], fields: dict[str, NDArray[Any]], source: Source
+) -> Placed:
     numbers, times = (clock[role][rows] if role in clock else None for role in ("frame", "time"))
     key = numbers if numbers is not None else times if times is not None else np.arange(len(rows))
     if not np.isfinite(key).all() or (numbers is not None and (numbers % 1).any()):
@@ -135,5 +144,6 @@ def _placed(name: str, rows: Ints, clock: dict[str, Floats], source: Source) -> 
         times = times[first]
         motion.refuse_disorder(times, source)
     if numbers is None and times is not None:
-        return Placed(name, rows, frames, motion.numbers_for(times), times)
-    return Placed(name, rows, frames, distinct.astype(np.int64), times)
+        distinct = motion.numbers_for(times)
+    columns = {title: column[rows[first]] for title, column in fields.items()}
+    return Placed(name, rows, frames, distinct.astype(np.int64), times, columns)

@@ -91,10 +91,13 @@ def read(source: Source, request: Request) -> Recording:
     for own, (grid, people) in zip(rows.trials, grids, strict=True):
         values, confidences = grid[..., :dimensions], grid[..., 3] if rated else None
         warnings += motion.clear_placeholders(values, names, source)
-        trials.append(Trial(own.name, values, own.numbers, own.times, None, confidences, people))
-    units = {units_in(table)[own[0]] for own in layout.channels} & MILLIMETRES.keys()
+        trials.append(
+            Trial(own.name, values, own.numbers, own.times, None, confidences, people, own.columns)
+        )
+    stated = units_in(table)
+    units = [unit for unit in MILLIMETRES if any(stated[own[0]] == unit for own in layout.channels)]
     if len(units) > 1:
-        raise source.refusal("structure-invalid", f"it mixes the units {listed(sorted(units))}.")
+        raise source.refusal("structure-invalid", f"it mixes the units {listed(units)}.")
     unit = next(iter(units), None) if dimensions == 3 else None
     return Recording(source.name, trials, names, unit, normalized, tuple(dict.fromkeys(warnings)))
 
@@ -138,11 +141,11 @@ def _channels(columns: dict[str, int]) -> list[int]:
 
 def _refuse_gaps(layout: _Layout, table: Columns) -> None:
     axes = "xyz" if any(own[2] >= 0 for own in layout.channels) else "xy"
-    for name, own in zip(layout.names or [None], layout.channels, strict=True):
+    for name, own in zip(layout.names or [""], layout.channels, strict=True):
         if lacking := [axis for axis, at in zip(axes, own, strict=False) if at < 0]:
             raise table.source.refusal(
                 "structure-invalid",
-                f"{'it' if name is None else f'the point {quoted(name)}'} has no column for "
+                f"{f'the point {quoted(name)}' if name else 'it'} has no column for "
                 f"{lacking[0]}. Restore that column.",
             )
     titles = [title for title in table.header if title]

@@ -54,6 +54,14 @@ def read(source: Source, request: Request) -> PoseTable | Recording:
     )
 
 
+def holds_3d_points(source: Source) -> bool:
+    def is_3d(_: str, member: Any) -> bool | None:
+        return (_kind(member) == "PoseEstimationSeries" and member["data"].shape[-1] == 3) or None
+
+    with hdf5.opened(source, "NWB file") as store:
+        return bool(store.visititems(is_3d))
+
+
 def _kind(member: Any) -> str:
     return "" if member is None else hdf5.text(member.attrs.get("neurodata_type", ""))
 
