@@ -44,6 +44,7 @@ def _tour(folder: Path) -> list[tuple[str, int, Callable[[], object]]]:
     """Each command as it is typed, the lines to show of it, and the same call in Python."""
     gt, a, b = folder / "gt.json", folder / "model_a.json", folder / "model_b.json"
     labelled, tracked = folder / "video_gt.json", folder / "video_model.json"
+    motion = folder / "motion"
 
     def calibrate() -> object:
         calibration = posegauge.calibrate([gt, folder / "second_annotation.json"])
@@ -64,6 +65,11 @@ def _tour(folder: Path) -> list[tuple[str, int, Callable[[], object]]]:
             4,
             lambda: posegauge.table(gt, a, b, metrics=["AP", "AP50", "AR"]),
         ),
+        (
+            "gate gt.json model_a.json model_b.json --min-score 0.3",
+            1,
+            lambda: posegauge.gate(gt, a, b, min_score=0.3),
+        ),
         ("evaluate project", 12, lambda: posegauge.evaluate_project(folder / "project")),
         ("distances gt.json model_b.json", 3, lambda: posegauge.measure_distances(gt, b)),
         ("audit gt.json", 7, lambda: posegauge.audit(gt)),
@@ -74,6 +80,16 @@ def _tour(folder: Path) -> list[tuple[str, int, Callable[[], object]]]:
             lambda: posegauge.evaluate_tracks(labelled, tracked),
         ),
         ("screen video_model.json", 4, lambda: posegauge.screen(tracked)),
+        (
+            "distances motion/markers.trc motion/markerless.trc",
+            2,
+            lambda: posegauge.measure_distances(motion / "markers.trc", motion / "markerless.trc"),
+        ),
+        (
+            "angles motion/reference motion/estimate",
+            5,
+            lambda: posegauge.measure_angles(motion / "reference", motion / "estimate"),
+        ),
     ]
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 # An estimate that spans this much of its reference lacks no more than its ends' rounding.
 WHOLE_SPAN = 0.985
 
@@ -48,10 +50,12 @@ class Timing:
 
     @property
     def best_lag(self) -> float | None:
-        return self._shared("best_lag")
+        """Of several trials, the median of their best lags."""
+        found = [trial.best_lag for trial in self.trials if trial.best_lag is not None]
+        return float(np.median(found)) if found else None
 
     def to_dict(self) -> dict[str, Any]:
-        """Give the keys of a JSON document. Those at the top are None where the trials differ."""
+        """Give the keys of a JSON document. The rate and the lag are None if the trials differ."""
         lags = [trial._asdict() for trial in self.trials if self.in_time]
         return {"rate": self.rate, "lag": self.lag, "best_lag": self.best_lag, "lags": lags}
 

@@ -64,7 +64,7 @@ def test_its_area_rule_is_obeyed(tmp_path):
     "content, code",
     [
         ({"version": 2, "sigmas": SIGMAS}, "skeleton-version"),
-        ({"keypoints": ["a", "b"]}, "skeleton-invalid"),
+        ({"keypoints": ["a", "b"], "sigma": 0.1}, "skeleton-invalid"),
         ({"sigmas": SIGMAS, "flip_pairs": [["left_eye", "third_eye"]]}, "skeleton-invalid"),
         ({"sigmas": SIGMAS, "area": "mask"}, "skeleton-invalid"),
         ({"sigmas": {**SIGMAS, "nose": "0,03"}}, "sigmas-invalid"),

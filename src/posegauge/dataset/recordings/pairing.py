@@ -244,7 +244,7 @@ def _in_time(reference: Trial, estimates: list[_Estimate], index: int, truth: Gr
     rate = float(f"{1 / clocks.period(reference if times is None else present[0][1]):.7g}")
     for estimate, trial in present:
         estimate.timings[index] = estimate.timings[index]._replace(
-            rate=rate, span=clocks.span(trial, reference)
+            rate=rate, span=round(clocks.span(trial, reference), 4)
         )
         if times is None:
             estimate.trials[index] = clocks.resampled(trial, clocks.times_of(reference), rate)
