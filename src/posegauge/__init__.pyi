@@ -30,6 +30,9 @@ from .analyses.table.api import table as table
 from .analyses.table.result import ResultsTable as ResultsTable
 from .analyses.track.api import evaluate_tracks as evaluate_tracks
 from .analyses.track.result import TrackEvaluation as TrackEvaluation
+from .analyses.tune.api import tune as tune
+from .analyses.tune.recipe import Recipe as Recipe
+from .analyses.tune.result import Tuning as Tuning
 from .dataset.dataset import Dataset as Dataset
 from .dataset.loading import load as load
 from .io.projects.runs import Run as Run

@@ -20,7 +20,7 @@ from posegauge.model.problems import InputError, MissingExtraError
 
 QUESTIONS = {
     "How good is the model?": ("evaluate", "distances", "angles", "track", "evaluate-shards"),
-    "Why is it not better?": ("diagnose", "view", "report", "screen"),
+    "Why is it not better?": ("diagnose", "tune", "view", "report", "screen"),
     "Is it better than another?": ("compare", "table", "gate"),
     "Can the labels and the number be trusted?": ("check", "audit", "explain", "calibrate"),
     "Other tasks": ("demo", "convert", "serve", "token", "teams"),
