@@ -49,7 +49,7 @@ WORLDS = (
 )
 
 
-class TestSet:
+class Sample:
     def __init__(self, world, random):
         self.world, self.random = world, random
         in_videos = isinstance(world.frames, tuple)
@@ -96,7 +96,7 @@ class TestSet:
 def whole_world(world, random):
     """One test set with so many videos or frames that its figures pass for the true ones."""
     many = 40_000 if isinstance(world.frames, int) else (2,) * 20_000
-    return TestSet(world._replace(frames=many), random)
+    return Sample(world._replace(frames=many), random)
 
 
 def holds(ends, truth):
@@ -112,8 +112,8 @@ def pairs(world, sets, random):
     )
     found = {name: [] for name in FIGURES}
     for _ in range(sets):
-        test_set = TestSet(world, random)
-        models = test_set.model(), test_set.model(), test_set.model(1.3)
+        sample = Sample(world, random)
+        models = sample.model(), sample.model(), sample.model(1.3)
         for name in FIGURES:
             a, equal, worse = (model.estimate(name) for model in models)
             change = difference(a, worse)
@@ -131,8 +131,8 @@ def tables(world, sets, random):
     """By figure: the share of tables of eight equal models that mark any as worse."""
     marked = dict.fromkeys(FIGURES, 0)
     for _ in range(sets):
-        test_set = TestSet(world, random)
-        models = [test_set.model() for _ in range(8)]
+        sample = Sample(world, random)
+        models = [sample.model() for _ in range(8)]
         for name in FIGURES:
             marked[name] += None in rank([model.estimate(name) for model in models]).marks
     return {name: count / sets for name, count in marked.items()}
@@ -142,8 +142,8 @@ def power(sets, random):
     """By figure: how often an error five times as large is found on five frames."""
     found = dict.fromkeys(FIGURES, 0)
     for _ in range(sets):
-        test_set = TestSet(World("", 5), random)
-        a, b = test_set.model(0.5), test_set.model(2.5)
+        sample = Sample(World("", 5), random)
+        a, b = sample.model(0.5), sample.model(2.5)
         for name in FIGURES:
             found[name] += difference(a.estimate(name), b.estimate(name)).verdict == "worse"
     return {name: count / sets for name, count in found.items()}
@@ -155,7 +155,7 @@ def precision(world, target, sets, random):
     scores = np.array([row["score"] for row in rows])
     right = np.array([row["outcome"] == "matched" for row in rows])
     points = [
-        posegauge.evaluate(TestSet(world, random).dataset()).score_threshold(precision=target)
+        posegauge.evaluate(Sample(world, random).dataset()).score_threshold(precision=target)
         for _ in range(sets)
     ]
     met = [right[scores >= point["score"]].mean() >= target for point in points if point]
@@ -178,11 +178,13 @@ def main(sets=SETS):
     cell, rows = promises.cell, []
     for world in WORLDS:
         for name, (false, alone, change) in pairs(world, sets, random).items():
-            promised = name != "AP" or np.sum(world.frames) >= 30
-            covers = cell(alone, least=0.9 * promised), cell(change, least=0.9)
+            # On fewer images, AP is far too high, and rare gross errors are mostly missing.
+            promised = np.sum(world.frames) >= 30 or (name != "AP" and not world.telling)
+            own = cell(alone, least=0.9) if promised else f"({alone:.1%})"
+            covers = own, cell(change, least=0.9)
             rows.append((world.name, name, cell(false, most=0.09), *covers))
     header = ("test set", "figure", "false verdicts", "interval covers", "of a difference")
-    show(f"Two models, in {sets} test sets each", header, rows)
+    show(f"Two models, in {sets} test sets each; what is in brackets is not promised", header, rows)
 
     rows = [
         (world.name, *(cell(share, most=0.1) for share in tables(world, sets, random).values()))

@@ -6,7 +6,7 @@ cdef enum:
     FALSE_POSITIVE = 0
     HIT = 1
     # So many draws are followed side by side, which lets the compiler use vector instructions.
-    LANES = 32
+    LANES = 64
 
 DRAWS_AT_ONCE = LANES
 

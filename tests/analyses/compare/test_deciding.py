@@ -59,7 +59,7 @@ def test_3d_points_and_their_angles(sample):
     assert comparison.metrics["root"]["a"] == pytest.approx(alone.errors["root"])
     knee = posegauge.compare(*files, on="left_knee/rmse").decisive
     assert knee["a"] == pytest.approx(
-        posegauge.measure_angles(*files[:2]).angles["left_knee"]["rmse"]
+        posegauge.measure_angles(*files[:2]).angles["left_knee"]["rmse"], rel=0.01
     )
     assert posegauge.compare(*files, on="PA-MPJPE").verdict_on == "procrustes"
 

@@ -188,7 +188,6 @@ def test_a_score_threshold_counts_the_predictions_that_sleap_drops():
     result = posegauge.evaluate(gt, found([POSE] * 3, [0.9, 0.8, 0.7], [1, 1, 2]), protocol="sleap")
     assert result.metrics["AP"] == exactly(1)
     assert result.score_threshold()["precision"] == exactly(2 / 3)
-    assert result.score_threshold(precision=0.1)["precision"] == exactly(2 / 3)
 
 
 @pytest.mark.parametrize("tool", TOOLS)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from posegauge.analyses.angles.result import Angles
-from posegauge.analyses.diagnose.api import diagnose
 from posegauge.analyses.diagnose.result import Diagnosis
 from posegauge.analyses.distances.result import Distances
 from posegauge.analyses.evaluate.result import Evaluation
@@ -19,7 +18,7 @@ Finished = Evaluation | Diagnosis | Distances | Angles
 
 
 class Model(NamedTuple):
-    """It has no evaluation without sigmas, and no diagnosis under a tool's protocol either."""
+    """It has no evaluation without sigmas, and a diagnosis only if one was given."""
 
     figures: Figures
     measured: Distances | Angles
@@ -37,7 +36,7 @@ class Model(NamedTuple):
         return str((predictions.origin or {}).get("run") or predictions.source)
 
     def warnings(self, deciding: str) -> list[Problem]:
-        results = (self.diagnosis or self.evaluation, self.measured, self.figures.result(deciding))
+        results = (self.evaluation, self.measured, self.figures.result(deciding))
         return [warning for result in filter(None, results) for warning in result.warnings]
 
 
@@ -54,7 +53,6 @@ def build_model(
         else:
             evaluation = known if isinstance(known, Evaluation) else None
             evaluation = evaluation or Evaluation(dataset, in_full=True)
-            diagnosis = diagnose(evaluation) if dataset.protocol.diagnosable else None
         evidence = {matching.category.name: matching.evidence for matching in evaluation.matchings}
     kept = side if isinstance(side, Distances | Angles) and not measuring.given() else None
     figures = Figures(dataset, resampling, kept, evidence, measuring)

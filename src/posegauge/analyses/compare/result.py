@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from posegauge._utils.arrays import Row
 from posegauge._utils.text import quoted
+from posegauge._utils.threads import in_threads
 from posegauge.analyses.compare import changes, display
 from posegauge.analyses.compare.display import MOST_ROWS, difference_table
 from posegauge.analyses.compare.judging import Judgement
 from posegauge.analyses.compare.models import Model
+from posegauge.analyses.diagnose.api import diagnose
 from posegauge.analyses.diagnose.errors import KINDS
+from posegauge.analyses.diagnose.result import Diagnosis
 from posegauge.analyses.distances.display import pairing_text
 from posegauge.analyses.distances.result import Distances
 from posegauge.analyses.result import Result
@@ -95,7 +99,7 @@ class Comparison(Result):
         own = (warning for model in (a, b) for warning in model.warnings(judgement.deciding))
         super().__init__([a.dataset, b.dataset], settings, (*warnings, *own))
         self._judgement, self._reason, self._names = judgement, reason, (a.name, b.name)
-        self.a, self.b, self.paired = a.diagnosis, b.diagnosis, judgement.paired
+        self.paired = judgement.paired
         self.evaluations = (a.evaluation, b.evaluation) if a.evaluation and b.evaluation else None
         self.confidence, self.resamples, self.seed = CONFIDENCE, *resampling[:2]
         self.verdict, self.leaning = judgement.verdict, judgement.leaning
@@ -113,16 +117,35 @@ class Comparison(Result):
         self.images = (
             changes.by_image(*self.evaluations) if self.evaluations and self.paired else []
         )
-        self.ap_lost = changes.by_error(self.a, self.b)
-        self.per_keypoint = changes.by_keypoint(self.a, self.b)
-        self.per_category: dict[str, Row] = {}
-        for name, metrics in by_category.items():
-            one, other = (model and model.per_category.get(name) for model in (self.a, self.b))
-            self.per_category[name] = {
-                "metrics": metrics,
+        self._diagnosed, self._by_category = (a.diagnosis, b.diagnosis), by_category
+
+    @property
+    def a(self) -> Diagnosis | None:
+        return self._diagnoses[0]
+
+    @property
+    def b(self) -> Diagnosis | None:
+        return self._diagnoses[1]
+
+    @cached_property
+    def ap_lost(self) -> dict[str, Row]:
+        return changes.by_error(self.a, self.b)
+
+    @cached_property
+    def per_keypoint(self) -> list[Row] | None:
+        return changes.by_keypoint(self.a, self.b)
+
+    @cached_property
+    def per_category(self) -> dict[str, Row]:
+        def row(name: str) -> Row:
+            one, other = (model and model.per_category.get(name) for model in self._diagnoses)
+            return {
+                "metrics": self._by_category[name],
                 "ap_lost": changes.by_error(one, other),
                 "per_keypoint": changes.by_keypoint(one, other),
             }
+
+        return {name: row(name) for name in self._by_category}
 
     def to_dict(self) -> dict[str, Any]:
         """Give the document that ``--json`` prints."""
@@ -213,6 +236,15 @@ class Comparison(Result):
             for row in figures["per_keypoint"] or ()
         }
         return dict(sorted(gains.items(), key=lambda item: -abs(item[1]["difference"] or 0))[:most])
+
+    @cached_property
+    def _diagnoses(self) -> list[Diagnosis | None]:
+        """They take as long as all else, and the verdict needs neither."""
+        if not self.evaluations or not self.dataset.protocol.diagnosable:
+            return [None, None]
+        sides = list(zip(self._diagnosed, self.evaluations, strict=True))
+        threads = self.dataset.settings.threads
+        return list(in_threads(lambda side: side[0] or diagnose(side[1]), sides, threads))
 
     def _table(self, title: str, rows: dict[str, Row]) -> Table:
         return difference_table(title, rows, self._judgement.quantities)

@@ -14,7 +14,7 @@ from posegauge.engine.chance.units import Units
 from posegauge.model.arguments import invalid, whole_number
 
 RESAMPLES, MOST_RESAMPLES = 1000, 100_000
-_BATCH = 32
+_BATCH = 64
 
 # All the units once; each left out in turn; a random half; or as many, drawn with replacement.
 Method = Literal["whole", "jackknife", "halves", "bootstrap"]

@@ -106,7 +106,8 @@ class Estimate:
                 :, self.units.of_images >= 0
             ]
             won, lost = -rises[rises < 0].sum(), rises[rises > 0].sum()
-            return bool(covered.sum() >= 0 or won > _WON_BY_NEW_PAIRS * lost)
+            if covered.sum() < 0 and won <= _WON_BY_NEW_PAIRS * lost:
+                return False
         coverage, other_coverage = self._guard("coverage"), other._guard("coverage")
         if not coverage < other_coverage:
             return True

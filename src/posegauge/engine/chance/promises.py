@@ -40,7 +40,12 @@ class Cuts(NamedTuple):
         scores, right, units = scores[order], right[order], units[order]
         # A threshold cannot part equal scores.
         ends = np.flatnonzero(np.diff(scores, append=-np.inf))
-        return Cuts(scores[ends], ends + 1, np.cumsum(right)[ends], _worth(right, units)[ends])
+        return Cuts(
+            scores[ends],
+            ends + 1,
+            np.cumsum(right.astype(np.int64))[ends],
+            _worth(right, units)[ends],
+        )
 
     def lowest_safe(self, precision: float) -> int | None:
         """Give the last cut whose share right is shown to reach the precision."""
@@ -97,7 +102,7 @@ def _worth(right: Flags, units: Ints) -> Floats:
     counts_before = _before_in_unit(np.ones(len(right)), units)
     if not counts_before.any():
         return np.ones(len(right))
-    wrong = 1.0 - right
+    wrong = np.where(right, 0.0, 1.0)
     wrong_before = _before_in_unit(wrong, units)
     counts, seen = np.arange(1.0, len(right) + 1), np.cumsum(counts_before == 0)
     share = np.cumsum(wrong) / counts
