@@ -28,6 +28,7 @@ from posegauge.model.warnings import by_harm
 from posegauge.output.blocks import Block, Lines, Text
 
 _MOST_NAMES = 30
+_OF_FRACTIONS = ("image-size-missing", "coordinates-normalized")
 
 
 def check(gt: Any, predictions: Any = None, **options: Unpack[Options]) -> list[Problem]:
@@ -119,6 +120,9 @@ def _problems(dataset: Dataset, *, has_model: bool) -> list[Problem]:
         problems += [] if has_model else areas
     else:
         problems = list(dataset.problems)
+    if not has_model and dataset.truth.normalized:
+        # Alone, a table of fractions is in order: the labels may bring the images' sizes.
+        problems = [p for p in problems if p.code not in _OF_FRACTIONS]
     if dataset.predictions is None or any(problem.severity == "error" for problem in problems):
         return problems
     with noting(problems):
