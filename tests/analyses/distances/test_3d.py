@@ -278,6 +278,15 @@ def test_it_can_be_saved_pickled_and_drawn(tmp_path):
     assert "scatter" in (tmp_path / "errors.csv").read_text(encoding="utf-8-sig")
 
 
+def test_an_estimate_without_its_root_is_told_why_it_covers_nothing():
+    reference, estimate = walk()
+    estimate[:, 0] = np.nan
+    distances = measured(reference, estimate)
+    assert (distances.coverage, distances.errors["root"]) == (0, None)
+    assert [(w.code, w.count) for w in distances.warnings] == [("root-missing", 60)]
+    assert "PA-MPJPE" in str(distances)
+
+
 def test_an_empty_estimate_covers_nothing():
     distances = measured(walk()[0], np.empty((0, 11, 3)), predicted=[])
     assert (distances.error, distances.coverage, distances.pck) == (None, 0, 0)

@@ -84,7 +84,8 @@ def mean_lines(metrics: Row, intervals: Intervals, settings: Settings, style: St
 
     if metrics[style.key("error")] is None:
         what = "pixel error" if style.unit == "px" else "error"
-        return [f"No {what}: the model covers none of the labelled points."]
+        how = f" {_ALIGNMENTS[settings['align']][2]}" if "align" in settings else ""
+        return [f"No {what}{how}: the model covers none of the labelled points."]
     covered = (
         f"{number(metrics['coverage'], SHARE)} of {counted(metrics['points'], 'labelled point')}"
     )

@@ -79,6 +79,15 @@ def _about_3d(dataset: Dataset, measured: Measured, spatial: Spatial) -> Iterato
             "errors 'root' and 'scale' leave out. Choose another with --root.",
             count=spatial.rootless,
         )
+    if spatial.rootless_estimates:
+        yield Problem(
+            "root-missing",
+            f"{dataset.predictions.source} lacks its root ({listed(spatial.root)}) in "
+            f"{counted(spatial.rootless_estimates, 'pose')} of {measured.instances['labelled']:,}, "
+            "so for the errors 'root' and 'scale' their other points count as missing too. Choose "
+            "another with --root, or use --align procrustes.",
+            count=spatial.rootless_estimates,
+        )
 
 
 def about_scales(dataset: Dataset, measured: Measured, normalizer: Normalizer) -> Iterator[Problem]:

@@ -40,12 +40,14 @@ class Spatial(NamedTuple):
     """What only 3D points have, as ``AlignedErrors`` has it for one category.
 
     ``root`` names the keypoints whose mean is the root, and ``rootless`` counts the labels that
-    lack one of them. ``root``, ``worst`` and ``skeleton`` are those of the first category.
+    lack one of them; ``rootless_estimates`` counts the other labels whose estimate lacks one.
+    ``root``, ``worst`` and ``skeleton`` are those of the first category.
     """
 
     align: Alignment
     root: list[str]
     rootless: int
+    rootless_estimates: int
     means: dict[str, Guarded]
     axis_sums: Floats
     turns: list[float]
@@ -198,9 +200,11 @@ def _in_space(
         }
     skeleton, worst = paired[0][0].skeleton, parts[0].worst
     names = [skeleton.keypoints[place] for place in roots[0]]
+    found, measurable = means["root"].found.counts > 0, means["root"].capped.counts > 0
+    lost = int((measurable & ~found & (means["none"].found.counts > 0)).sum())
     turns = [degrees for part in parts for degrees in part.turns]
     return tables, Spatial(
-        align, names, rootless, means, axis_sums, turns, all_pairs, worst, skeleton
+        align, names, rootless, lost, means, axis_sums, turns, all_pairs, worst, skeleton
     )
 
 

@@ -257,7 +257,9 @@ class Distances(Result):
         if len(self.per_category) > 1:
             details.append(display.figure_table("category", self.per_category, None, style))
         details.append(Lines("notes", self.notes()))
-        tables = [first, *extra, *self._chart_rows()] if self.error is not None else extra
+        tables = [first, *extra, *self._chart_rows()]
+        if self.error is None:
+            tables = [first, *extra] if any(self.errors.values()) else extra
         return [Lines("findings", self.headline()), *tables, Details(details), self._next_step()]
 
     def headline(self) -> list[str]:
