@@ -95,7 +95,7 @@ class _Stack:
             return np.asarray(self._aps(analysis.with_keypoint_right(keypoint))[0].mean(axis=1))
 
         aps: _Aps = {}
-        jobs = [
+        jobs: list[Callable[[], Any]] = [
             *self._corrections(analysis, EVERY_SET, aps),
             lambda: self._aps(analysis.among_detected())[1].mean(axis=1),
             *(partial(keypoint_ap, keypoint) for keypoint in range(len(self.first.mirror))),
@@ -114,7 +114,8 @@ class _Stack:
         each = zip(analyses, found, strict=True)
         jobs = [job for own, aps in each for job in self._corrections(own, REPORTED, aps)]
         self._run(jobs, "Correcting")
-        return np.moveaxis([[_with(aps, steps) for steps in REPORTED] for aps in found], 2, 0)
+        table = np.array([[_with(aps, steps) for steps in REPORTED] for aps in found])
+        return np.moveaxis(table, 2, 0)
 
     def counts(self) -> Ints:
         labels = self._analysis(self.first.area_ranges["all"]).labels

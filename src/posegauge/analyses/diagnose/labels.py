@@ -42,7 +42,7 @@ def label_keypoints(
 ) -> Labels:
     """Pair predictions with truths, and label the keypoints of each pair."""
     truths, poses = scenes.truths, scenes.poses
-    labelled = truths.labelled.any(axis=1)
+    labelled = np.asarray(truths.labelled.any(axis=1))
     direct = match(scenes, [PAIRING_THRESHOLD], [ignore]).partners[0, 0].astype(np.int64)
     direct[~np.append(labelled, False)[direct]] = -1
     partners = _with_mirrored(scenes, ignore, runs, direct, labelled) if retry_mirrored else direct

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from posegauge.dataset.other_rules import by_coco_rules
 from posegauge.engine.chance import RESAMPLES, Estimate, Resampling, difference
 from posegauge.model.arguments import choice, invalid, number_within
 from posegauge.model.problems import Problem, Scope, raise_errors, refusal
+from posegauge.model.protocol import ScoreRule
 
 PRECISION = 0.9
 
@@ -221,7 +222,7 @@ def _recipe(dataset: Dataset, fits: Sequence[Sequence[Step | None]], trial: Tria
         )
         for category, steps in zip(dataset.categories, fits, strict=True)
     ]
-    protocol, rule = dataset.protocol.name, dataset.score_rule
+    protocol, rule = dataset.protocol.name, cast(ScoreRule, dataset.score_rule)
     return Recipe(
         categories, protocol, rule, fingerprints(dataset), trial.estimate(), dataset.files
     )

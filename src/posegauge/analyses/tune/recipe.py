@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, get_args, overload
+from typing import Any, cast, get_args, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -44,7 +44,7 @@ from posegauge.model.inputs import (
 )
 from posegauge.model.names import are_numbers, positions
 from posegauge.model.problems import InputError, Problem, Scope, refusal
-from posegauge.model.protocol import PROTOCOLS, ScoreRule
+from posegauge.model.protocol import PROTOCOLS, ProtocolName, ScoreRule
 from posegauge.model.skeleton import Skeleton
 
 _KEY, _VERSION = "posegauge_recipe", 1
@@ -156,8 +156,8 @@ class Recipe:
     """
 
     categories: Sequence[CategoryRecipe]
-    protocol: str
-    score_rule: str
+    protocol: ProtocolName
+    score_rule: ScoreRule
     # Hashes that tell the images that it was fitted on, and what it gained on held-out ones.
     fitted_on: tuple[str, ...]
     estimate: Row
@@ -191,8 +191,8 @@ class Recipe:
             raise entry["categories"].damaged("is empty")
         return Recipe(
             categories,
-            entry["protocol"].text(PROTOCOLS),
-            entry["score"].text(get_args(ScoreRule)),
+            cast(ProtocolName, entry["protocol"].text(PROTOCOLS)),
+            cast(ScoreRule, entry["score"].text(get_args(ScoreRule))),
             tuple(digest.text() for digest in entry["fitted_on"].items()),
             entry["estimate"].value,
             frozenset([source.path]),
@@ -274,9 +274,10 @@ class Recipe:
 
     def options(self) -> Options:
         """Give the options under which predictions are read as they were for the fit."""
-        options: Any = {"protocol": self.protocol} if PROTOCOLS[self.protocol].parts else {}
-        scored = any(category.uses_scores for category in self.categories)
-        return Options(**options, score=self.score_rule if scored else None)  # type: ignore[typeddict-item]
+        return {
+            "protocol": self.protocol if PROTOCOLS[self.protocol].parts else None,
+            "score": self.score_rule if self._uses_scores else None,
+        }
 
     def mend(self, dataset: Dataset) -> tuple[Dataset, list[Problem]]:
         """Give the dataset with the steps applied, and the warnings about that."""
@@ -285,8 +286,7 @@ class Recipe:
             raise _mismatch(
                 f"{dataset.truth.source} holds labels, and a recipe is for predictions."
             )
-        scored = any(category.uses_scores for category in self.categories)
-        if scored and dataset.score_rule != self.score_rule:
+        if self._uses_scores and dataset.score_rule != self.score_rule:
             raise _mismatch(
                 f"The recipe was fitted on other scores than {dataset.score_rule}. Use "
                 f"--score {self.score_rule}."
@@ -318,6 +318,10 @@ class Recipe:
             "fitted_on": list(self.fitted_on),
         }
         return json.dumps(document, allow_nan=False, separators=(",", ":")).encode() + b"\n"
+
+    @property
+    def _uses_scores(self) -> bool:
+        return any(category.uses_scores for category in self.categories)
 
     def _category(self, name: str | None, category_id: Id | None, alone: bool) -> CategoryRecipe:
         """Find a category by its name, else by its id. One alone fits a recipe for one."""

@@ -8,3 +8,5 @@ from posegauge.analyses.tune.steps.step import Step
 from posegauge.analyses.tune.steps.suppress import Suppress
 
 STEPS: dict[str, type[Step]] = {step.name: step for step in (Shift, Join, Fill, Suppress, Rescore)}
+
+__all__ = ["STEPS", "Rescore", "Step"]

@@ -32,11 +32,8 @@ class Fill(Step):
     turning: float
 
     name = "fill"
-    nothing = "There are no missing points that a guess would mend."
-    advice = (
-        "Missing points come from a confidence threshold in your decoding; write the best guess "
-        "for every keypoint instead."
-    )
+    nothing = "No points are missing that a guess would mend."
+    advice = "Look for a confidence threshold in your decoding."
     needs_sigmas = False
 
     @classmethod
@@ -90,7 +87,8 @@ class Fill(Step):
         guesses = laid[rows, :, keypoints]
         weights = labelled[rows, :, keypoints] / (np.arange(laid.shape[1]) + 3)
         known = weights.any(axis=1)
-        rows, keypoints, guesses, weights = (c[known] for c in (rows, keypoints, guesses, weights))
+        rows, keypoints = rows[known], keypoints[known]
+        guesses, weights = guesses[known], weights[known]
         # Weiszfeld's iteration, for the weighted median in the plane.
         pulls = weights
         for _ in range(5):

@@ -26,7 +26,7 @@ class Join(Step):
 
     name = "join"
     nothing = "No instance is clearly split into pieces."
-    advice = "Split instances come from a bottom-up model's grouping; try a lower limb threshold."
+    advice = "Look at the grouping of keypoints, such as its threshold for a limb."
 
     @classmethod
     def fit(cls, batch: Batch, examples: Examples) -> Join | None:
@@ -43,9 +43,7 @@ class Join(Step):
 
     def describe(self, batch: Batch) -> str:
         joined = len(batch) - len(self.apply(batch))
-        return (
-            f"{joined:,} of {len(batch):,} predictions are pieces of another, and are joined to it."
-        )
+        return f"{joined:,} of {len(batch):,} poses are pieces of another, and join it."
 
     def to_dict(self) -> Row:
         return {"reach": self.reach}
@@ -77,7 +75,8 @@ class Join(Step):
 
 def _pieces(batch: Batch) -> list[tuple[float, int, int]]:
     """List the gap, the larger and the smaller of each pair that may be one, the nearest first."""
-    present, pieces = batch.present, []
+    present = batch.present
+    pieces: list[tuple[float, int, int]] = []
     counts = present.sum(axis=1)
     for a, b in () if present.all() else batch.neighbours():
         apart = (present[a] & present[b]).sum(axis=1) <= _MOST_SHARED * present.shape[1]

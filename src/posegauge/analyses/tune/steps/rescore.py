@@ -26,7 +26,7 @@ FEATURES = {
     "expected_oks": "the keypoints' confidences",
     "mean_confidence": "the keypoints' confidences",
     "lowest_confidence": "the keypoints' confidences",
-    "found_share": "which points were found",
+    "found_share": "the points found",
     "log_size": "the size",
     "log_found_size": "the size",
     "log_aspect": "the proportions",
@@ -57,11 +57,8 @@ class Rescore(Step):
     keeps_order: bool = False
 
     name = "rescore"
-    nothing = "The scores rank the predictions as well as they can."
-    advice = (
-        "A poor ranking usually means that the score is the detector's, or ignores the keypoints' "
-        "confidences."
-    )
+    nothing = "The scores rank the predictions as well as anything else does."
+    advice = "Look at how the score is made: it may be the detector's alone."
 
     @classmethod
     def fit(cls, batch: Batch, examples: Examples) -> Rescore | None:
@@ -106,7 +103,7 @@ class Rescore(Step):
         return len(self.quality.knots) > 1
 
     def apply(self, batch: Batch) -> Batch:
-        logits = self.intercept + sum(part for _, part in self._parts(batch))
+        logits = self.intercept + np.sum([part for _, part in self._parts(batch)], axis=0)
         return batch.with_scores(_logistic(logits))
 
     def describe(self, batch: Batch) -> str:
@@ -117,8 +114,8 @@ class Rescore(Step):
         spreads.pop(FEATURES["score"], None)
         leading = sorted(spreads, key=lambda title: -spreads[title])[:2]
         leading = [title for title in leading if spreads[title] > spreads[leading[0]] / 3]
-        by = f" by {' and by '.join(leading)}" if leading else ""
-        return f"Worse poses outrank better ones; they are ranked anew{by}."
+        by = f" by {' and '.join(leading)}" if leading else " by their scores turned round"
+        return f"Poses are ranked better{by}."
 
     def to_dict(self) -> Row:
         curves = [

@@ -9,35 +9,30 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
 from posegauge._utils.arrays import Floats, Row, defined_mean
-from posegauge._utils.text import counted, shorten
+from posegauge._utils.text import shorten
 from posegauge.analyses.tune.batch import Batch, Points, as_points, as_xy, squared
 from posegauge.analyses.tune.examples import Examples, evenly
+from posegauge.analyses.tune.steps.offsets import FEWEST_POSES, evident_amounts
 from posegauge.analyses.tune.steps.step import Step
 from posegauge.analyses.tune.stored import Entry
 from posegauge.model.skeleton import Skeleton
 
 _FOR_ALL = ("pixels", "size", "pose_scale", "image_scale")
 _FOR_ONE = ("pixels", "size", "body", "sides")
-# By how many variances a term must cut the squared error: for all keypoints, and for one.
-_EVIDENCE_FOR_ALL, _EVIDENCE_FOR_ONE = 14, 18
-_ROUNDS, _FEWEST_POSES, _MOST_POINTS = 4, 10, 40_000
+_MOST_POINTS = 40_000
+_SIDES = "left right up down"
 # A term under so many pixels is rounding.
 _SMALLEST = 0.005
 _ADVICE = {
-    "pixels": "An offset of all points usually comes from decoding heatmaps (a half-pixel slip), "
-    "from the flip test, or from padding that is not undone.",
-    "size": "An offset that grows with the instance usually comes from decoding heatmaps in the "
-    "crop (a half-pixel slip), or from the flip test.",
-    "pose_scale": "Poses of the wrong size usually come from mapping the crop back with another "
-    "padding or aspect ratio than it was cut with.",
-    "image_scale": "An error that grows across the image usually comes from undoing the resize "
-    "with the wrong factor, such as W in place of W - 1.",
+    "pixels": "Look for a half-pixel slip in decoding, the flip test or the padding.",
+    "size": "Look for a half-pixel slip in decoding the crop's heatmaps, or in the flip test.",
+    "pose_scale": "Check that the crop is mapped back with the padding that it was cut with.",
+    "image_scale": "Check the factor that undoes the resize, such as W against W - 1.",
 }
 
 
@@ -59,25 +54,28 @@ class Shift(Step):
 
     name = "shift"
     nothing = "The points have no steady offset."
-    advice = (
-        "An offset of single keypoints usually means that the training labels put those joints "
-        "elsewhere than these labels do."
-    )
+    advice = "The training labels may put these joints elsewhere than these labels do."
     needs_sigmas = False
 
     @classmethod
     def fit(cls, batch: Batch, examples: Examples) -> Shift | None:
         poses, targets, tolerances = examples.paired(batch)
-        if len(poses) < _FEWEST_POSES:
+        if len(poses) < FEWEST_POSES:
             return None
         chosen = evenly(len(poses), max(_MOST_POINTS // targets.shape[1], 300))
         poses, targets = poses.take(chosen), targets[chosen]
         tolerances = None if tolerances is None else tolerances[chosen]
         shift = cls(examples.skeleton, [], _usual_pose(targets))
+        labels = replace(
+            poses, points=np.where(np.isnan(targets + poses.points), poses.points, targets)
+        )
         for kinds, each in ((_FOR_ALL, False), (_FOR_ONE, True)):
-            moves = np.array([move for kind in kinds for move in shift._moves(kind, poses)])
+            moves, label_moves = (
+                np.array([move for kind in kinds for move in shift._moves(kind, side)])
+                for side in (poses, labels)
+            )
             errors = targets - shift.apply(poses).points
-            amounts = _evident_amounts(moves, errors, tolerances, each)
+            amounts = evident_amounts(moves, label_moves, errors, tolerances, each=each)
             found = [
                 Term(kind, group if each else None, own[2 * place : 2 * place + 2])
                 for group, own in enumerate(amounts)
@@ -96,21 +94,17 @@ class Shift(Step):
         return replace(batch, points=points)
 
     def describe(self, batch: Batch) -> str:
-        terms = sorted(self.terms, key=lambda term: -self._pixels(term, batch))
-        common = [term for term in terms if term.keypoint is None]
-        single = list(
-            {term.keypoint: term for term in terms[::-1] if term.keypoint is not None}.values()
-        )
-        single.sort(key=terms.index)
-        said = [self._finding(term, batch) for term in (*common[:2], *single[:1])]
-        more = f"; so on for {counted(len(single) - 1, 'more keypoint')}" if single[1:] else ""
-        text = "; ".join(said) + more + "."
-        return text[0].upper() + text[1:] if common else text
+        common = [term for term in self.terms if term.keypoint is None]
+        common.sort(key=lambda term: -self._pixels(term, batch))
+        text = "; ".join(self._finding(term, batch) for term in common[:2]).capitalize()
+        if single := [term for term in self.terms if term.keypoint is not None]:
+            text += ("; " if text else "") + self._of_keypoints(single, batch)
+        return f"{text}."
 
     def remedy(self) -> str:
         common = [_ADVICE[term.kind] for term in self.terms if term.keypoint is None]
         single = [self.advice for term in self.terms if term.keypoint is not None]
-        return " ".join([*common[:1], *single[:1]])
+        return [*common, *single][0]
 
     def to_dict(self) -> Row:
         names = self.skeleton.keypoints
@@ -142,15 +136,16 @@ class Shift(Step):
         """Give the (N, K) move that each of a kind's two amounts makes, if it is 1."""
         points = batch.points
         if kind in ("pose_scale", "image_scale"):
-            points = points - (sum(batch.corners) / 2)[:, None] if kind == "pose_scale" else points
-            return points.real + 0j, points.imag * 1j
+            if kind == "pose_scale":
+                points = points - np.mean(batch.corners, axis=0)[:, None]
+            return points.real.astype(np.complex128), points - points.real
         if kind == "body":
             along = _turn_and_scale(batch, self.usual_pose)
         elif kind == "sides":
             left, right = np.array(self.skeleton.flip_pairs, np.int64).reshape(-1, 2).T
             along = _mean(points[:, left] - points[:, right])
         else:
-            along = batch.sizes + 0j if kind == "size" else np.ones(len(batch), np.complex128)
+            along = (batch.sizes if kind == "size" else np.ones(len(batch))).astype(np.complex128)
         along = np.broadcast_to(along[:, None], points.shape)
         return along, along * 1j
 
@@ -170,15 +165,26 @@ class Shift(Step):
             if term.kind == "pose_scale":
                 return f"poses are {_both(x, y, '.1%', 'too ', 'wide narrow tall short')}"
             return f"x is scaled by {1 + x:.4f} and y by {1 + y:.4f} across the image"
-        names = self.skeleton.keypoints
-        subject = "every point" if term.keypoint is None else shorten(names[term.keypoint], 36)
-        pixels, sides = self._pixels(term, batch), "left right up down"
         if term.kind == "pixels":
-            return f"{subject} lies {_both(x, y, '.1f', 'px too far ', sides)}"
-        if term.kind == "size":
-            offset = _both(x, y, ".1%", "too far ", sides)
-            return f"{subject} lies {offset}, of the instance's size (about {pixels:.1f} px)"
-        return f"{subject} lies about {pixels:.1f} px off, in a direction that turns with the body"
+            return f"every point lies {_both(x, y, '.1f', 'px too far ', _SIDES)}"
+        offset, pixels = (
+            _both(x, y, ".1%", "of its pose's size too far ", _SIDES),
+            self._pixels(term, batch),
+        )
+        return f"every point lies {offset} (about {pixels:.1f} px)"
+
+    def _of_keypoints(self, terms: Sequence[Term], batch: Batch) -> str:
+        """Say how far off the worst keypoint is, and how many others are."""
+        moves = replace(self, terms=terms).apply(batch).points - batch.points
+        lengths = np.nan_to_num(defined_mean(np.abs(moves), axis=0))
+        worst = int(lengths.argmax())
+        mean = _mean(moves.T)[worst]
+        offset = f"{lengths[worst]:.1f} px off, in a direction that turns with the body"
+        if abs(mean) > 0.8 * lengths[worst]:
+            offset = _both(mean.real, mean.imag, ".1f", "px too far ", _SIDES)
+        others = len({term.keypoint for term in terms}) - 1
+        more = f" (the worst of {others + 1} keypoints)" if others else ""
+        return f"{shorten(self.skeleton.keypoints[worst], 36)} lies {offset}{more}"
 
 
 def _both(x: float, y: float, spec: str, words: str, sides: str) -> str:
@@ -220,67 +226,3 @@ def _usual_pose(poses: Points) -> Points:
         usual = (centred @ usual.conj()).conj() @ centred
         usual /= max(np.sqrt(squared(usual).sum()), 1e-9)
     return np.asarray(usual.round(4))
-
-
-def _evident_amounts(
-    moves: Points, errors: Points, tolerances: Floats | None, each: bool
-) -> Floats:
-    """Fit (P, N, K) moves to the errors, for each keypoint or for all; give (K or 1, P) amounts.
-
-    The weights are those that make least squares maximise OKS, so far points count for nothing.
-    """
-    usable = ~np.isnan(errors)
-    if not usable.any():
-        return np.zeros((0, len(moves)))
-    scales = np.ones(errors.shape) if tolerances is None else tolerances**2
-    shares = usable / usable.sum(axis=1, keepdims=True).clip(1) / scales
-
-    def grouped(values: np.ndarray) -> np.ndarray:
-        """Turn (..., N, K) into (group, ..., point)."""
-        return np.moveaxis(values, -1, 0) if each else values.reshape(1, *values.shape[:-2], -1)
-
-    poses = len(errors)
-    design = np.ascontiguousarray(grouped(np.where(usable, moves, 0))).view(np.float64)
-    wanted = np.ascontiguousarray(grouped(np.where(usable, errors, 0))).view(np.float64)
-    usable, scales, shares, left = grouped(usable), grouped(scales), grouped(shares), wanted
-    for _ in range(_ROUNDS):
-        squares = (left[:, ::2] ** 2 + left[:, 1::2] ** 2) / scales
-        # Without sigmas, and while a large offset is still to be found, the errors set the width.
-        width = max(3 * float(np.median(squares[usable])), 1e-9 if tolerances is None else 0.5)
-        closeness = np.exp(-np.minimum(squares / width / 2, 50))
-        weighted = design * (shares * closeness).repeat(2, axis=1)[:, None]
-        gram, pulls = weighted @ design.transpose(0, 2, 1), weighted @ wanted[..., None]
-        amounts = _solved(gram, pulls)
-        left = wanted - (amounts.transpose(0, 2, 1) @ design)[:, 0]
-    # The points of one pose err together, so the noise is measured by pose.
-    by_pose = (weighted * left[:, None]).reshape(*design.shape[:2], poses, -1).sum(axis=3)
-    spread = _solved(gram, by_pose @ by_pose.transpose(0, 2, 1))
-    fitted = np.trace(_solved(gram, gram), axis1=1, axis2=2).clip(1)
-    counts = usable.reshape(len(usable), poses, -1).any(axis=2).sum(axis=1)
-    noise = np.trace(spread, axis1=1, axis2=2) / fitted * counts / (counts - fitted).clip(1)
-    # A weight falls as its error grows, so the amounts vary more than under fixed weights.
-    slopes = (shares * closeness * (1 - squares / width / 2)).sum() / (shares * closeness).sum()
-    costs = noise / max(slopes, 0.3) * (_EVIDENCE_FOR_ONE if each else _EVIDENCE_FOR_ALL)
-    return np.asarray(_best_kinds(gram, pulls, costs) * (counts >= _FEWEST_POSES)[:, None])
-
-
-def _best_kinds(gram: Floats, pulls: Floats, costs: Floats) -> Floats:
-    """Give the amounts of the set of kinds that explains most, less a cost for each kind."""
-    kinds = gram.shape[1] // 2
-    best, merits = np.zeros(gram.shape[:2]), np.zeros(len(gram))
-    explained = (_solved(gram, pulls) * pulls).sum(axis=(1, 2))
-    costs = np.maximum(costs, 1e-4 * explained)
-    for chosen in (own for size in range(kinds) for own in combinations(range(kinds), size + 1)):
-        columns = np.array([2 * kind + axis for kind in chosen for axis in (0, 1)])
-        amounts = _solved(gram[:, columns[:, None], columns], pulls[:, columns])
-        merit = (amounts * pulls[:, columns]).sum(axis=(1, 2)) - costs * len(chosen)
-        if (won := np.flatnonzero(merit > merits)).size:
-            best[won], merits[won] = 0, merit[won]
-            best[won[:, None], columns] = amounts[won, :, 0]
-    return best
-
-
-def _solved(gram: Floats, right: Floats) -> Floats:
-    """Solve each system. A slight ridge settles kinds that the data cannot tell apart."""
-    ridge = np.diagonal(gram, axis1=1, axis2=2) * 1e-6 + 1e-30
-    return np.asarray(np.linalg.solve(gram + ridge[..., None] * np.eye(gram.shape[1]), right))

@@ -26,7 +26,7 @@ class Suppress(Step):
 
     name = "suppress"
     nothing = "Removing overlapping predictions gains nothing."
-    advice = "Duplicates mean that non-maximum suppression is missing, or that it is too lenient."
+    advice = "Look for non-maximum suppression that is missing or too lenient."
 
     @classmethod
     def fit(cls, batch: Batch, examples: Examples) -> Suppress | None:
@@ -44,7 +44,7 @@ class Suppress(Step):
     def describe(self, batch: Batch) -> str:
         removed = len(batch) - len(self.apply(batch))
         return (
-            f"{removed:,} of {len(batch):,} predictions repeat a better one (OKS over "
+            f"{removed:,} of {len(batch):,} poses repeat a better one (OKS over "
             f"{self.threshold:g}), and are removed."
         )
 
