@@ -150,6 +150,27 @@ def test_without_sigmas_it_gives_the_errors_in_pixels():
     assert refusal(posegauge.table, gt, models, sigmas=[0.1, 0.1]).code != "sigmas-missing"
 
 
+def test_angles_and_3d_errors_are_those_of_their_own_commands(data):
+    markers, wham = (data / "motion" / "walk" / f"{name}.trc" for name in ("markers", "wham"))
+    (row,) = posegauge.table(markers, wham, metrics="PA-MPJPE,left_knee/rmse").rows
+    assert row["metrics"]["procrustes"] == pytest.approx(
+        posegauge.measure_distances(markers, wham).errors["procrustes"]
+    )
+    knee = posegauge.measure_angles(markers, wham).angles["left_knee"]
+    assert row["metrics"]["left_knee/rmse"] == pytest.approx(knee["rmse"])
+
+
+def test_a_projects_runs_keep_their_own_test_frames(data):
+    project = data / "projects" / "pups"
+    runs = [posegauge.evaluate(project, run=f"shuffle{number}") for number in (1, 2)]
+    for result in (posegauge.table(project), posegauge.table(runs)):
+        assert [row["metrics"]["AP"] for row in result.rows] == exactly(
+            [own.metrics["AP"] for own in runs]
+        )
+        assert "unpaired" in result.text()
+    assert refusal(posegauge.table, {"seeds": runs}).code == "results-differ"
+
+
 def test_latex_spells_out_what_pdflatex_cannot_read():
     gt, results, _ = control()
     latex = posegauge.table(gt, {"σ≥2 Dvořák--鼠": results}, metrics="AP").text("latex")

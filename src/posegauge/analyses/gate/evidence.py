@@ -11,6 +11,7 @@ from posegauge._utils.arrays import Flags, Floats, Ints, Value, concatenated, pi
 from posegauge.analyses.distances.aligning import choose_alignment, find_root, measure_aligned
 from posegauge.analyses.distances.figures import error_cap
 from posegauge.analyses.distances.pairing import pair_without_tool
+from posegauge.analyses.distances.points import KeypointNumbering
 from posegauge.analyses.gate.loading import unique_bodyparts
 from posegauge.analyses.gate.thresholds import Thresholds
 from posegauge.analyses.gate.twins import (
@@ -20,7 +21,7 @@ from posegauge.analyses.gate.twins import (
     before_rounding,
     sizes_of,
 )
-from posegauge.dataset.dataset import Dataset, JoinedCategory, shared
+from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.dataset.normalizers import instance_sizes
 from posegauge.engine.errors import PointErrors, point_errors, tabulated
 from posegauge.engine.pairs import Pairs
@@ -83,22 +84,16 @@ class _Part(NamedTuple):
 
 
 def gather(a: Dataset, b: Dataset, thresholds: Thresholds) -> Evidence:
-    alike = shared([category.skeleton.keypoints for category in a.categories]) is not None
-    names: dict[str, int] = {}
-
-    def numbered(category: JoinedCategory, prefix: str = "") -> Ints:
-        keypoints = category.skeleton.keypoints
-        return np.array([names.setdefault(prefix + k, len(names)) for k in keypoints], np.int64)
-
-    parts = [
-        _part(a, b, index, numbered(category, "" if alike else f"{category.name}: "), thresholds)
-        for index, category in enumerate(a.categories)
-    ]
+    numbering = KeypointNumbering(a.categories)
+    parts = [_part(a, b, at, numbering.of(own), thresholds) for at, own in enumerate(a.categories)]
     instances, points = concatenated([p.instances for p in parts]), [p.points for p in parts]
     cap = error_cap(instances.sizes)
     if scene := unique_bodyparts(a, b):
         own = _part(
-            *scene, 0, numbered(scene[0].categories[0]), thresholds._replace(min_score=None)
+            *scene,
+            0,
+            numbering.of(scene[0].categories[0], bare=True),
+            thresholds._replace(min_score=None),
         )
         images = find_ids(scene[0].images.ids, a.images.ids)[own.points.images]
         sizes = np.full(len(images), 2 * cap)
@@ -111,7 +106,7 @@ def gather(a: Dataset, b: Dataset, thresholds: Thresholds) -> Evidence:
         labelled=not a.truth.stands_in,
         instances=instances,
         points=concatenated(points),
-        keypoints=list(names),
+        keypoints=list(numbering.names),
         extra=extra,
         spreads={name: _spreads(parts, name) for name in ("scores", "confidences")},
         cap=cap,

@@ -10,19 +10,21 @@ import numpy as np
 from posegauge._utils.arrays import Row, plain
 from posegauge._utils.hints import Unpack
 from posegauge.analyses.evaluate.result import Evaluation
-from posegauge.analyses.figures import Figures
+from posegauge.analyses.figures import Figures, Measuring, on_all_frames
+from posegauge.analyses.result import Result
 from posegauge.analyses.table.columns import Columns, choose_columns
 from posegauge.analyses.table.models import (
     Model,
     check_seeds,
     check_sigmas,
-    on_all_labels,
     source_of,
     uneven_images,
 )
 from posegauge.analyses.table.naming import load_rows
 from posegauge.analyses.table.result import ResultsTable
+from posegauge.dataset.common_ground import on_all_keypoints
 from posegauge.dataset.dataset import sigma_warnings
+from posegauge.dataset.normalizers import Normalizer
 from posegauge.dataset.options import Options
 from posegauge.engine.chance import RESAMPLES, Estimate, Resampling, difference, rank
 from posegauge.model.arguments import choice
@@ -35,6 +37,9 @@ def table(
     *more: Any,
     metrics: str | Iterable[str] | None = None,
     baseline: str | None = None,
+    normalizer: Normalizer | None = None,
+    pck_threshold: float | None = None,
+    size: float | None = None,
     resamples: int = RESAMPLES,
     seed: int = 0,
     group_by: str | None = None,
@@ -54,6 +59,7 @@ def table(
         metrics: the columns, in order: any of ``evaluate``, ``measure_distances`` or
             ``measure_angles``. By default the protocol's, and without sigmas the errors in pixels.
         baseline: a row's name. Each other row gets its difference from that one, with an interval.
+        normalizer, pck_threshold, size: as for ``measure_distances``.
         resamples, seed, group_by: as for ``compare``.
 
     Example:
@@ -69,11 +75,13 @@ def table(
     loaded = load_rows(gt, [predictions, *more] if more else predictions, options)
     if baseline not in loaded:
         baseline = choice("baseline", baseline, loaded)
-    models = []
+    models, measuring = [], Measuring(normalizer, pck_threshold, size)
     for name, seeds in loaded.items():
         check_seeds(name, seeds)
         check_sigmas(seeds[0])
-        models.append(Model(name, [Figures(on_all_labels(d), resampling) for d in seeds]))
+        # On all the labels, so that no other row can change this one's figures.
+        whole = (on_all_frames(on_all_keypoints(dataset)) for dataset in seeds)
+        models.append(Model(name, [Figures(d, resampling, measuring=measuring) for d in whole]))
     columns = choose_columns(models, metrics)
     rows = _rows(models, columns, baseline)
     runs = [run for model in models for run in model.seeds]
@@ -137,14 +145,12 @@ def _stated(
     runs: Sequence[Figures], columns: Columns, *, asked: bool
 ) -> tuple[dict[str, Any], list[Problem]]:
     """Take the settings and warnings of the analyses that the figures come from."""
-    protocol = {metric.name for metric in runs[0].dataset.protocol.metrics}
-    measured = any(name.rpartition("/")[2] not in protocol for name in columns.shown)
     settings: dict[str, Any] = {}
-    warnings = [] if asked or runs[0].dataset.dimensions == 3 else sigma_warnings(runs[0].dataset)
+    warnings = [] if asked else sigma_warnings(runs[0].dataset)
     for run in runs:
-        results: list[Any] = [run.distances] if measured or not columns.scored else []
-        results += [Evaluation(run.dataset)] if columns.scored else []
-        for result in results:
-            settings |= result.settings if run is runs[0] else {}
+        results: list[Result | None] = [Evaluation(run.dataset)] if columns.scored else []
+        results += [run.result(name) for name in columns.shown]
+        for result in {id(own): own for own in results if own is not None}.values():
+            settings = result.settings | settings
             warnings += result.warnings
     return settings, warnings

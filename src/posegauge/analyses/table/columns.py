@@ -9,12 +9,11 @@ from typing import NamedTuple
 from posegauge.analyses.figures import Figures, deciding_figure
 from posegauge.analyses.table.models import Model
 from posegauge.engine.chance import Estimate
-from posegauge.model.problems import InputError
 
 # Where AP cannot decide, a table shows those of these that its models have.
 _WITHOUT_AP = (
-    *("pixel_error", "error", "root", "procrustes"),
-    *("capped_error", "coverage", "pck", "rmse", "mae"),
+    *("pixel_error", "error", "root", "procrustes", "rmse", "mae"),
+    *("capped_error", "coverage", "pck"),
 )
 
 
@@ -36,37 +35,31 @@ def choose_columns(models: Sequence[Model], metrics: str | Iterable[str] | None)
     shown = [first.name(str(name)) for name in asked if name]
     if shown:
         leading = shown[0]
-        protocol = protocol if any(n.rpartition("/")[2] in protocol for n in shown) else []
+        protocol = protocol if set(shown) & set(first.scored_names()) else []
     elif (leading := deciding_figure(runs)) in protocol:
         shown = protocol
     elif protocol:
         shown = [leading, *protocol]
     else:
-        usual = [name for name in _WITHOUT_AP if _has(first, name)]
+        usual = [name for name in _WITHOUT_AP if name in first.measured.figures]
         shown = usual if leading in usual else [leading, *usual]
     estimates = {name: [m.estimate(name) for m in models] for name in (*protocol, *shown)}
     if not metrics:
         defined = [name for name in shown if any(e.value is not None for e in estimates[name])]
         shown = defined or shown
     for name in list(shown):
-        if coverage := _coverage_beside(estimates[name], first):
+        if coverage := _coverage_beside(name, estimates[name], first):
             estimates.setdefault(coverage, [model.estimate(coverage) for model in models])
             shown = [*shown, coverage]
     return Columns(estimates, list(dict.fromkeys(shown)), leading, bool(protocol))
 
 
-def _coverage_beside(estimates: Sequence[Estimate], figures: Figures) -> str | None:
+def _coverage_beside(figure: str, estimates: Sequence[Estimate], figures: Figures) -> str | None:
     """Name the coverage of a mean over found points, unless every model has found them all."""
     guards = [(s.coverage, e.units) for e in estimates for s in e.statistics if s.coverage]
     if not any(coverage.value(units) < 1 for coverage, units in guards):
         return None
     name = guards[0][0].quantity.name
-    return name if _has(figures, name) else None
-
-
-def _has(figures: Figures, name: str) -> bool:
-    try:
-        figures.name(name)
-    except InputError:
-        return False
-    return True
+    # The angles between points have a coverage of their own, beside that of the points.
+    of_angles = figures.result(figure) not in (None, figures.measured)
+    return figures.name(f"angles/{name}" if of_angles else name)

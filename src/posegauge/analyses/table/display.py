@@ -11,7 +11,8 @@ from posegauge.dataset.wording import departure_note, ranking_note
 from posegauge.engine.chance import Quantity, Units
 from posegauge.output.blocks import Marked, Table
 
-_MOST_NAMED = 4
+_MOST_NAMED, _LONGEST_HEADING = 4, 18
+_OF_ANGLES = " of the angles"
 
 
 class Layout(NamedTuple):
@@ -43,8 +44,8 @@ def model_table(layout: Layout, percent: bool, tied: str) -> Table:
     if not layout.paired:
         columns.append(("Images", [f"{row['images']:,}" for row in rows]))
     for name, quantity in layout.columns.items():
-        title = quantity.title.removeprefix("the ")
-        heading = f"{title} ({quantity.unit})" if quantity.unit and title != name else title
+        title, unit = _heading(name, layout), quantity.unit.replace("degrees", "°")
+        heading = f"{title} ({unit})" if unit and quantity.title != name else title
         columns.append((heading, [_cell(row, name, quantity, percent) for row in rows]))
         if layout.settings["baseline"] is not None and name in layout.compared:
             columns.append((f"Δ {title}", [_change(row, name, quantity, percent) for row in rows]))
@@ -90,6 +91,15 @@ def answer(layout: Layout, percent: bool) -> str:
     )
 
 
+def _heading(name: str, layout: Layout) -> str:
+    """Give a column's title without the words that all have, or its name if that is long."""
+    titles = [quantity.title for quantity in layout.columns.values()]
+    title = layout.columns[name].title.removeprefix("the ")
+    if all(own.endswith(_OF_ANGLES) for own in titles):
+        title = title.removesuffix(_OF_ANGLES)
+    return title if len(title) <= _LONGEST_HEADING else name
+
+
 def _said(names: Sequence[str], words: str) -> str:
     if not names:
         return ""
@@ -122,11 +132,12 @@ def _figure(value: float | None, quantity: Quantity, percent: bool, sign: str = 
 
 def _caption(layout: Layout, percent: bool, tied: str) -> str:
     settings, columns = layout.settings, layout.columns
-    images = counted(layout.rows[0]["images"], "image") if layout.paired else "each run's images"
+    noun = "image" if layout.units[0].kind in ("image", "group") else "frame"
+    images = counted(layout.rows[0]["images"], noun) if layout.paired else "each run's own frames"
     split = f" of the split '{settings['project']['split']}'" if "project" in settings else ""
     opening = f"By the {settings['protocol']} protocol on" if "thresholds" in settings else "On"
     bare = [name for name, q in columns.items() if q.unit == "px" and q.title == name]
-    lower = [q.title for name, q in columns.items() if q.lower_is_better and name not in bare]
+    lower = [_heading(n, layout) for n, q in columns.items() if q.lower_is_better and n not in bare]
     shares = [q for q in columns.values() if q.kind == "share"] if percent else []
     in_percent = ", in percent" if len(shares) == len(columns) else ", with shares in percent"
     sentences = [
@@ -151,7 +162,7 @@ def _thresholds(layout: Layout) -> str:
     if "pck" in layout.columns:
         parts.append(f"PCK's threshold is {settings['pck_threshold']:g}")
     if capped := layout.columns.get("capped_error"):
-        parts.append(f"a missed point costs the cap of {capped.text(settings['error_cap'])}")
+        parts.append(f"what is missed costs the cap of {capped.text(settings['error_cap'])}")
     text = in_words(parts) if parts else ""
     return text and f"{text[0].upper()}{text[1:]}."
 

@@ -1,18 +1,15 @@
-"""The model of one row: its training seeds, scored so that no other row changes its figures."""
+"""The model of one row, with its training seeds, and what is checked of it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from posegauge._utils.text import counted, listed, quoted
+from posegauge._utils.text import listed, quoted
 from posegauge.analyses.compare.sides import missing_images
-from posegauge.analyses.evaluate.sides import unlisted_frames
 from posegauge.analyses.figures import Figures
-from posegauge.dataset.common_ground import on_all_keypoints
 from posegauge.dataset.dataset import Dataset, lacks_sigmas
 from posegauge.engine.chance import Estimate
 from posegauge.model.problems import Problem, Scope, refusal
@@ -27,24 +24,6 @@ class Model(NamedTuple):
         first = self.seeds[0]
         statistics = [seed.statistic(figure) for seed in self.seeds]
         return Estimate(statistics, first.units, first.resampling)
-
-
-def on_all_labels(dataset: Dataset) -> Dataset:
-    """Count the keypoints that a model lacks, and the frames that it does not list, as missed."""
-    dataset = on_all_keypoints(dataset)
-    if not (unlisted := int((unlisted_frames(dataset) & dataset.included).sum())):
-        return dataset
-    message = (
-        f"{source_of(dataset)}: it does not list {counted(unlisted, 'labelled frame')}. SLEAP "
-        "would skip them. Here they count as missed, so its figures are lower than those of "
-        "evaluate. Run the model on all frames."
-    )
-    protocol = replace(dataset.protocol, skips_unlisted_frames=False)
-    return replace(
-        dataset,
-        settings=replace(dataset.settings, protocol=protocol),
-        problems=(*dataset.problems, Problem("frames-skipped", message, count=unlisted)),
-    )
 
 
 def check_seeds(name: str, seeds: Sequence[Dataset]) -> None:
