@@ -14,7 +14,7 @@ from posegauge.dataset.stating import stated_settings
 from posegauge.model.problems import Problem, refusal
 
 # These say where a setting came from, or what was tolerated in a file, and change no figure.
-_REMARKS = ("sigmas_from", "departures", "ignore_unknown_images", "per_category")
+_REMARKS = ("sigmas_from", "departures", "ignore_unknown_images", "per_category", "project")
 
 
 _FROM_FILES = "or give the ground truth and both sets of predictions"
@@ -28,13 +28,14 @@ def check_alike(a: Dataset, b: Dataset) -> None:
         first["score"] = second["score"]
     differing = [name for name in first | second if first.get(name) != second.get(name)]
     same_images = np.array_equal(a.images.ids, b.images.ids)
-    if same_images and differing:
+    apart = _are_runs_apart(a, b)
+    if (same_images or apart) and differing:
         raise refusal(
             "results-differ",
             f"The two results were made with different settings: {listed(differing)}. Make both "
             f"with the same options, {_FROM_FILES}.",
         )
-    if _are_runs_apart(a, b):
+    if apart:
         return
     if same_images and not np.array_equal(a.included, b.included):
         raise refusal(
