@@ -44,7 +44,7 @@ def command():
     def run(*arguments):
         main(arguments, standalone_mode=False)
         printed = sys.stdout.getvalue()
-        return list(json.loads(printed)["metrics"].values()) if printed else None
+        return list(json.loads(printed).get("metrics", {}).values()) if printed else None
 
     return run
 

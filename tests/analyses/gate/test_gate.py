@@ -249,6 +249,12 @@ def test_against_a_3d_reference_the_error_is_that_of_distances(data):
     assert refusal(gate, angles, angles).code == "angles-not-points"
 
 
+def test_without_labels_recordings_on_two_clocks_are_refused(sample):
+    markers, markerless = (sample / "motion" / f"{name}.trc" for name in ("markers", "markerless"))
+    assert gate(markerless, markerless)
+    assert refusal(gate, markers, markerless).code == "gate-frames-differ"
+
+
 def test_unique_bodyparts_are_held_to_the_same(data):
     run = posegauge.load(data / "projects" / "pups")
     less = replace(run.predictions, landmarks=None)

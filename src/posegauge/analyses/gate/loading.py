@@ -92,6 +92,7 @@ def _joined(a: Dataset, b: Dataset) -> Both:
     if not len(a.predictions):
         raise nothing_to_keep(a)
     places, problems = _places_among(b, a)
+    _check_same_times(a, b, places)
     keys = a.images.ids.tolist()
     records, ids = dict(zip(keys, a.images.records, strict=True)), objects(keys)[places]
     for image in np.flatnonzero(places < 0).tolist():
@@ -136,6 +137,22 @@ def _places_among(own: Dataset, other: Dataset) -> tuple[Ints, list[Problem]]:
         places[own.predicted_images] = of_images
     # An image that only B has is no mistake: what B finds there counts as extra.
     return np.maximum(places, -1), [p for p in problems if p.code != "image-unknown-ignored"]
+
+
+def _check_same_times(a: Dataset, b: Dataset, places: Ints) -> None:
+    """An export sees the same frames. Recordings on two clocks would be paired wrongly."""
+    assert a.predictions is not None and b.predictions is not None
+    of_a, of_b = a.frames.times, b.frames.times
+    if of_a is None or of_b is None or len(of_a) < 2:
+        return
+    step = np.median(np.abs(np.diff(of_a)))
+    if (np.abs(of_a[places] - of_b)[places >= 0] > step / 2).any():
+        raise refusal(
+            "gate-frames-differ",
+            f"The frames of {a.predictions.source} and {b.predictions.source} have different "
+            "times. Run both models on the same frames, or measure one recording against the "
+            "other with 'posegauge distances'.",
+        )
 
 
 def _image_of_rows(side: Dataset) -> Ints:
