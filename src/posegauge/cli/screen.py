@@ -43,7 +43,7 @@ from posegauge.cli.view import VIEWING, show_in_browser, then_view, viewer_optio
 )
 @then_view
 @viewer_options
-@options.shared(("cutoff", "skeleton", "pred_format", "threads"))
+@options.shared(("cutoff", "skeleton", "image_size", "pred_format", "threads"))
 def command(
     predictions: str,
     output: Output,

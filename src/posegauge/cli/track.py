@@ -21,6 +21,9 @@ from posegauge.cli.view import VIEWING, show_in_browser, then_view, viewer_optio
     metavar="N",
     help="List the first N switches. The JSON and the CSV have them all.",
 )
+@click.option(
+    "--size", type=float, metavar="PX", help="The size of an individual with one point and no box."
+)
 @takes_limits
 @then_view
 @viewer_options

@@ -302,3 +302,22 @@ def test_a_projects_single_images_are_not_taken_for_tracks(data):
 def test_figures_that_rest_on_few_matches_say_so():
     assert "matches-few" in codes(scored(*files([{HERE: 1}] * 5, [{THERE: 1}] * 5)).warnings)
     assert "matches-few" not in codes(scored(*files([{HERE: 1}] * 5, [{HERE: 1}] * 5)).warnings)
+
+
+def test_individuals_of_one_point_match_within_half_their_size():
+    def one_point(truths, predictions):
+        gt, results = files(truths, predictions)
+        gt["categories"][0]["keypoints"] = ["a"]
+        for instance in (*gt["annotations"], *results):
+            instance["keypoints"] = instance["keypoints"][:3]
+            instance.pop("area", None)
+        return gt, results
+
+    sides = one_point([{HERE: 0, THERE: 1}] * 2, [{HERE + 9: 0, THERE + 11: 1}] * 2)
+    sized = posegauge.evaluate_tracks(*sides, size=20)
+    assert (sized.counts["matches"], sized.settings["size"], sized.warnings) == (2, 20, ())
+    spaced = posegauge.evaluate_tracks(*sides)
+    assert (spaced.counts["matches"], spaced.settings["size"]) == (4, THERE - HERE)
+    assert "size-assumed" in codes(spaced.warnings)
+    alone = one_point([{HERE: 0}], [{HERE: 0}])
+    assert refusal(posegauge.evaluate_tracks, *alone).code == "size-missing"

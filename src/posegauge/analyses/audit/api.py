@@ -102,6 +102,9 @@ def _datasets(
     # The models need no common ground: each speaks for the keypoints that it has.
     labels = prepare_truth(source, settings)
     models = [side if isinstance(side, Dataset) else _joined(labels, side) for side in given]
+    for dataset in (labels, *models):
+        dataset.refuse_angles()
+        dataset.checked(Scope.PIXELS)
     if not all(_same_labels(model.truth, labels.truth) for model in models):
         raise refusal(
             "evaluations-differ",

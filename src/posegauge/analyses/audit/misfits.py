@@ -41,6 +41,7 @@ class LabelledPoses(NamedTuple):
     """All that is known of a category's truths, beside the usual shapes."""
 
     poses: ComplexPoints
+    spans: Floats
     mirror: Ints
     models: Sequence[ModelPoses]
     box_evidence: Floats
@@ -72,6 +73,7 @@ def misfits(
         return []
     labels = LabelledPoses(
         as_complex(category.truths.positions()),
+        spans,
         mirror_order(category.skeleton),
         [ModelPoses.of(model) for model in models],
         box_evidence(category),
@@ -146,7 +148,14 @@ def _best_fixes_in(labels: LabelledPoses, truths: Ints, shapes: Shapes) -> BestF
     slopes = Slopes.zeros(*poses.shape)
     fit = shapes.fit(poses, truths, slopes)
     batch = Batch(
-        poses, fit, slopes, shapes.usual, labels.mirror, models, labels.box_evidence[truths]
+        poses,
+        labels.spans[truths],
+        fit,
+        slopes,
+        shapes.usual,
+        labels.mirror,
+        models,
+        labels.box_evidence[truths],
     )
     best = BestFixes(np.full(len(poses), -np.inf), np.zeros(len(poses), np.int64), poses.copy())
     for index, slip in enumerate(SLIPS):

@@ -17,8 +17,8 @@ from posegauge.analyses.audit.shapes import Fit, Slopes
 _STRAY_AREA = 10.0
 # The factor by which an exchange must raise the overlap with the usual shape to be worth a fit.
 _CLOSER = 1.02
-# In radii of the pose. Much shorter moves are the unsteadiness of any labeller, and no slips.
-_SHORT_MOVE, _SHORT_EXCHANGE = 0.7, 0.5
+# In spans of the pose. Much shorter moves are the unsteadiness of any labeller, and no slips.
+_SHORT_MOVE, _SHORT_EXCHANGE = 0.18, 0.15
 # A stray point is the commonest slip: the log of its chance over that of another kind.
 _STRAY_CHANCE = 1.5
 
@@ -27,6 +27,7 @@ class Batch(NamedTuple):
     """Some poses, with all that is known of them."""
 
     poses: ComplexPoints
+    spans: Floats
     fit: Fit
     slopes: Slopes
     usual: ComplexPoints
@@ -104,7 +105,7 @@ def _best_exchange(batch: Batch, gains: Floats) -> tuple[Correction, Floats]:
     best = np.where(possible, gains, -np.inf).argmax(axis=1)
     one, other, corrected = first[best], second[best], poses.copy()
     corrected[rows, one], corrected[rows, other] = poses[rows, other], poses[rows, one]
-    apart = np.abs(poses[rows, one] - poses[rows, other]) / batch.fit.radius
+    apart = np.abs(poses[rows, one] - poses[rows, other]) / batch.spans
     log_chance = _log_share_as_long(apart, _SHORT_EXCHANGE) - np.log(possible.sum(axis=1))
     return Correction(corrected, log_chance, None, np.zeros(len(poses))), gains[rows, best]
 
@@ -139,7 +140,10 @@ def _best_move(batch: Batch, targets: ComplexPoints, blur: Floats) -> Correction
     reliefs = _reliefs(shifts, batch.slopes.pull, batch.slopes.stiffness)
     places = 2 * np.pi * (blur / radius) ** 2 / _STRAY_AREA
     chances = np.log(places / (~np.isnan(poses)).sum(axis=1, keepdims=True)) + batch.box_evidence
-    chances += _log_share_as_long(np.abs(targets - poses) / radius, _SHORT_MOVE) + _STRAY_CHANCE
+    chances += (
+        _log_share_as_long(np.abs(targets - poses) / batch.spans[:, None], _SHORT_MOVE)
+        + _STRAY_CHANCE
+    )
     chances[~possible] = -np.inf
     merits = fit.log_density(reliefs.T).T + chances
     for model in batch.models:

@@ -34,6 +34,7 @@ def screen(
     *,
     cutoff: float | Mapping[str, float] | None = None,
     skeleton: PathLike | Skeleton | None = None,
+    image_size: tuple[float, float] | str | None = None,
     pred_format: str | None = None,
     threads: int | None = None,
 ) -> Screening:
@@ -51,6 +52,7 @@ def screen(
             keypoint by name; 0.6 by default.
         skeleton: a preset's name, a skeleton file or a ``Skeleton``, to name the keypoints of a
             file that does not.
+        image_size: (width, height) in pixels, for a table whose points are fractions of the image.
         pred_format: if the format should not follow from the file.
         threads: how many to use; the result does not depend on it.
 
@@ -64,7 +66,13 @@ def screen(
         ('crossing', 120, 'exchanged')
     """
     settings = resolve_options(
-        {"cutoff": cutoff, "skeleton": skeleton, "pred_format": pred_format, "threads": threads}
+        {
+            "cutoff": cutoff,
+            "skeleton": skeleton,
+            "image_size": image_size,
+            "pred_format": pred_format,
+            "threads": threads,
+        }
     )
     predictions, settings = _predictions_in(predictions, settings)
     cutoffs = Cutoffs(

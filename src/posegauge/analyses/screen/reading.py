@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints
-from posegauge._utils.ragged import Ragged
 from posegauge.analyses.screen.recording import LONGEST_STRIDE, NOT_LISTED, CategoryPoses, Recording
 from posegauge.analyses.video.identities import track_codes
 from posegauge.analyses.video.order import UNNAMED, FrameOrder, ordered_frames
+from posegauge.dataset.dataset import angles_not_points
+from posegauge.dataset.recordings.units import converted
 from posegauge.dataset.settings import Settings
 from posegauge.dataset.shaping.poses import predicted_points
 from posegauge.engine.similarity import extents
@@ -26,7 +27,7 @@ from posegauge.model.images import Images
 from posegauge.model.inputs import Predictions
 from posegauge.model.names import are_numbers, numbered
 from posegauge.model.poses import are_found
-from posegauge.model.problems import Problem, raise_errors, refusal
+from posegauge.model.problems import InputError, Problem, raise_errors, refusal
 from posegauge.model.skeleton import Skeleton
 
 MOST_IN_A_FRAME = 1000
@@ -53,14 +54,15 @@ def read_recordings(source: Any, settings: Settings) -> tuple[list[Recording], l
     predictions = read_predictions(source, settings.pred_format, settings.threads, None)
     if not len(predictions) and not predictions.images:
         raise refusal("no-instances", f"{predictions.source} holds no predictions to screen.")
+    if predictions.holds_angles:
+        raise InputError(angles_not_points(predictions))
     if predictions.dimensions == 3:
         raise refusal(
             "points-3d",
             f"{predictions.source} holds 3D points, and only the 2D points of a video can be "
             "screened. 'posegauge distances' and 'posegauge angles' score 3D points.",
         )
-    if isinstance(source, Source) and predictions.format.is_coco:
-        predictions = _with_point_scores(predictions, source)
+    predictions = converted(predictions, settings)
     unplaced = predictions.images is None
     # A list of images says which frames the model saw, and labels are for chosen frames.
     gaps_are_meant = predictions.recast or (predictions.format.is_coco and not unplaced)
@@ -138,20 +140,6 @@ def _by_video(
                 within = ordered[part] - span.start
                 found.append(CategoryPoses(skeleton, within, tracks, tuple(names), chosen, points))
     return categories
-
-
-def _with_point_scores(predictions: Predictions, source: Source) -> Predictions:
-    """PoseTrack's results have a flag as each point's third value, and confidences in scores."""
-    if b'"scores"' not in source.content:
-        return predictions
-    scores = Ragged.of_cells([record.get("scores") for record in predictions.fields.records])
-    keypoints = predictions.keypoints
-    if not np.array_equal(3 * scores.counts, keypoints.counts):
-        return predictions
-    values = keypoints.values.copy()
-    # A point that was not found stays all zero.
-    values[2::3] = np.where(values.reshape(-1, 3).any(axis=1), scores.values, 0)
-    return replace(predictions, keypoints=Ragged(keypoints.counts, values))
 
 
 def _with_frames(predictions: Predictions, listed: Images) -> Predictions:

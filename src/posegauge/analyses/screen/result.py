@@ -129,7 +129,7 @@ class Screening(Result):
                 looks += picking.looks_of(self.recording(video.name), video.verdict, places)
                 rows += video.verdict.rows(places)
         scores = np.array([row["score"] for row in rows])
-        shown = [self._videos[row["video"]].footage for row in rows]
+        shown = [self.footage(row["video"]) for row in rows]
         origins = np.unique(shown, return_inverse=True)[1]
         return [rows[i] for i in picking.most_varied(scores, looks, origins, count)]
 
@@ -222,10 +222,13 @@ class Screening(Result):
         screened = self._videos[video]
         return self._files.read(screened.source)[0][screened.place]
 
+    def footage(self, video: str) -> str:
+        return self._videos[video].footage
+
     def _picked(self, picks: Iterable[Row]) -> Iterator[handover.PickedFrames]:
         """Group the picks by video, and read each video's file only when its turn comes."""
         for name, rows in groupby(sorted((p["video"], p["frame"]) for p in picks), itemgetter(0)):
-            numbers, footage = [number for _, number in rows], self._videos[name].footage
+            numbers, footage = [number for _, number in rows], self.footage(name)
             yield handover.PickedFrames(self.recording(name), footage, numbers, self.video_dir)
 
     def _verdict(self, video: str) -> Verdict:

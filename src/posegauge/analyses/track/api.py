@@ -14,12 +14,14 @@ from posegauge._utils.text import counted
 from posegauge.analyses.track.clear import clear_matches
 from posegauge.analyses.track.pairing import candidates_in
 from posegauge.analyses.track.result import TrackEvaluation
+from posegauge.analyses.track.single_points import with_sized_points
 from posegauge.analyses.track.totals import Totals
 from posegauge.analyses.video.order import ordered_frames
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.loading import load_model
 from posegauge.dataset.options import Options
 from posegauge.dataset.other_rules import by_coco_rules
+from posegauge.model.arguments import number_within
 from posegauge.model.frames import Basis
 from posegauge.model.problems import Problem, Scope, refusal
 
@@ -27,7 +29,7 @@ _FEW_MATCHES = 0.1
 
 
 def evaluate_tracks(
-    gt: Any, predictions: Any = None, **options: Unpack[Options]
+    gt: Any, predictions: Any = None, *, size: float | None = None, **options: Unpack[Options]
 ) -> TrackEvaluation:
     """Score how well predicted tracks follow labelled ones, with OKS as the similarity.
 
@@ -40,6 +42,7 @@ def evaluate_tracks(
             ``track_id``.
         predictions: predictions with tracks. Either side may be a folder with a file for each
             video.
+        size: in pixels, the size of an individual that has a single point and no box.
         options: those of ``load``; the sigmas and the area rule decide OKS.
 
     Raises:
@@ -51,7 +54,8 @@ def evaluate_tracks(
         >>> result.metrics["switches"], result.switch_rows()[0]["frame"]
         (2, 120)
     """
-    dataset = _by_coco_rules(load_model(gt, predictions, options))
+    size = None if size is None else number_within("size", size, 1e-9, 1e9)
+    dataset, size = with_sized_points(_by_coco_rules(load_model(gt, predictions, options)), size)
     warnings = dataset.checked(Scope.AREAS | Scope.SIGMAS | Scope.COMPLETENESS)
     _refuse_unordered_individuals(dataset)
     dataset = dataset.within(dataset.included & _labelled(dataset))
@@ -72,7 +76,7 @@ def evaluate_tracks(
         matches.append(clear_matches(pairs))
         totals.append(Totals.of(pairs, matches[-1], len(frames.names)))
     total = reduce(add, totals)
-    return TrackEvaluation(dataset, frames, matches, total, warnings + _few_matches(total))
+    return TrackEvaluation(dataset, frames, matches, total, size, warnings + _few_matches(total))
 
 
 def _few_matches(totals: Totals) -> list[Problem]:

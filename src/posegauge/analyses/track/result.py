@@ -56,9 +56,10 @@ class TrackEvaluation(Result):
         frames: FrameOrder,
         matches: Sequence[Matches],
         totals: Totals,
+        size: float | None,
         warnings: Iterable[Problem],
     ) -> None:
-        settings = stated_settings(dataset, TRACKING)
+        settings = stated_settings(dataset, TRACKING) | ({"size": size} if size else {})
         super().__init__([dataset], {**settings, "threshold": THRESHOLD}, warnings)
         # How many switches the text lists, as the command has it with --top.
         self.top: int | None = None

@@ -1,0 +1,53 @@
+"""Individuals of one keypoint, which have no extent to scale OKS by."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from posegauge.dataset.dataset import Dataset, JoinedCategory
+from posegauge.dataset.normalizers import instance_sizes
+from posegauge.model.problems import Problem, refusal
+
+# With the size squared as the area, OKS is then 0.5 at half the size: the reach of 'distances'.
+_SIGMA = 0.25 / math.sqrt(2 * math.log(2))
+
+
+def with_sized_points(dataset: Dataset, size: float | None) -> tuple[Dataset, float | None]:
+    """Give labels of a single point an area, and a sigma if they have none; also the size used."""
+    categories, problems, used = list(dataset.categories), list(dataset.problems), None
+    for index, category in enumerate(categories):
+        truths, alone = category.truths, len(category.skeleton.keypoints) == 1
+        flat = (category.truth_extents.counts == 1) & ~(truths.areas > 0)
+        if not flat.any() or not (alone or size):
+            continue
+        sizes = instance_sizes(dataset, category, truths, size)
+        used = size or float(np.median(sizes[flat]))
+        if not used:
+            raise refusal(
+                "size-missing",
+                f"{dataset.truth.source}: a label of one point has no size, so nothing says how "
+                "near a prediction must be. Give the length of an individual with --size PX.",
+            )
+        if size is None:
+            message = (
+                f"{dataset.truth.source}: a label of one point has no size, so the usual distance "
+                f"to its neighbour, {used:.3g} px, stands in. Give the length of an individual "
+                "with --size PX."
+            )
+            problems.append(Problem("size-assumed", message))
+        areas = np.where(flat, sizes**2, truths.areas)
+        category = replace(category, truths=replace(truths, areas=areas), area_chosen=True)
+        categories[index] = _with_sigma(category) if alone else category
+    if used is None:
+        return dataset, None
+    return replace(dataset, categories=tuple(categories), problems=tuple(problems)), used
+
+
+def _with_sigma(category: JoinedCategory) -> JoinedCategory:
+    if category.skeleton.sigmas:
+        return category
+    skeleton = replace(category.skeleton, sigmas=(_SIGMA,))
+    return replace(category, skeleton=skeleton, sigma_origin="the size")
