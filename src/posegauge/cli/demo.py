@@ -27,12 +27,12 @@ from posegauge.model.problems import MissingExtraError
 def command(folder: Path) -> None:
     """Run on a built-in synthetic sample, and leave its files and report."""
     write_sample(folder)
-    say("All data here is synthetic. Each command's output is cut to its first lines.")
+    say("All data here is synthetic. Each command's output is cut to its answer, and a few rows.")
     say(f"\n$ cd {printable(shlex.quote(str(folder)))}")
     for words, lines, result in _tour(folder):
         say(f"\n$ posegauge {words}")
         try:
-            say("\n".join(str(result()).splitlines()[:lines]))
+            say(_beginning(str(result()), lines))
         except MissingExtraError as error:
             say(str(error))
     say("\nTo look through the failures: posegauge view gt.json model_a.json model_b.json")
@@ -40,8 +40,14 @@ def command(folder: Path) -> None:
     say(_report(folder))
 
 
+def _beginning(text: str, lines: int) -> str:
+    """Give the first paragraph, and so many lines of the table that follows it."""
+    answer, table, *_ = [*text.split("\n\n"), ""]
+    return "\n\n".join(filter(None, [answer, "\n".join(table.splitlines()[:lines])]))
+
+
 def _tour(folder: Path) -> list[tuple[str, int, Callable[[], object]]]:
-    """Each command as it is typed, the lines to show of it, and the same call in Python."""
+    """Give each command as it is typed, the lines to show after its answer, and its call."""
     gt, a, b = folder / "gt.json", folder / "model_a.json", folder / "model_b.json"
     labelled, tracked = folder / "video_gt.json", folder / "video_model.json"
     motion = folder / "motion"
@@ -52,14 +58,15 @@ def _tour(folder: Path) -> list[tuple[str, int, Callable[[], object]]]:
         return calibration
 
     return [
-        ("evaluate gt.json model_b.json", 11, lambda: posegauge.evaluate(gt, b)),
-        ("diagnose gt.json model_b.json", 9, lambda: posegauge.diagnose(gt, b)),
+        ("evaluate gt.json model_b.json", 4, lambda: posegauge.evaluate(gt, b)),
+        ("diagnose gt.json model_b.json", 4, lambda: posegauge.diagnose(gt, b)),
+        ("tune gt.json model_b.json", 0, lambda: posegauge.tune(gt, b)),
         (
             "explain gt.json model_b.json --protocol deeplabcut",
-            1,
+            0,
             lambda: posegauge.explain(gt, b, protocol="deeplabcut"),
         ),
-        ("compare gt.json model_a.json model_b.json", 1, lambda: posegauge.compare(gt, a, b)),
+        ("compare gt.json model_a.json model_b.json", 0, lambda: posegauge.compare(gt, a, b)),
         (
             "table gt.json model_a.json model_b.json --metrics AP,AP50,AR",
             4,
@@ -67,27 +74,27 @@ def _tour(folder: Path) -> list[tuple[str, int, Callable[[], object]]]:
         ),
         (
             "gate gt.json model_a.json model_b.json --min-score 0.3",
-            1,
+            0,
             lambda: posegauge.gate(gt, a, b, min_score=0.3),
         ),
-        ("evaluate project", 12, lambda: posegauge.evaluate_project(folder / "project")),
-        ("distances gt.json model_b.json", 3, lambda: posegauge.measure_distances(gt, b)),
-        ("audit gt.json", 7, lambda: posegauge.audit(gt)),
-        ("calibrate gt.json second_annotation.json -o skeleton.json", 5, calibrate),
+        ("evaluate project", 0, lambda: posegauge.evaluate_project(folder / "project")),
+        ("distances gt.json model_b.json", 0, lambda: posegauge.measure_distances(gt, b)),
+        ("audit gt.json", 3, lambda: posegauge.audit(gt)),
+        ("calibrate gt.json second_annotation.json -o skeleton.json", 3, calibrate),
         (
             "track video_gt.json video_model.json",
-            9,
+            0,
             lambda: posegauge.evaluate_tracks(labelled, tracked),
         ),
-        ("screen video_model.json", 4, lambda: posegauge.screen(tracked)),
+        ("screen video_model.json", 0, lambda: posegauge.screen(tracked)),
         (
             "distances motion/markers.trc motion/markerless.trc",
-            2,
+            0,
             lambda: posegauge.measure_distances(motion / "markers.trc", motion / "markerless.trc"),
         ),
         (
             "angles motion/reference motion/estimate",
-            5,
+            3,
             lambda: posegauge.measure_angles(motion / "reference", motion / "estimate"),
         ),
     ]

@@ -57,12 +57,12 @@ class JoinedCategory:
         )
 
     def boxes(self, truths: Truths) -> Floats:
-        """The boxes of some of its truths, or else the extents of their labelled keypoints."""
+        """Give the boxes of some of its truths, or else the extents of their labelled keypoints."""
         spans = self.truth_extents.boxes[np.searchsorted(self.truths.rows, truths.rows)]
         return np.where(np.isfinite(truths.boxes), truths.boxes, spans)
 
     def lacks_areas(self, truth: GroundTruth) -> Flags:
-        """Its truths whose area was made up from the box or the keypoints, unasked."""
+        """Flag its truths whose area was made up from the box or the keypoints, unasked."""
         return np.isnan(truth.areas[self.truths.rows]) & (not self.area_chosen)
 
     def settings(self) -> dict[str, Any]:
@@ -230,7 +230,7 @@ class Dataset(Value):
         return problems
 
     def annotated(self) -> Flags:
-        """The images with a truth that counts."""
+        """Flag the images with a truth that counts."""
         flags = np.zeros(len(self.images), bool)
         for category in self.categories:
             flags[category.truths.images[~category.truths.ignored]] = True
@@ -241,7 +241,7 @@ class Dataset(Value):
         return replace(self, included=included, categories=categories)
 
     def truth_hash(self) -> str:
-        """Of all that scoring uses, whatever the format and spelling of the files."""
+        """Hash all of the labels that scoring uses, whatever the files' format and spelling."""
         import hashlib
 
         images = self.images
@@ -261,7 +261,7 @@ def angles_not_points(side: GroundTruth | Predictions) -> Problem:
 
 
 def shared(values: list[Any]) -> Any:
-    """The one value that all are, or None."""
+    """Give the value that all have, or None if they differ."""
     return values[0] if values and all(value == values[0] for value in values) else None
 
 

@@ -73,7 +73,7 @@ def read_for(dataset: Dataset, source: Any) -> Predictions:
 
 
 def restricted_to(dataset: Dataset, keypoints: Mapping[str, Sequence[str]]) -> Dataset:
-    """A dataset without predictions, cut to these keypoints of each named category."""
+    """Cut a dataset without predictions to these keypoints of each named category."""
     categories, problems = [], list(dataset.problems)
     for category in dataset.categories:
         names = category.skeleton.keypoints
@@ -86,7 +86,7 @@ def restricted_to(dataset: Dataset, keypoints: Mapping[str, Sequence[str]]) -> D
 
 
 def landmarks_of(dataset: Dataset) -> Dataset | None:
-    """The scene's own points as a dataset of their own, if both sides have some."""
+    """Make a dataset of the points that belong to the scene, if both sides have some."""
     truth, predictions = dataset.truth.landmarks, getattr(dataset.predictions, "landmarks", None)
     if truth is None or predictions is None:
         return None
@@ -308,7 +308,7 @@ def _rows_by(kind_of_row: Ints, images: Ints, count: int) -> list[Ints]:
 
 
 def narrowed(dataset: Dataset, seen: Flags) -> Dataset:
-    """The dataset cut to the images that were seen, if the settings ask for that."""
+    """Cut the dataset to the images that were seen, if the settings ask for that."""
     if skipped := skipped_images(dataset.truth, dataset.problems, seen, dataset.protocol):
         dataset = replace(dataset.within(dataset.included & ~skipped[0]), problems=skipped[1])
     if not dataset.settings.only_predicted_images or seen[dataset.included].all():

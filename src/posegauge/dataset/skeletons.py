@@ -101,7 +101,7 @@ def skeleton_of_motion(category: Category, settings: Settings, source: str) -> R
 def tool_sigmas(
     stated: Skeleton, tool: ToolSigmas, flagless: bool = False
 ) -> tuple[tuple[float, ...], str]:
-    """What a tool takes for this skeleton, one for each keypoint or one for all, and from where."""
+    """Give a tool's sigmas for this skeleton, one each or one for all, and their origin."""
     count, coco = len(stated.keypoints), presets()["coco"].sigmas
     if tool.value != "by-count":
         return (tool.value,), tool.origin
@@ -134,7 +134,7 @@ def _entry(entries: Mapping[str, Entry], category: Category) -> Entry | None:
 
 
 def unused_entries(settings: Settings, kinds: list[Category]) -> list[Problem]:
-    """An entry that serves no category, beside a category that has none, looks misspelt."""
+    """Warn of an entry that serves no category while one has none, which looks misspelt."""
     problems = []
     for entries in (settings.skeletons, settings.sigmas):
         names = {name: name for name in entries}
@@ -150,7 +150,7 @@ def unused_entries(settings: Settings, kinds: list[Category]) -> list[Problem]:
 
 
 def for_any_category(entries: Mapping[str, Entry], kinds: list[Category]) -> Mapping[str, Entry]:
-    """Entries that name no category at all are a mistake, unless there is just one for all."""
+    """Let a lone entry that names no category serve all of them, and refuse several."""
     if not entries or any(_entry(entries, kind) is not None for kind in kinds):
         return entries
     if len(entries) > 1:

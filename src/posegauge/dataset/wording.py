@@ -18,7 +18,7 @@ _RANKINGS = {
 
 
 def ranking_note(settings: Mapping[str, Any]) -> str:
-    """The end of a sentence, if the predictions were rescored or thinned out."""
+    """Give the end of a sentence, if the predictions were rescored or thinned out."""
     nms, least = settings.get("oks_nms"), settings.get("min_score")
     cut = "" if least is None else f", with scores from {least:g} up"
     thinned = "" if nms is None else f", after OKS-NMS at {nms:g}"
@@ -26,7 +26,7 @@ def ranking_note(settings: Mapping[str, Any]) -> str:
 
 
 def departure_note(settings: Mapping[str, Any]) -> str:
-    """Belongs beside every figure; empty where the protocol is followed."""
+    """Say why the figures are not comparable; empty where the protocol is followed."""
     if not (departures := settings["departures"]):
         return ""
     return (

@@ -112,7 +112,7 @@ def _read(source: Source, stated: str | None, request: Request) -> Instances:
 
 
 def opened(source: Any) -> Any:
-    """A path as a source, which remembers what it read: a pipe can be read only once."""
+    """Turn a path into a source, which remembers what it read: a pipe can be read only once."""
     return Source(source) if isinstance(source, str | os.PathLike) else source
 
 
@@ -133,7 +133,7 @@ def detect_format(source: Source, stated: str | None) -> Format:
 
 
 def is_coco_file(source: Any, stated: str | None) -> bool:
-    """Whether this is a regular file that can be read without knowing the ground truth."""
+    """Tell whether this is a regular file that can be read without knowing the ground truth."""
     return (
         isinstance(source, Source)
         and source.path.is_file()

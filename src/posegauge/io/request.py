@@ -20,7 +20,7 @@ class Request(NamedTuple):
     units: tuple[str, ...] = ()
 
     def keypoints(self) -> tuple[str, ...]:
-        """The ground truth's keypoints; empty if it is unknown, or has several counts of them."""
+        """Give the ground truth's keypoints; none if it is unknown, or has several counts."""
         categories = self.truth.categories if self.truth is not None else ()
         named = [c.skeleton.keypoints for c in categories if c.skeleton.keypoints]
         return named[0] if len(set(map(len, named))) == 1 else ()

@@ -37,7 +37,7 @@ def skeleton_file(skeletons: Mapping[str, Skeleton]) -> bytes:
 
 
 def read_skeletons(source: Source) -> dict[str, Skeleton]:
-    """Skeletons by category name. A file with just one may give its fields at the top."""
+    """Read skeletons by category name. A file with just one may give its fields at the top."""
     document = _fields(source.json(), source)
     version = as_id(document.get("version", VERSION))
     if version != VERSION:

@@ -125,7 +125,7 @@ class Images(Value):
         return any(field in record for record in records[:1])
 
     def values(self, field: str, chosen: Ints | None = None) -> NDArray[Any]:
-        """One field of every image, or of the chosen ones; None where it is absent."""
+        """Give one field of every image, or of the chosen ones; None where it is absent."""
         records = self.records
         if isinstance(records, ScannedImages) and field in records.columns:
             return records.columns[field][slice(None) if chosen is None else chosen]
@@ -135,7 +135,7 @@ class Images(Value):
         return objects([record.get(field) for record in some])
 
     def numbers(self, field: str, chosen: Ints | None = None) -> Floats:
-        """The same, with NaN where it is absent or no number."""
+        """Give one field as numbers, with NaN where it is absent or no number."""
         stated = self.values(field, chosen)
         try:
             values = stated.astype(np.float64)
@@ -144,6 +144,6 @@ class Images(Value):
         return np.where(np.isfinite(values), values, np.nan)
 
     def sizes(self, chosen: Ints | None = None) -> Floats:
-        """(images, 2) widths and heights; NaN where unknown."""
+        """Give (images, 2) widths and heights; NaN where unknown."""
         sizes = np.stack([self.numbers("width", chosen), self.numbers("height", chosen)], axis=1)
         return np.where(sizes > 0, sizes, np.nan)

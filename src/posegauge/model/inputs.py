@@ -166,7 +166,7 @@ class GroundTruth(Instances):
         dimensions: int = 2,
         unit: str | None = None,
     ) -> GroundTruth:
-        """Ground truth from a row per instance.
+        """Make ground truth from a row per instance.
 
         Args:
             image_ids: (N,) the image of each instance.
@@ -267,7 +267,7 @@ class Predictions(Instances):
         dimensions: int = 2,
         unit: str | None = None,
     ) -> Predictions:
-        """Predictions from a row per instance. The arrays or tensors are copied.
+        """Make predictions from a row per instance. The arrays or tensors are copied.
 
         Args:
             image_ids: (N,) the image of each instance.
@@ -333,7 +333,7 @@ def record_file(instances: Instances, row: int) -> str:
 
 
 def describe(instances: Instances, row: int) -> str:
-    """A record as messages name it; its number is its place in the source, from 0."""
+    """Name a record for a message. Its number is its place in the source, from 0."""
     image = f"image {quoted(instances.image_ids.item(row))}"
     number = record_numbers(instances, row)
     if not isinstance(instances, GroundTruth):

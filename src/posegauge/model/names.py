@@ -20,12 +20,12 @@ _SIDE_BEFORE_JOINT = re.compile(
 
 
 def fold(name: str) -> str:
-    """A name without its case and separators."""
+    """Take a name's case and separators away."""
     return _SEPARATORS.sub("", unicodedata.normalize("NFKC", name).casefold()) or name
 
 
 def meaning(name: str) -> str:
-    """A folded name with its side spelled out in front: ``eyeL`` and ``Left Eye`` agree."""
+    """Fold a name, and spell its side out in front: ``eyeL`` and ``Left Eye`` agree."""
     spelled = fold(name)
     if not re.search("left|right", spelled):
         token = _SIDE_BEFORE_JOINT if _SIDE_BEFORE_JOINT.match(name) else _SIDE_TOKEN
@@ -34,7 +34,7 @@ def meaning(name: str) -> str:
 
 
 def positions(wanted: Sequence[str], among: Sequence[str]) -> list[int] | None:
-    """Where each wanted name stands among the others; None unless each fits exactly one."""
+    """Find each wanted name among the others; None unless each fits exactly one."""
     for key in (str, fold, meaning):
         index = {key(name): position for position, name in enumerate(among)}
         found = [index.get(key(name), -1) for name in wanted]
@@ -44,7 +44,7 @@ def positions(wanted: Sequence[str], among: Sequence[str]) -> list[int] | None:
 
 
 def partners(wanted: Sequence[str], among: Sequence[str]) -> list[int | None]:
-    """As ``positions``, name by name: None for a name that fits none of the others, or several."""
+    """Find each wanted name among the others, with None for one that fits none or several."""
     found: list[int | None] = [None] * len(wanted)
     for key in (str, fold, meaning):
         free = set(range(len(among))).difference(found)
@@ -59,13 +59,13 @@ def partners(wanted: Sequence[str], among: Sequence[str]) -> list[int | None]:
 
 
 def clash(first: Sequence[str], second: Sequence[str]) -> bool:
-    """Whether two lists put some name that they share in different places."""
+    """Tell whether two lists put some name that they share in different places."""
     index = {meaning(name): position for position, name in enumerate(second)}
     return any(index.get(meaning(name), place) != place for place, name in enumerate(first))
 
 
 def numbered(count: int) -> tuple[str, ...]:
-    """Names for keypoints that have none."""
+    """Make names for keypoints that have none."""
     return tuple(str(index) for index in range(count))
 
 
@@ -82,7 +82,7 @@ def _right_spellings(name: str) -> Iterator[str]:
 
 
 def mirror_pairs(names: Sequence[str]) -> tuple[tuple[int, int], ...]:
-    """(left, right) index pairs, from names such as left_eye, L_Eye, eyeL and forelegL1."""
+    """Find (left, right) index pairs from names such as left_eye, L_Eye, eyeL and forelegL1."""
     free = {fold(name): index for index, name in enumerate(names)}
     pairs = []
     for left, name in enumerate(names):

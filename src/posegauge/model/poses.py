@@ -83,7 +83,7 @@ class Poses(Value):
         return np.where(are_found(points)[..., None], points[..., :2], np.nan)
 
     def confidences(self, chosen: Any = slice(None)) -> Floats:
-        """(N, K); NaN where the model gives none."""
+        """Give (N, K) confidences, NaN where the model gives none."""
         return np.asarray(self.pool[:, :, 2][self.slots[chosen]])
 
     def take(self, chosen: Any) -> Poses:
@@ -98,7 +98,7 @@ class Poses(Value):
 
 
 def are_found(points: Floats) -> Flags:
-    """Of (..., 2 or 3) predicted points. Tools write the others as null, 0,0 or -1,-1,0."""
+    """Flag the predicted points that were found. Tools write the others as null, 0,0 or -1,-1,0."""
     x, y = points[..., 0], points[..., 1]
     placeholder = (x == 0) & (y == 0)
     if points.shape[-1] > 2:

@@ -95,7 +95,7 @@ class Skeleton:
 
     @staticmethod
     def preset(name: str) -> Skeleton:
-        """A published skeleton.
+        """Give a published skeleton.
 
         Args:
             name: for people coco, crowdpose, coco-wholebody, aic, halpe26, halpe136, mpii, mhp,
@@ -124,7 +124,7 @@ def root_of(skeleton: Skeleton) -> tuple[int, ...]:
 
 
 def mirror_order(skeleton: Skeleton) -> Ints:
-    """For each keypoint its left or right partner, or itself."""
+    """Give each keypoint's left or right partner, or itself."""
     mirror = np.arange(len(skeleton.keypoints))
     for left, right in skeleton.flip_pairs:
         mirror[left], mirror[right] = right, left
@@ -139,14 +139,14 @@ def _pairs_and_ends(stated: tuple[tuple[Any, ...], ...]) -> tuple[IndexPairs, li
 
 
 def arranged(skeleton: Skeleton, names: Sequence[str]) -> Skeleton | None:
-    """The skeleton cut and ordered to fit the names; None if it lacks one of them."""
+    """Cut and order the skeleton to fit the names; None if it lacks one of them."""
     if (order := positions(names, skeleton.keypoints)) is None:
         return None
     return replace(selected(skeleton, order), keypoints=tuple(names))
 
 
 def selected(skeleton: Skeleton, order: Sequence[int]) -> Skeleton:
-    """The skeleton with these of its keypoints, in this order."""
+    """Give the skeleton with these of its keypoints, in this order."""
     moved = {old: new for new, old in enumerate(order)}
 
     def kept(pairs: IndexPairs) -> IndexPairs:
@@ -164,13 +164,13 @@ def selected(skeleton: Skeleton, order: Sequence[int]) -> Skeleton:
 
 @cache
 def stated_presets() -> dict[str, dict[str, Any]]:
-    """The sigmas are those of the data sets' authors, as mmpose 1.3.2 lists them."""
+    """Read the presets. Their sigmas are the data sets' authors', as mmpose 1.3.2 lists them."""
     return dict(json.loads(Path(__file__).with_name("presets.json").read_bytes()))
 
 
 @cache
 def presets() -> dict[str, Skeleton]:
-    """Building them all takes a few percent of an evaluation, which needs one at most."""
+    """Build all presets. That takes a few percent of an evaluation, which needs one at most."""
     return {name: Skeleton(**fields) for name, fields in stated_presets().items()}
 
 
@@ -184,7 +184,7 @@ def preset_named(name: str) -> Skeleton | None:
 
 
 def preset_for(names: Sequence[str]) -> tuple[str, Skeleton] | None:
-    """The preset with just these keypoints, in any order or spelling, arranged to fit them."""
+    """Find the preset with just these keypoints, in any order or spelling, and arrange it so."""
     return _preset_for(tuple(names))
 
 

@@ -24,7 +24,7 @@ _HARDNESS = np.array([0.5, 0.5, 0.5, 0.7, 0.7, 0.7, 0.7, 1.2, 1.2, 2, 2, 1, 1, 1
 
 
 def figure(random: np.random.Generator) -> Floats:
-    """(17, 2) pixels."""
+    """Make up one person, as (17, 2) pixels."""
     points = np.zeros((17, 2))
     for left, (x, y) in _TRUNK.items():
         points[_MIRROR[left]], points[left] = (-x, y), (x, y)
@@ -41,7 +41,7 @@ def figure(random: np.random.Generator) -> Floats:
 
 
 def relabelled(random: np.random.Generator, points: Floats, area: float) -> Floats:
-    """Two such labellings differ by σ on average; 1% of them have their sides exchanged."""
+    """Label a person so that two labellings differ by σ; 1% have their sides exchanged."""
     placed = points + random.normal(0, 0.5, points.shape) * _SIGMAS * np.sqrt(area)
     return np.asarray(placed[_MIRROR] if random.random() < 0.01 else placed)
 

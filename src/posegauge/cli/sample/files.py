@@ -27,7 +27,7 @@ submissions_per_day = 5
 
 
 def sample(seed: int = 0) -> dict[str, Any]:
-    """Ground truth, a second annotation, and two models of which B is the better."""
+    """Make ground truth, a second annotation, and two models of which B is the better."""
     random = np.random.default_rng(seed)
     annotations: tuple[list[Row], list[Row]] = ([], [])
     models: dict[float, list[Row]] = {1.0: [], 0.85: []}
@@ -69,7 +69,7 @@ def sample(seed: int = 0) -> dict[str, Any]:
 
 
 def write_sample(folder: Path) -> None:
-    """Files of the same names that are not the sample's own are never overwritten."""
+    """Write all the sample's files, unless the folder holds files that are not its own."""
     documents = sample() | video_sample()
     files = {name: json.dumps(content).encode() for name, content in documents.items()}
     runs = {"val": documents["model_a.json"], "val2": documents["model_b.json"]}

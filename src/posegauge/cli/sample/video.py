@@ -16,7 +16,7 @@ _VIDEOS = ("crossing", "steady")
 
 
 def video_sample(seed: int = 0) -> dict[str, Any]:
-    """Labels and predictions by file name, as COCO-style JSON with tracks."""
+    """Give labels and predictions by file name, as COCO-style JSON with tracks."""
     random = np.random.default_rng(seed)
     images, annotations, results = list[Row](), list[Row](), list[Row]()
     for video in _VIDEOS:

@@ -26,7 +26,7 @@ kpt_names:
 
 
 def yolo_files(gt: Row, runs: Mapping[str, list[Row]]) -> dict[str, bytes]:
-    """The labels, and each run's results as ``yolo val save_json=True`` leaves them."""
+    """Give the labels, and each run's results as ``yolo val save_json=True`` leaves them."""
     names = {image["id"]: PurePath(image["file_name"]) for image in gt["images"][:_IMAGES]}
     files, blank = {"data.yaml": _SETTINGS.encode()}, _blank_png()
     for image, name in names.items():

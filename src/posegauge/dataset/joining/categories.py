@@ -21,7 +21,7 @@ def join_categories(
     others: Sequence[Category],
     strict: bool,
 ) -> Join:
-    """Among ``kinds``. The ``others`` have no keypoints, and may have records without any."""
+    """Find each record's category among ``kinds``. The ``others`` have no keypoints."""
     ids = instances.category_ids
     if len(kinds) == 1 and (ids is None or np.array_equiv(ids, as_ids([kinds[0].id]))):
         return Join(np.broadcast_to(np.int64(0), len(instances)), [])
@@ -68,7 +68,7 @@ def _renumbered(ids: Ids, stated: Sequence[Category], kinds: Sequence[Category])
 
 
 def keypoint_categories(truth: GroundTruth) -> tuple[list[Category], list[Category]]:
-    """The categories that have keypoints, and the others, such as Roboflow's placeholder."""
+    """Part the categories with keypoints from the others, such as Roboflow's placeholder."""
     kinds = [category for category in truth.categories if category.skeleton.keypoints]
     if len(kinds) < len(truth.categories) and (filled := truth.keypoints.counts > 0).any():
         used = set() if truth.category_ids is None else set(truth.category_ids[filled].tolist())

@@ -36,8 +36,9 @@ def join_keypoints(
     *,
     by_names_only: bool = False,
 ) -> KeypointJoin:
-    """``given`` are the predictions' names, if any, and ``count`` the points that all rows have.
+    """Find each wanted keypoint among the predicted ones.
 
+    ``given`` are the predictions' names, if any, and ``count`` the points that all rows have.
     ``by_names_only`` is for markers and columns of angles, whose order means nothing.
     """
     problems: list[Problem] = []
@@ -80,7 +81,7 @@ def join_keypoints(
 def in_unknown_order(
     join: KeypointJoin, wanted: Sequence[str], stated: list[int] | None, source: str
 ) -> KeypointJoin:
-    """For unnamed predictions against labels whose format keeps no order of keypoints."""
+    """Order unnamed predictions for labels whose format keeps no order, or warn of that."""
     if stated is not None:
         return join._replace(places=list(stated))
     if are_numbers(wanted) or preset_for(wanted):

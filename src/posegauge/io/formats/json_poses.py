@@ -26,7 +26,7 @@ def paths_in(folder: Path, ending: str, *, deep: bool = False) -> list[Path]:
 
 
 def files_in(source: Source, ending: str, *, deep: bool = False) -> Iterator[Source]:
-    """The source itself, or the files with this ending if it is a folder."""
+    """Yield the source itself, or the files with this ending if it is a folder."""
     if not source.path.is_dir():
         return iter([source])
     if not (paths := paths_in(source.path, ending, deep=deep)):
@@ -35,7 +35,7 @@ def files_in(source: Source, ending: str, *, deep: bool = False) -> Iterator[Sou
 
 
 def heads(source: Source, *, deep: bool = False) -> Iterator[str]:
-    """The beginning of the file, or of some JSON files of the folder that are not just []."""
+    """Yield the beginning of the file, or of some JSON files of the folder that are not just []."""
     files: Iterator[Source] = iter([source])
     if source.path.is_dir():
         paths = paths_in(source.path, ".json", deep=deep)
@@ -59,7 +59,7 @@ def frame_number(record: Mapping[str, Any], key: str, source: Source) -> int:
 
 
 def points_of(cells: Sequence[Any], source: Source) -> Floats:
-    """(N, K, 3) from flat or nested lists; a point of confidence 0 was not found."""
+    """Make (N, K, 3) points from flat or nested lists; a point of confidence 0 was not found."""
     column = Ragged.of_cells(cells)
     lengths = sorted(set(column.counts.tolist())) or [51]
     if len(lengths) > 1 or lengths[0] % 3 or not lengths[0]:
@@ -74,7 +74,7 @@ def points_of(cells: Sequence[Any], source: Source) -> Floats:
 
 
 def tracks_of(cells: Sequence[Any]) -> Ids | None:
-    """These tools write -1 for an instance that they did not track."""
+    """Read the tracks, where -1 stands for an instance that was not tracked."""
     ids = [None if (track := as_id(cell)) == -1 else track for cell in cells]
     return as_ids(ids) if any(track is not None for track in ids) else None
 

@@ -15,7 +15,7 @@ _PLACES = 6
 
 
 def times_of(series: Any, length: int) -> Floats | None:
-    """None if they are lost: sleap-io rounds a rate under 1 down to 0."""
+    """Give a series' times, or None if they are lost: sleap-io rounds a rate under 1 down to 0."""
     if "timestamps" in series:
         times = np.asarray(hdf5.whole(series["timestamps"]), np.float64)
     else:
@@ -31,7 +31,7 @@ def times_of(series: Any, length: int) -> Floats | None:
 def frame_numbers(
     clocks: Sequence[Floats], video: Any, skips_frames: bool
 ) -> tuple[Floats, Ints, bool]:
-    """The times that occur, the frame of each, and whether that is certain.
+    """Give the times that occur, the frame of each, and whether that is certain.
 
     Args:
         clocks: the times of each series of one video.
