@@ -128,6 +128,20 @@ def test_arrays_in_python_are_converted_too():
     assert posegauge.measure_distances(truth, found).errors["none"] == pytest.approx(0, abs=1e-9)
 
 
+def test_arrays_in_python_need_a_rate_beside_a_recording_of_another_length(reference):
+    points = moving(TIMES[::2])
+    found = posegauge.Predictions.from_arrays(range(150), points, None, dimensions=3, unit="mm")
+    assert refusal(posegauge.load, reference, found).code == "rate-missing"
+    assert labelled(posegauge.load(reference, found, rate=50)) == pytest.approx(points)
+
+
+def test_an_infinite_value_is_refused_before_it_is_interpolated(reference, tmp_path):
+    points = moving(TIMES)
+    points[3, 2, 2] = np.inf
+    wrong = trc(tmp_path / "b.trc", points)
+    assert "frame 4 has an infinite" in str(refusal(posegauge.load, wrong, reference))
+
+
 def test_arrays_are_paired_by_position_unless_their_rates_differ(tmp_path):
     fast = npy(tmp_path / "a.npy", moving(TIMES))
     slow = npy(tmp_path / "b.npy", moving(TIMES[::2]))
@@ -220,6 +234,27 @@ def test_trials_are_paired_by_name_each_with_its_own_lag(tmp_path):
     assert result.errors["none"] == pytest.approx(0, abs=1e-6)
     assert result.coverage == pytest.approx(835 / 1135)
     assert result.settings["unit_kind"] == "trial"
+
+
+def test_folders_of_arrays_in_two_units(tmp_path):
+    for folder, scale in (("a", 1), ("b", 1000)):
+        (tmp_path / folder).mkdir()
+        for action in ("sit", "walk"):
+            npy(tmp_path / folder / f"{action}.npy", moving(TIMES[: len(action)]) / scale)
+    data = posegauge.load(tmp_path / "a", tmp_path / "b", unit="mm,m")
+    assert (data.frames.videos, data.unit) == (("sit", "walk"), "mm")
+    assert predicted(data) == pytest.approx(labelled(data))
+
+
+def test_people_are_followed_by_their_tracks_between_frames(tmp_path):
+    def both(times):
+        return np.stack([moving(times), moving(times, seed=1) + 3000], axis=1)
+
+    reference = npy(tmp_path / "a.npy", both(TIMES))
+    estimate = npy(tmp_path / "b.npy", both(np.arange(80) / 30)[:, ::-1])
+    result = posegauge.measure_distances(reference, estimate, rate=(100, 30))
+    assert (result.coverage, result.dataset.timing.lag) == (1, 0)
+    assert (len(result.dataset.truth), result.errors["none"] < 0.1) == (160, True)
 
 
 def test_trials_of_other_names_are_refused(tmp_path):

@@ -163,7 +163,7 @@ def load_unlabelled(predictions: Any, options: Options) -> Dataset:
         predictions = with_frames(datasets[-1])
     settings = resolve_options(options)
     _, (source,) = with_folders_read(None, [predictions], settings)
-    found = read_predictions(source, settings.pred_format, settings.threads, None)
+    found = read_predictions(source, settings.pred_format, settings.threads, None, settings.units)
     return stand_in_for(found, settings)
 
 
@@ -186,7 +186,10 @@ def with_folders_read(labels: Any, models: list[Any], settings: Settings) -> tup
     from posegauge.io.merging import merged_folders
     from posegauge.io.trial_folders import read_trials
 
-    labels = read_trials(labels, settings.gt_format, predictions=False)
-    models = [read_trials(model, settings.pred_format, predictions=True) for model in models]
+    labels = read_trials(labels, settings.gt_format, settings.units, predictions=False)
+    models = [
+        read_trials(model, settings.pred_format, settings.units, predictions=True)
+        for model in models
+    ]
     formats = settings.gt_format, settings.pred_format
     return merged_folders(labels, models, formats, settings.threads)

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from posegauge._utils.threads import default_threads
 from posegauge.io.discovery import refuse_project
 from posegauge.io.formats import coco
@@ -15,6 +17,7 @@ from posegauge.io.request import Request
 from posegauge.io.source import Source, files_opened
 from posegauge.model.formats import COCO, Format
 from posegauge.model.inputs import GroundTruth, Instances, Predictions
+from posegauge.model.problems import refusal
 
 
 def load_ground_truth(source: Any, *, format: str | None = None) -> GroundTruth:
@@ -49,6 +52,12 @@ def read_ground_truth(
         return source
     if isinstance(source, Predictions):
         return coco.ground_truth_from([], source.source)
+    if isinstance(source, np.ndarray):
+        raise refusal(
+            "array-shape",
+            "The labels are a bare array, whose third values may be flags or depths. Give it to "
+            "GroundTruth.from_arrays, with dimensions=3 for 3D points.",
+        )
     if not isinstance(source, Source):
         return coco.ground_truth_from(getattr(source, "dataset", source), "ground truth")
     truth = _read(source, format, Request(False, threads, split=split, units=units))

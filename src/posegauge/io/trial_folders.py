@@ -27,19 +27,23 @@ _ONLY_MOTION = (".trc", ".c3d", ".mot", ".sto")
 _SUFFIXES = (*_ONLY_MOTION, ".npy", ".npz", ".csv", ".tsv", ".h5", ".hdf5", ".nwb", ".slp")
 
 
-def read_trials(side: Any, stated: str | None, *, predictions: bool) -> Any:
+def read_trials(side: Any, stated: str | None, units: tuple[str, ...], *, predictions: bool) -> Any:
     """Read a folder of trials as labels or predictions. Any other source is returned as it is."""
     if not isinstance(side, str | os.PathLike) or not (found := _trial_files(Path(side), stated)):
         return side
     format, files = found
-    parts = [
-        Recording.of(read_predictions(file, format.name, 1, None))
-        for file in track(files, "Reading the trials", len(files))
-    ]
+    # Each file is read as predictions, which keep the confidences, but in the unit of its side.
+    own = (units[predictions],) * 2 if len(units) == 2 else units
+    parts, conversions = [], set()
+    for file in track(files, "Reading the trials", len(files)):
+        read = read_predictions(file, format.name, 1, None, own)
+        parts.append(Recording.of(read))
+        conversions.add(read.conversion)
     top = os.path.commonpath([file.parent for file in files])
     joined = _joined(parts, [file.parent.relative_to(top) for file in files], os.fspath(side))
     return replace(
         joined.predictions() if predictions else joined.ground_truth(),
+        conversion=conversions.pop() if len(conversions) == 1 else None,
         format=format,
         path=Path(side),
         files=frozenset(map(Path.absolute, files)),

@@ -218,6 +218,13 @@ def test_mediapipes_world_landmarks_are_3d(tmp_path):
     assert labelled(found) == pytest.approx(1000 * world)
 
 
+def test_a_unit_tells_metres_from_fractions(tmp_path):
+    cells = {f"{name}_{axis}": [0.2, 0.4] for name in NAMES for axis in "xyz"}
+    path = table(tmp_path / "a.csv", frame=[0, 1], **cells)
+    assert posegauge.load(path, image_size=(9, 9)).dimensions == 2
+    assert posegauge.load(path, unit="m").dimensions == 3
+
+
 def test_a_long_table_reads_the_same_through_pandas(tmp_path, monkeypatch):
     path = mediapipe_table(tmp_path / "a.csv", moving(np.arange(9), 33))
     expected = labelled(posegauge.load(path))

@@ -16,7 +16,7 @@ from posegauge.dataset.recordings.naming import named, shared_keypoints
 from posegauge.dataset.recordings.trials import trials_for
 from posegauge.dataset.recordings.units import in_one_unit
 from posegauge.dataset.settings import Settings
-from posegauge.model.images import RecordedFrames
+from posegauge.model.images import Images, RecordedFrames
 from posegauge.model.inputs import GroundTruth, Predictions
 from posegauge.model.problems import Problem, refusal
 from posegauge.model.recording import Recording, Trial, is_recording, keypoints_of
@@ -82,10 +82,10 @@ def _on_shared_frames(
     if not any(in_time) and all(_have_same_frames(truth, model) for model in models):
         # The largest inputs come this way, so their points stay where they are.
         return truth, [_on_same_frames(truth, model, settings) for model in models]
-    reference = _with_rate(Recording.of(truth), settings.rates[:1])
+    reference = _as_recording(truth, settings.rates[:1])
     estimates = []
     for model in models:
-        recording = _with_rate(Recording.of(model), settings.rates[-1:])
+        recording = _as_recording(model, settings.rates[-1:])
         trials, problems = trials_for(reference, recording)
         estimates.append(_Estimate(model, recording, trials, {}, [], problems))
     paired = []
@@ -113,12 +113,12 @@ def _pairs_in_time(truth: GroundTruth, model: Predictions, settings: Settings) -
     if all(timed):
         return True
     counted_frames = truth.format.counts_frames or model.format.counts_frames
-    lengths_differ = counted_frames and not _have_same_lengths(*frames)
+    lengths_differ = _length(truth) != _length(model)
     asked = settings.lag not in (None, 0) or len(set(settings.rates)) > 1
     if settings.rates:
-        return any(timed) or asked or lengths_differ
+        return any(timed) or asked or (counted_frames and lengths_differ)
     # Two sets of 2D points are of one video, so their frame numbers agree.
-    if asked or (any(timed) and truth.dimensions != 2 and not _have_same_lengths(*frames)):
+    if asked or (any(timed) and truth.dimensions != 2 and lengths_differ):
         untimed = model if timed[0] else truth
         raise refusal(
             "rate-missing",
@@ -128,8 +128,8 @@ def _pairs_in_time(truth: GroundTruth, model: Predictions, settings: Settings) -
     return False
 
 
-def _have_same_lengths(ours: RecordedFrames | None, theirs: RecordedFrames | None) -> bool:
-    return ours is None or theirs is None or len(ours) == len(theirs)
+def _length(side: GroundTruth | Predictions) -> int:
+    return len(Images.of_frames(side.image_ids) if side.images is None else side.images)
 
 
 def _have_same_frames(truth: GroundTruth, model: Predictions) -> bool:
@@ -157,8 +157,17 @@ def _timing_by_number(truth: GroundTruth, settings: Settings) -> Timing:
     return Timing(tuple(TrialTiming(name, facts.get("rate", given)) for name, facts in stated))
 
 
-def _with_rate(recording: Recording, given: tuple[float, ...]) -> Recording:
-    """Give times to the trials that have none."""
+def _as_recording(side: GroundTruth | Predictions, given: tuple[float, ...]) -> Recording:
+    """Take a side apart into trials, and give those without times the ``given`` rate."""
+    recording = Recording.of(side)
+    for trial in recording.trials:
+        # Interpolation would hide it from the checks, or spread it.
+        if len(wrong := np.nonzero(np.isinf(trial.values))[0]):
+            raise refusal(
+                "coordinate-not-finite",
+                f"{notes.trial_in(side.source, trial)}: frame {trial.numbers[wrong[0]]} has an "
+                "infinite value. Write a finite number, or nothing for a point that is absent.",
+            )
     trials = [
         replace(trial, times=trial.numbers / given[0], rate=given[0])
         if given and trial.times is None

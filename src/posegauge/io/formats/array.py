@@ -61,12 +61,13 @@ def read(source: Source, request: Request) -> Recording:
     names = tuple(next(listings, np.empty(0)).astype(str).tolist())
     trials, warnings = [], list[Problem]()
     for key, array in chosen.items():
-        values, confidences, found = split_channels(array, source)
+        values, confidences, found = _split_channels(array, source)
         warnings += [*found, *motion.clear_placeholders(values, names, source)]
         name = motion.trial_name(source) if len(chosen) == 1 else key
         columns = _columns(arrays, len(values), names) if len(chosen) == 1 else {}
         numbers = np.arange(len(values))
-        trials.append(Trial(name, values, numbers, None, None, confidences, None, columns))
+        people = tuple(range(values.shape[1])) if values.shape[1] > 1 else None
+        trials.append(Trial(name, values, numbers, None, None, confidences, people, columns))
     if len({trial.values.shape[-1] for trial in trials}) > 1:
         raise source.refusal("structure-invalid", f"of {listed(chosen)}, some are 2D and some 3D.")
     stated = texts.get("unit", texts.get("units"))
@@ -75,12 +76,11 @@ def read(source: Source, request: Request) -> Recording:
     return Recording(source.name, trials, names, unit, warnings=tuple(dict.fromkeys(warnings)))
 
 
-def split_channels(
+def _split_channels(
     array: NDArray[Any], source: Source
 ) -> tuple[NDArray[Any], NDArray[Any] | None, list[Problem]]:
     """Give (frames, people, K, D) points, and the confidences that may follow the coordinates."""
     array = array if array.dtype.kind == "f" and array.flags.writeable else array.astype(float)
-    array = array.reshape((1,) * (3 - array.ndim) + array.shape)
     if array.ndim == 3:
         array = array[:, None]
     elif len(array) == 1:

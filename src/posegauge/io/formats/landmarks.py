@@ -45,6 +45,7 @@ _POINT_COLUMNS = (f"({_POINT})(name)?|name|part", f"({_POINT})(id|idx|index|num|
 _NUMBERED_POINT = re.compile(rf"(?i)(?:pose|{_POINT})?[\W_]*(\d+)(?:\.0)?")
 # The models with this many points. Several have 17 or 21, which therefore stay numbered.
 _PRESET_BY_COUNT = {26: "halpe26", 33: "mediapipe33", 133: "coco-wholebody", 136: "halpe136"}
+_HAND_POINTS = 21
 
 
 class _Layout(NamedTuple):
@@ -85,7 +86,12 @@ def read(source: Source, request: Request) -> Recording:
         points, keypoints = points[:, np.argsort(keypoints)], None
     grids = [_grid(points, keypoints, len(names), rows.people, own) for own in rows.trials]
     every = np.concatenate([grid.reshape(-1, len(names), 4) for grid, _ in grids])
-    dimensions, normalized = _kind_of_points(every[:: len(every) // 1000 + 1], names)
+    stated = units_in(table)
+    units = [unit for unit in MILLIMETRES if any(stated[own[0]] == unit for own in layout.channels)]
+    if len(units) > 1:
+        raise source.refusal("structure-invalid", f"it mixes the units {listed(units)}.")
+    sample, has_unit = every[:: len(every) // 1000 + 1], bool(units or request.units)
+    dimensions, normalized = _kind_of_points(sample, names, has_unit)
     rated = not np.isnan(every[..., 3]).all()
     trials, warnings = [], [*rows.warnings]
     for own, (grid, people) in zip(rows.trials, grids, strict=True):
@@ -94,10 +100,6 @@ def read(source: Source, request: Request) -> Recording:
         trials.append(
             Trial(own.name, values, own.numbers, own.times, None, confidences, people, own.columns)
         )
-    stated = units_in(table)
-    units = [unit for unit in MILLIMETRES if any(stated[own[0]] == unit for own in layout.channels)]
-    if len(units) > 1:
-        raise source.refusal("structure-invalid", f"it mixes the units {listed(units)}.")
     unit = next(iter(units), None) if dimensions == 3 else None
     return Recording(source.name, trials, names, unit, normalized, tuple(dict.fromkeys(warnings)))
 
@@ -197,7 +199,7 @@ def _grid(
     return grid, names
 
 
-def _kind_of_points(points: Floats, names: tuple[str, ...]) -> tuple[int, bool]:
+def _kind_of_points(points: Floats, names: tuple[str, ...], has_unit: bool) -> tuple[int, bool]:
     """Give the dimensions of some (poses, K, 4) points, and whether they are image fractions."""
     found = points[np.isfinite(points[..., :2]).all(axis=2) & (points[..., :2] != 0).any(axis=2)]
     if not len(found):
@@ -206,19 +208,15 @@ def _kind_of_points(points: Floats, names: tuple[str, ...]) -> tuple[int, bool]:
     fractions = bool(low.min() >= 0 and middle.max() <= 1.25 and high.max() <= 2)
     if not np.nan_to_num(found[:, 2]).any():
         return 2, fractions
-    if not _are_mediapipes(names):
-        return 3, False
     # MediaPipe's z in an image is counted from the root, and is no depth in the unit of x and y.
     # Its world landmarks have the root at the origin in x and y too.
-    root = list(root_of(Skeleton(names)) or [0])
-    centre = np.abs(defined_mean(points[:, root, :3], axis=1))
-    in_image = low.min() >= 0 and defined_mean(centre[:, 2]) < 0.01 * defined_mean(centre[:, :2])
-    return (2, fractions) if fractions or in_image else (3, False)
-
-
-def _are_mediapipes(names: tuple[str, ...]) -> bool:
     preset = preset_for(names)
-    if preset is not None:
-        return preset[0].startswith("mediapipe")
-    pose = Skeleton.preset("mediapipe33").keypoints
-    return names == numbered(21) or (len(names) > 5 and positions(names, pose) is not None)
+    whole = preset[0].startswith("mediapipe") if preset else names == numbered(_HAND_POINTS)
+    if whole and low.min() >= 0:
+        centre = np.abs(defined_mean(points[:, list(root_of(Skeleton(names)) or [0]), :3], axis=1))
+        if defined_mean(centre[:, 2]) < 0.01 * defined_mean(centre[:, :2]):
+            return 2, fractions
+    some = (
+        not preset and len(names) > 2 and positions(names, Skeleton.preset("mediapipe").keypoints)
+    )
+    return (2, True) if fractions and (whole or some) and not has_unit else (3, False)
