@@ -171,7 +171,8 @@ def _of_angles(wanted: Floats, found: Floats) -> tuple[Floats, Floats]:
 
     def terms(angles: Floats) -> Floats:
         radians = np.radians(angles)
-        return np.nan_to_num(np.dstack([~np.isnan(angles), np.cos(radians), np.sin(radians)]))
+        columns: Floats = np.dstack([~np.isnan(angles), np.cos(radians), np.sin(radians)])
+        return np.nan_to_num(columns)
 
     ours, theirs = terms(wanted), terms(found)
     counts, squares = np.zeros((2, len(wanted) + len(found) - 1))
