@@ -10,7 +10,7 @@ from PIL import Image
 
 import posegauge
 from posegauge.analyses.diagnose.category import CategoryDiagnosis
-from posegauge.analyses.evaluate.resampling import Resampling
+from posegauge.engine.chance import Resampling
 from posegauge.output.blocks import figures_in
 from posegauge.output.paths import distinct_names
 from posegauge.output.poses import PREDICTION, TRUTH, UNSCORED, Pose, Window, close_up
@@ -24,7 +24,7 @@ from tests.support import POSEGAUGE, as_results, beetles, codes, refusal, run, w
 def without_vega(request, monkeypatch):
     """Bundling it takes longer than all else, and only a browser needs it."""
     if "page" not in request.fixturenames:
-        monkeypatch.setattr("vl_convert.javascript_bundle", lambda _: "")
+        monkeypatch.setattr("posegauge.output.html._vega", lambda: "")
 
 
 def sections(path):

@@ -8,7 +8,7 @@ import posegauge
 from posegauge._utils.text import printable
 from posegauge.cli import options
 from posegauge.cli.output import print_problems, say
-from posegauge.dataset.options import SCORING
+from posegauge.dataset.options import ANY_RECORDING, SCORING
 
 
 @click.command("report")
@@ -27,6 +27,7 @@ from posegauge.dataset.options import SCORING
     metavar="GT2",
     help="Add sigmas and agreement from another annotation. Repeatable.",
 )
+@click.option("--tune", is_flag=True, help="Add what 'posegauge tune' wins back without training.")
 @click.option("--title", help="The report's heading.")
 @click.option("--appendix", is_flag=True, help="Add every threshold and area range to a PDF.")
 @click.option(
@@ -39,8 +40,8 @@ from posegauge.dataset.options import SCORING
 )
 @options.slices
 @options.resampling
-@options.shared(SCORING)
+@options.shared((*SCORING, *ANY_RECORDING))
 def command(paths: tuple[str, ...], output: str, **settings: Any) -> None:
-    """Write metrics, diagnosis, pixel errors and worst cases as one HTML or PDF file."""
+    """Write figures, charts and worst cases as one HTML or PDF file, for 2D, 3D or angles."""
     print_problems(posegauge.write_report(*options.first_and_rest(paths), path=output, **settings))
     say(f"Wrote {printable(output)}", err=True)

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
+from posegauge._utils.files import write_whole
 from posegauge.model.problems import require
 from posegauge.output.blocks import Abreast, Block, Details, Report, figures_in, laid_out
 from posegauge.output.pages import environment
@@ -31,8 +35,18 @@ def render_for_notebook(blocks: Sequence[Block]) -> str:
 
 
 def _vega() -> str:
+    """Give the script that draws the charts. Bundling it takes seconds, so it is kept on disk."""
     require("report", "vl_convert")
     import vl_convert
 
+    caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    kept = Path(caches, "posegauge", f"vega-{vl_convert.__version__}.js")
+    try:
+        script = kept.read_text("utf-8")
+    except OSError:
+        script = vl_convert.javascript_bundle(_GLOBALS)
+        with suppress(OSError):
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            write_whole(kept, script.encode())
     # Inside a script element, these two would end it or hide its end.
-    return re.sub(r"(?i)<(?=/script|!--)", r"\\x3C", vl_convert.javascript_bundle(_GLOBALS))
+    return re.sub(r"(?i)<(?=/script|!--)", r"\\x3C", script)

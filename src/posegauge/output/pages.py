@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
@@ -24,7 +25,13 @@ def environment(*packages: str) -> Environment:
         lstrip_blocks=True,
     )
     jinja.globals.update(version=VERSION, laid_out=laid_out, kind=lambda b: type(b).__name__)
+    jinja.filters["heading"] = heading
     return jinja
+
+
+def heading(text: str) -> str:
+    """Begin a column's name with a capital, unless it is a symbol such as "r", "px" or "mOKS"."""
+    return text[0].upper() + text[1:] if re.match("[a-z]{3}", text) else text
 
 
 def _as_text(value: Any) -> Any:

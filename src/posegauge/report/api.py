@@ -11,15 +11,15 @@ from posegauge._utils.hints import Unpack
 from posegauge.analyses.calibrate.result import Calibration
 from posegauge.analyses.diagnose.charts.curves import ALL_ERRORS, Choice
 from posegauge.analyses.diagnose.errors import STEPS
-from posegauge.analyses.evaluate.resampling import RESAMPLES, Resampling
 from posegauge.dataset.options import Options
 from posegauge.dataset.slicing import Slices
+from posegauge.engine.chance import RESAMPLES, Resampling
 from posegauge.io.destination import guard_output
 from posegauge.model.arguments import choice, invalid, number_within, switch
-from posegauge.model.problems import Problem, require
+from posegauge.model.problems import Problem, Scope, require
 from posegauge.output.blocks import figures_in
 from posegauge.output.pictures import check_renderer
-from posegauge.report.gathering import Results, gather, with_audit, with_calibration
+from posegauge.report.gathering import Results, gather, with_audit, with_calibration, with_tuning
 from posegauge.report.sections.diagnosis import OPENING_THRESHOLD, level_near
 
 if TYPE_CHECKING:
@@ -48,6 +48,7 @@ def write_report(
     title: str | None = None,
     appendix: bool = False,
     audit: bool = True,
+    tune: bool = False,
     resamples: int = RESAMPLES,
     seed: int = 0,
     group_by: str | None = None,
@@ -55,8 +56,9 @@ def write_report(
 ) -> list[Problem]:
     """Write one HTML or PDF file that needs nothing else; returns the warnings.
 
-    Without sigmas it has the pixel errors alone, and says so. Under a tool's protocol the
-    diagnosis is by COCO's rules. Crops of the photos become part of the file.
+    It takes 2D points, 3D points or tables of angles. Without sigmas it has the errors in pixels
+    and no AP. Under a tool's protocol the diagnosis is by COCO's rules. Crops of the photos become
+    part of the file.
 
     Args:
         gt, predictions, options: as for ``load``. What a given result has computed is kept; that of
@@ -69,7 +71,8 @@ def write_report(
         slices: fields of the images or annotations to score by as well, as for ``evaluate``.
         title: the heading.
         appendix: add the error figure for every threshold and area range to a PDF.
-        audit: look for faults in the labels, which on a large set takes as long as all the rest.
+        audit: look for faults in 2D labels, which on a large set takes as long as all the rest.
+        tune: add what ``tune`` wins back without training, and how far the scores can be trusted.
         resamples, seed, group_by: how the images are drawn anew for intervals; see ``compare``.
 
     Raises:
@@ -84,7 +87,7 @@ def write_report(
     if suffix not in (".html", ".htm", ".pdf"):
         raise invalid("The report's name", str(path), "one that ends in .html or .pdf")
     require("report", "vl_convert", "PIL", *(["typst"] if suffix == ".pdf" else []))
-    from posegauge.io.photos.photos import Photos, check_folder
+    from posegauge.io.photos.photos import check_folder
     from posegauge.report.content import compose_report
     from posegauge.report.illustrator import Illustrator
 
@@ -98,13 +101,17 @@ def write_report(
     slices = list(slices) if isinstance(slices, Iterator) else slices
     resampling = Resampling.of(resamples, seed, group_by)
     results = gather(gt, predictions, options, resampling, baseline, slices)
-    results = with_calibration(results, annotators, resampling.seed)
+    if results.dataset is not None and (annotators or image_dir is not None):
+        results.dataset.checked(Scope.PIXELS)
+    if switch("tune", tune):
+        results = with_tuning(results, resampling)
+    results = with_calibration(results, annotators)
     if switch("audit", audit):
         results = with_audit(results)
     guard_output(path, results.files())
     illustrator, problems = None, []
-    if results.dataset is not None:
-        illustrator = Illustrator(results.dataset, Photos(results.dataset.truth, image_dir))
+    if results.dataset is not None and results.dataset.dimensions == 2:
+        illustrator = Illustrator(results.dataset, image_dir)
         if image_dir is not None and not illustrator.photographed.any():
             problems.append(Problem("photos-missing", illustrator.photo_note(short=False)))
     if suffix == ".pdf":
@@ -127,7 +134,7 @@ def charts(
     area: str = "all",
     error: ErrorName | None = None,
 ) -> dict[str, Chart]:
-    """The report's charts by name, for a notebook or, with ``.save("chart.svg")``, for a paper.
+    """Give the report's charts by name, for a notebook or, with ``.save("x.svg")``, a paper.
 
     Args:
         result: any result, a dataset or a project.
@@ -158,7 +165,7 @@ def charts(
 
 
 def _opening(results: Results) -> Choice | None:
-    """What the page's menus are set to at first."""
+    """Choose what the page's menus are set to at first."""
     if results.diagnosis is None:
         return None
     return Choice(level_near(results.diagnosis, OPENING_THRESHOLD), selectable=True)

@@ -8,63 +8,58 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from posegauge.analyses.angles.api import measure_angles, measure_dataset_angles
+from posegauge.analyses.angles.result import Angles
 from posegauge.analyses.audit.api import audit
 from posegauge.analyses.audit.result import Audit
 from posegauge.analyses.calibrate.api import calibrate
 from posegauge.analyses.calibrate.result import Calibration
-from posegauge.analyses.compare.api import compare_with
+from posegauge.analyses.compare.api import compare, compare_with
 from posegauge.analyses.compare.result import Comparison
 from posegauge.analyses.diagnose.api import diagnose
 from posegauge.analyses.diagnose.result import Diagnosis
 from posegauge.analyses.distances.api import measure_dataset
 from posegauge.analyses.distances.result import Distances
 from posegauge.analyses.distances.slices import measured_slices
-from posegauge.analyses.evaluate.resampling import Resampling
 from posegauge.analyses.evaluate.result import Evaluation
-from posegauge.analyses.evaluate.slices import SliceRows, scored_slices, small_slices
+from posegauge.analyses.evaluate.slices import SliceRows, scored_slices
 from posegauge.analyses.evaluate.tool_notes import files_tool
 from posegauge.analyses.explain.api import explain
 from posegauge.analyses.explain.result import Explanation
 from posegauge.analyses.result import Result
-from posegauge.dataset.dataset import Dataset, has_sigmas
+from posegauge.analyses.tune.api import tune
+from posegauge.analyses.tune.result import Tuning
+from posegauge.dataset.dataset import Dataset, lacks_sigmas, sigma_warnings
 from posegauge.dataset.loading import load_model, load_models
 from posegauge.dataset.options import Options
 from posegauge.dataset.other_rules import with_choices_of, with_protocol
-from posegauge.dataset.skeletons import SIGMA_REMEDY
 from posegauge.dataset.slicing import Slices
+from posegauge.engine.chance import Resampling
 from posegauge.io.discovery import is_project
 from posegauge.model.needs import Needs
-from posegauge.model.problems import InputError, Problem
-
-_IN_PIXELS = Problem(
-    "reported-in-pixels",
-    "The skeleton has no sigmas, which say how precisely each keypoint can be labelled, so the "
-    f"report gives errors in pixels and leaves out AP and its diagnosis. "
-    f"To get them too: {SIGMA_REMEDY}",
-)
-_AP_BORROWED = replace(
-    _IN_PIXELS,
-    text="The skeleton has no sigmas, which say how precisely each keypoint can be labelled, so "
-    "the report gives errors in pixels. The AP further down borrows the tool's default sigmas. "
-    f"For AP with your own, and its diagnosis: {SIGMA_REMEDY}",
-)
+from posegauge.model.problems import InputError, Problem, Scope, declared
+from posegauge.model.warnings import merged
 
 
 @dataclass(frozen=True)
 class Results:
-    """A calibration may stand alone. Otherwise there are always a dataset and its distances."""
+    """A calibration may stand alone. Otherwise there is a dataset, with distances or angles."""
 
     dataset: Dataset | None = None
     evaluation: Evaluation | None = None
     diagnosis: Diagnosis | None = None
     distances: Distances | None = None
+    angles: Angles | None = None
     comparison: Comparison | None = None
+    # That of the angles between the points, where the points decide the verdict.
+    angle_comparison: Comparison | None = None
+    tuning: Tuning | None = None
     calibration: Calibration | None = None
     audit: Audit | None = None
     explanation: Explanation | None = None
-    # By field and value: the metrics or, without sigmas, the pixel errors.
+    # By field and value: the metrics or, without sigmas, the errors of the points.
     slices: SliceRows = field(default_factory=dict)
-    pixel_slices: SliceRows = field(default_factory=dict)
+    error_slices: SliceRows = field(default_factory=dict)
     # Why an analysis that is not the headline could not be made.
     left_out: tuple[str, ...] = ()
 
@@ -74,38 +69,39 @@ class Results:
         return self.diagnosis if self.dataset and self.dataset.protocol.diagnosable else None
 
     def warnings(self) -> list[Problem]:
-        """Those that bear on the headline. The other analyses' stand in their own sections."""
-        headline = (
-            [self.headline_diagnosis]
-            if self.headline_diagnosis
-            else [self.evaluation, self.distances]
-        )
-        results = (*headline, self.comparison, self.calibration)
-        warnings = [warning for result in results if result for warning in result.warnings]
-        warnings += small_slices(self.slices)
-        # A comparison says so itself.
-        if self.dataset and not (self.evaluation or self.comparison):
-            warnings.append(_AP_BORROWED if self.explanation else _IN_PIXELS)
-        return list(dict.fromkeys(warnings))
+        """Give those that bear on the headline. The others stand in their own sections."""
+        measured = self.distances or self.angles
+        headline = [self.headline_diagnosis or self.evaluation, measured]
+        results = filter(None, (*headline, self.comparison, self.calibration))
+        warnings = [warning for result in results for warning in result.warnings]
+        if self.dataset and self.distances and lacks_sigmas(self.dataset):
+            # The one warning on sigmas stands for the comparison's too.
+            warnings = [warning for warning in warnings if warning.code != "compared-in-pixels"]
+            if self.dataset.dimensions == 2:
+                warnings += sigma_warnings(self.dataset)
+                warnings += declared(self.dataset.problems, Scope.LABELS)
+        return list(merged(warnings))
 
     def files(self) -> frozenset[Path]:
-        """Every file that was read for them."""
-        results = filter(None, (self.distances, self.comparison, self.calibration))
+        """Give every file that was read for them."""
+        results = filter(None, (self.distances, self.angles, self.comparison, self.calibration))
         return frozenset().union(*(result.input_files() for result in results))
 
     def model_names(self) -> list[str]:
-        """Of the baseline, if any, and the model."""
-        baseline = self.comparison.distances[0].dataset if self.comparison else None
+        """Name the baseline, if there is one, and the model: each by its run, or else its file."""
+        baseline = self.comparison.datasets[0] if self.comparison else None
         sides = [dataset.predictions for dataset in (baseline, self.dataset) if dataset]
-        return [predictions.source for predictions in sides if predictions is not None]
+        return [side.origin.get("run") or side.source for side in sides if side is not None]
 
     def paths(self) -> list[str]:
-        """Of the files that were read, as messages spell them."""
+        """List the files that were read, as messages spell them."""
         pairs = self.calibration.annotator_pairs if self.calibration else []
         stated = [result.settings for result in (self.distances, self.calibration) if result]
+        datasets = [self.dataset, *(self.comparison.datasets if self.comparison else ())]
+        sides = [side for d in filter(None, datasets) for side in (d.truth, d.predictions)]
         return [
             *(name for row in pairs for name in row["annotators"]),
-            *([self.dataset.truth.source, *self.model_names()] if self.dataset else []),
+            *(side.source for side in sides if side is not None),
             *(c["sigmas_from"] for settings in stated for c in settings["per_category"].values()),
         ]
 
@@ -118,34 +114,36 @@ def gather(
     baseline: Any = None,
     slices: Slices | None = None,
 ) -> Results:
-    """All about the model that its files allow, and the comparison with a baseline."""
+    """Find out all that a model's files allow, and compare it with a baseline."""
     if isinstance(gt, Calibration):
         return Results(calibration=gt)
     dataset, baseline = _loaded(gt, predictions, baseline, options)
     results = _known(gt, dataset)
     dataset = results.dataset or dataset
-    if results.evaluation is None and has_sigmas(dataset):
-        results = replace(results, evaluation=Evaluation(dataset))
-    if results.evaluation is not None:
-        scored = scored_slices(dataset, slices, resampling) if slices else {}
-        results = replace(results, slices=results.evaluation.slices | scored)
-    results = _diagnosed(_explained(results, dataset), dataset)
-    finished = results.headline_diagnosis or results.evaluation
-    distances = results.distances or (
-        None if finished else measure_dataset(dataset, resampling.group_by)
-    )
-    comparison = results.comparison
-    if baseline is not None and (model := finished or distances):
-        comparison = compare_with(baseline, model, resampling, slices)
-    if comparison and comparison.distances[1].dataset is dataset:
-        distances = distances or comparison.distances[1]
-    distances = distances or measure_dataset(dataset, resampling.group_by)
-    if results.evaluation is None and slices:
-        results = replace(results, pixel_slices=measured_slices(distances, slices))
-    return replace(results, distances=distances, comparison=comparison)
+    if dataset.dimensions == 1 or results.angles:
+        results = _with_angles(results, dataset, resampling, slices)
+        return _compared(results, baseline, resampling, slices)
+    if dataset.dimensions == 2:
+        results = _scored(results, dataset, resampling, slices)
+        results = _diagnosed(_explained(results, dataset), dataset)
+    if results.evaluation is None:
+        results = _measured(results, dataset, resampling, slices)
+    results = _compared(results, baseline, resampling, slices)
+    if results.distances is None:
+        results = _measured(results, dataset, resampling, None)
+    if dataset.dimensions == 3 or dataset.settings.angles:
+        results = _with_angles(results, dataset, resampling, slices)
+    return _with_angles_compared(results, resampling)
 
 
-def with_calibration(results: Results, annotators: Sequence[Any], seed: int) -> Results:
+def with_tuning(results: Results, resampling: Resampling) -> Results:
+    if results.dataset is None or results.tuning is not None:
+        return results
+    return replace(results, tuning=tune(results.dataset, **resampling._asdict()))
+
+
+def with_calibration(results: Results, annotators: Sequence[Any]) -> Results:
+    """Add what ``calibrate`` gives on all the labels, whatever sigmas the report scores with."""
     if (dataset := results.dataset) is None or not annotators:
         return results
     settings = dataset.settings
@@ -155,18 +153,68 @@ def with_calibration(results: Results, annotators: Sequence[Any], seed: int) -> 
         skeleton={n: replace(s, sigmas=()) for n, s in settings.skeletons.items()},
         gt_format=settings.gt_format,
         protocol=dataset.protocol.name if dataset.protocol.diagnosable else None,
-        seed=seed,
     )
     return replace(results, calibration=calibration)
 
 
 def with_audit(results: Results) -> Results:
-    labels = results.dataset
-    return results if labels is None else replace(results, audit=audit(labels))
+    if results.dataset is None or results.dataset.dimensions != 2 or results.distances is None:
+        return results
+    return replace(results, audit=audit(results.dataset))
+
+
+def _loaded(gt: Any, predictions: Any, baseline: Any, options: Options) -> tuple[Dataset, Any]:
+    """Load the model, and the baseline too if that names a run of the same project."""
+    if not (is_project(gt) and isinstance(baseline, str) and not os.path.exists(baseline)):
+        if baseline is not None and is_project(gt):
+            # A file of predictions may cover frames that the run has no labels for.
+            options = {**options, "ignore_unknown_images": True}
+        return load_model(gt, predictions, options), baseline
+    named = options.get("run") or ()
+    options = {**options, "run": [baseline, *([named] if isinstance(named, str) else named)]}
+    needs = Needs(2, 2, baseline=True, own_frames=True)
+    first, model = load_models(gt, [predictions], options, needs)
+    return model, first
+
+
+def _known(given: Any, dataset: Dataset) -> Results:
+    """Keep what a given result has computed of this dataset."""
+    if not isinstance(given, Result) or given.dataset is not dataset:
+        return Results(dataset)
+    match given:
+        case Distances():
+            return Results(dataset, distances=given, error_slices=given.slices)
+        case Angles():
+            return Results(dataset, angles=given)
+        case Tuning():
+            return Results(dataset, tuning=given)
+        case Diagnosis():
+            return Results(dataset, given.evaluation, given)
+        case Comparison(distances=None):
+            angles = measure_dataset_angles(dataset, given.settings["group_by"])
+            return Results(dataset, angles=angles, comparison=given)
+        case Comparison(distances=(_, distances)):
+            model = given.b or (given.evaluations[1] if given.evaluations else distances)
+            return replace(_known(model, model.dataset), comparison=given, distances=distances)
+        case Evaluation() if lacks_sigmas(dataset):
+            return Results(dataset, error_slices=given.slices)
+        case Evaluation():
+            return Results(dataset, given)
+    return Results(dataset)
+
+
+def _scored(
+    results: Results, dataset: Dataset, resampling: Resampling, slices: Slices | None
+) -> Results:
+    if lacks_sigmas(dataset):
+        return results
+    evaluation = results.evaluation or Evaluation(dataset)
+    scored = scored_slices(dataset, slices, resampling) if slices else {}
+    return replace(results, evaluation=evaluation, slices=evaluation.slices | scored)
 
 
 def _explained(results: Results, dataset: Dataset) -> Results:
-    """With the way from COCO's AP to the tool's, under its protocol or on its files."""
+    """Add the way from COCO's AP to the tool's, under its protocol or on its files."""
     protocol = dataset.protocol
     tool = files_tool(dataset) if protocol.name == "coco" else None
     if tool is None and protocol.tool is None:
@@ -190,28 +238,62 @@ def _diagnosed(results: Results, dataset: Dataset) -> Results:
     return replace(results, diagnosis=diagnose(scored))
 
 
-def _loaded(gt: Any, predictions: Any, baseline: Any, options: Options) -> tuple[Dataset, Any]:
-    """Load the model, and the baseline too if that names a run of the same project."""
-    if not (is_project(gt) and isinstance(baseline, str) and not os.path.exists(baseline)):
-        if baseline is not None and is_project(gt):
-            # A file of predictions may cover frames that the run has no labels for.
-            options = {**options, "ignore_unknown_images": True}
-        return load_model(gt, predictions, options), baseline
-    named = options.get("run") or ()
-    options = {**options, "run": [baseline, *([named] if isinstance(named, str) else named)]}
-    first, model = load_models(gt, [predictions], options, Needs(2, 2, baseline=True))
-    return model, first
+def _measured(
+    results: Results, dataset: Dataset, resampling: Resampling, slices: Slices | None
+) -> Results:
+    distances = results.distances
+    if distances is None and (compared := results.comparison and results.comparison.distances):
+        distances = compared[1] if compared[1].dataset is dataset else None
+    distances = distances or measure_dataset(dataset, resampling.group_by)
+    sliced = measured_slices(distances, slices) if slices else {}
+    return replace(results, distances=distances, error_slices=results.error_slices | sliced)
 
 
-def _known(given: Any, dataset: Dataset) -> Results:
-    """Keep what a given result has computed of this dataset."""
-    if not isinstance(given, Result) or given.dataset is not dataset:
-        return Results(dataset)
-    if isinstance(given, Distances):
-        return Results(dataset, distances=given)
-    if isinstance(given, Comparison):
-        model = given.b or (given.evaluations or given.distances)[1]
-        return replace(_known(model, model.dataset), comparison=given, distances=given.distances[1])
-    if isinstance(given, Diagnosis):
-        return Results(dataset, given.evaluation, given)
-    return Results(dataset, given if isinstance(given, Evaluation) else None)
+def _with_angles(
+    results: Results, dataset: Dataset, resampling: Resampling, slices: Slices | None
+) -> Results:
+    """Add the joint angles. Points need not have any, unless they were asked for."""
+    if results.angles is not None and not slices:
+        return results
+    try:
+        angles = measure_angles(dataset, group_by=resampling.group_by, slices=slices)
+    except InputError as error:
+        if error.code != "angles-missing" or dataset.settings.angles or not results.distances:
+            raise
+        return results
+    return replace(results, angles=angles)
+
+
+def _compared(
+    results: Results, baseline: Any, resampling: Resampling, slices: Slices | None
+) -> Results:
+    model = results.headline_diagnosis or results.evaluation or results.distances or results.angles
+    if baseline is None or model is None:
+        return results
+    dataset, drawing = model.dataset, resampling._asdict()
+    if isinstance(baseline, Dataset) and baseline.truth.in_split is not None:
+        # Each run keeps the frames that it held out.
+        comparison = compare(baseline, model, slices=slices, **drawing)
+    elif dataset.timing.in_time or dataset.dimensions != 2 or isinstance(model, Angles):
+        # Recordings are paired anew, so that both estimates are on one clock.
+        sides = load_models(dataset, [baseline, dataset.predictions], {}, Needs(2, 2))
+        if isinstance(model, Angles):
+            comparison = _by_angles(sides, resampling, slices)
+        else:
+            comparison = compare(*sides, slices=slices, **drawing)
+    else:
+        comparison = compare_with(baseline, model, resampling, slices)
+    return replace(results, comparison=comparison)
+
+
+def _with_angles_compared(results: Results, resampling: Resampling) -> Results:
+    if results.angles is None or results.comparison is None:
+        return results
+    return replace(results, angle_comparison=_by_angles(results.comparison.datasets, resampling))
+
+
+def _by_angles(
+    sides: Sequence[Dataset], resampling: Resampling, slices: Slices | None = None
+) -> Comparison:
+    a, b = (measure_dataset_angles(side, resampling.group_by) for side in sides)
+    return compare(a, b, slices=slices, **resampling._asdict())

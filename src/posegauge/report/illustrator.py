@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from posegauge._utils.arrays import Flags, Floats
+from posegauge._utils.files import PathLike
 from posegauge._utils.text import shorten_all
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.io.photos.photos import Photos, crop
@@ -43,9 +44,10 @@ class Sketch(NamedTuple):
 
 
 class Illustrator:
-    def __init__(self, dataset: Dataset, photos: Photos) -> None:
-        self._dataset, self._photos = dataset, photos
-        self._short = ShortPaths(map(str, photos.folders))
+    def __init__(self, dataset: Dataset, image_dir: PathLike | None) -> None:
+        self._dataset, self._photos = dataset, Photos(dataset.truth, image_dir)
+        self._advice = "" if image_dir else " Name their folder with --image-dir."
+        self._short = ShortPaths(map(str, self._photos.folders))
         self._limbs: dict[Id, IndexPairs] = {}
         self._credits: dict[str, str] = {}
 
@@ -54,7 +56,7 @@ class Illustrator:
         return self._photos.available() & self._dataset.included
 
     def photo_note(self, *, short: bool = True) -> str:
-        """How many photos are absent, and where the first was looked for; empty if none is."""
+        """Say how many photos there are, and where a missing one was looked for; or nothing."""
         included = self._dataset.included
         try:
             for image in (included & ~self.photographed).nonzero()[0][:1].tolist():
@@ -63,7 +65,7 @@ class Illustrator:
             cause = self._short(str(error)) if short else str(error)
             return (
                 f"There are photos for {self.photographed.sum():,} of {included.sum():,} images. "
-                f"{cause} Name their folder with --image-dir."
+                f"{cause}{self._advice}"
             )
         return ""
 
@@ -74,7 +76,7 @@ class Illustrator:
         )
 
     def credits(self) -> list[Block]:
-        """For the photos that were drawn since the last call."""
+        """Credit the photos that were drawn since the last call."""
         lines = [f"Photo {name}: {source}" for name, source in self._credits.items()]
         self._credits.clear()
         return [Lines("notes", lines)] if lines else []
@@ -134,7 +136,7 @@ def keypoint_list(category: JoinedCategory, names: Sequence[str]) -> str:
 
 
 def identity(dataset: Dataset, category: JoinedCategory, truth: int | None) -> list[str]:
-    """The kind of animal, the individual and the annotation, as far as the source names them."""
+    """Name the kind of animal, the individual and the annotation, as far as the source does."""
     source = dataset.truth
     unnamed = len(dataset.categories) == 1 and category.name in ("instance", str(category.id))
     parts = [] if unnamed else [category.name]

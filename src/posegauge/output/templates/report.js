@@ -7,7 +7,10 @@
     for (const menu of menus) {
       const name = "chosen_" + menu.dataset.field;
       if ((spec.params || []).some((param) => param.name === name)) {
-        menu.addEventListener("change", () => view.signal(name, menu.value).resize().runAsync());
+        const follow = () => view.signal(name, menu.value).resize().runAsync();
+        menu.addEventListener("change", follow);
+        // It may have been changed before this chart was drawn.
+        if (menu.value != view.signal(name)) await follow();
       }
     }
     // Let the first screen appear. In a hidden tab each pause would last a second.

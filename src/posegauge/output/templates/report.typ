@@ -4,8 +4,7 @@
 #set document(title: report.title)
 #set text(font: ("Liberation Sans", "Arial", "Helvetica", "DejaVu Sans"), size: 9pt, fill: ink)
 #set page(paper: "a4", margin: (x: 17mm, top: 16mm, bottom: 18mm), footer: context text(7pt, muted)[
-  Made with posegauge #report.version. OKS and AP are COCO's; the error analysis follows Ronchi and
-  Perona (ICCV 2017). #h(1fr) #counter(page).display()
+  Made with posegauge #report.version. #h(1fr) #counter(page).display()
 ])
 #set block(spacing: 9pt)
 #set par(spacing: 9pt, leading: 0.55em)
@@ -46,7 +45,7 @@
     align: (i, _) => if i < item.left or (item.prose and i == item.header.len() - 1) { left } else { right },
     inset: (x: if item.header.len() > 8 { 4pt } else { 6pt }, y: 3.6pt),
     stroke: (_, row) => (bottom: if row == 0 { 0.6pt + ink } else { 0.4pt + rule }),
-    table.header(..item.header.map(cell => strong(upper(cell.first()) + cell.clusters().slice(1).join()))),
+    table.header(..item.header.map(cell => strong(cell.replace(regex("^[a-z]{3}"), word => upper(word.text.first()) + word.text.slice(1))))),
     ..item.rows.flatten(),
   ))
 } else if item.type == "Figure" {

@@ -1,7 +1,10 @@
 {
   const dialog = document.getElementById("zoom");
   const stage = dialog.querySelector(".stage");
-  const MOST = 24;
+  const readout = dialog.querySelector("output");
+  // The greatest zoom, and how many pixels from a keypoint a pointer still names it.
+  const MOST = 24, REACH = 28;
+  const pressed = new Map();
   let svg, whole, marks;
 
   function place(x, y, side) {
@@ -28,6 +31,7 @@
         [...svg.querySelectorAll(`[${name}]`)].map((mark) => [mark, name, mark.getAttribute(name).split(" ").map(Number)]));
       stage.replaceChildren(svg);
       dialog.querySelector("figcaption").replaceWith(button.nextElementSibling.cloneNode(true));
+      readout.value = readout.defaultValue;
       dialog.showModal();
       place(0, 0, whole);
     });
@@ -35,17 +39,44 @@
   for (const button of dialog.querySelectorAll("[data-zoom]")) {
     button.addEventListener("click", () => zoom(Number(button.dataset.zoom)));
   }
+
+  function zoomAt(factor, x, y) {
+    const box = svg.getBoundingClientRect();
+    zoom(factor, (x - box.left) / box.width, (y - box.top) / box.height);
+  }
+
+  // A finger cannot hover, and is too thick for a dot, so the nearest keypoint is named.
+  function nameNearest(x, y) {
+    let least = REACH;
+    for (const title of svg.querySelectorAll("circle > title")) {
+      const box = title.parentNode.getBoundingClientRect();
+      const gap = Math.hypot(box.x + box.width / 2 - x, box.y + box.height / 2 - y);
+      if (gap <= least) [least, readout.value] = [gap, title.textContent];
+    }
+  }
+
   stage.addEventListener("wheel", (event) => {
     event.preventDefault();
-    const box = svg.getBoundingClientRect();
     const pixels = event.deltaY * (event.deltaMode ? 30 : 1);
-    zoom(Math.exp(-pixels / 400), (event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height);
+    zoomAt(Math.exp(-pixels / 400), event.clientX, event.clientY);
   }, { passive: false });
-  stage.addEventListener("pointerdown", (event) => stage.setPointerCapture(event.pointerId));
-  stage.addEventListener("pointermove", (event) => {
-    if (!event.buttons) return;
+  stage.addEventListener("pointerdown", (event) => {
+    stage.setPointerCapture(event.pointerId);
+    pressed.set(event.pointerId, [event.clientX, event.clientY]);
+    nameNearest(event.clientX, event.clientY);
+  });
+  stage.addEventListener("lostpointercapture", (event) => pressed.delete(event.pointerId));
+  stage.addEventListener("pointermove", ({ pointerId, clientX, clientY }) => {
+    if (!pressed.has(pointerId)) return nameNearest(clientX, clientY);
+    const [fromX, fromY] = pressed.get(pointerId);
+    const other = [...pressed].find(([id]) => id !== pointerId)?.[1];
+    pressed.set(pointerId, [clientX, clientY]);
+    if (other) {
+      const apart = (x, y) => Math.max(Math.hypot(x - other[0], y - other[1]), 1);
+      return zoomAt(apart(clientX, clientY) / apart(fromX, fromY), ...other);
+    }
     const { x, y, width } = svg.viewBox.baseVal;
     const scale = width / stage.clientWidth;
-    place(x - event.movementX * scale, y - event.movementY * scale, width);
+    place(x - (clientX - fromX) * scale, y - (clientY - fromY) * scale, width);
   });
 }

@@ -14,12 +14,9 @@ from posegauge.analyses.calibrate.result import (
     threshold_table,
 )
 from posegauge.output.blocks import Abreast, Block, Lines, Section, Text
-from posegauge.output.paths import ShortPaths
 
 
-def calibration_section(
-    calibration: Calibration, short: ShortPaths, lead: Sequence[Block] = ()
-) -> Section:
+def calibration_section(calibration: Calibration, lead: Sequence[Block] = ()) -> Section:
     several = len(calibration.per_category) > 1
     figures = [
         charts.sigmas(
@@ -28,7 +25,7 @@ def calibration_section(
         for n, (name, measured) in enumerate(calibration.per_category.items(), 1)
     ]
     blocks: list[Block] = [
-        Text(short(" ".join(agreement_lines(calibration)))),
+        Text(" ".join(agreement_lines(calibration))),
         *lead,
         Abreast([figures[0], charts.agreement(calibration), *figures[1:]]),
         Lines("findings", slip_lines(calibration)),

@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 from posegauge.analyses.compare import charts
-from posegauge.analyses.compare.result import Comparison, difference_table, method_text
-from posegauge.output.blocks import Abreast, Block, Section, Text
+from posegauge.analyses.compare.result import Comparison
+from posegauge.output.blocks import Abreast, Block, Lines, Section
 
 _MOST_KEYPOINTS = 10
 
 
 def comparison_section(comparison: Comparison) -> Section:
-    blocks: list[Block] = [Text(method_text(comparison))]
-    if comparison.metrics:
-        metrics = difference_table("Metric", comparison.metrics)
-        blocks.append(
-            Abreast([charts.differences(comparison), metrics, *charts.changes(comparison)])
-        )
+    blocks = [*metric_blocks(comparison), *comparison.slice_tables()]
     blocks += comparison.further_tables(_MOST_KEYPOINTS)
+    blocks.append(Lines("notes", comparison.notes()[:1]))
     return Section("comparison", "Comparison with the baseline", blocks)
+
+
+def metric_blocks(comparison: Comparison) -> list[Block]:
+    """Give the differences as a chart and a table. Only AP's table fits beside its chart."""
+    if (table := comparison.metric_table()) is None:
+        return []
+    figures = [charts.differences(comparison)] if comparison.evaluations else []
+    if comparison.evaluations and comparison.dataset.protocol.tool is None:
+        return [Abreast([*figures, table, *charts.changes(comparison)])]
+    return [Abreast(figures), table]

@@ -12,11 +12,11 @@ from posegauge.analyses.diagnose.result import Diagnosis, all_keypoint_rows, los
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.wording import settings_lines
 from posegauge.output.blocks import Abreast, Block, Lines, Menu, Menus, Section, Table, Text
-from posegauge.output.paths import ShortPaths
 
 OPENING_THRESHOLD = 0.9
 _PRINTED_THRESHOLDS = (0.5, 0.75, 0.9)
 _MOST_SKELETONS = 12
+_CREDIT = "OKS and AP are COCO's; the error analysis follows Ronchi and Perona (ICCV 2017)."
 
 
 def level_near(diagnosis: Diagnosis, threshold: float) -> int:
@@ -24,7 +24,7 @@ def level_near(diagnosis: Diagnosis, threshold: float) -> int:
 
 
 def findings(diagnosis: Diagnosis) -> list[str]:
-    """The two largest losses, and the costliest keypoints."""
+    """Name the two largest losses, and the costliest keypoints."""
     lines = [
         f"The {rank} loss, {ap_text(lost)} of AP, is {KINDS[kind].title.lower()}: "
         f"{KINDS[kind].meaning}. {KINDS[kind].advice}"
@@ -51,8 +51,8 @@ def overview_blocks(diagnosis: Diagnosis) -> list[Block]:
     ]
 
 
-def overview_section(diagnosis: Diagnosis, short: ShortPaths) -> Section:
-    """For a report whose headline is a tool's figure, which the diagnosis does not start from."""
+def overview_section(diagnosis: Diagnosis) -> Section:
+    """Open the diagnosis where the headline is a tool's figure, which it does not start from."""
     text = (
         "This section and those on errors that follow it are by COCO's rules, on which the "
         f"diagnosis is defined. By those AP is {ap_text(diagnosis.ap)}."
@@ -60,7 +60,7 @@ def overview_section(diagnosis: Diagnosis, short: ShortPaths) -> Section:
     blocks = [
         Lines("caveats", [text]),
         *overview_blocks(diagnosis),
-        Lines("notes", [short(" ".join(settings_lines(diagnosis.settings)))]),
+        Lines("notes", [" ".join(settings_lines(diagnosis.settings))]),
     ]
     return Section("diagnosis", "Diagnosis by COCO's rules", blocks)
 
@@ -75,7 +75,7 @@ def _skeleton_owners(diagnosis: Diagnosis) -> dict[str, Diagnosis]:
 
 
 def curve_section(diagnosis: Diagnosis, choice: Choice | None) -> Section:
-    """With a choice, that one figure and perhaps menus; without, the three usual thresholds."""
+    """Draw the chosen curves, with menus on a page; without a choice, three usual thresholds."""
     blocks: list[Block] = []
     if choice is not None and choice.selectable:
         views = [
@@ -126,7 +126,7 @@ def curve_section(diagnosis: Diagnosis, choice: Choice | None) -> Section:
     return Section(
         "curves",
         "Precision, recall and errors",
-        [*blocks, Table(["Error", "Meaning", "What to try"], meanings, 3)],
+        [*blocks, Table(["Error", "Meaning", "What to try"], meanings, 3, note=_CREDIT)],
     )
 
 
@@ -140,7 +140,7 @@ def appendix(diagnosis: Diagnosis) -> Section:
 
 
 def cap_note(dataset: Dataset, scored: int) -> str:
-    """Why fewer predictions are counted than the file has; empty if all are."""
+    """Say why fewer predictions are counted than the file has; empty if all are."""
     total = sum(len(category.poses) for category in dataset.categories)
     if scored == total:
         return ""

@@ -1,4 +1,4 @@
-"""Errors in pixels, and the instances with the largest."""
+"""The errors of 2D or 3D points, and the instances with the largest."""
 
 from __future__ import annotations
 
@@ -8,15 +8,14 @@ import numpy as np
 
 from posegauge._utils.arrays import Flags, Ints
 from posegauge._utils.text import counted, number
-from posegauge.analyses.distances.charts import by_keypoint
 from posegauge.analyses.distances.display import (
     PIXELS,
+    alignment_table,
     figure_table,
-    legend,
-    method_text,
     mpii_table,
+    offset_table,
 )
-from posegauge.analyses.distances.result import Distances, headline
+from posegauge.analyses.distances.result import Distances
 from posegauge.engine.errors import PointErrors
 from posegauge.output import poses as drawing
 from posegauge.output.blocks import Abreast, Block, Lines, Section, Text
@@ -31,27 +30,42 @@ _KEY = (
 )
 
 
+def error_overview(distances: Distances) -> list[Block]:
+    """Give the mean errors in words, with the charts by keypoint or, in 3D, each alignment's."""
+    findings = Lines("findings", distances.headline())
+    if distances.error is None:
+        return [findings]
+    if not distances.align:
+        return [Abreast(distances.charts()), findings]
+    figures = distances.errors, distances.intervals, distances.settings, distances.style
+    return [findings, alignment_table(*figures)]
+
+
 def distances_section(distances: Distances, *, opens: bool) -> Section:
-    """Where the report ``opens`` with these figures, only their tables are left for here."""
-    settings = distances.settings
-    blocks: list[Block] = []
-    if not opens and distances.metrics["points"]:
-        blocks += [Lines("findings", headline(distances)), Abreast(by_keypoint(distances))]
+    """Where the report ``opens`` with these errors, their overview is in the summary."""
+    style, in_3d = distances.style, bool(distances.align)
+    blocks: list[Block] = [] if opens else error_overview(distances)
+    if in_3d and distances.error is not None:
+        blocks.append(Abreast(distances.charts()))
     listed = dict(islice(distances.per_keypoint.items(), _MOST_KEYPOINTS))
-    blocks.append(figure_table("Keypoint", listed, distances.metrics))
+    blocks.append(figure_table("Keypoint", listed, distances.metrics, style))
     if rest := len(distances.per_keypoint) - len(listed):
         blocks.append(Text(f"'posegauge distances' lists {counted(rest, 'more keypoint')}."))
     if len(distances.per_category) > 1:
-        blocks.append(figure_table("Category", distances.per_category))
+        blocks.append(figure_table("Category", distances.per_category, None, style))
     if distances.mpii:
         blocks.append(mpii_table(distances.mpii))
-    blocks.append(Lines("notes", [legend(settings), method_text(settings)]))
+    blocks.append(Lines("notes", distances.notes()))
+    if in_3d and distances.error is not None:
+        blocks.append(offset_table(listed, style))
     blocks += distances.cutoff_blocks()
+    if in_3d:
+        return Section("keypoints", "Errors of the keypoints", blocks)
     return Section("pixel_errors", "Pixel errors", blocks)
 
 
 def largest_errors_section(distances: Distances, illustrator: Illustrator) -> Section:
-    """The worst cases of a report that opens with the pixel errors."""
+    """Draw the worst cases of a report that opens with the pixel errors."""
     points = distances.measured.labelled.take(distances.measured.on_instances)
     points = points.take(np.argsort(-np.nan_to_num(points.errors), kind="stable"))
     blocks: list[Block] = [Text(_KEY)]

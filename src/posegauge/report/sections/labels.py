@@ -13,7 +13,6 @@ from posegauge.model.inputs import record_row
 from posegauge.output import poses as drawing
 from posegauge.output.blocks import Block, Lines, Section, Table, Text
 from posegauge.output.charts import COLOURS
-from posegauge.output.paths import ShortPaths
 from posegauge.report.illustrator import Illustrator, Sketch, identity, keypoint_list
 
 _DRAWN, _LISTED = 8, 20
@@ -25,12 +24,10 @@ _KEY = (
 )
 
 
-def labels_section(
-    audit: Audit, dataset: Dataset, illustrator: Illustrator, short: ShortPaths
-) -> Section:
+def labels_section(audit: Audit, dataset: Dataset, illustrator: Illustrator) -> Section:
     suspects = audit.suspects
     blocks: list[Block] = [Lines("findings", [summary_line(audit)])]
-    blocks += [Text(short(" ".join(lines))) for lines in (bound_lines(audit), audit.notes) if lines]
+    blocks += [Text(" ".join(lines)) for lines in (bound_lines(audit), audit.notes) if lines]
     if dataset.truth.origin.get("split", "all") != "all":
         blocks.append(Text(_ALL_SPLITS))
     if suspects:

@@ -2,32 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from posegauge._utils.text import counted, number, shorten_all
-from posegauge.analyses.compare.result import verdict_text
-from posegauge.analyses.distances.charts import by_keypoint
-from posegauge.analyses.distances.display import PIXELS, SHARE
-from posegauge.analyses.distances.result import Distances, headline
+from posegauge.analyses.angles.result import Angles
+from posegauge.analyses.distances.display import SHARE
+from posegauge.analyses.distances.result import Distances
 from posegauge.analyses.evaluate.display import metric_text
 from posegauge.analyses.evaluate.metrics import Metrics
 from posegauge.analyses.evaluate.result import Evaluation
 from posegauge.dataset.wording import departure_note, settings_lines, sigma_lines
-from posegauge.model.problems import Problem
-from posegauge.output.blocks import (
-    Abreast,
-    Block,
-    LineKind,
-    Lines,
-    Section,
-    Table,
-    Tiles,
-    warning_lines,
-)
-from posegauge.output.paths import ShortPaths
+from posegauge.output.blocks import Block, Lines, Section, Table, Tiles, warning_lines
 from posegauge.report.gathering import Results
+from posegauge.report.sections.angles import angle_overview
 from posegauge.report.sections.diagnosis import overview_blocks
+from posegauge.report.sections.distances import error_overview
 
 _PIXEL_TILES = {
     "pixel_error": "Mean error",
@@ -36,36 +26,38 @@ _PIXEL_TILES = {
     "pixel_error_confident": "Confident error",
     "kept": "Labels confident",
 }
+_3D_TILES = {
+    "error": "Mean error ({align})",
+    "root": "MPJPE",
+    "procrustes": "PA-MPJPE",
+    "pck": "PCK",
+    "coverage": "Points covered",
+}
+_SHARES = ("coverage", "kept", "pck")
 
 
-def summary_section(results: Results, short: ShortPaths) -> Section:
-    evaluation, distances = results.evaluation, results.distances
-    diagnosis = results.headline_diagnosis
-    assert distances is not None
+def summary_section(results: Results) -> Section:
+    evaluation, diagnosis = results.evaluation, results.headline_diagnosis
+    measured, warnings = results.distances or results.angles, results.warnings()
+    assert measured is not None
     departure = departure_note(evaluation.settings) if evaluation else ""
-    blocks: list[Block] = [_tiles(evaluation) if evaluation else _pixel_tiles(distances)]
-    blocks += _points("caveats", [departure])
+    blocks: list[Block] = [_tiles(evaluation or measured), Lines("caveats", [departure])]
     if results.comparison is not None:
-        a, b = map(short, results.model_names())
+        a, b = results.model_names()
         names = f"This model, B, is {b}; the baseline, A, is {a}."
-        blocks += _points("verdict", [f"{verdict_text(results.comparison)} {names}"])
-    blocks += _points("caveats", list(map(short, results.left_out)))
-    blocks += warning_blocks(results.warnings(), short)
-    if diagnosis is None:
-        blocks += [
-            Abreast(by_keypoint(distances)),
-            Lines("findings", headline(distances)),
-        ]
+        blocks.append(Lines("verdict", [f"{results.comparison.answer()} {names}"]))
+    blocks += [Lines("caveats", results.left_out), warning_lines(warnings)]
+    if isinstance(measured, Angles):
+        blocks += angle_overview(measured)
+    elif diagnosis is None:
+        blocks += error_overview(measured)
     elif diagnosis.ap is not None:
         blocks += overview_blocks(diagnosis)
-    lines = (
-        [*settings_lines(evaluation.settings), *sigma_lines(evaluation.settings)]
-        if evaluation
-        else []
-    )
-    lines = [line for line in lines if line != departure]
-    lines += [] if results.warnings() else ["No warnings."]
-    blocks += _points("notes", [short(" ".join(lines))])
+    lines = []
+    if evaluation:
+        lines = [*settings_lines(evaluation.settings), *sigma_lines(evaluation.settings)]
+    lines = [line for line in lines if line != departure] + ([] if warnings else ["No warnings."])
+    blocks.append(Lines("notes", [" ".join(lines)]))
     if evaluation and evaluation.parts:
         blocks.append(_metric_table("Part", evaluation.parts, evaluation))
     if evaluation and len(evaluation.per_category) > 1:
@@ -73,13 +65,19 @@ def summary_section(results: Results, short: ShortPaths) -> Section:
     return Section("summary", "Summary", blocks)
 
 
-def warning_blocks(warnings: Sequence[Problem], short: ShortPaths) -> list[Block]:
-    return [short.block(warning_lines(warnings))] if warnings else []
-
-
-def subtitle(results: Results, short: ShortPaths) -> str:
+def subtitle(results: Results) -> str:
+    """Say what was scored against what, and how much of it there is."""
     dataset = results.dataset
     assert dataset is not None and dataset.predictions is not None
+    origin, model = dataset.predictions.origin, dataset.predictions.source
+    if origin:
+        project = Path(origin["path"]).resolve().name
+        model = f"Project {project}, run {origin['run']}, split {origin['split']},"
+    sides, images = f"{model} against {dataset.truth.source}", int(dataset.included.sum())
+    if dataset.dimensions != 2:
+        trials = len(dataset.frames.videos)
+        several = f" of {trials:,} trials" if trials > 1 else ""
+        return f"{sides}: {counted(images, 'frame')}{several}"
     truths = sum(int((~category.truths.ignored).sum()) for category in dataset.categories)
     predictions = sum(len(category.poses) for category in dataset.categories)
     capped, diagnosis = "", results.headline_diagnosis
@@ -87,20 +85,16 @@ def subtitle(results: Results, short: ShortPaths) -> str:
         scored = sum(len(matching.scenes.poses) for matching in diagnosis.evaluation.matchings)
         cap = f" ({scored:,} within the cap of {dataset.protocol.max_detections} per image)"
         capped = cap if scored < predictions else ""
-    origin, model = dataset.predictions.origin, short(dataset.predictions.source)
-    if origin:
-        project = Path(origin["path"]).resolve().name
-        model = f"Project {project}, run {origin['run']}, split {origin['split']},"
     return (
-        f"{model} against {short(dataset.truth.source)}: "
-        f"{counted(predictions, 'prediction')}{capped} and "
-        f"{counted(truths, 'labelled instance')} in "
-        f"{counted(int(dataset.included.sum()), 'image')}"
+        f"{sides}: {counted(predictions, 'prediction')}{capped} and "
+        f"{counted(truths, 'labelled instance')} in {counted(images, 'image')}"
     )
 
 
-def _points(kind: LineKind, lines: Sequence[str]) -> list[Block]:
-    return [Lines(kind, stated)] if (stated := list(filter(None, lines))) else []
+def _tiles(result: Evaluation | Distances | Angles) -> Tiles:
+    if isinstance(result, Evaluation):
+        return Tiles(_texts(result.metrics, result))
+    return _angle_tiles(result) if isinstance(result, Angles) else _error_tiles(result)
 
 
 def _texts(metrics: Metrics, evaluation: Evaluation) -> dict[str, str]:
@@ -108,18 +102,28 @@ def _texts(metrics: Metrics, evaluation: Evaluation) -> dict[str, str]:
     return {name: metric_text(kinds[name], value) for name, value in metrics.items()}
 
 
-def _tiles(evaluation: Evaluation) -> Tiles:
-    return Tiles(_texts(evaluation.metrics, evaluation))
+def _error_tiles(distances: Distances) -> Tiles:
+    """Leave out what is undefined, and a figure that only repeats the first."""
+    return Tiles(
+        {
+            title.format(align=distances.align): (
+                number(value, SHARE) if key in _SHARES else distances.style.length(value)
+            )
+            for key, title in (_3D_TILES if distances.align else _PIXEL_TILES).items()
+            if (value := distances.metrics.get(key)) is not None and key != distances.align
+        }
+    )
 
 
-def _pixel_tiles(distances: Distances) -> Tiles:
-    def text(key: str) -> str:
-        value = distances.metrics[key]
-        if "pixel" not in key or value is None:
-            return number(value, SHARE)
-        return f"{number(value, PIXELS)} px"
-
-    return Tiles({title: text(key) for key, title in _PIXEL_TILES.items()})
+def _angle_tiles(angles: Angles) -> Tiles:
+    titles = {"rmse": "RMSE", "mae": "Mean absolute error", "coverage": "Angles covered"}
+    return Tiles(
+        {
+            title: number(value, SHARE) if key in _SHARES else f"{value:.1f}°"
+            for key, title in titles.items()
+            if (value := angles.metrics[key]) is not None
+        }
+    )
 
 
 def _metric_table(title: str, rows: Mapping[str, Metrics], evaluation: Evaluation) -> Table:
