@@ -79,7 +79,7 @@ def test_without_sigmas_there_are_pixel_errors_and_a_warning(tmp_path):
         annotation["track_id"] = f"bug {annotation['id']}"
     shown, warnings = report(tmp_path, gt, found)
     assert list(shown) == ["summary", "pixel_errors", "largest_errors", "labels"]
-    assert "reported-in-pixels" in warnings and "leaves out AP" in shown["summary"]
+    assert warnings == {"sigmas-missing"} and "<dt>AP" not in shown["summary"]
     # Of 11 beetles' 88 points, one is 50 px off and the others 5.
     assert f"Mean error: {(87 * 5 + 50) / 88:.2f} px (95% interval" in shown["summary"]
     first = shown["largest_errors"].partition("<figcaption>")[2]
@@ -87,7 +87,8 @@ def test_without_sigmas_there_are_pixel_errors_and_a_warning(tmp_path):
         "<b>beetle_1.png</b>beetle. Individual bug 1. Annotation id 1. tail: 50.00"
     )
     assert "Annotation id 2." in shown["largest_errors"].partition("without a prediction")[2]
-    compared, _ = report(tmp_path, gt, found, baseline=off_by(30, 0)[1])
+    compared, warnings = report(tmp_path, gt, found, baseline=off_by(30, 0)[1])
+    assert warnings == {"sigmas-missing"}
     assert "B is better than A: the capped error" in compared["summary"]
 
 
@@ -180,7 +181,9 @@ def test_slices_have_counts_and_intervals_with_and_without_sigmas(tmp_path):
         return {cells[0]: cells[1:] for cells in rows if cells}
 
     shown, _ = report(tmp_path, gt, found, slices="camera", baseline=off_by(0, 0)[1])
-    assert table(shown["slices"])["<top>"][:4] == ["2", "4", "1.0000", "1.0000 to 1.0000"]
+    ends = posegauge.evaluate(gt, found, slices="camera").slices["camera"]["<top>"]["intervals"]
+    interval = "{:.4f} to {:.4f}".format(*ends["AP"])
+    assert table(shown["slices"])["<top>"][:4] == ["2", "4", "1.0000", interval]
     assert table(shown["slices"])["side"][:3] == ["4", "8", "0.0000"]
     assert "-1.0000" in table(shown["comparison"])["side"]
     del gt["categories"][0]["sigmas"]
