@@ -239,6 +239,7 @@ def test_a_long_table_reads_the_same_through_pandas(tmp_path, monkeypatch):
         ("frame,a_x,a_y,b_x\n0,1,2,3\n", "structure-invalid"),
         ("frame,a_x,a_y\n0,1,2\n1,1,oops\n", "number-invalid"),
         ("frame,a_x,a_y\n0,1,2\n1,3,4\n2,5", "file-truncated"),
+        ("frame,a_x,a_y\n" + "0,1.25,24.75\n" * 5 + "1,1.25,24.7", "file-truncated"),
         ("frame,a_x,a_y\n0,1,5,2,5\n", "structure-invalid"),
         ("time,knee\n0.0,1\n0.1,2\n0.1,3\n", "frame-repeated"),
         ("time,knee\n0.0,1\n#DIV/0!,2\n0.2,3\n", "number-invalid"),

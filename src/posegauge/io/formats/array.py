@@ -23,7 +23,7 @@ from posegauge.io.source import Source
 from posegauge.model.inputs import MILLIMETRES, unit_named
 from posegauge.model.limits import MAX_UNPACKED_BYTES
 from posegauge.model.names import fold
-from posegauge.model.problems import Problem
+from posegauge.model.problems import InputError, Problem
 from posegauge.model.recording import Recording, Trial
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -36,6 +36,10 @@ _NAMES = ("names", "keypointnames", "jointnames", "keypoints", "joints")
 _SAMPLED_FRAMES, _MOST_METRES = 1000, 30
 # A larger file is mapped, and not copied into memory. Changes to it stay private.
 _MAPPED_BYTES = 2**24
+_DAMAGE = (
+    *(ValueError, EOFError, OSError, RuntimeError, SyntaxError),
+    *(zipfile.BadZipFile, zlib.error, tokenize.TokenError),
+)
 
 
 def takes(source: Source) -> bool:
@@ -115,9 +119,9 @@ def _numpy_arrays(source: Source) -> Arrays:
                 return {"": np.asarray(np.load(source.path, mmap_mode="c", allow_pickle=False))}
             loaded = np.load(stream, allow_pickle=False)
             return {"": loaded} if isinstance(loaded, np.ndarray) else _unpacked(loaded, source)
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error, tokenize.TokenError) as error:
-        if hasattr(error, "problems"):
-            raise
+    except InputError:
+        raise
+    except _DAMAGE as error:
         if re.search("allow_pickle|Python objects", str(error)):
             raise _pickled(source) from None
         raise source.refusal(

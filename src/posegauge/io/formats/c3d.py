@@ -20,7 +20,10 @@ from posegauge.model.recording import Recording, Trial
 # The outputs of a body model, which are stored like markers and are none.
 _NO_MARKERS = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS")
 _UNLABELLED = re.compile(r"\*\d+|")
-_DAMAGE = (struct.error, AssertionError, ValueError, LookupError, AttributeError, ArithmeticError)
+_DAMAGE = (
+    *(struct.error, OSError, AssertionError, ArithmeticError),
+    *(ValueError, TypeError, LookupError, AttributeError, NameError),
+)
 
 
 def takes(source: Source) -> bool:
@@ -41,7 +44,7 @@ def read(source: Source, request: Request) -> Recording:
         others = {label for group in _NO_MARKERS for label in _texts(reader, group)}
         stated, rate = int(reader.frame_count), float(f"{reader.point_rate:.7g}")
         unit = unit_named("".join(_texts(reader, "UNITS")[:1]))
-    except (*_DAMAGE, TypeError, OSError) as error:
+    except _DAMAGE as error:
         raise source.refusal(
             "file-unreadable",
             f"not a readable C3D file ({error}). It may be truncated: copy or export it again.",

@@ -16,7 +16,7 @@ from posegauge._utils.arrays import Floats, objects
 from posegauge.io.source import Source
 from posegauge.io.tables import BLANKS, Rows, find_separator, numbers_in, read_table
 
-_LINES_AT_TOP = 60
+_LINES_AT_TOP, _ROWS_OF_EVIDENCE = 60, 5
 # The general reader is done with a shorter text before pandas is imported.
 _LONG = 2**21
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d\s.,'’]*([eE][-+]?\d+)?")
@@ -137,13 +137,7 @@ class Columns:
         *others, last = _cells(self.source, "\n".join(lines), self.separator) or [[]]
         if not others or not any(map(is_number, last)):
             return
-        usual = min(width, *map(len, others))
-        ends = [row[-1] for row in others if len(row) == len(last)]
-        # Its last number may have lost all its decimals.
-        bare = len(ends) > 2 and all(re.search(r"[.,]\d{2}", end) for end in ends)
-        if len(last) < usual or (
-            len(last) == width and bare and re.fullmatch(r"-?\d*\.|-", last[-1])
-        ):
+        if len(last) < min(width, *map(len, others)) or _ends_in_cut_number(last, others):
             raise self.source.refusal(
                 "file-truncated",
                 f"its last row, on line {self.start + self.body.count(chr(10))}, ends too early: "
@@ -174,6 +168,22 @@ class Columns:
             return None
         texts = [table[at].fillna("").str.strip().to_numpy(object) for at in textual]
         return table[list(numeric)].to_numpy(np.float64, copy=True), texts
+
+
+def _ends_in_cut_number(last: list[str], others: list[list[str]]) -> bool:
+    """Tell whether a row's last number has lost decimals that all those above it have."""
+
+    def decimals(cell: str) -> int:
+        return len(found[1]) if (found := re.fullmatch(r"-?\d+[.,](\d+)", cell)) else 0
+
+    above = [decimals(row[-1]) for row in others if len(row) == len(last)]
+    whole_point_absent = not any(last[-2:])
+    if len(above) < _ROWS_OF_EVIDENCE or min(above) < 2 or whole_point_absent:
+        return False
+    if last[-1] == "0" or not re.fullmatch(r"-?\d*[.,]?\d*", last[-1]):
+        return False
+    fixed = len(set(above)) == 1 and {decimals(cell) for cell in last[-2:-1]} <= set(above)
+    return decimals(last[-1]) < (above[0] if fixed else 1)
 
 
 def _cells(source: Source, text: str, separator: str) -> list[list[str]]:
