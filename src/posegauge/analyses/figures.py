@@ -179,7 +179,7 @@ class Figures:
         chosen = distances.instances_in(self._slice[1]) if self._slice else 1
         sums = (distances.figures.totals(name).sums for name in ("coverage", "capped_error"))
         count = len(self.dataset.images)
-        return Placing(*(np.bincount(images, own * chosen, count) * 1.0 for own in sums))
+        return Placing(*np.array([np.bincount(images, own * chosen, count) for own in sums], float))
 
     def _angle_names(self) -> list[str]:
         """List the figures of the angles between its points, if any are known."""

@@ -92,7 +92,7 @@ class Reweighting:
 
 def _weights(method: Method, draws: range, units: int, random: np.random.Generator) -> Ints:
     if method == "jackknife":
-        return (np.array(draws)[:, None] != np.arange(units)).astype(np.int64)
+        return np.asarray(np.array(draws)[:, None] != np.arange(units), np.int64)
     if method == "halves":
         half = (np.arange(units) < (units + 1) // 2).astype(np.int64)
         return random.permuted(np.tile(half, (len(draws), 1)), axis=1)

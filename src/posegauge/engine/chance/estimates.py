@@ -142,7 +142,7 @@ class Estimate:
 
 
 def has_spread(replicates: Replicates) -> bool:
-    return np.count_nonzero(replicates.sizes) > 1 and np.isfinite(replicates.values).sum() > 1
+    return bool(min(np.count_nonzero(replicates.sizes), np.isfinite(replicates.values).sum()) > 1)
 
 
 def is_positive(replicates: Replicates) -> bool:
