@@ -1,5 +1,6 @@
 from posegauge._utils.arrays import Floats, Ints
 
+def fill_summary(shifts: Floats, errors: Floats, sums: Floats) -> None: ...
 def fill_moments(estimate: Floats, reference: Floats, sums: Floats) -> None: ...
 def fill_aligned(
     estimate: Floats,

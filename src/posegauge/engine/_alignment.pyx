@@ -206,6 +206,27 @@ cdef inline void measure(
     totals[0], totals[1], totals[2] = number, total, capped
 
 
+cdef inline void summarize(
+    const double* shifts, Py_ssize_t count, double* errors, double* axis_sums
+) noexcept nogil:
+    """Fill in each shift's length, and add its axes, their sizes and squares to (3, K, 3) sums."""
+    cdef Py_ssize_t k, at
+    for k in range(count):
+        errors[k] = sqrt(dot(shifts + 3 * k, shifts + 3 * k))
+        if errors[k] == errors[k]:
+            for at in range(3 * k, 3 * k + 3):
+                axis_sums[at] += shifts[at]
+                axis_sums[3 * count + at] += fabs(shifts[at])
+                axis_sums[6 * count + at] += shifts[at] * shifts[at]
+
+
+def fill_summary(const double[:, :, ::1] shifts, double[:, ::1] errors, double[:, :, ::1] sums):
+    cdef Py_ssize_t frame
+    with nogil:
+        for frame in range(shifts.shape[0]):
+            summarize(&shifts[frame, 0, 0], shifts.shape[1], &errors[frame, 0], &sums[0, 0, 0])
+
+
 def fill_moments(
     const double[:, :, ::1] estimate, const double[:, :, ::1] reference, double[:, :, ::1] sums
 ):

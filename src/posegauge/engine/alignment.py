@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints, ratio
-from posegauge.engine._alignment import fill_aligned, fill_moments
+from posegauge.engine._alignment import fill_aligned, fill_moments, fill_summary
 
 Alignment = Literal["none", "rigid", "root", "scale", "procrustes"]
 ALIGNMENTS: tuple[Alignment, ...] = get_args(Alignment)
@@ -133,6 +133,16 @@ class Aligner:
             shifts,
         )
         return Aligned(totals[..., 0], totals[..., 1], totals[..., 2], shifts)
+
+
+def summarize(shifts: Floats) -> tuple[Floats, Floats]:
+    """Give the lengths of (frames, K, 3) shifts, and (3, K, 3) sums over the frames without NaN.
+
+    The sums are of the shifts along each axis, of their sizes, and of their squares.
+    """
+    errors, sums = np.empty(shifts.shape[:2]), np.zeros((3, *shifts.shape[1:]))
+    fill_summary(np.ascontiguousarray(shifts), errors, sums)
+    return errors, sums
 
 
 def procrustes_error(estimate: Floats, reference: Floats) -> float:

@@ -19,6 +19,7 @@ from posegauge.engine.alignment import (
     Transform,
     fit_moments,
     frame_moments,
+    summarize,
 )
 from posegauge.engine.errors import Guarded, Totals
 from posegauge.engine.pairs import Pairs
@@ -123,10 +124,8 @@ def measure_aligned(
             changes = _changes(aligned.shifts, counted[rows], rates[piece], cap)
             for change, columns in zip(CHANGES, changes, strict=True):
                 _fill(means[change], own, *(column[before:] for column in columns))
-        shifts = aligned.shifts[before:]
-        errors[own] = lengths(shifts)
-        shifts[np.isnan(shifts)] = 0
-        return np.array([shifts.sum(axis=0), np.abs(shifts).sum(axis=0), (shifts**2).sum(axis=0)])
+        errors[own], sums_by_axis = summarize(aligned.shifts[before:])
+        return sums_by_axis
 
     axis_sums = sum(in_threads(measure, starts, threads), np.zeros((3, keypoints, 3)))
     by_pose = ratio(*means[align].found)
