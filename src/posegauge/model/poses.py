@@ -43,8 +43,12 @@ class Truths(Value):
     def positions(self, chosen: Any = slice(None)) -> Floats:
         """Give (N, K, D) points in 2 or 3 dimensions, NaN where unlabelled."""
         points = self.points[chosen]
-        depths = None if self.depths is None else self.depths[chosen]
-        return np.where(points[..., 2:] > 0, _with_depths(points, depths), np.nan)
+        if self.depths is None:
+            return np.where(points[..., 2:] > 0, points[..., :2], np.nan)
+        positions = points.copy()
+        positions[..., 2] = self.depths[chosen]
+        positions[~(points[..., 2] > 0)] = np.nan
+        return positions
 
     def take(self, chosen: Any) -> Truths:
         columns = {name: rows_at(c, chosen) for name, c in vars(self).items() if c is not None}
@@ -79,7 +83,9 @@ class Poses(Value):
         points = self.pool[self.slots[chosen]]
         if self.depths is not None:
             # In 3D the origin is a place like any other: the root often lies there.
-            return _with_depths(points, self.depths[self.slots[chosen]])
+            points = points.copy()
+            points[..., 2] = self.depths[self.slots[chosen]]
+            return points
         return np.where(are_found(points)[..., None], points[..., :2], np.nan)
 
     def confidences(self, chosen: Any = slice(None)) -> Floats:
@@ -104,9 +110,3 @@ def are_found(points: Floats) -> Flags:
     if points.shape[-1] > 2:
         placeholder |= (x == y) & (x < 0) & (points[..., 2] <= 0)
     return np.asarray(~(np.isnan(x) | np.isnan(y) | placeholder))
-
-
-def _with_depths(points: Floats, depths: Floats | None) -> Floats:
-    if depths is None:
-        return points[..., :2]
-    return np.concatenate([points[..., :2], depths[..., None]], axis=-1)
