@@ -45,7 +45,7 @@ class Truths(Value):
         points = self.points[chosen]
         if self.depths is None:
             return np.where(points[..., 2:] > 0, points[..., :2], np.nan)
-        positions = points.copy()
+        positions: Floats = points.copy()
         positions[..., 2] = self.depths[chosen]
         positions[~(points[..., 2] > 0)] = np.nan
         return positions
@@ -80,7 +80,7 @@ class Poses(Value):
 
     def positions(self, chosen: Any = slice(None)) -> Floats:
         """Give (N, K, D) points, NaN for every spelling of one that was not found."""
-        points = self.pool[self.slots[chosen]]
+        points: Floats = self.pool[self.slots[chosen]]
         if self.depths is not None:
             # In 3D the origin is a place like any other: the root often lies there.
             points = points.copy()
