@@ -1,1 +1,1 @@
-"""Errors in pixels over every labelled truth, and confidence cut-offs. Needs no sigmas."""
+"""The errors of every labelled point in 2D or 3D, and confidence cut-offs. Needs no sigmas."""

@@ -35,7 +35,7 @@ _COLUMNS = {
     "similarity": ("OKS", ".3f"),
 }
 _NORMALIZERS = {
-    "box": "the longer side of the instance's box",
+    "box": "the longer side of the box",
     "area": "the square root of the instance's area",
     "head_size": "the head size",
 }
@@ -272,9 +272,6 @@ def slice_table(field: str, slices: Mapping[str, Row], style: Style = IN_PIXELS)
     return Table(header, body)
 
 
-pixel_slice_table = slice_table
-
-
 def visibility_table(by_visibility: Mapping[str, Row], style: Style = IN_PIXELS) -> Table:
     """Set the visible and the hidden points side by side, overall and for each keypoint."""
     rows: dict[str, Row] = {}
@@ -296,16 +293,18 @@ def legend(settings: Settings) -> str:
         "Mean, median and 90% are pixel errors of the covered points: those that the model found, "
         f"on an instance that it found. Confident is their mean at a confidence of {cutoff} or "
         "more, and kept is the share of the labels that this leaves. "
-        f"PCK is the share of all labels with an error under {settings['pck_threshold']:g} times "
-        f"{_normalizer_text(settings['normalizer'])}, and NME is the mean error in that unit. AUC "
-        f"is the mean PCK from 0 to {AUC_PIXELS:g} px, 0.95 at best. OKS, given sigmas, is "
-        "the mean similarity of all labels, where one that is not covered has 0."
+        f"PCK is the share of a keypoint's labels under {settings['pck_threshold']:g} times "
+        f"{_normalizer_text(settings['normalizer'])} off, and NME is the mean error in that unit. "
+        f"AUC is the mean PCK from 0 to {AUC_PIXELS:g} px, 0.95 at best. OKS, given sigmas, is the "
+        "mean similarity of the labels, where one that is not covered has 0. In the row 'all', PCK "
+        "and AUC are means over the keypoints, and the other figures pool the points."
     )
 
 
 def pck_note(settings: Settings) -> str:
     normalizer = _normalizer_text(settings["normalizer"])
-    return f"Errors are in pixels. PCK is within {settings['pck_threshold']:g} times {normalizer}."
+    within = f"within {settings['pck_threshold']:g} times {normalizer}"
+    return f"In pixels. PCK is {within}, averaged over keypoints."
 
 
 def _normalizer_text(normalizer: Any) -> str:
@@ -320,9 +319,6 @@ def _normalizer_text(normalizer: Any) -> str:
 def pairing_text(*settings: Settings) -> str:
     rules = dict.fromkeys(rule for stated in settings for rule in stated["pairing"])
     return f"Pairs: {'; or '.join(RULES[rule] for rule in rules)}." if rules else ""
-
-
-method_text = pairing_text
 
 
 def mpii_table(row: Row) -> Table:

@@ -386,10 +386,6 @@ class Distances(Result):
         return rows_by_video(found, capped, images, self.dataset.frames, self.error_name)
 
 
-def headline(distances: Distances) -> list[str]:
-    return distances.headline()
-
-
 def _by_axis(values: Any) -> Row:
     return dict(zip("xyz", plain(values), strict=True))
 
