@@ -10,7 +10,7 @@ from benchmarks.harness import show
 from benchmarks.workload import NAMES
 
 NEW_IMAGES = 10_000
-_PLAIN_NAMES = [f"point {k}" for k in range(17)]
+_PLAIN_NAMES = [f"spot {letter}" for letter in "abcdefghijklmnopq"]
 # The faults, the labelled images, and the keypoints' names; those of people bring their sigmas.
 MODELS = {
     "pure noise": (Faults(), 200, NAMES),
@@ -19,11 +19,14 @@ MODELS = {
     "a slip of 3 px, 40 images": (Faults(slip=(-3, 0)), 40, NAMES),
     "top-down": (Faults(0.2, 0.5, True, (-0.5, -0.5), 0.003), 300, NAMES),
     "bottom-up": (Faults(0.25, 0.3, missing=0.15, split=0.1, repeated=0.1), 150, NAMES),
+    "no sigmas, a slip of 2 px, 60 images": (Faults(slip=(0, 2)), 60, _PLAIN_NAMES),
 }
 
 
 def figure(truth, predictions):
-    return posegauge.evaluate(truth, predictions).metrics["AP"]
+    """Give AP, or else the capped error with its sign turned, so that more is better."""
+    metrics = posegauge.evaluate(truth, predictions).metrics
+    return metrics.get("AP") or -metrics["capped_error"]
 
 
 def trials(faults, images, names, count):
@@ -37,10 +40,10 @@ def trials(faults, images, names, count):
             real.append(figure(truth, tuning.recipe.apply(found)) - before)
             held += tuning.low <= real[-1] <= tuning.high
     gains = (f"{np.mean(own):+.4f}" if own else "-" for own in (stated, real))
-    return f"{before:.3f}", f"{len(real)}", f"{held}" if real else "-", *gains
+    return f"{abs(before):.3f}", f"{len(real)}", f"{held}" if real else "-", *gains
 
 
-def main(count=100, only=""):
+def main(count=50, only=""):
     rows = [(name, *trials(*model, count)) for name, model in MODELS.items() if only in name]
     header = ("synthetic model", "figure", "recipes", "interval held", "stated gain", "real gain")
     show(f"{count} trials each; the real gain is on {NEW_IMAGES:,} new images", header, rows)

@@ -13,6 +13,7 @@ from posegauge._utils.files import PathLike
 from posegauge._utils.text import counted
 from posegauge.analyses.evaluate.matching import match_categories
 from posegauge.analyses.evaluate.operating_point import ScoreCuts
+from posegauge.analyses.evaluate.tool_notes import split_hint
 from posegauge.analyses.figures import Figures
 from posegauge.analyses.result import PICTURES, SUFFIXES, Result
 from posegauge.analyses.tune import charts
@@ -128,15 +129,15 @@ class Tuning(Result):
         rows = [
             (
                 step["name"],
-                "yes" if step["kept"] else "no",
                 self._quantity.text(step["gain"], signed=True),
-                f"{step['description']} {step['advice']}",
+                "yes" if step["kept"] else "no",
+                f"{step['description']} {step['advice']}".strip(),
             )
             for step in self.steps
         ]
         return [
             Text(self._answer()),
-            Table(("step", "kept", "gain", "what it found"), rows, left=2, prose=True),
+            Table(("step", "gain", "kept", "what it found"), rows, prose=True),
             Abreast([figure for figure in (self.chart(False), self.score_chart()) if figure]),
             Text(" ".join(filter(None, self._notes()))),
             Details([Lines("notes", [self._method(), *settings_lines(self.settings)])]),
@@ -208,6 +209,7 @@ class Tuning(Result):
         if self._without_ap:
             yield f"The capped error decides, since {self._without_ap}."
         yield departure_note(self.settings)
+        yield split_hint(self.dataset) or ""
         if not self.recipe:
             return
         if fill := next((s for s in self.steps if s["name"] == "fill" and s["kept"]), None):

@@ -18,7 +18,7 @@ FEWEST_POSES = 10
 _ROUNDS = 3
 # By how many variances a kind must cut the squared error: for all keypoints; for one; and for one
 # where most keypoints are off, which is when the median keypoint has the last figure.
-_FOR_ALL, _FOR_ONE, _AMONG_MANY, _MOST_ARE_OFF = 14, 18, 6, 4.5
+_FOR_ALL, _FOR_ONE, _AMONG_MANY, _MOST_ARE_OFF = 14, 18, 6, 3.5
 # The labels must show at least this share of what the predictions show.
 _AGREEMENT = 0.6
 
@@ -113,8 +113,8 @@ def _best_kinds(own: _Equations, on_labels: _Equations, noise: Floats, each: boo
         agreement = (weights * found * (checked - _AGREEMENT * found)).reshape(groups, -1, 2)
         real = (agreement.sum(axis=2) > 0).all(axis=1)
         evidence[row] = real * equations.explained(found) / noise
-    cost = _FOR_ONE if each else _FOR_ALL
-    if groups > 4 and np.median(evidence[: kinds + 1].max(axis=0)) > _MOST_ARE_OFF:
-        cost = _AMONG_MANY
-    merits = evidence - cost * np.array([0, *map(len, sets)])[:, None]
+    costs = np.full(kinds, _FOR_ONE if each else _FOR_ALL)
+    if groups > 4:
+        costs[np.median(evidence[1 : kinds + 1], axis=1) > _MOST_ARE_OFF] = _AMONG_MANY
+    merits = evidence - np.array([0, *(costs[list(chosen)].sum() for chosen in sets)])[:, None]
     return np.asarray(amounts[merits.argmax(axis=0), np.arange(groups)])

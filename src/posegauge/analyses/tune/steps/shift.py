@@ -16,7 +16,7 @@ import numpy as np
 from posegauge._utils.arrays import Floats, Row, defined_mean
 from posegauge._utils.text import shorten
 from posegauge.analyses.tune.batch import Batch, Points, as_points, as_xy, squared
-from posegauge.analyses.tune.examples import Examples, evenly
+from posegauge.analyses.tune.examples import Examples, Paired, evenly
 from posegauge.analyses.tune.steps.offsets import FEWEST_POSES, evident_amounts
 from posegauge.analyses.tune.steps.step import Step
 from posegauge.analyses.tune.stored import Entry
@@ -24,7 +24,7 @@ from posegauge.model.skeleton import Skeleton
 
 _FOR_ALL = ("pixels", "size", "pose_scale", "image_scale")
 _FOR_ONE = ("pixels", "size", "body", "sides")
-_MOST_POINTS = 40_000
+_MOST_POINTS, _SPREAD = 40_000, 0.15
 _SIDES = "left right up down"
 # A term under so many pixels is rounding.
 _SMALLEST = 0.005
@@ -46,11 +46,16 @@ class Term(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Shift(Step):
-    """``usual_pose`` tells which way a body is turned."""
+    """``usual_pose`` tells which way a body is turned.
+
+    The ``terms`` mend faults. Once there is one, the ``polish`` also draws noisy poses in a little,
+    which gains too, but is no fault to report.
+    """
 
     skeleton: Skeleton
     terms: Sequence[Term]
     usual_pose: Points
+    polish: Sequence[Term] = ()
 
     name = "shift"
     nothing = "The points have no steady offset."
@@ -64,27 +69,22 @@ class Shift(Step):
             return None
         chosen = evenly(len(poses), max(_MOST_POINTS // targets.shape[1], 300))
         poses, targets = poses.take(chosen), targets[chosen]
-        tolerances = None if tolerances is None else tolerances[chosen]
-        shift = cls(examples.skeleton, [], _usual_pose(targets))
-        labels = replace(
-            poses, points=np.where(np.isnan(targets + poses.points), poses.points, targets)
-        )
-        for kinds, each in ((_FOR_ALL, False), (_FOR_ONE, True)):
-            moves, label_moves = (
-                np.array([move for kind in kinds for move in shift._moves(kind, side)])
-                for side in (poses, labels)
-            )
-            errors = targets - shift.apply(poses).points
-            amounts = evident_amounts(moves, label_moves, errors, tolerances, each=each)
-            found = [
-                Term(kind, group if each else None, own[2 * place : 2 * place + 2])
-                for group, own in enumerate(amounts)
-                for place, kind in enumerate(kinds)
-                if own[2 * place : 2 * place + 2].any()
-            ]
-            terms = [term for term in found if shift._pixels(term, poses) >= _SMALLEST]
-            shift = replace(shift, terms=[*shift.terms, *terms])
-        return shift if shift.terms else None
+        paired = Paired(poses, targets, None if tolerances is None else tolerances[chosen])
+        blank = cls(examples.skeleton, [], _usual_pose(targets))
+        common = blank._with_terms(paired, _kinds_for_all(poses))
+        shift = common._with_terms(paired, _FOR_ONE, each=True)
+        if common.terms and len(shift.terms) > len(common.terms):
+            # A few keypoints that are far off must not pass for a fault of all.
+            lengths = np.abs(shift.apply(poses).points - common.apply(poses).points)
+            lengths = np.nan_to_num(defined_mean(lengths, axis=0))
+            if (worst := lengths > lengths.max() / 2).mean() < 1 / 3:
+                others = paired._replace(targets=np.where(worst, np.nan, targets))
+                common = blank._with_terms(others, _kinds_for_all(poses))
+                shift = common._with_terms(paired, _FOR_ONE, each=True)
+        if not shift.terms:
+            return None
+        polished = shift._with_terms(paired, ["pose_scale"], faults_only=False)
+        return replace(shift, polish=polished.terms[len(shift.terms) :])
 
     def apply(self, batch: Batch) -> Batch:
         points = batch.points.copy()
@@ -95,7 +95,6 @@ class Shift(Step):
 
     def describe(self, batch: Batch) -> str:
         common = [term for term in self.terms if term.keypoint is None]
-        common.sort(key=lambda term: -self._pixels(term, batch))
         text = "; ".join(self._finding(term, batch) for term in common[:2]).capitalize()
         if single := [term for term in self.terms if term.keypoint is not None]:
             text += ("; " if text else "") + self._of_keypoints(single, batch)
@@ -110,7 +109,7 @@ class Shift(Step):
         names = self.skeleton.keypoints
         terms = [
             {"kind": kind, "keypoint": None if k is None else names[k], "amounts": amounts.tolist()}
-            for kind, k, amounts in self.terms
+            for kind, k, amounts in (*self.terms, *self.polish)
         ]
         return {"terms": terms, "usual_pose": as_xy(self.usual_pose).tolist()}
 
@@ -127,10 +126,33 @@ class Shift(Step):
     @cached_property
     def _amounts(self) -> dict[str, Floats]:
         """For each kind in use, its (2, K) amounts."""
-        amounts = {term.kind: np.zeros((2, len(self.usual_pose))) for term in self.terms}
-        for kind, keypoint, own in self.terms:
+        terms = (*self.terms, *self.polish)
+        amounts = {term.kind: np.zeros((2, len(self.usual_pose))) for term in terms}
+        for kind, keypoint, own in terms:
             amounts[kind].T[slice(None) if keypoint is None else keypoint] += own
         return amounts
+
+    def _with_terms(
+        self, paired: Paired, kinds: Sequence[str], *, each: bool = False, faults_only: bool = True
+    ) -> Shift:
+        """Add the terms that the remaining errors show, the largest first."""
+        poses, targets, tolerances = paired
+        errors = targets - self.apply(poses).points
+        labels = replace(poses, points=np.where(np.isnan(errors), poses.points, targets))
+        moves, label_moves = (
+            np.array([move for kind in kinds for move in self._moves(kind, side)])
+            for side in (poses, labels if faults_only else poses)
+        )
+        amounts = evident_amounts(moves, label_moves, errors, tolerances, each=each)
+        found = [
+            Term(kind, group if each else None, pair)
+            for group, own in enumerate(amounts)
+            for kind, pair in zip(kinds, own.reshape(-1, 2), strict=True)
+            if pair.any()
+        ]
+        sizes = np.array([self._pixels(term, poses) for term in found])
+        new = [found[place] for place in np.argsort(-sizes) if sizes[place] >= _SMALLEST]
+        return replace(self, terms=[*self.terms, *new])
 
     def _moves(self, kind: str, batch: Batch) -> tuple[Points, Points]:
         """Give the (N, K) move that each of a kind's two amounts makes, if it is 1."""
@@ -175,7 +197,7 @@ class Shift(Step):
 
     def _of_keypoints(self, terms: Sequence[Term], batch: Batch) -> str:
         """Say how far off the worst keypoint is, and how many others are."""
-        moves = replace(self, terms=terms).apply(batch).points - batch.points
+        moves = replace(self, terms=terms, polish=()).apply(batch).points - batch.points
         lengths = np.nan_to_num(defined_mean(np.abs(moves), axis=0))
         worst = int(lengths.argmax())
         mean = _mean(moves.T)[worst]
@@ -185,6 +207,13 @@ class Shift(Step):
         others = len({term.keypoint for term in terms}) - 1
         more = f" (the worst of {others + 1} keypoints)" if others else ""
         return f"{shorten(self.skeleton.keypoints[worst], 36)} lies {offset}{more}"
+
+
+def _kinds_for_all(poses: Batch) -> list[str]:
+    # Poses that all lie in one spot cannot show how an error grows across the image.
+    centres = as_xy(np.mean(poses.corners, axis=0))
+    spread = (centres.std(axis=0) > _SPREAD * np.abs(centres.mean(axis=0))).all()
+    return [kind for kind in _FOR_ALL if spread or kind != "image_scale"]
 
 
 def _both(x: float, y: float, spec: str, words: str, sides: str) -> str:
