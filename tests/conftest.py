@@ -48,19 +48,34 @@ def sample(tmp_path_factory):
     return folder
 
 
-@pytest.fixture
-def page():
-    """A Chromium page that notes its requests and its errors."""
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    """Tests leave the user's cache alone."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="module")
+def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     need(chromium, "Chromium on the PATH")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
-        page = browser.new_page(viewport={"width": 1200, "height": 800})
-        page.requests_made, page.errors = [], []
-        page.on("request", lambda request: page.requests_made.append(request.url))
-        page.on("pageerror", lambda error: page.errors.append(str(error)))
-        page.on("console", lambda m: m.type in ("error", "warning") and page.errors.append(m.text))
-        yield page
+        yield browser
         browser.close()
+
+
+@pytest.fixture
+def page(browser):
+    """A Chromium page that notes its requests and its errors."""
+    context = browser.new_context(viewport={"width": 1200, "height": 800})
+    page = context.new_page()
+    page.requests_made, page.errors = [], []
+    page.on("request", lambda request: page.requests_made.append(request.url))
+    page.on("pageerror", lambda error: page.errors.append(str(error)))
+    page.on("console", lambda m: m.type in ("error", "warning") and page.errors.append(m.text))
+    yield page
+    context.close()

@@ -18,6 +18,7 @@ from tests.support import control, refusal, run, write
         ("--oks-nms needs sigmas.", "oks_nms= needs sigmas."),
         ("Use --only-predicted-images there.", "Use only_predicted_images=True there."),
         ("Try --score keypoint-mean.", 'Try score="keypoint-mean".'),
+        ("Say --unit deg,rad, or --lag -0.5.", 'Say unit="deg,rad", or lag=-0.5.'),
         ("Add --slice FIELD.", "Add slices=."),
         ("See 'posegauge distances'.", "See posegauge.measure_distances()."),
         ("Draw it with -o gains.svg.", 'Draw it with save("gains.svg").'),

@@ -77,7 +77,8 @@ _GRAMMAR = frozenset(
         "would",
     ]
 )
-_FLAG = re.compile(r"(?<![\w/.-])--([a-z][a-z-]*[a-z])(?:\s(-?\d+(?:\.\d+)?\b|\w[\w=-]*))?")
+_FLAG = re.compile(r"(?<![\w/.-])--([a-z][a-z-]*[a-z])(?:\s(-?\w+(?:[-=,./]\w+)*))?")
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _OUTPUT = re.compile(r"(?<![\w/.-])-o\s([\w.]*\w)")
 _COMMAND = re.compile(r"'posegauge ([a-z]+)'")
 
@@ -117,4 +118,4 @@ def _keyword(found: re.Match[str]) -> str:
         return f"{keyword}=True{rest}"
     if not is_value or (word.isupper() and name not in ("on", "metrics")):
         return f"{keyword}={rest}"
-    return f'{keyword}="{word}"' if word[0].isalpha() else f"{keyword}={word}"
+    return f"{keyword}={word}" if _NUMBER.fullmatch(word) else f'{keyword}="{word}"'
