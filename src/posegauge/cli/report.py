@@ -7,7 +7,7 @@ import click
 import posegauge
 from posegauge._utils.text import printable
 from posegauge.cli import options
-from posegauge.cli.output import print_problems, say
+from posegauge.cli.output import print_warnings, say
 from posegauge.dataset.options import ANY_RECORDING, SCORING
 
 
@@ -38,10 +38,12 @@ from posegauge.dataset.options import ANY_RECORDING, SCORING
     default=True,
     help="Do not look for faults in the labels.",
 )
+@click.option("-v", "--verbose", is_flag=True, help="Print every warning.")
 @options.slices
 @options.resampling
 @options.shared((*SCORING, *ANY_RECORDING))
-def command(paths: tuple[str, ...], output: str, **settings: Any) -> None:
+def command(paths: tuple[str, ...], output: str, verbose: bool, **settings: Any) -> None:
     """Write figures, charts and worst cases as one HTML or PDF file, for 2D, 3D or angles."""
-    print_problems(posegauge.write_report(*options.first_and_rest(paths), path=output, **settings))
+    warnings = posegauge.write_report(*options.first_and_rest(paths), path=output, **settings)
+    print_warnings(warnings, verbose=verbose)
     say(f"Wrote {printable(output)}", err=True)

@@ -22,7 +22,8 @@ def render_document(
 ) -> bytes:
     """The files in ``sources`` are named without their folders."""
     short = ShortPaths(sources)
-    blocks = [short.block(block) for block in laid_out([*blocks, warning_lines(warnings)])]
+    every = warning_lines(single for warning in warnings for single in warning.alike or (warning,))
+    blocks = [short.block(block) for block in laid_out([*blocks, every])]
     if suffix == ".md":
         return f"{render_markdown(blocks)}\n".encode()
     if suffix == ".tex":

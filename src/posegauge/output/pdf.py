@@ -24,7 +24,6 @@ from posegauge.output.blocks import (
     Report,
     Section,
     Table,
-    Text,
     figures_in,
     laid_out,
 )
@@ -68,10 +67,10 @@ def _plain(value: Any, svgs: Mapping[int, str]) -> Any:
 
 
 def _apart(block: Block) -> list[Block]:
-    """Give a table's title and note as blocks of their own."""
+    """Give a table's note as a block of its own."""
     if not isinstance(block, Table):
         return [block]
-    return laid_out([Text(block.title), block, Lines("notes", [block.note])])
+    return laid_out([block, Lines("notes", [block.note])])
 
 
 def _compiled(source: str, content: str, **options: Any) -> bytes:

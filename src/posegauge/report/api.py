@@ -124,7 +124,7 @@ def write_report(
 
         content = render_page(compose_report(results, title, _opening(results), illustrator))
     write_whole(path, content)
-    return results.warnings() + problems
+    return problems + results.warnings()
 
 
 def charts(

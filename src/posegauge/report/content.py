@@ -24,6 +24,7 @@ from posegauge.report.sections.labels import labels_section
 from posegauge.report.sections.slices import slices_section, videos_section
 from posegauge.report.sections.summary import subtitle, summary_section
 from posegauge.report.sections.tuning import tuning_section
+from posegauge.report.sections.warnings import first_of_each_kind, further_warnings, singles
 
 # A section, and the result whose further warnings end it.
 Warned = tuple[Section, Result | None]
@@ -40,14 +41,13 @@ def compose_report(
     short, warnings = ShortPaths(results.paths()), results.warnings()
     if results.dataset is None:
         return _calibration_report(results, title, short)
-    stated = {single.text for warning in warnings for single in warning.alike or (warning,)}
-    sections = []
+    shown, sections = list(warnings), []
     for section, result in _sections(results, choice, illustrator, appendix):
-        own = [s for w in (result.warnings if result else ()) for s in w.alike or (w,)]
-        further = merged(warning for warning in own if warning.text not in stated)
-        stated.update(warning.text for warning in own)
-        blocks = [*section.blocks, warning_lines(further)]
-        sections.append(_shortened(section._replace(blocks=blocks), short))
+        stated = {warning.text for warning in singles(shown)}
+        own = singles(result.warnings if result else ())
+        shown += (further := merged(warning for warning in own if warning.text not in stated))
+        sections.append(section._replace(blocks=[*section.blocks, first_of_each_kind(further)]))
+    sections = [_shortened(section, short) for section in (*sections, *further_warnings(shown))]
     return Report(title or "Pose estimation report", short(subtitle(results)), sections, warnings)
 
 
@@ -100,6 +100,7 @@ def _calibration_report(results: Results, title: str | None, short: ShortPaths) 
     calibration, warnings = results.calibration, results.warnings()
     assert calibration is not None
     notes = " ".join(settings_lines(calibration.settings) + ([] if warnings else ["No warnings."]))
-    section = calibration_section(calibration, [warning_lines(warnings), Lines("notes", [notes])])
+    lead = [warning_lines(singles(warnings)), Lines("notes", [notes])]
+    section = calibration_section(calibration, lead)
     pairs = f"{counted(calibration.pairs, 'pair')} of instances"
     return Report(title or section.title, pairs, [_shortened(section, short)], warnings)

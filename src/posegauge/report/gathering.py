@@ -36,7 +36,7 @@ from posegauge.dataset.other_rules import with_choices_of, with_protocol
 from posegauge.dataset.slicing import Slices
 from posegauge.engine.chance import Resampling
 from posegauge.io.discovery import is_project
-from posegauge.model.needs import Needs
+from posegauge.model.needs import TWO_MODELS, Needs
 from posegauge.model.problems import InputError, Problem, Scope, declared
 from posegauge.model.warnings import merged
 
@@ -274,13 +274,12 @@ def _compared(
     if isinstance(baseline, Dataset) and baseline.truth.in_split is not None:
         # Each run keeps the frames that it held out.
         comparison = compare(baseline, model, slices=slices, **drawing)
-    elif dataset.timing.in_time or dataset.dimensions != 2 or isinstance(model, Angles):
+    elif isinstance(model, Angles) and dataset.dimensions != 1:
+        sides = load_models(dataset, [baseline, dataset.predictions], {}, TWO_MODELS)
+        comparison = _by_angles(sides, resampling, slices)
+    elif dataset.timing.in_time or dataset.dimensions != 2:
         # Recordings are paired anew, so that both estimates are on one clock.
-        sides = load_models(dataset, [baseline, dataset.predictions], {}, Needs(2, 2))
-        if isinstance(model, Angles):
-            comparison = _by_angles(sides, resampling, slices)
-        else:
-            comparison = compare(*sides, slices=slices, **drawing)
+        comparison = compare(dataset, baseline, dataset.predictions, slices=slices, **drawing)
     else:
         comparison = compare_with(baseline, model, resampling, slices)
     return replace(results, comparison=comparison)

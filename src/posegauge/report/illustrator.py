@@ -12,6 +12,7 @@ from posegauge._utils.text import shorten_all
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.io.photos.photos import Photos, crop
 from posegauge.io.photos.search import NoPhotoError
+from posegauge.model.frames import is_made_up
 from posegauge.model.ids import Id
 from posegauge.model.inputs import record_numbers
 from posegauge.model.skeleton import IndexPairs
@@ -84,7 +85,7 @@ class Illustrator:
     def _name(self, image: int) -> str:
         images = self._dataset.images
         record, frame = images.records[image], images.frames.place(image)
-        if frame and record.get("file_name") in (None, images.id(image)):
+        if frame and (not record.get("file_name") or is_made_up(record)):
             return f"{frame[0]}, frame {frame[1]}"
         return images.file_name(image) or f"Image {images.id(image)}"
 

@@ -25,7 +25,7 @@
   block(sticky: not last, item.text)
 } else if item.type == "Tiles" {
   let abreast = if item.values.keys().any(name => name.len() > 10) { 5 } else { 10 }
-  grid(columns: (1fr,) * calc.min(item.values.len(), abreast), gutter: 3pt, ..item.values.pairs().enumerate().map(
+  grid(columns: (1fr,) * calc.clamp(item.values.len(), 1, abreast), gutter: 3pt, ..item.values.pairs().enumerate().map(
     ((place, (name, value))) => block(width: 100%, inset: (y: 5pt), radius: 3pt, fill: if place == 0 { accent } else { wash }, {
       set text(fill: if place == 0 { white } else { ink })
       align(center, [#text(7.5pt, name) \ #text(11.5pt, weight: "bold", value)])
@@ -38,8 +38,10 @@
   set text(weight: if item.kind == "verdict" { "bold" } else { "regular" })
   block(breakable: item.lines.len() > 4, width: 100%, inset: 7pt, fill: fill, stroke: (left: 2.5pt + edge), item.lines.map(line => par(spacing: 7pt, line)).join())
 } else if item.type == "Table" {
+  if item.title != "" { block(above: 12pt, below: 4pt, sticky: true, strong(item.title)) }
   set text(8pt)
-  let stretches(i) = i == item.left - 1 or (0 < i and i < item.left and item.rows.any(row => row.at(i).len() > 30))
+  let long(i) = item.rows.any(row => row.at(i).len() > 30)
+  let stretches(i) = if item.prose { i == item.header.len() - 1 } else { i == item.left - 1 or (0 < i and i < item.left and long(i)) }
   block(breakable: item.rows.len() > 20, table(
     columns: range(item.header.len()).map(i => if stretches(i) { 1fr } else { auto }),
     align: (i, _) => if i < item.left or (item.prose and i == item.header.len() - 1) { left } else { right },

@@ -52,7 +52,7 @@ def cases_section(diagnosis: Diagnosis, illustrator: Illustrator) -> Section:
 
 
 def _chosen(worst: Sequence[Row], photographed: Sequence[Row]) -> list[Row]:
-    """The very worst, of which up to half give way to cases that have a photo."""
+    """Choose the very worst, of which up to half give way to cases that have a photo."""
     half = _PER_KIND // 2
     extra = [case for case in photographed[:half] if case not in worst[:half]]
     return [case for case in worst if case not in extra][: _PER_KIND - len(extra)] + extra
@@ -92,7 +92,7 @@ def _truth_row(case: Row, dataset: Dataset) -> int | None:
 
 
 def _neighbours(case: Row, diagnosed: CategoryDiagnosis, image: int) -> list[drawing.Pose]:
-    """The other truths in the image, where they explain the error."""
+    """Give the other truths in the image, where they explain the error."""
     if case["kind"] not in ("swap", "occlusion", "false_positive"):
         return []
     truths = diagnosed.scenes.truths
@@ -107,7 +107,7 @@ def _neighbours(case: Row, diagnosed: CategoryDiagnosis, image: int) -> list[dra
 def _caption(case: Row, diagnosed: CategoryDiagnosis) -> str:
     parts = identity(diagnosed.dataset, diagnosed.category, _truth_row(case, diagnosed.dataset))
     if case["prediction"] is None:
-        parts.append("No prediction near it")
+        parts.append("No prediction that counts is near it")
     else:
         oks = "" if case["oks"] is None else f", OKS {number(case['oks'], '.2f')}"
         parts.append(f"Prediction {case['prediction']}: score {case['score']:.3g}{oks}")

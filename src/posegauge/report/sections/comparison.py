@@ -20,7 +20,7 @@ def metric_blocks(comparison: Comparison) -> list[Block]:
     """Give the differences as a chart and a table. Only AP's table fits beside its chart."""
     if (table := comparison.metric_table()) is None:
         return []
-    figures = [charts.differences(comparison)] if comparison.evaluations else []
+    chart = charts.differences(comparison)
     if comparison.evaluations and comparison.dataset.protocol.tool is None:
-        return [Abreast([*figures, table, *charts.changes(comparison)])]
-    return [Abreast(figures), table]
+        return [Abreast([chart, table, *charts.changes(comparison)])]
+    return [Abreast([chart]), table] if chart.spec["data"]["values"] else [table]

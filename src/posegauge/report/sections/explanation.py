@@ -7,9 +7,14 @@ from posegauge.output.blocks import Lines, Section
 
 
 def explanation_section(explanation: Explanation) -> Section:
-    borrowed = (
-        f"The skeleton has no sigmas, so each AP here borrows the default of {explanation.tool}."
+    blocks = [Lines("caveats", [borrowed_sigmas(explanation)]), *explanation.blocks()]
+    return Section("rules", f"COCO's rules and those of {explanation.tool}", blocks)
+
+
+def borrowed_sigmas(explanation: Explanation) -> str:
+    if not explanation.borrows_sigmas:
+        return ""
+    return (
+        f"AP borrows the default sigmas of {explanation.tool} here, as none were given for this "
+        "skeleton. The errors in pixels need no sigmas."
     )
-    blocks = [Lines("caveats", [borrowed] if explanation.borrows_sigmas else [])]
-    title = f"COCO's rules and those of {explanation.tool}"
-    return Section("rules", title, [*blocks, *explanation.blocks()])

@@ -13,11 +13,13 @@ from posegauge.analyses.evaluate.display import metric_text
 from posegauge.analyses.evaluate.metrics import Metrics
 from posegauge.analyses.evaluate.result import Evaluation
 from posegauge.dataset.wording import departure_note, settings_lines, sigma_lines
-from posegauge.output.blocks import Block, Lines, Section, Table, Tiles, warning_lines
+from posegauge.output.blocks import Block, Lines, Section, Table, Tiles
 from posegauge.report.gathering import Results
 from posegauge.report.sections.angles import angle_overview
 from posegauge.report.sections.diagnosis import overview_blocks
 from posegauge.report.sections.distances import error_overview
+from posegauge.report.sections.explanation import borrowed_sigmas
+from posegauge.report.sections.warnings import first_of_each_kind
 
 _PIXEL_TILES = {
     "pixel_error": "Mean error",
@@ -41,12 +43,13 @@ def summary_section(results: Results) -> Section:
     measured, warnings = results.distances or results.angles, results.warnings()
     assert measured is not None
     departure = departure_note(evaluation.settings) if evaluation else ""
-    blocks: list[Block] = [_tiles(evaluation or measured), Lines("caveats", [departure])]
+    borrowed = borrowed_sigmas(results.explanation) if evaluation and results.explanation else ""
+    blocks: list[Block] = [_tiles(evaluation or measured), Lines("caveats", [departure, borrowed])]
     if results.comparison is not None:
         a, b = results.model_names()
         names = f"This model, B, is {b}; the baseline, A, is {a}."
         blocks.append(Lines("verdict", [f"{results.comparison.answer()} {names}"]))
-    blocks += [Lines("caveats", results.left_out), warning_lines(warnings)]
+    blocks += [Lines("caveats", results.left_out), first_of_each_kind(warnings)]
     if isinstance(measured, Angles):
         blocks += angle_overview(measured)
     elif diagnosis is None:
