@@ -61,7 +61,14 @@
     block(above: 4pt, small(item.caption))
   })
 } else if item.type == "Abreast" {
-  let cells = item.items.map(item => grid.cell(colspan: if item.at("wide", default: false) { 2 } else { 1 }, breakable: false, shown(item)))
+  let (cells, open) = ((), false)
+  for one in item.items {
+    let wide = one.at("wide", default: false)
+    // A wide chart starts a row of its own.
+    if wide and open { cells.push([]) }
+    cells.push(grid.cell(colspan: if wide { 2 } else { 1 }, breakable: false, shown(one)))
+    open = not (wide or open)
+  }
   grid(columns: (1fr, 1fr), column-gutter: 18pt, row-gutter: 12pt, ..cells)
 } else if item.type == "Gallery" {
   block(above: 12pt, {
