@@ -3,7 +3,7 @@ import pytest
 
 import posegauge
 from posegauge.viewer.opening import open_contents
-from posegauge.viewer.selection import Filter
+from posegauge.viewer.selection import CaseFilter
 from tests.support import as_results, awkward, beetles, read, refusal
 from tests.viewer.beetles import flawed
 
@@ -15,11 +15,11 @@ def gallery(gt, *predictions, **options):
 
 
 def names(shown, **wanted):
-    return [item["name"] for item in shown.page(Filter(**wanted))["items"]]
+    return [item["name"] for item in shown.page(CaseFilter(**wanted))["items"]]
 
 
 def assert_counts_as_diagnosed(*files, **options):
-    counts = gallery(*files, **options).page(Filter())["counts"]
+    counts = gallery(*files, **options).page(CaseFilter())["counts"]
     diagnosis = posegauge.diagnose(*files, **options)
     assert {label: counts["keypoints"][label] for label in diagnosis.counts} == diagnosis.counts
     assert counts["kinds"] == {
@@ -86,13 +86,13 @@ def test_categories_filter_apart():
     gt, results = awkward(2)
     expected = {f"t{row}" for row, a in enumerate(gt["annotations"]) if a["category_id"] == 2}
     shown = gallery(gt, results)
-    pages = shown.page(Filter(category="kind 2"))["pages"]
+    pages = shown.page(CaseFilter(category="kind 2"))["pages"]
     found = {n for page in range(pages) for n in names(shown, category="kind 2", page=page + 1)}
     assert {name for name in found if name[0] == "t"} == expected
 
 
 def test_each_list_is_counted_under_the_other_filters():
-    counts = gallery(*flawed()).page(Filter(kind="swap", keypoint="head"))["counts"]
+    counts = gallery(*flawed()).page(CaseFilter(kind="swap", keypoint="head"))["counts"]
     assert [counts["kinds"][kind] for kind in KEYPOINT_ERRORS] == [1, 0, 0, 0]
     assert counts["keypoints"]["swap"] == [0, 1, 0, 0, 0, 0, 0, 0]
 
@@ -125,7 +125,7 @@ def test_the_cost_is_the_gain_in_ap_without_interpolation():
 
 
 def test_one_case_has_its_records_its_errors_and_its_neighbours():
-    case = gallery(*flawed()).case("t2", Filter(sort="score"))
+    case = gallery(*flawed()).case("t2", CaseFilter(sort="score"))
     (side,) = case["sides"]
     assert (case["label"]["row"], case["label"]["id"], side["prediction"]["row"]) == (2, "3", 2)
     assert side["kinds"] == ["miss", *["good"] * 7]
@@ -146,14 +146,14 @@ def test_two_models_by_what_got_worse_or_better(with_sigmas):
     for model in "ab":
         assert names(shown, model=model)[:2] == ["t4", "t3"]
         assert names(shown, model=model, sort="better")[0] == "t5"
-    assert [side["outcome"] for side in shown.case("a5", Filter())["sides"]] == ["extra", None]
+    assert [side["outcome"] for side in shown.case("a5", CaseFilter())["sides"]] == ["extra", None]
 
 
 def test_without_sigmas_the_errors_are_in_pixels():
     gt, results = flawed()
     del gt["categories"][0]["sigmas"]
     contents = open_contents(gt, [results], None, {})
-    overview, page = contents.overview(), contents.gallery.page(Filter(keypoint="head"))
+    overview, page = contents.overview(), contents.gallery.page(CaseFilter(keypoint="head"))
     assert not overview["kinds"] and "oks" not in overview["sorts"]
     assert "sigmas" in overview["notes"][0]
     assert page["items"][0]["name"] == "t2"

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
-from fastapi import APIRouter, Body, Depends, FastAPI, Query, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
 from fastapi.responses import FileResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from PIL import Image
@@ -17,11 +17,12 @@ from posegauge._utils.text import printable
 from posegauge.io.photos.search import NoPhotoError
 from posegauge.model.problems import InputError, MissingExtraError
 from posegauge.viewer import pictures, timelines
-from posegauge.viewer.contents import Contents
-from posegauge.viewer.findings import Findings
+from posegauge.viewer.address import AddressError, read_query
+from posegauge.viewer.contents import PageContents
+from posegauge.viewer.findings import FindingFilter, SuspectLabels
 from posegauge.viewer.gallery import Gallery
-from posegauge.viewer.marks import Blamed
-from posegauge.viewer.selection import Filter
+from posegauge.viewer.marks.storage import Mark
+from posegauge.viewer.selection import CaseFilter
 
 _STATIC = Path(__file__).with_name("static")
 _HEADERS = {
@@ -33,7 +34,8 @@ _HEADERS = {
 }
 _STATUS: dict[type[Exception], int] = {
     InputError: 400,
-    msgspec.ValidationError: 400,
+    AddressError: 400,
+    msgspec.DecodeError: 400,
     NoPhotoError: 404,
     MissingExtraError: 501,
     OSError: 500,
@@ -43,15 +45,16 @@ _FAR = 1e15
 Packer = Callable[[Image.Image], Response]
 
 
-def create_app(contents: Contents) -> FastAPI:
+def create_app(contents: PageContents) -> FastAPI:
     app = FastAPI(openapi_url=None)
+    headers = {**_HEADERS, "Files-Shown": contents.fingerprint}
 
     @app.middleware("http")
     async def with_headers(
         request: Request, answer: Callable[[Request], Awaitable[Response]]
     ) -> Response:
         response = await answer(request)
-        response.headers.update(_HEADERS)
+        response.headers.update(headers)
         return response
 
     # A site elsewhere can point a name of its own at this machine, and would then be let in.
@@ -74,12 +77,12 @@ def _instance_routes(gallery: Gallery) -> APIRouter:
     router = APIRouter()
 
     @router.get("/api/cases")
-    def cases(wanted: Annotated[Filter, Depends(_filter)]) -> Response:
-        return _json(gallery.page(wanted))
+    def cases(request: Request) -> Response:
+        return _json(gallery.page(read_query(CaseFilter, request.query_params)))
 
-    @router.get("/api/cases/{name}")
-    def case(name: str, wanted: Annotated[Filter, Depends(_filter)]) -> Response:
-        return _json(gallery.case(name, wanted))
+    @router.get("/api/cases/{name:path}")
+    def case(name: str, request: Request) -> Response:
+        return _json(gallery.case(name, read_query(CaseFilter, request.query_params)))
 
     @router.get("/pictures/{image}")
     def picture(image: int, packed: Annotated[Packer, Depends(_packer)]) -> Response:
@@ -89,31 +92,36 @@ def _instance_routes(gallery: Gallery) -> APIRouter:
 
     @router.get("/api/marks")
     def marks() -> Response:
-        return _json(gallery.marks.by_case())
+        return _json(gallery.marks.summary())
 
-    # Browsers let no other site send a PUT here.
-    @router.put("/api/marks/{name}")
-    def mark(name: str, blamed: Annotated[list[Blamed], Body()]) -> Response:
-        gallery.mark(name, blamed)
+    # Browsers let no other site send a PUT or a DELETE here.
+    @router.put("/api/marks")
+    def add_mark(mark: Annotated[Mark, Depends(_mark)]) -> Response:
+        gallery.marks.add(mark)
+        return marks()
+
+    @router.delete("/api/marks")
+    def remove_mark(mark: Annotated[Mark, Depends(_mark)]) -> Response:
+        gallery.marks.remove(mark)
         return marks()
 
     @router.get("/marks.csv")
     def marks_csv() -> Response:
-        return Response(gallery.marks_csv(), media_type="text/csv")
+        return Response(gallery.marks.to_csv(), media_type="text/csv")
 
     return router
 
 
-def _finding_routes(findings: Callable[[], Findings]) -> APIRouter:
+def _finding_routes(findings: Callable[[], SuspectLabels]) -> APIRouter:
     router = APIRouter()
 
     @router.get("/api/findings")
-    def page(kind: str | None = None, everything: bool = False, page: int = 1) -> Response:
-        return _json(findings().page(kind, everything, page))
+    def page(request: Request) -> Response:
+        return _json(findings().page(read_query(FindingFilter, request.query_params)))
 
-    @router.get("/api/findings/{rank}")
-    def finding(rank: int, kind: str | None = None, everything: bool = False) -> Response:
-        return _json(findings().finding(rank, kind, everything))
+    @router.get("/api/findings/{rank:path}")
+    def finding(rank: str, request: Request) -> Response:
+        return _json(findings().finding(rank, read_query(FindingFilter, request.query_params)))
 
     @router.get("/suspects.csv")
     def suspects() -> Response:
@@ -124,31 +132,30 @@ def _finding_routes(findings: Callable[[], Findings]) -> APIRouter:
     return router
 
 
-def _timeline_routes(source: Callable[[str, str], timelines.Source]) -> APIRouter:
+def _timeline_routes(source: Callable[[str, str], timelines.VideoTimelines]) -> APIRouter:
     router = APIRouter()
 
     @router.get("/api/timelines/{tab}/{model}")
-    def timeline(
-        tab: str, model: str, video: int = 0, start: int | None = None, stop: int | None = None
-    ) -> Response:
-        return _json(timelines.overview_of(source(tab, model), video, start, stop))
+    def timeline(tab: str, model: str, request: Request) -> Response:
+        wanted = read_query(timelines.Stretch, request.query_params)
+        return _json(timelines.video_overview(source(tab, model), wanted))
 
-    @router.get("/api/timelines/{tab}/{model}/{video}/{frame}")
-    def frames(tab: str, model: str, video: int, frame: int) -> Response:
-        address = f"frames/{tab}/{model}"
-        return _json(timelines.frames_around(source(tab, model), video, frame, address))
+    @router.get("/api/timelines/{tab}/{model}/frames")
+    def frames(tab: str, model: str, request: Request) -> Response:
+        wanted = read_query(timelines.Stretch, request.query_params)
+        return _json(timelines.frames_around(source(tab, model), wanted, f"frames/{tab}/{model}"))
 
     @router.get("/frames/{tab}/{model}/{video}/{frame}")
     def picture(
         tab: str, model: str, video: int, frame: int, packed: Annotated[Packer, Depends(_packer)]
     ) -> Response:
-        return packed(timelines.picture_of(source(tab, model), video, frame))
+        return packed(timelines.frame_picture(source(tab, model), video, frame))
 
     return router
 
 
-def _filter(request: Request) -> Filter:
-    return msgspec.convert(dict(request.query_params), Filter, strict=False)
+async def _mark(request: Request) -> Mark:
+    return msgspec.json.decode(await request.body(), type=Mark)
 
 
 def _packer(
@@ -168,4 +175,5 @@ def _json(content: Any) -> Response:
 
 def _refusal(_: Request, error: Exception) -> Response:
     status = next(status for kind, status in _STATUS.items() if isinstance(error, kind))
-    return PlainTextResponse(printable(error), status)
+    headers = {"Unusable-Key": error.key} if isinstance(error, AddressError) else {}
+    return PlainTextResponse(printable(error), status, headers)

@@ -8,25 +8,38 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats, Ints, picked, ratio, run_offsets
+from posegauge._utils.arrays import Floats, Ints, defined_mean, lengths, picked, ratio, run_offsets
 from posegauge._utils.text import printable
 from posegauge.dataset.dataset import Dataset
 from posegauge.engine.errors import point_errors
-from posegauge.viewer.pairing import INSTANCE_ERRORS, Outcomes
+from posegauge.output.paths import distinct_names
+from posegauge.viewer.pairing import INSTANCE_ERRORS, CategoryCases
+
+# Two lone predictions show the same thing within this mean distance, as a share of their size.
+_TWIN_REACH = 0.25
 
 
 class Cases:
     """A column has an entry per case; a ``point_`` column has one per labelled keypoint.
 
     ``truth_rows`` and ``pose_rows`` are positions in the sources, or -1. ``letter`` is "a" or "b".
+    ``first_skeleton`` is the place of the first category's in the page's list of skeletons.
     """
 
-    def __init__(self, dataset: Dataset, pairs: Sequence[Outcomes], letter: str = "a") -> None:
+    def __init__(
+        self,
+        dataset: Dataset,
+        pairs: Sequence[CategoryCases],
+        letter: str = "a",
+        first_skeleton: int = 0,
+    ) -> None:
         self.dataset, self.pairs, self.letter = dataset, pairs, letter
+        self.first_skeleton = first_skeleton
         counts = np.array([len(p.truths) for p in pairs], np.int64)
         self.starts = run_offsets(counts)
         self.categories = np.repeat(np.arange(len(pairs)), counts)
@@ -58,6 +71,13 @@ class Cases:
         """Whether they have OKS and kinds of error."""
         return any(pairs.diagnosed for pairs in self.pairs)
 
+    @cached_property
+    def label_files(self) -> dict[str, str]:
+        """A short name for each file in which labels have their numbers."""
+        truth = self.dataset.truth
+        files = [truth.source] if truth.record_files is None else map(str, set(truth.record_files))
+        return {path: printable(name) for path, name in distinct_names(files).items()}
+
     def __len__(self) -> int:
         return len(self.images)
 
@@ -68,10 +88,13 @@ class Cases:
         sums = np.bincount(cases[found], distances[found], len(self))
         return np.asarray(ratio(sums, np.bincount(cases[found], minlength=len(self))))
 
-    def place(self, case: int) -> tuple[Outcomes, int]:
+    def place(self, case: int) -> tuple[CategoryCases, int]:
         """The pairs of a case's category, and its row there."""
         category = self.categories[case]
         return self.pairs[category], int(case - self.starts[category])
+
+    def skeleton(self, case: int) -> int:
+        return self.first_skeleton + int(self.categories[case])
 
     def name(self, case: int) -> str:
         """Such as t12 for the label at position 12 of its file, and a34 for a lone prediction."""
@@ -80,18 +103,38 @@ class Cases:
         return f"t{row}" if is_the_label else f"{self.letter}{self.pose_rows[case]}"
 
     def find(self, name: str) -> int | None:
-        """The case of this name, or the one that the prediction of this name is in."""
+        """Find the case of this name, or the one that the prediction of this name is in."""
         cases = {"t": self.case_of_truth, self.letter: self._case_of_pose}.get(name[:1])
         if cases is None or not re.fullmatch("[0-9]{1,18}", name[1:]):
             return None
         row = int(name[1:])
         return int(cases[row]) if row < len(cases) and cases[row] >= 0 else None
 
+    def twin(self, case: int, other: Cases) -> int | None:
+        """Find the other model's lone prediction in the same place as this lone one."""
+        nearest = self._nearest_lone(case, other)
+        return (
+            nearest if nearest is not None and other._nearest_lone(nearest, self) == case else None
+        )
+
     def counterparts(self, other: Cases) -> Ints:
         """For each case the other model's case of the same label, or -1."""
         return np.asarray(picked(other.case_of_truth, self.truth_rows, -1))
 
-    def _points(self, pairs: Outcomes, start: int) -> tuple[Any, ...]:
+    def _nearest_lone(self, case: int, other: Cases) -> int | None:
+        (pairs, row), category = self.place(case), self.categories[case]
+        theirs, start = other.pairs[category], other.starts[category]
+        # The rows of the labels come first.
+        first = start + len(theirs.category.truths)
+        images = other.images[first : other.starts[category + 1]]
+        rivals = first + np.flatnonzero(images == self.images[case])
+        own = pairs.category.poses.positions(pairs.poses[row])
+        points = theirs.category.poses.positions(theirs.poses[rivals - start])
+        gaps = np.nan_to_num(defined_mean(lengths(points - own), axis=1), nan=np.inf)
+        size = (np.fmax.reduce(own) - np.fmin.reduce(own)).max()
+        return int(rivals[gaps.argmin()]) if (gaps <= _TWIN_REACH * size).any() else None
+
+    def _points(self, pairs: CategoryCases, start: int) -> tuple[Any, ...]:
         # A label that several predictions belong to is measured against each of them.
         table, labelled = pairs.table, np.flatnonzero(pairs.truths >= 0)
         truths = replace(table.truths.take(pairs.truths[labelled]), rows=labelled)
@@ -116,7 +159,7 @@ def _first_with(rows: Ints, count: int) -> Ints:
     return cases
 
 
-def _areas(pairs: Outcomes) -> Floats:
+def _areas(pairs: CategoryCases) -> Floats:
     """Give the label's area, and the prediction's where there is no label."""
     of_truths = picked(pairs.category.truths.areas, pairs.truths, 0)
     of_poses = picked(pairs.category.poses.areas, pairs.poses, 0)

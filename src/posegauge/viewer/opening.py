@@ -19,46 +19,51 @@ from posegauge.dataset.options import Options
 from posegauge.dataset.preparation import prepare_truth
 from posegauge.dataset.settings import Settings
 from posegauge.dataset.sources import find_sources
-from posegauge.io.photos.photos import Photos
+from posegauge.io.photos.photos import Photos, check_folder
 from posegauge.io.reading import opened, read_ground_truth
-from posegauge.model.arguments import invalid
 from posegauge.model.frames import Basis
 from posegauge.model.inputs import GroundTruth, Instances, Predictions
 from posegauge.model.needs import Needs
 from posegauge.model.problems import InputError, MissingExtraError, Scope
+from posegauge.model.warnings import merged
 from posegauge.output.paths import distinct_names
-from posegauge.viewer.contents import Contents, once
+from posegauge.viewer.contents import PageContents, once
 from posegauge.viewer.gallery import Gallery
-from posegauge.viewer.models import build_model, labels_alone
-from posegauge.viewer.timelines import Source
-from posegauge.viewer.videos import Screened, Tracks
+from posegauge.viewer.models import Models, build_model, labels_alone
+from posegauge.viewer.timelines import VideoTimelines
+from posegauge.viewer.videos import ScreeningTimelines, TrackTimelines
 
 
 def open_contents(
     gt: Any, predictions: Sequence[Any], image_dir: PathLike | None, options: Options
-) -> Contents:
-    if image_dir is not None and not os.path.exists(image_dir):
-        raise invalid("image_dir", os.fspath(image_dir), "a folder or a video that exists")
+) -> PageContents:
+    check_folder(image_dir)
+    return replace(_open(gt, predictions, image_dir, options), has_image_dir=image_dir is not None)
+
+
+def _open(
+    gt: Any, predictions: Sequence[Any], image_dir: PathLike | None, options: Options
+) -> PageContents:
     if isinstance(gt, Screening):
-        return _of_screening(gt, image_dir)
+        return _show_screening(gt, image_dir)
     sources = find_sources(gt, predictions, options, Needs(0, 2))
     if getattr(sources.labels, "stands_in", False):
-        return _of_screening(screen(gt), image_dir)
+        return _show_screening(screen(gt), image_dir)
     if not sources.models:
-        return _of_one_source(sources.labels, sources.settings, image_dir, options)
+        return _show_one_source(sources.labels, sources.settings, image_dir, options)
     datasets = join_sources(sources)
     if isinstance(gt, TrackEvaluation) and datasets == [gt.dataset]:
-        return replace(_of_models(datasets, image_dir, gt), first_tab="tracks")
-    return _of_models(datasets, image_dir)
+        return replace(_show_models(datasets, image_dir, gt), first_tab="tracks")
+    return _show_models(datasets, image_dir)
 
 
-def _of_one_source(
+def _show_one_source(
     source: Any, settings: Settings, image_dir: PathLike | None, options: Options
-) -> Contents:
+) -> PageContents:
     """Labels; or the predictions of videos, which need none to be screened."""
     screened = partial(_screening, source, options.get("skeleton"), settings)
     if isinstance(source, Predictions):
-        return _of_screening(screened(), image_dir)
+        return _show_screening(screened(), image_dir)
     try:
         truth = read_ground_truth(opened(source), settings.gt_format, settings.threads)
     except InputError as error:
@@ -71,17 +76,19 @@ def _of_one_source(
         # Results for separate photos would pass for a video too.
         if any(warning.code == "frames-assumed" for warning in screening.warnings):
             raise
-        return _of_screening(screening, image_dir)
+        return _show_screening(screening, image_dir)
     if _holds_predicted_frames(truth):
-        return _of_screening(screened(), image_dir)
+        return _show_screening(screened(), image_dir)
     labels = labels_alone(prepare_truth(truth, settings))
     name = distinct_names([truth.source])[truth.source]
-    return Contents(name, Gallery([labels], Photos(truth, image_dir)), labels.warnings)
+    return PageContents(
+        name, Gallery(Models(a=labels), Photos(truth, image_dir)), merged(labels.warnings)
+    )
 
 
-def _of_models(
+def _show_models(
     datasets: Sequence[Dataset], image_dir: PathLike | None, tracks: TrackEvaluation | None = None
-) -> Contents:
+) -> PageContents:
     for dataset in datasets:
         dataset.checked(Scope.PIXELS)
     by_letter = dict(zip("ab", datasets, strict=False))
@@ -92,21 +99,23 @@ def _of_models(
     photos = Photos(truth, image_dir)
     framed = {key: with_frames(by_letter[key]) for key in predicted}
 
-    def tracked(letter: str) -> Source:
-        return Tracks(tracks or evaluate_tracks(by_letter[letter]), photos)
+    def tracked(letter: str) -> VideoTimelines:
+        return TrackTimelines(tracks or evaluate_tracks(by_letter[letter]), photos)
 
-    def screened(letter: str) -> Source:
-        return Screened(_screening(framed[letter], None, by_letter[letter].settings), image_dir)
+    def screened(letter: str) -> VideoTimelines:
+        return ScreeningTimelines(
+            _screening(framed[letter], None, by_letter[letter].settings), image_dir
+        )
 
-    offered: dict[str, Callable[[str], Source]] = {}
+    offered: dict[str, Callable[[str], VideoTimelines]] = {}
     if tracks or (_has_frames(truth) and truth.tracks is not None):
         offered["tracks"] = tracked
     if all(map(_has_frames, framed.values())):
         offered["screening"] = screened
-    return Contents(
+    return PageContents(
         names[truth.source],
-        Gallery(models, photos),
-        list(dict.fromkeys(warning for model in models for warning in model.warnings)),
+        Gallery(Models(zip(by_letter, models, strict=True)), photos),
+        merged(warning for model in models for warning in model.warnings),
         {
             tab: {key: once(partial(make, key)) for key in by_letter}
             for tab, make in offered.items()
@@ -114,9 +123,11 @@ def _of_models(
     )
 
 
-def _of_screening(screening: Screening, image_dir: PathLike | None) -> Contents:
-    source = Screened(screening, image_dir)
-    return Contents("", None, screening.warnings, {"screening": {"a": lambda: source}}, "screening")
+def _show_screening(screening: Screening, image_dir: PathLike | None) -> PageContents:
+    source = ScreeningTimelines(screening, image_dir)
+    return PageContents(
+        "", None, screening.warnings, {"screening": {"a": lambda: source}}, "screening"
+    )
 
 
 def _screening(source: Any, skeleton: Any, settings: Settings) -> Screening:

@@ -12,21 +12,21 @@ import numpy as np
 from posegauge._utils.arrays import Flags, Floats, Ints, Row, picked, plain, ratio
 from posegauge._utils.text import printable
 from posegauge.analyses.diagnose.errors import KEYPOINT_ERRORS, LABELS, STEPS, code_of
-from posegauge.model.arguments import invalid
+from posegauge.viewer.address import one_of
 from posegauge.viewer.cases import Cases
-from posegauge.viewer.pairing import OUTCOMES
+from posegauge.viewer.pairing import OUTCOME_CODES, OUTCOMES
 
 
-class Filter(msgspec.Struct, frozen=True):
+class CaseFilter(msgspec.Struct, frozen=True):
     """The query of a view's address. Both ends of a range are inside it."""
 
-    model: Literal["a", "b"] | None = None
+    model: str | None = None
     outcome: str | None = None
     kind: str | None = None
     keypoint: str | None = None
     category: str | None = None
     image: str = ""
-    marked: Literal["label", "model", "any", "none"] | None = None
+    marked: str | None = None
     oks_min: float | None = None
     oks_max: float | None = None
     score_min: float | None = None
@@ -40,18 +40,19 @@ class Filter(msgspec.Struct, frozen=True):
     page: int = 1
 
 
-class Selection:
+class CaseSelection:
     """``image_names`` are in lower case; ``marks`` are those of ``Marks.by_case``."""
 
     def __init__(
         self,
         cases: Cases,
         other: Cases | None,
-        wanted: Filter,
+        wanted: CaseFilter,
+        sort: SortOrder,
         image_names: Sequence[str],
         marks: Mapping[str, Collection[str]],
     ) -> None:
-        self.cases, self.other, self.wanted = cases, other, wanted
+        self.cases, self.other, self.wanted, self._sort = cases, other, wanted, sort
         self._outcome = _place("outcome", wanted.outcome, list(OUTCOMES))
         self._keypoint = _place("keypoint", wanted.keypoint, list(cases.keypoints))
         _place("kind", wanted.kind, STEPS)
@@ -72,17 +73,29 @@ class Selection:
         self._faulty = self._with_error(wanted.kind)
         self._ending_so = _equal(cases.outcomes, self._outcome)
 
-    def ordered(self, sort: Sort) -> Ints:
-        """The cases that pass. Those without the figure to sort by come last either way.
+    def ordered(self) -> Ints:
+        """Give the cases that pass. Those without the figure to sort by come last either way.
 
         Among equals, the costliest come first.
         """
         chosen = np.flatnonzero(self._kept & self._ending_so & self._faulty)
-        keys = sort.key(self)[chosen] * (-1 if self.wanted.reverse else 1)
+        keys = self._figures[chosen] * (-1 if self._sort.descending != self.wanted.reverse else 1)
         return chosen[np.lexsort((-self.cases.costs[chosen], keys))]
 
+    def sorted_by(self, case: int) -> str:
+        """Give the figure that a case is sorted by, in words; empty if it has none."""
+        figure = float(self._figures[case])
+        if np.isnan(figure) or not (text := self._sort.text(self, figure)):
+            return ""
+        of_one_model = self.other is not None and self._sort.needs in ("model", "oks")
+        return f"{self.cases.letter.upper()}: {text}" if of_one_model else text
+
+    @cached_property
+    def _figures(self) -> Floats:
+        return self._sort.figures(self)
+
     def counts(self) -> Row:
-        """Each list is counted under all filters but its own."""
+        """Count each list under all filters but its own."""
         cases, kept = self.cases, self._kept & self._ending_so
         outcomes = np.bincount(cases.outcomes[self._kept & self._faulty], minlength=len(OUTCOMES))
         within, count, width = kept[cases.point_cases], len(cases.keypoints), len(LABELS) + 1
@@ -112,19 +125,29 @@ class Selection:
             },
         }
 
+    @property
+    def gains_in_oks(self) -> bool:
+        assert self.other is not None
+        return self._keypoint is None and self.cases.diagnosed and self.other.diagnosed
+
+    @property
+    def at_keypoint(self) -> str:
+        return "" if self.wanted.keypoint is None else f" at {self.wanted.keypoint}"
+
     @cached_property
     def gains(self) -> Floats:
         """How much better model B has each label than model A; NaN for a lone prediction."""
         assert self.other is not None
         counterparts = self.cases.counterparts(self.other)
-        by_oks = self._keypoint is None and self.cases.diagnosed and self.other.diagnosed
-        here, there = (_merits(c, by_oks, self._keypoint) for c in (self.cases, self.other))
+        here, there = (
+            _merits(c, self.gains_in_oks, self._keypoint) for c in (self.cases, self.other)
+        )
         there = picked(there, counterparts, np.nan)
         with np.errstate(invalid="ignore"):
             return np.asarray(here - there if self.cases.letter == "b" else there - here)
 
     def _with_error(self, kind: str | None) -> Flags:
-        """The cases with this kind of error, at the wanted keypoint if there is one."""
+        """Flag the cases with this kind of error, at the wanted keypoint if there is one."""
         cases, points = self.cases, self._points
         if kind is not None and kind in KEYPOINT_ERRORS:
             return self._owning(points & (cases.point_codes == code_of(kind)))
@@ -140,7 +163,9 @@ class Selection:
         return np.asarray(np.array([text in name for name in names], bool)[self.cases.images])
 
     def _marked(self, marks: Mapping[str, Collection[str]]) -> Flags | bool:
-        if (wanted := self.wanted.marked) is None:
+        if (
+            wanted := one_of("marked", self.wanted.marked, ("label", "model", "any", "none"))
+        ) is None:
             return True
         blamed = {"label": {"label"}, "model": {"a", "b"}}.get(wanted, {"label", "a", "b"})
         found = (self.cases.find(name) for name, on in marks.items() if blamed.intersection(on))
@@ -149,30 +174,58 @@ class Selection:
         return ~flags if wanted == "none" else flags
 
 
-class Sort(NamedTuple):
-    """The lowest key comes first. ``needs`` is what the data must have for it to be offered."""
+class SortOrder(NamedTuple):
+    """``needs`` is what the data must have for it to be offered. ``text`` words one figure."""
 
     title: str
     needs: Literal["labels", "model", "oks", "two models"]
-    key: Callable[[Selection], Any]
+    figures: Callable[[CaseSelection], Floats]
+    text: Callable[[CaseSelection, float], str]
+    descending: bool = True
 
 
-def _file_order(selection: Selection) -> Floats:
+def _gain_text(selection: CaseSelection, gain: float) -> str:
+    if selection.gains_in_oks:
+        return f"OKS {gain:+.2f} from A to B".replace("-", "−")
+    if np.isinf(gain):
+        return f"found by {'B' if gain > 0 else 'A'} only{selection.at_keypoint}"
+    return (
+        f"B is {abs(gain):.1f} px {'nearer' if gain >= 0 else 'further off'}{selection.at_keypoint}"
+    )
+
+
+def _cost_text(_: CaseSelection, cost: float) -> str:
+    digits = np.format_float_positional(cost, precision=2, fractional=False)
+    return f"costs {digits} AP" if cost > 0 else "costs no AP"
+
+
+def _in_the_caption(*_: object) -> str:
+    return ""
+
+
+def _file_order(selection: CaseSelection) -> Floats:
     cases = selection.cases
-    ignored = cases.outcomes == list(OUTCOMES).index("ignored")
+    ignored = cases.outcomes == OUTCOME_CODES["ignored"]
     return np.where(ignored, np.nan, cases.images)
 
 
 # The first that is offered is the default.
 SORTS = {
-    "worse": Sort("Got worse from A to B", "two models", lambda s: s.gains),
-    "better": Sort("Got better from A to B", "two models", lambda s: -s.gains),
-    "cost": Sort("Costs most AP", "oks", lambda s: -s.cases.costs),
-    "error": Sort("Largest pixel error", "model", lambda s: -s.pixel_errors),
-    "oks": Sort("Lowest OKS", "oks", lambda s: s.cases.oks),
-    "score": Sort("Highest score", "model", lambda s: -s.cases.scores),
-    "image": Sort("Order of the images", "labels", _file_order),
-    "size": Sort("Largest size", "labels", lambda s: -s.cases.sizes),
+    "worse": SortOrder("Got worse from A to B", "two models", lambda s: s.gains, _gain_text, False),
+    "better": SortOrder("Got better from A to B", "two models", lambda s: s.gains, _gain_text),
+    "cost": SortOrder("Costs most AP", "oks", lambda s: s.cases.costs, _cost_text),
+    "error": SortOrder(
+        "Largest pixel error",
+        "model",
+        lambda s: s.pixel_errors,
+        lambda s, error: f"{error:.1f} px off{s.at_keypoint or ' on average'}",
+    ),
+    "oks": SortOrder("Lowest OKS", "oks", lambda s: s.cases.oks, _in_the_caption, False),
+    "score": SortOrder("Highest score", "model", lambda s: s.cases.scores, _in_the_caption),
+    "image": SortOrder("Order of the images", "labels", _file_order, _in_the_caption, False),
+    "size": SortOrder(
+        "Largest size", "labels", lambda s: s.cases.sizes, lambda _, size: f"size {size:,.0f} px"
+    ),
 }
 
 
@@ -183,13 +236,12 @@ def _merits(cases: Cases, by_oks: bool, keypoint: int | None) -> Floats:
     else:
         errors = cases.mean_distances(_equal(cases.point_keypoints, keypoint))
         merits = np.where(np.isnan(errors), -np.inf, -errors)
-    return np.where(cases.outcomes == list(OUTCOMES).index("ignored"), np.nan, merits)
+    return np.where(cases.outcomes == OUTCOME_CODES["ignored"], np.nan, merits)
 
 
 def _place(name: str, value: str | None, choices: Sequence[str]) -> int | None:
-    if value is not None and value not in choices:
-        raise invalid(name, value, "one that these files have")
-    return None if value is None else choices.index(value)
+    known = one_of(name, value, choices)
+    return None if known is None else choices.index(known)
 
 
 def _equal(column: Ints, value: int | None) -> Flags:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
+import msgspec
 import numpy as np
 from PIL import Image
 
@@ -14,7 +16,7 @@ from posegauge._utils.text import printable
 from posegauge.analyses.video.timeline import Timeline
 from posegauge.io.photos.photos import Photos
 from posegauge.io.photos.search import NoPhotoError
-from posegauge.model.arguments import invalid
+from posegauge.viewer.address import IN_THESE_FILES, AddressError
 from posegauge.viewer.pictures import reference
 
 _STRETCHES, _NEIGHBOURS, _MOST_LISTED = 500, 2, 100
@@ -29,7 +31,16 @@ class Series(NamedTuple):
     threshold: float | None = None
 
 
-class Source(Protocol):
+class Stretch(msgspec.Struct, frozen=True):
+    """The query of the tab's address: a video, by its place in the list, and frames of it."""
+
+    video: int = 0
+    start: int | None = None
+    stop: int | None = None
+    frame: int = 0
+
+
+class VideoTimelines(Protocol):
     """What tells the two kinds of timeline apart. ``videos`` has the worst first."""
 
     videos: list[Timeline]
@@ -54,8 +65,8 @@ class Source(Protocol):
     def photos(self, video: str) -> Photos: ...
 
 
-def overview_of(source: Source, video: int, start: int | None, stop: int | None) -> Row:
-    """One video, by its place in the list, from frame ``start`` to ``stop``."""
+def video_overview(source: VideoTimelines, wanted: Stretch) -> Row:
+    video, start, stop = wanted.video, wanted.start, wanted.stop
     timeline = _timeline(source, video)
     first, last = timeline.frames[[0, -1]].tolist()
     start = first if start is None else min(max(start, first), last)
@@ -85,8 +96,9 @@ def overview_of(source: Source, video: int, start: int | None, stop: int | None)
     }
 
 
-def frames_around(source: Source, video: int, frame: int, address: str) -> Row:
-    """The listed frame nearest to this one, its neighbours, and the nearest notable frames."""
+def frames_around(source: VideoTimelines, wanted: Stretch, address: str) -> Row:
+    """Give the listed frame nearest to the wanted one, its neighbours and notable ones."""
+    video, frame = wanted.video, wanted.frame
     timeline = _timeline(source, video)
     frames, notable = timeline.frames, np.sort(source.notable(timeline))
     place = int(np.abs(frames - min(max(frame, frames[0]), frames[-1])).argmin())
@@ -99,7 +111,7 @@ def frames_around(source: Source, video: int, frame: int, address: str) -> Row:
             {
                 "frame": number,
                 "image": reference(
-                    f"{address}/{video}/{number}", partial(photos.locate, _image(timeline, number))
+                    f"{address}/{video}/{number}", partial(_locate, photos, timeline, number)
                 ),
                 "text": printable(source.text(timeline, number)),
                 "poses": list(map(_drawn, source.poses(timeline.video, number))),
@@ -109,21 +121,27 @@ def frames_around(source: Source, video: int, frame: int, address: str) -> Row:
     }
 
 
-def picture_of(source: Source, video: int, frame: int) -> Image.Image:
+def frame_picture(source: VideoTimelines, video: int, frame: int) -> Image.Image:
     timeline = _timeline(source, video)
     return source.photos(timeline.video).picture(_image(timeline, frame))
 
 
-def _timeline(source: Source, video: int) -> Timeline:
+def _timeline(source: VideoTimelines, video: int) -> Timeline:
     if not 0 <= video < len(source.videos):
-        raise invalid("video", video, f"from 0 to {len(source.videos) - 1}")
+        raise AddressError("video", video, IN_THESE_FILES)
     return source.videos[video]
 
 
 def _image(timeline: Timeline, frame: int) -> int:
     if (place := timeline.place(frame)) is None:
         raise NoPhotoError("The files do not list this frame.")
+    if timeline.images[place] < 0:
+        raise NoPhotoError("The file has no prediction for this frame, and does not list it.")
     return int(timeline.images[place])
+
+
+def _locate(photos: Photos, timeline: Timeline, frame: int) -> Path:
+    return photos.locate(_image(timeline, frame))
 
 
 def _bars(timeline: Timeline, series: Series, start: int, stop: int) -> Row:

@@ -22,7 +22,7 @@ from posegauge.model.skeleton import Skeleton
 from posegauge.viewer.timelines import Series
 
 
-class Tracks:
+class TrackTimelines:
     measure, listing = "HOTA", "Frames with a switch"
     series: tuple[Series, ...] = (
         Series("switches", "Identity switches", "swap"),
@@ -77,7 +77,7 @@ class Tracks:
         return self._photos
 
 
-class Screened:
+class ScreeningTimelines:
     measure, listing = "suspect", "Suspect frames"
     series: tuple[Series, ...] = (Series("score", "Score", "suspect", SUSPECT),)
 
@@ -96,15 +96,15 @@ class Screened:
 
     def summary(self, video: str) -> str:
         line = self._result.per_video[video]
-        return (
+        sentences = [
             f"Suspect, with a score of {SUSPECT:g} or more: {line['suspect_frames']:,} of "
-            f"{counted(line['frames'], 'frame')}. Exchanges of identity: {line['exchanges']:,}."
-            + (
-                f" An animal is absent in {line['absent']:.1%} of the frames."
-                if line["absent"]
-                else ""
-            )
-        )
+            f"{counted(line['frames'], 'frame')}."
+        ]
+        if line["exchanges"] is not None:
+            sentences.append(f"Exchanges of identity: {line['exchanges']:,}.")
+        if line["absent"]:
+            sentences.append(f"An animal is absent in {line['absent']:.1%} of the frames.")
+        return " ".join(sentences)
 
     def notable(self, timeline: Timeline) -> Ints:
         scores = timeline.values["score"]

@@ -18,6 +18,7 @@ from posegauge.model.arguments import invalid, whole_number
 from posegauge.model.problems import Problem, refusal, require
 
 _LOOPBACK, _HIGHEST_PORT = "127.0.0.1", 65535
+_CLOSING_SECONDS = 0.5
 
 
 def view(
@@ -116,7 +117,10 @@ class Viewer:
     def close(self) -> None:
         """Stop serving, and free the port. The marks are saved already."""
         self._server.should_exit = self._server.force_exit = True
-        self._thread.join()
+        # The server stops listening at once, but then waits for a tab that is being computed.
+        while self._thread.is_alive() and self._listener.fileno() >= 0:
+            time.sleep(0.01)
+        self._thread.join(_CLOSING_SECONDS)
         self._listener.close()
 
     def __enter__(self) -> Viewer:

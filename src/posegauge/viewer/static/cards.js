@@ -2,7 +2,7 @@
 
 import { fileName, fixed, html, oksText, svg, whole } from "./dom.js";
 import { markFlags } from "./marks.js";
-import { drawn, fitted, framing, isFaulty } from "./poses.js";
+import { drawn, droppedIn, fitted, framing, isFaulty } from "./poses.js";
 import { address, link, overview } from "./state.js";
 
 const SIDE = 220;
@@ -17,7 +17,7 @@ export function thumbnail(image, frame, draw) {
     svg("svg", { viewBox: `0 0 ${SIDE} ${SIDE}`, "aria-hidden": "true" }, draw(view)));
 }
 
-export const posesIn = (scene) => [scene.label, scene.prediction, scene.correction].filter(Boolean);
+export const posesIn = (scene) => [scene.label, scene.prediction, scene.correction, droppedIn(scene)].filter(Boolean);
 export const frameOf = (scenes) => framing(scenes.flatMap(posesIn));
 
 export const tag = (kind, text) => html("span", { class: `tag kind-${kind}` }, text);
@@ -27,19 +27,28 @@ export function errorTags(side) {
   const number = (kind) => side.kinds?.filter((found) => found === kind).length;
   const absent = side.prediction && side.label?.points.filter(([x], at) => x != null && side.prediction.points[at][0] == null).length;
   if (side.oks == null && absent) return tag("miss", `${absent} not found`);
-  return Object.entries(overview.kinds).map(([kind, { title, meaning }]) => {
+  const mirrored = side.mirrored && Object.assign(tag("inversion", "mirrored"), { title: "fits only with left and right exchanged" });
+  return [mirrored, Object.entries(overview.kinds).map(([kind, { title, meaning }]) => {
     const text = number(kind) ? `${title.toLowerCase()} ×${number(kind)}` : title.toLowerCase();
     const has = (isFaulty(kind) && number(kind)) || side.errors.includes(kind);
     return has && Object.assign(tag(kind, text), { title: meaning });
-  });
+  })];
 }
 
 export function headline(side, label) {
-  if (!side.outcome) return "";
+  if (!side.outcome) return "Nothing extra here";
   const title = label?.crowd ? "Crowd" : overview.outcomes[side.outcome].title;
   if (!["matched", "poor"].includes(side.outcome)) return title;
   if (side.oks == null && side.pixel_error == null) return "No keypoint found";
   return side.oks == null ? `${fixed(side.pixel_error, 1)} px off` : `OKS ${oksText(side.oks)}`;
+}
+
+/** Why a side has no partner, in a few words, or else how well a lone prediction fits any label. */
+function remark({ unpaired, label, oks }) {
+  const words = [unpaired?.brief];
+  if (label && unpaired?.reason === "past_cap" && unpaired.oks != null) words.push(`OKS ${oksText(unpaired.oks)}`);
+  if (!label && oks != null) words.push(`best OKS ${oksText(oks)}`);
+  return words.some(Boolean) && html("div", { class: "why", title: unpaired?.text }, words.filter(Boolean).join(", "));
 }
 
 export function caption(side) {
@@ -50,7 +59,7 @@ export function caption(side) {
       overview.models.length > 1 && html("span", { class: "letter" }, side.model.toUpperCase()),
       html("b", {}, side.outcome === "labelled" ? `${labelled} of ${label.points.length} keypoints` : headline(side, label)),
       score != null && html("span", { class: "aside" }, `score ${fixed(score, 2)}`)),
-    html("div", { class: "tags" }, errorTags(side)));
+    remark(side), html("div", { class: "tags" }, errorTags(side)));
 }
 
 /** The scenes side by side, each with its `caption`, and what stands `below` them all. */
@@ -80,8 +89,7 @@ export function missingPictures(images) {
   if (!missing.length) return null;
   const some = missing.length < images.length ? `${missing.length} of these ${images.length}` : "These";
   return html("p", { class: "notice" },
-    `${some} are drawn without a picture. ${missing[0].missing} `,
-    html("code", {}, "--image-dir"), " says where to look.");
+    `${some} are drawn without a picture. ${missing[0].missing} ${overview.photo_advice}`);
 }
 
 export const legend = (...roles) =>

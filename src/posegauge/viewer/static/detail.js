@@ -1,12 +1,12 @@
 // One case or finding in its whole image, over the grid.
 
 import { frameOf, posesIn } from "./cards.js";
-import { fileName, fill, html, whole } from "./dom.js";
-import { listenForKeys } from "./keys.js";
+import { fileName, fill, html, keepingFocus, whole } from "./dom.js";
+import { listenForKeys, pressKey } from "./keys.js";
 import { flip, markButtons } from "./marks.js";
 import { anchor, bounds, distance, drawn, framing, placed, whereLabelled } from "./poses.js";
 import { Stage, actionButtons } from "./stage.js";
-import { go, overview } from "./state.js";
+import { go, note, overview, query } from "./state.js";
 
 const NEAR_PIXELS = 14;
 const LAYERS = {
@@ -22,7 +22,8 @@ const LAYERS = {
   correction: "The suspected correction",
 };
 const dialog = document.getElementById("detail");
-const hidden = new Set(["tolerance", "boxes"]);
+const HIDDEN_AT_FIRST = ["tolerance", "boxes"];
+let hidden;
 let actions = [];
 let close;
 
@@ -34,7 +35,19 @@ listenForKeys(() => (dialog.open ? actions : []));
 
 export const closeDetail = () => dialog.close();
 
+/** The address names the layers that differ from how the page starts. */
+function hiddenLayers() {
+  const [hide, show] = ["hide", "show"].map((key) => query()[key]?.split(",") ?? []);
+  return new Set(Object.keys(LAYERS).filter((name) => (HIDDEN_AT_FIRST.includes(name) ? !show.includes(name) : hide.includes(name))));
+}
+
+function noteLayers() {
+  const hide = [...hidden].filter((name) => !HIDDEN_AT_FIRST.includes(name));
+  note({ hide: hide.join(), show: HIDDEN_AT_FIRST.filter((name) => !hidden.has(name)).join() });
+}
+
 function layers(scenes, image) {
+  hidden = hiddenLayers();
   const has = (part) => scenes.some((scene) => scene[part]);
   const offered = {
     photo: image.address,
@@ -55,8 +68,9 @@ function layers(scenes, image) {
     const onchange = ({ target }) => {
       hidden[target.checked ? "delete" : "add"](name);
       apply();
+      noteLayers();
     };
-    const box = html("input", { type: "checkbox", checked: !hidden.has(name), onchange });
+    const box = html("input", { type: "checkbox", checked: !hidden.has(name), onchange, "data-key": name });
     const element = html("label", { class: `layer ${name}`, title: `${LAYERS[name]} (${key})` }, box, name);
     return { key, run: () => box.click(), element };
   });
@@ -117,31 +131,33 @@ export function showDetail({ item, scenes, chosen, facts, columns, titles, verdi
   });
 
   const step = (name) => () => name != null && go({ item: name }, { replace: true });
-  const button = (text, title, onclick, disabled) => html("button", { title, "aria-label": title, onclick, disabled }, text);
+  const press = (key) => () => pressKey(key);
+  const button = (text, title, onclick, disabled) => html("button", { title, "aria-label": title, "data-key": text, onclick, disabled }, text);
   const switches = layers(scenes, item.image);
   close = () => go({ item: null, ...(item.page && { page: item.page > 1 ? item.page : null }) });
   actions = [
     ...stage.actions(), ...switches,
     { key: "arrowleft", run: step(item.previous) },
     { key: "arrowright", run: step(item.next) },
-    ...verdicts.map(({ key, blamed }) => ({ key, run: () => flip(item.case, blamed) })),
+    ...verdicts.map(({ key, blamed }) => ({ key, run: () => flip(item, blamed) })),
   ];
   dialog.dataset.item = item.name;
-  fill(dialog,
+  keepingFocus(dialog, () => fill(dialog,
     html("div", { class: "bar-top", tabindex: -1, autofocus: true },
-      button("←", "Previous (left arrow)", step(item.previous), item.previous == null),
-      button("→", "Next (right arrow)", step(item.next), item.next == null),
+      button("←", "Previous (left arrow)", press("arrowleft"), item.previous == null),
+      button("→", "Next (right arrow)", press("arrowright"), item.next == null),
       html("span", { class: "aside" }, item.position ? `${whole(item.position)} of ${whole(item.total)}` : "Not among those filtered"),
       html("h2", {}, fileName(item.image.name)),
       html("span", { class: "zooming" }, actionButtons(stage.actions())),
       button("Close", "Close (Esc)", () => close())),
     html("div", { class: "viewing" }, stage.element, html("div", { class: "bar-bottom" }, switches.map(({ element }) => element))),
     html("div", { class: columns.length > 4 ? "facts wide" : "facts" },
-      markButtons(item.case, verdicts), html("dl", {}, facts),
+      markButtons(item, verdicts), html("dl", {}, facts),
       html("div", { class: "keypoints" }, html("table", {},
         html("thead", {}, html("tr", {}, html("th", {}, "Keypoint"),
           columns.map(({ title, hint, words }) => html("th", { title: hint, class: words && "words" }, title)))),
-        html("tbody", {}, rows)))));
+        html("tbody", {}, rows))))));
   if (!dialog.open) dialog.showModal();
+  else if (!dialog.contains(document.activeElement)) dialog.firstChild.focus({ preventScroll: true });
   rows[chosen?.[0]]?.scrollIntoView({ block: "nearest" });
 }

@@ -21,6 +21,13 @@ export const html = (tag, attributes = {}, ...children) =>
 export const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+/** Runs `redraw`, and gives the focus back to the new element with the same `data-key`. */
+export function keepingFocus(container, redraw) {
+  const { key } = container.contains(document.activeElement) ? document.activeElement.dataset : {};
+  redraw();
+  if (key) container.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+}
+
 export const whole = (number) => number.toLocaleString("en-US");
 export const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const fixed = (number, places) => (number == null ? "–" : number.toFixed(places));

@@ -2,9 +2,9 @@
 
 import { errorTags, headline, tag } from "./cards.js";
 import { fixed, html, oksText } from "./dom.js";
-import { VERDICTS } from "./marks.js";
+import { verdictsOn } from "./marks.js";
 import { distance, isFaulty, tolerances } from "./poses.js";
-import { overview } from "./state.js";
+import { address, link, overview } from "./state.js";
 
 const joined = (...parts) => parts.filter(Boolean).join(", ");
 export const fact = (name, ...values) => [html("dt", {}, name), html("dd", {}, values)];
@@ -17,8 +17,17 @@ export function labelFacts({ image, label, skeleton, size }) {
     about && fact("Image", about),
     fact("Category", joined(overview.skeletons[skeleton].category, size && `size ${fixed(size, 0)} px`)),
     label?.individual && fact("Individual", label.individual),
-    fact("Label", label ? joined(`annotation ${label.row} of ${overview.truth}`, label.id && `id ${label.id}`) : "none"),
+    fact("Label", label ? joined(`annotation ${label.row} of ${label.file}`, label.id && `id ${label.id}`) : "none"),
   ];
+}
+
+/** Why a side has no partner, with a link to the nearest on the other side. */
+function unpairedFacts({ unpaired: { text, nearest, oks } }, label) {
+  const figures = nearest && joined(oks != null && `OKS ${oksText(oks)}`, nearest.score != null && `score ${fixed(nearest.score, 3)}`);
+  return html("div", {}, text, nearest && [
+    " See ", link(address({ item: nearest.case }), { class: "link" }, `${label ? "prediction" : "annotation"} ${nearest.row}`),
+    figures ? ` (${figures}).` : ".",
+  ]);
 }
 
 function sideFacts(side, label) {
@@ -31,6 +40,7 @@ function sideFacts(side, label) {
   return outcome && fact(overview.models.length > 1 ? `Model ${side.model.toUpperCase()}` : "Model",
     html("b", { title: overview.outcomes[outcome].meaning }, overview.outcomes[outcome].title),
     prediction && html("div", {}, joined(oks, score, pixels)), record && html("div", {}, record),
+    side.unpaired && unpairedFacts(side, label),
     html("div", { class: "tags" }, errorTags({ ...side, label })));
 }
 
@@ -59,10 +69,11 @@ function columns({ label, sides }) {
 
 export function caseDetail(item) {
   const { label, sides } = item;
+  const shared = !label && sides.length > 1 && sides.every((side) => side.prediction);
   return {
-    facts: [labelFacts(item), overview.models.length > 0 && sides.map((side) => sideFacts(side, label))],
+    facts: [labelFacts(item), shared && fact("Both", "Both models have a prediction here that no label belongs to."), overview.models.length > 0 && sides.map((side) => sideFacts(side, label))],
     columns: columns(item),
     titles: sides.length > 1 && sides.map((side) => joined(`Model ${side.model.toUpperCase()}`, headline(side, label))),
-    verdicts: VERDICTS.filter(({ blamed }) => blamed === "label" || sides.some((side) => side.model === blamed && side.outcome)),
+    verdicts: verdictsOn(item),
   };
 }

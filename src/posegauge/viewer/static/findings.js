@@ -1,9 +1,9 @@
 // The suspect labels tab: the findings of the audit, each with its suspected correction.
 
 import { card, missingPictures, pager } from "./cards.js";
-import { counted, fill, fixed, html, whole } from "./dom.js";
+import { counted, fill, fixed, html, keepingFocus, whole } from "./dom.js";
 import { fact, labelFacts, position } from "./facts.js";
-import { VERDICTS } from "./marks.js";
+import { verdictsOn } from "./marks.js";
 import { distance } from "./poses.js";
 import { load, toggle } from "./state.js";
 
@@ -45,19 +45,23 @@ function columns({ label, correction }) {
 
 export function findingsTab() {
   const [side, results] = [html("aside"), html("section", {}, html("p", { class: "empty waiting" }, "Examining the labels…"))];
+  const element = html("div", { class: "with-side" }, side, results);
+  const draw = (page) => {
+    fill(side, kindList(page.kinds), [page.summary, ...page.notes].map((note) => html("p", {}, note)));
+    fill(results,
+      html("div", { class: "status" },
+        html("span", { class: "summary" }, html("b", { id: "total" }, counted(page.total, "finding"))),
+        toggle("everything", "true", { class: "chip" }, "Also those under score 0.5"),
+        html("a", { class: "button", href: "suspects.csv", download: "suspects.csv" }, "Download suspects")),
+      missingPictures(page.items.map((item) => item.image)),
+      html("div", { class: "grid pairs" }, page.items.map((item) => card(item, scenesOf(item), { caption, below: reasons(item) }))),
+      pager(page));
+  };
   return {
-    element: html("div", { class: "with-side" }, side, results),
+    element,
     async show(filters, signal) {
       const page = await load("findings", filters, signal);
-      fill(side, kindList(page.kinds), [page.summary, ...page.notes].map((note) => html("p", {}, note)));
-      fill(results,
-        html("div", { class: "status" },
-          html("span", { class: "summary" }, html("b", { id: "total" }, counted(page.total, "finding"))),
-          toggle("everything", "true", { class: "chip" }, "Also those under score 0.5"),
-          html("a", { class: "button", href: "suspects.csv", download: "suspects.csv" }, "Download suspects")),
-        missingPictures(page.items.map((item) => item.image)),
-        html("div", { class: "grid pairs" }, page.items.map((item) => card(item, scenesOf(item), { caption, below: reasons(item) }))),
-        pager(page));
+      keepingFocus(element, () => draw(page));
     },
     async detail(rank, filters, signal) {
       const item = await load(`findings/${encodeURIComponent(rank)}`, filters, signal);
@@ -69,7 +73,7 @@ export function findingsTab() {
         titles: scenes.map(({ title }) => title),
         facts: [fact("Finding", html("b", {}, capital(item.kind)), `, score ${fixed(item.score, 2)}${weak}`, html("div", {}, item.reason)), labelFacts(item)],
         columns: columns(item),
-        verdicts: item.case ? VERDICTS.slice(0, 1) : [],
+        verdicts: verdictsOn(item).slice(0, 1),
       };
     },
   };

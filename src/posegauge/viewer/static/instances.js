@@ -2,10 +2,11 @@
 
 import { caption, card, legend, missingPictures, pager, tag } from "./cards.js";
 import { caseDetail } from "./facts.js";
-import { counted, fileName, fill, fixed, html, whole } from "./dom.js";
+import { counted, fileName, fill, fixed, html, keepingFocus, whole } from "./dom.js";
 import { go, link, load, overview, query, search, toggle } from "./state.js";
 
 const KEYPOINT_ERRORS = ["miss", "swap", "inversion", "jitter"];
+const NUMBER = String.raw`\s*-?(\d+[.,]?\d*|[.,]\d+)([eE]-?\d+)?\s*`;
 const hasModel = overview.models.length > 0;
 const hasKinds = Object.keys(overview.kinds).length > 0;
 
@@ -17,8 +18,10 @@ const typing = new Map();
 function field(name, attributes) {
   const oninput = ({ target }) => {
     clearTimeout(typing.get(target));
+    // A number that is only begun, such as ".", waits for the rest.
+    if (!target.validity.valid) return typing.delete(target);
     typing.set(target, setTimeout(() => {
-      change(name, target.value, { replace: name in query() });
+      change(name, target.value.trim() && target.value, { replace: name in query() });
       typing.delete(target);
     }, 100));
   };
@@ -26,7 +29,7 @@ function field(name, attributes) {
 }
 
 function range(name, title, hint) {
-  const end = (word) => field(`${name}_${word}`, { type: "number", step: "any", min: 0, placeholder: word, "aria-label": `${title} ${word}` });
+  const end = (word) => field(`${name}_${word}`, { type: "text", inputmode: "decimal", pattern: NUMBER, autocomplete: "off", placeholder: word, "aria-label": `${title} ${word}` });
   return html("span", { class: "range", title: hint }, title, end("min"), "–", end("max"));
 }
 
@@ -35,7 +38,7 @@ const menu = (name, title, options) =>
     options.map(([value, text]) => html("option", { value }, text)));
 
 function controls() {
-  const categories = overview.skeletons.map(({ category }) => category).filter((name) => name != null);
+  const categories = [...new Set(overview.skeletons.map(({ category }) => category))];
   const sorts = Object.entries(overview.sorts).map(([name, title], at) => [at ? name : "", title]);
   return html("div", { class: "controls" },
     field("image", { type: "search", placeholder: "Image name", "aria-label": "Image name" }),
@@ -96,7 +99,7 @@ const outcomeChips = (counts) =>
     toggle("outcome", outcome, { class: "chip", title: meaning }, title, count(counts[outcome])));
 
 function summary({ total, counts }) {
-  const { kind, keypoint, sort, reverse, page, model, tab, item, ...more } = query();
+  const { kind, keypoint, sort, reverse, page, model, tab, item, zoom, hide, show, ...more } = query();
   const what = kind && overview.kinds[kind].title.toLowerCase();
   const errors = KEYPOINT_ERRORS.includes(kind) && `, with ${counted(counts.kinds[kind], `${what} error`)}`;
   return [
@@ -106,6 +109,8 @@ function summary({ total, counts }) {
       link(search({ tab, model, sort, reverse }), { class: "clear" }, "Clear filters"),
   ];
 }
+
+const sortedBy = (item) => item.sorted_by && html("div", { class: "caption sorted" }, item.sorted_by);
 
 const scenesOf = (item) => item.sides.map((side) => ({ label: item.label, ...side }));
 
@@ -117,23 +122,27 @@ function chosenIn(item) {
 export function instancesTab() {
   const [side, top, results] = [html("aside"), controls(), html("div")];
   const element = html("div", { class: "with-side" }, side, html("section", {}, top, results));
+  const draw = (page) => {
+    fill(side, overview.models.length > 1 && modelList(), hasKinds && kindList(page.counts.kinds), keypointList(page.counts.keypoints));
+    fill(results,
+      html("div", { class: "status" }, html("div", { class: "chips" }, outcomeChips(page.counts.outcomes)),
+        html("span", { class: "summary" }, summary(page)), legend("label", ...(hasModel ? ["prediction", "not found"] : []))),
+      overview.notes.length > 0 && html("p", { class: "remark" }, overview.notes.join(" ")),
+      missingPictures(page.items.map((item) => item.image)),
+      html("div", { class: overview.models.length > 1 ? "grid pairs" : "grid" }, page.items.map((item) => card(item, scenesOf(item), { chosen: chosenIn(item), caption, below: sortedBy(item) }))),
+      !page.total && html("p", { class: "empty" }, "No instance passes these filters."),
+      pager(page));
+  };
   return {
     element,
     async show(filters, signal) {
       for (const input of top.querySelectorAll("input, select")) {
-        if (!typing.has(input)) input.value = filters[input.name] ?? "";
+        const beingTyped = typing.has(input) || (input === document.activeElement && !input.validity.valid);
+        if (!beingTyped) input.value = filters[input.name] ?? "";
       }
       top.querySelector("[name=reverse]").setAttribute("aria-pressed", "reverse" in filters);
       const page = await load("cases", filters, signal);
-      fill(side, overview.models.length > 1 && modelList(), hasKinds && kindList(page.counts.kinds), keypointList(page.counts.keypoints));
-      fill(results,
-        html("div", { class: "status" }, html("div", { class: "chips" }, outcomeChips(page.counts.outcomes)),
-          html("span", { class: "summary" }, summary(page)), legend("label", ...(hasModel ? ["prediction", "not found"] : []))),
-        overview.notes.length > 0 && html("p", { class: "remark" }, overview.notes.join(" ")),
-        missingPictures(page.items.map((item) => item.image)),
-        html("div", { class: overview.models.length > 1 ? "grid pairs" : "grid" }, page.items.map((item) => card(item, scenesOf(item), { chosen: chosenIn(item), caption }))),
-        !page.total && html("p", { class: "empty" }, "No instance passes these filters."),
-        pager(page));
+      keepingFocus(element, () => draw(page));
     },
     async detail(name, filters, signal) {
       const item = await load(`cases/${encodeURIComponent(name)}`, filters, signal);

@@ -6,7 +6,7 @@ import { findingsTab } from "./findings.js";
 import { instancesTab } from "./instances.js";
 import { holdKeysUntil } from "./keys.js";
 import { loadMarks, markDownload } from "./marks.js";
-import { link, overview, query, showTrouble } from "./state.js";
+import { VIEW_KEYS, address, link, note, overview, query, showTrouble } from "./state.js";
 import { timelinesTab } from "./timelines.js";
 
 const TABS = {
@@ -43,21 +43,35 @@ function header() {
 
 async function showTab(tab, filters, signal) {
   const wanted = JSON.stringify(filters);
-  if (shown?.tab === tab && shown.wanted === wanted) return;
-  const focused = document.activeElement.dataset.key;
+  const same = shown?.tab === tab && shown.wanted === wanted;
+  if (same && !shown.stale) return;
   if (!tab.element.isConnected) fill(main, tab.element);
   shown = null;
   await tab.show(filters, signal);
   shown = { tab, wanted };
-  if (tab.detail) main.querySelector("section").scrollTo(0, 0);
-  if (focused) main.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+  if (tab.detail && !same) main.querySelector("section").scrollTo(0, 0);
 }
 
-async function route() {
-  const { tab: asked, item, ...filters } = query();
-  const name = overview.tabs.includes(asked) ? asked : overview.first_tab;
-  const tab = (made[name] ??= TABS[name].make());
-  tabLinks.forEach((element, at) => element.setAttribute("aria-current", overview.tabs[at] === name));
+/** Each tab's link leads back to the filters that it had when it was left. */
+function linkTabs(name) {
+  sessionStorage.setItem(`tab ${name}`, address({ tab: name, item: null }));
+  overview.tabs.forEach((tab, at) => {
+    tabLinks[at].href = sessionStorage.getItem(`tab ${tab}`) ?? `?tab=${tab}`;
+    tabLinks[at].setAttribute("aria-current", tab === name);
+  });
+}
+
+function wantedView() {
+  const { tab, item, ...filters } = query();
+  for (const key of VIEW_KEYS) delete filters[key];
+  const name = overview.tabs.includes(tab) ? tab : overview.first_tab;
+  return { name, tab: (made[name] ??= TABS[name].make()), item, filters };
+}
+
+/** `remarks` say what was left out of the address on the way here. */
+async function route(remarks = []) {
+  const { name, tab, item, filters } = wantedView();
+  linkTabs(name);
   loading?.abort();
   const { signal } = (loading = new AbortController());
   document.body.setAttribute("aria-busy", "true");
@@ -66,15 +80,34 @@ async function route() {
     if (!item) closeDetail();
     await showTab(tab, filters, signal);
     if (item && tab.detail) showDetail(await tab.detail(item, filters, signal));
+    if (remarks.length) showTrouble(remarks.join(" "), { mild: true });
   } catch (error) {
+    if (signal.aborted) return;
+    if (error.key in query()) {
+      note({ [error.key]: null });
+      return route([...remarks, `${error.message} It was left out.`]);
+    }
     // A tab that has nothing else to show says why in its own place.
     const waiting = main.querySelector(".waiting");
-    if (!signal.aborted) waiting ? fill(waiting, error.message) : showTrouble(error.message);
+    waiting ? fill(waiting, error.message) : showTrouble(error.message);
   }
-  if (!signal.aborted) document.body.setAttribute("aria-busy", "false");
+  if (signal.aborted) return;
+  document.body.setAttribute("aria-busy", "false");
+  loadMarks();
+}
+
+/** A grid that is filtered by marks follows them. An instance that is open stays as it is. */
+function followMarks() {
+  const { tab, filters } = wantedView();
+  if (!filters.marked || shown?.tab !== tab) return;
+  shown.stale = true;
+  if (document.body.getAttribute("aria-busy") === "true") return;
+  const { signal } = loading;
+  showTab(tab, filters, signal).catch((error) => signal.aborted || showTrouble(error.message));
 }
 
 header();
 addEventListener("popstate", () => holdKeysUntil(route()));
-holdKeysUntil(route());
-if (overview.tabs.includes("instances")) loadMarks();
+addEventListener("markschange", followMarks);
+holdKeysUntil(route([sessionStorage.getItem("remark")].filter(Boolean)));
+sessionStorage.removeItem("remark");

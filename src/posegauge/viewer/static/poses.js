@@ -129,6 +129,9 @@ export function whereLabelled({ label, prediction }) {
   return { ...prediction, points: prediction.points.map((point, at) => (isThere(label.points[at]) ? point : null)) };
 }
 
+/** The prediction that fits a label, but was not scored. */
+export const droppedIn = ({ label, unpaired }) => (label && unpaired?.reason === "past_cap" ? unpaired.nearest : null);
+
 /** `chosen` keypoints stand out. Tolerances, and names beyond the scene's `named`, are drawn only in `detail`. */
 export function drawn(scene, view, { chosen = null, detail = false } = {}) {
   const main = scene.label ?? scene.prediction ?? scene.correction;
@@ -141,6 +144,7 @@ export function drawn(scene, view, { chosen = null, detail = false } = {}) {
     detail && toleranceRings(scene, view, chosen),
     scored !== scene.prediction && figure(scene.prediction, "prediction unlabelled", view),
     figure(scene.label, "label", view),
+    figure(whereLabelled({ label: scene.label, prediction: droppedIn(scene) }), "prediction dropped", view),
     figure(scored, "prediction", view),
     figure(scene.correction, "correction", view),
     faults(scene, view, chosen),

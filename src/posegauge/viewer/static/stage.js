@@ -1,10 +1,22 @@
 // A whole picture with a drawing over it, to zoom and pan. Several panels move as one.
 
 import { fill, html, svg } from "./dom.js";
+import { pressKey } from "./keys.js";
 import { fitted } from "./poses.js";
-import { request } from "./state.js";
+import { address, note, overview, query, request } from "./state.js";
 
 const DRAG_PIXELS = 4;
+const [LEAST_SCALE, MOST_SCALE] = [0.02, 200];
+// Browsers refuse to change the address many times a second.
+const NOTE_MILLISECONDS = 150;
+
+const withinLimits = (scale) => Math.min(Math.max(scale, LEAST_SCALE), MOST_SCALE);
+
+/** The address has the middle of the view and the length of its shorter side, in the picture's pixels. */
+function zoomInAddress() {
+  const [x, y, side] = (query().zoom ?? "").split(",").map(Number);
+  return Number.isFinite(x + y + side) && side > 0 ? { x, y, side } : null;
+}
 
 export class Stage {
   /**
@@ -13,12 +25,12 @@ export class Stage {
    */
   constructor({ image, panels, frame, everything, onpoint = () => {}, onclick = () => {} }) {
     Object.assign(this, { image, panels, frame, everything, onpoint, onclick });
-    this.note = html("p", { class: "stage-note" }, image.missing && `${image.missing} --image-dir says where to look.`);
+    this.note = html("p", { class: "stage-note" }, image.missing && `${image.missing} ${overview.photo_advice}`);
     this.parts = panels.map((panel, index) => this.#panel(panel, index));
     this.element = html("div", { class: "stage" }, this.parts.map((part) => part.element), this.note);
     // Until the user moves it, the view follows the size of the window.
-    this.shown = frame;
-    new ResizeObserver(() => (this.shown ? this.fit(this.shown) : this.draw())).observe(this.element);
+    [this.shown, this.noted] = [frame, zoomInAddress()];
+    new ResizeObserver(() => this.#resize()).observe(this.element);
   }
 
   get size() {
@@ -26,10 +38,17 @@ export class Stage {
     return [clientWidth, clientHeight];
   }
 
+  /** The view as the address has it; null while it is the one that the stage starts with. */
+  get zoomText() {
+    if (!this.view) return query().zoom;
+    if (this.shown === this.frame) return null;
+    const [{ left, top, scale }, [width, height]] = [this.view, this.size];
+    const numbers = [left + width / 2 / scale, top + height / 2 / scale, Math.min(width, height) / scale];
+    return numbers.map((number) => +number.toFixed(2)).join();
+  }
+
   fit(frame, margin = frame === this.frame ? 1.35 : 1.03) {
-    if (!this.size[0]) return;
-    [this.view, this.shown] = [fitted(frame, ...this.size, margin), frame];
-    this.draw();
+    if (this.size[0]) this.#move(fitted(frame, ...this.size, margin), frame);
   }
 
   fitImage() {
@@ -40,7 +59,7 @@ export class Stage {
 
   zoom(factor, [x, y] = this.size.map((length) => length / 2)) {
     const { left, top, scale: before } = this.view;
-    const scale = Math.min(Math.max(before * factor, 0.02), 200);
+    const scale = withinLimits(before * factor);
     this.#move({ left: left + x / before - x / scale, top: top + y / before - y / scale, scale });
   }
 
@@ -58,19 +77,35 @@ export class Stage {
     });
   }
 
-  #move(view) {
-    [this.view, this.shown] = [view, null];
+  #resize() {
+    const [width, height] = this.size;
+    if (!width) return;
+    if (!this.noted) return this.shown ? this.fit(this.shown) : this.draw();
+    const { x, y, side } = this.noted;
+    const scale = withinLimits(Math.min(width, height) / side);
+    this.noted = null;
+    this.#move({ left: x - width / 2 / scale, top: y - height / 2 / scale, scale });
+  }
+
+  #move(view, shown = null) {
+    [this.view, this.shown] = [view, shown];
     this.draw();
+    // The timer may end when the address is that of another picture.
+    const picture = address({ hide: null, show: null });
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => {
+      if (this.size[0] && picture === address({ hide: null, show: null })) note({ zoom: this.zoomText });
+    }, NOTE_MILLISECONDS);
   }
 
   #panel({ title }, index) {
-    const { address } = this.image;
+    const { address: source } = this.image;
     // Only the server knows why a picture that is there cannot be read.
     const onerror = ({ target }) => {
       target.remove();
-      request(address).catch((error) => fill(this.note, error.message));
+      request(source).catch((error) => fill(this.note, error.message));
     };
-    const photo = address && html("img", { alt: "", draggable: "false", onerror, src: address });
+    const photo = source && html("img", { alt: "", draggable: "false", onerror, src: source });
     const drawing = svg("svg");
     const element = html("div", { class: "panel" }, photo, drawing, title && html("span", { class: "panel-title" }, title));
     const at = (event) => {
@@ -114,5 +149,5 @@ export class Stage {
 }
 
 export const actionButtons = (actions) =>
-  actions.map(({ key, text, title, run }) =>
-    html("button", { title: `${title} (${key.replace("arrow", "").toUpperCase()})`, "aria-label": title, onclick: run }, text));
+  actions.map(({ key, text, title }) =>
+    html("button", { title: `${title} (${key.replace("arrow", "").toUpperCase()})`, "aria-label": title, "data-key": key, onclick: () => pressKey(key) }, text));

@@ -8,11 +8,21 @@ export function search(values) {
   return `?${new URLSearchParams(Object.entries(values).filter(([, value]) => (value ?? "") !== ""))}`;
 }
 
-/** The present address with these changes; null removes a key. */
-export const address = (changes) => search({ ...query(), ...changes });
+/** These say how a picture is shown, and not which. They change without loading anything. */
+const LAYER_KEYS = ["hide", "show"];
+export const VIEW_KEYS = ["zoom", ...LAYER_KEYS];
+
+/** The present address with these changes; null removes a key. The zoom is of one picture, so it goes. */
+export const address = (changes) => search({ ...query(), zoom: null, ...changes });
+
+/** Notes a change of the view in the address. */
+export const note = (changes) => history.replaceState(null, "", search({ ...query(), ...changes }));
 
 export function visit(target, { replace = false } = {}) {
-  history[replace ? "replaceState" : "pushState"](null, "", target);
+  // The layers may have been switched since the link was made.
+  const [wanted, present] = [Object.fromEntries(new URL(target, location).searchParams), query()];
+  for (const key of LAYER_KEYS) wanted[key] = present[key];
+  history[replace ? "replaceState" : "pushState"](null, "", search(wanted));
   dispatchEvent(new PopStateEvent("popstate"));
 }
 
@@ -36,12 +46,27 @@ export function toggle(key, value, attributes, ...children) {
   return link(target, { ...named, ...attributes }, children);
 }
 
+// What the viewer showed when this page was loaded. Once it shows other files, the page is out of date.
+let filesShown = null;
+
+function startAnew(remark) {
+  sessionStorage.setItem("remark", `The viewer now shows other files, so this page was loaded anew. ${remark}`);
+  location.replace(address({ item: null, page: null }));
+  return new Promise(() => {});
+}
+
+/** A failure has the `key` of the address that caused it, if one did. */
 export async function request(path, options) {
   const response = await fetch(path, options).catch((error) => {
     if (error.name === "AbortError") throw error;
     throw new Error("posegauge has stopped. Start it again, and open the address that it prints.");
   });
-  if (!response.ok) throw new Error(await response.text());
+  const files = response.headers.get("Files-Shown");
+  if (files && files !== (filesShown ??= files)) {
+    const outcome = response.ok ? "was saved on the instance that you saw" : "was not saved";
+    await startAnew(options?.body ? `Your change of mark ${outcome}.` : "");
+  }
+  if (!response.ok) throw Object.assign(new Error(await response.text()), { key: response.headers.get("Unusable-Key") });
   return response;
 }
 
@@ -50,11 +75,15 @@ export const load = async (path, values = {}, signal = null) =>
 
 const banner = document.getElementById("trouble");
 
-export function showTrouble(message) {
+banner.onclick = () => showTrouble("");
+
+/** A `mild` message says what the page did of its own accord. */
+export function showTrouble(message, { mild = false } = {}) {
   // An open dialog covers all that is outside it.
   (document.querySelector("dialog[open]") ?? document.body).append(banner);
   banner.textContent = message;
   banner.hidden = !message;
+  banner.classList.toggle("mild", mild);
 }
 
 /** What never changes while the page is open: names, skeletons, and what the files allow. */

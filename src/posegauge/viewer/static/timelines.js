@@ -2,7 +2,7 @@
 
 import { thumbnail } from "./cards.js";
 import { chart } from "./chart.js";
-import { fileName, fill, html, svg, whole } from "./dom.js";
+import { fileName, fill, html, keepingFocus, svg, whole } from "./dom.js";
 import { listenForKeys } from "./keys.js";
 import { bounds, figure, names, placed } from "./poses.js";
 import { Stage, actionButtons } from "./stage.js";
@@ -57,11 +57,11 @@ export function timelinesTab(tab) {
   const section = html("section", { class: "timeline" }, top, below);
   const element = html("div", { class: "with-side" }, side, section);
   const tracks = [];
-  let [timeline, drawnFor, bars, stage, actions] = [null, null, null, null, []];
+  let [timeline, drawnFor, bars, actions] = [null, null, null, []];
   listenForKeys(() => (element.isConnected ? actions : []));
   fill(top, html("p", { class: "empty waiting" }, "Going through the frames…"));
 
-  const open = (frame, options) => frame != null && go({ video: timeline.video, frame }, options);
+  const open = (frame, options, zoom) => frame != null && go({ video: timeline.video, frame, zoom }, options);
 
   function showTimeline(filters) {
     const { video, start, stop, first, last } = timeline;
@@ -79,11 +79,12 @@ export function timelinesTab(tab) {
     const at = frames.findIndex((shown) => shown.frame === frame);
     const all = bounds(frames.flatMap(({ poses }) => poses.flatMap((pose) => pose.points))) ?? [0, 0, 640, 480];
     const draw = (shown, large) => (view) => drawFrame(shown, view, tracks, large);
+    const stage = new Stage({ image: frames[at].image, panels: [{ draw: draw(frames[at], true) }], frame: all, everything: all });
     // A view that the user has moved stays, from one frame to the next.
-    const moved = stage?.shown === null && frames.some((shown) => shown.frame === stage.number) && stage.view;
-    stage = new Stage({ image: frames[at].image, panels: [{ draw: draw(frames[at], true) }], frame: all, everything: all });
-    Object.assign(stage, { number: frame }, moved && { view: moved, shown: null });
-    const step = (key, text, title, to) => ({ key, text, title, run: () => open(to, { replace: true }) });
+    const step = (key, text, title, to) => {
+      const near = frames.some((shown) => shown.frame === to);
+      return { key, text, title, run: () => open(to, { replace: true }, near ? stage.zoomText : null) };
+    };
     actions = [
       step("p", "⇤", `Previous of the ${timeline.listing.toLowerCase()}`, earlier),
       step("arrowleft", "←", "Frame before", frames[at - 1]?.frame),
@@ -106,14 +107,15 @@ export function timelinesTab(tab) {
   return {
     element,
     async show({ frame, ...filters }, signal) {
-      const path = `timelines/${tab}/${filters.model ?? overview.models.at(-1)?.letter ?? "a"}`;
+      const path = `timelines/${tab}/${encodeURIComponent(filters.model ?? overview.models.at(-1)?.letter ?? "a")}`;
       if (drawnFor !== JSON.stringify(filters)) {
         timeline = await load(path, filters, signal);
         drawnFor = JSON.stringify(filters);
-        showTimeline(filters);
+        keepingFocus(element, () => showTimeline(filters));
       }
-      const wanted = encodeURIComponent(frame ?? timeline.notable[0]?.frame ?? timeline.start);
-      showFrames(await load(`${path}/${timeline.video}/${wanted}`, {}, signal));
+      const wanted = { video: timeline.video, frame: frame ?? timeline.notable[0]?.frame ?? timeline.start };
+      const frames = await load(`${path}/frames`, wanted, signal);
+      keepingFocus(element, () => showFrames(frames));
     },
   };
 }
