@@ -1,26 +1,23 @@
-import csv
 import io
+import shutil
 import signal
 import socket
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import httpx
 import pytest
 from PIL import Image
 
 import posegauge
-from tests.support import POSEGAUGE, refusal, run, write
+from tests.support import POSEGAUGE, beetles, refusal, run
 from tests.viewer.beetles import flawed, photos
 
 
 def picture(response):
     return Image.open(io.BytesIO(response.raise_for_status().content))
-
-
-def marks_of(client):
-    return list(csv.DictReader(io.StringIO(client.get("marks.csv").content.decode("utf-8-sig"))))
 
 
 def test_only_this_machine_s_names_are_answered(viewing):
@@ -54,53 +51,63 @@ def test_only_the_data_set_s_own_pictures_are_served(viewing, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("path", "cause"),
+    ("path", "key"),
     [
-        ("api/cases?keypoint=wing", "wing"),
-        ("api/cases?sort=worse", "worse"),
+        ("api/cases?keypoint=wing", "keypoint"),
+        ("api/cases?sort=worse", "sort"),
         ("api/cases?model=b", "model"),
         ("api/cases?oks_min=much", "oks_min"),
-        ("api/cases/t99", "t99"),
-        ("api/findings/0", "finding"),
-        ("api/timelines/tracks/a", "tracks"),
+        ("api/cases?size_max=nan", "size_max"),
+        ("api/cases?page=abc", "page"),
+        ("api/cases?marked=maybe", "marked"),
+        ("api/cases/t99", "item"),
+        ("api/cases/a%2Fb", "item"),
+        ("api/findings/0", "item"),
+        ("api/findings/first", "item"),
+        ("api/findings?kind=swap", "kind"),
+        ("api/findings?everything=all", "everything"),
+        ("api/timelines/tracks/a?start=x", "start"),
+        ("api/timelines/tracks/a", "tab"),
     ],
 )
-def test_an_address_from_other_files_is_explained(viewing, path, cause):
+def test_an_address_from_other_files_is_explained(viewing, path, key):
     response = viewing(*flawed()).get(path)
-    assert response.status_code == 400 and cause in response.text
+    assert (response.status_code, response.headers["Unusable-Key"]) == (400, key)
+    assert response.text.startswith("The address had ") and f" for {key}, " in response.text
 
 
-def test_marks_outlast_the_viewer_and_leave_the_inputs_alone(viewing, tmp_path):
-    gt, results = flawed()
-    gt["images"][1]["file_name"] = "=1+1.png"
-    files = write(tmp_path / "in" / "gt.json", gt), write(tmp_path / "in" / "run.json", results)
-    before = [file.read_bytes() for file in files]
-    client = viewing(*files)
-    for name, blamed in (("t2", ["label"]), ("t0", ["a"]), ("a5", ["a"]), ("t0", [])):
-        client.put(f"api/marks/{name}", json=blamed).raise_for_status()
-    assert client.put("api/marks/t99", json=["label"]).status_code == 400
-    assert client.put("api/marks/t1", json=["b"]).status_code == 400
-
-    again = viewing(*files)
-    keys = ("mark", "model", "image", "truth", "truth_id", "prediction", "outcome")
-    assert [[row[key] for key in keys] for row in marks_of(again)] == [
-        ["label is wrong", "run.json", "'=1+1.png", "2", "3", "2", "matched"],
-        ["model is wrong", "run.json", "beetle_3.png", "", "", "5", "extra"],
-    ]
-    for marked, total in (("label", 1), ("model", 1), ("any", 2), ("none", 5)):
-        assert again.get("api/cases", params={"marked": marked}).json()["total"] == total
-    assert [file.read_bytes() for file in sorted(files[0].parent.iterdir())] == before
-    assert marks_of(viewing(gt, results[1:])) == []
+def test_the_audit_and_the_photos_see_past_the_split(viewing, data, tmp_path):
+    """The cages' images have the same names, and only one cage has photos."""
+    project = shutil.copytree(data / "projects/pups", tmp_path / "pups", copy_function=shutil.copy)
+    for folder in (project, *filter(Path.is_dir, project.rglob("*"))):
+        folder.chmod(0o755)
+    for name in posegauge.load(project).images.file_names():
+        Image.new("RGB", (640, 480)).save(project / "labeled-data/cage_a" / Path(name).name)
+    for options in ({}, {"image_dir": project / "labeled-data/cage_a"}):
+        client = viewing(project, **options)
+        images = [item["image"] for item in client.get("api/cases").json()["items"]]
+        shown = {(Path(image["name"]).parent.name, "address" in image) for image in images}
+        assert shown == {("cage_a", True), ("cage_b", False)}
+    summary = viewing(data / "projects/reaching").get("api/findings").json()["summary"]
+    assert "55 annotations" in summary
 
 
-def test_damaged_marks_are_named_and_not_overwritten(viewing, app_folder):
-    client = viewing(*flawed())
-    client.put("api/marks/t0", json=["label"])
-    (file,) = app_folder.rglob("*.json")
-    file.write_text("{")
-    assert str(file) in client.put("api/marks/t1", json=["label"]).text
-    assert file.read_text() == "{"
-    assert client.get("api/cases").json()["total"] == 7
+def test_a_finding_has_the_keypoints_that_the_model_lacks(viewing):
+    gt, predictions = beetles(30)
+    gt["annotations"][7]["keypoints"][0] += 130
+    names = gt["categories"][0]["keypoints"]
+    fewer = posegauge.Predictions.from_arrays(
+        predictions["image_id"],
+        predictions["keypoints"][:, 1:],
+        predictions["score"],
+        keypoint_names=names[1:],
+    )
+    client = viewing(gt, fewer)
+    skeletons = client.get("api/overview").json()["skeletons"]
+    finding = client.get("api/findings/1").json()
+    assert finding["label"]["points"][0] == gt["annotations"][7]["keypoints"][:2]
+    for pose in (finding, finding["label"], finding["correction"]):
+        assert skeletons[pose["skeleton"]]["keypoints"] == names
 
 
 def test_the_audit_waits_for_its_tab_and_runs_once(viewing, monkeypatch):
@@ -128,16 +135,24 @@ def test_a_taken_port_is_refused_and_a_closed_one_is_free():
 
 
 def test_closing_does_not_wait_for_a_slow_tab_and_logs_nothing(monkeypatch, caplog):
-    started, released = threading.Event(), threading.Event()
-    monkeypatch.setattr(
-        "posegauge.viewer.contents.audit", lambda *_: started.set() or released.wait(60)
-    )
+    started, released, finished = (threading.Event() for _ in range(3))
+
+    def slow_audit(*datasets):
+        started.set()
+        released.wait(60)
+        finished.set()
+        return posegauge.audit(*datasets)
+
+    monkeypatch.setattr("posegauge.viewer.contents.audit", slow_audit)
     viewer = posegauge.view(*flawed(), browser=False, block=False)
     with socket.create_connection(("127.0.0.1", httpx.URL(viewer.url).port)) as connection:
         connection.sendall(b"GET /api/findings HTTP/1.1\r\nHost: localhost\r\n\r\n")
         assert started.wait(60)
         viewer.close()
+    assert not finished.is_set()
+    socket.create_server(("127.0.0.1", httpx.URL(viewer.url).port)).close()
     released.set()
+    viewer.wait()
     assert not caplog.records
 
 

@@ -3,6 +3,7 @@ import pytest
 
 import posegauge
 from posegauge.viewer.opening import open_contents
+from posegauge.viewer.pairing import OUTCOME_CODES
 from posegauge.viewer.selection import CaseFilter
 from tests.support import as_results, awkward, beetles, read, refusal
 from tests.viewer.beetles import flawed
@@ -20,7 +21,9 @@ def names(shown, **wanted):
 
 def assert_counts_as_diagnosed(*files, **options):
     counts = gallery(*files, **options).page(CaseFilter())["counts"]
-    diagnosis = posegauge.diagnose(*files, **options)
+    # Without the published method's floor on the size.
+    diagnosis = posegauge.diagnose(*files, **options, area_ranges={"all": (0, 1e11)})
+    assert diagnosis.mirrored == 0
     assert {label: counts["keypoints"][label] for label in diagnosis.counts} == diagnosis.counts
     assert counts["kinds"] == {
         **{kind: sum(diagnosis.counts[kind]) for kind in KEYPOINT_ERRORS},
@@ -35,13 +38,108 @@ def test_counts_equal_the_diagnosis_with_crowds_ties_and_caps(seed):
     assert_counts_as_diagnosed(*awkward(seed))
 
 
-@pytest.mark.parametrize(
-    ("folder", "results", "protocol"),
-    [("coco", "pred_a", "coco"), *((name, "pred", name) for name in ("crowdpose", "wholebody"))],
-)
-def test_counts_equal_the_diagnosis_on_real_files(data, folder, results, protocol):
-    files = (data / folder / f"{name}.json" for name in ("gt", results))
+@pytest.mark.parametrize("protocol", ["crowdpose", "wholebody"])
+def test_counts_equal_the_diagnosis_on_real_files(data, protocol):
+    files = (data / protocol / f"{name}.json" for name in ("gt", "pred"))
     assert_counts_as_diagnosed(*files, protocol=protocol)
+
+
+def test_small_people_and_mirrored_poses_count_as_in_the_account_of_lost_ap(data):
+    files = data / "coco/gt.json", data / "coco/pred_b.json"
+    shown, labels = gallery(*files), read(files[0])["annotations"]
+    cases = shown.models["a"].cases
+    ignored = cases.truth_rows[
+        (cases.outcomes == OUTCOME_CODES["ignored"]) & (cases.truth_rows >= 0)
+    ]
+    assert set(ignored) == {row for row, label in enumerate(labels) if not label["num_keypoints"]}
+    assert len(cases.pairs[0].mirrored) == posegauge.diagnose(*files).mirrored > 0
+
+
+def test_a_wholly_mirrored_pose_belongs_to_its_label():
+    points = [[0, 0, 2], [100, 0, 2], [0, 50, 2], [100, 50, 2]]
+    names = ["left_hand", "right_hand", "left_foot", "right_foot"]
+    gt = posegauge.GroundTruth.from_arrays(
+        [1], [np.add(points, [5, 5, 0])], keypoint_names=names, areas=[5000]
+    )
+    found = posegauge.Predictions.from_arrays([1], [np.add(points, [5, 5, 0])[[1, 0, 3, 2]]], [0.9])
+    (item,) = gallery(gt, found, sigmas=0.05).page(CaseFilter())["items"]
+    (side,) = item["sides"]
+    assert (side["outcome"], side["mirrored"], side["kinds"]) == ("poor", True, ["inversion"] * 4)
+
+
+def unpaired(shown, name, side=0):
+    found = shown.case(name, CaseFilter())["sides"][side]
+    why = found["unpaired"]
+    return found["outcome"], why["reason"], why["nearest"] and why["nearest"]["case"]
+
+
+def test_each_lone_side_says_why():
+    gt, predictions = beetles(4)
+    twin = {**gt["annotations"][0], "id": 99}
+    gt["annotations"].append(
+        {**twin, "keypoints": np.add(twin["keypoints"], [9, 0, 0] * 8).tolist()}
+    )
+    predictions["score"] = np.linspace(0.9, 0.2, 8)
+    results = as_results(predictions)[:6]
+    results[4] = {**results[5], "score": 0.95}
+    results.append({**results[2], "score": 0.1})
+    results[3]["score"] = 0.05
+    shown = gallery(gt, results, max_detections=2)
+    assert {name: unpaired(shown, name) for name in ("t8", "t3", "t4", "t6", "a3", "a5")} == {
+        "t8": ("undetected", "taken", "t0"),
+        "t3": ("capped", "past_cap", "a3"),
+        "t4": ("undetected", "too_far", None),
+        "t6": ("undetected", "alone", None),
+        "a3": ("unscored", "past_cap", "t3"),
+        "a5": ("extra", "taken", "t5"),
+    }
+
+
+def test_the_worst_cases_say_what_was_lost_to_the_cap(data):
+    files = [data / "coco" / f"{name}.json" for name in ("gt", "pred_a", "pred_b")]
+    shown = gallery(*files)
+    worst = shown.page(CaseFilter())["items"][:8]
+    assert [item["sides"][1]["outcome"] for item in worst].count("capped") == 6
+    why = worst[0]["sides"][1]["unpaired"]
+    assert worst[0]["name"] == "t678" and "the cap keeps the 20" in why["text"]
+    rows = posegauge.evaluate(files[0], files[2], max_detections=200).truth_rows()
+    uncapped = next(row for row in rows if row["truth"] == 678)
+    assert why["nearest"]["row"] == uncapped["prediction"]
+    assert why["oks"] == pytest.approx(uncapped["oks"])
+    # The nearest prediction is past the cap here too, but has an OKS of 0.
+    assert unpaired(shown, "t86", 1)[:2] == ("undetected", "too_far")
+
+
+def test_a_false_positive_of_both_models_is_shown_for_both():
+    gt, a = flawed()
+    near = {**a[5], "keypoints": np.add(a[5]["keypoints"], [6, 0, 0] * 8).tolist()}
+    far = {**a[5], "keypoints": np.add(a[5]["keypoints"], [200, 0, 0] * 8).tolist()}
+    second = {**a[5], "keypoints": np.add(a[5]["keypoints"], [12, 0, 0] * 8).tolist()}
+    shown = gallery(gt, a, [far, near, second, *a[:5]])
+
+    def predictions(name):
+        sides = shown.case(name, CaseFilter())["sides"]
+        return [side["prediction"] and side["prediction"]["row"] for side in sides]
+
+    assert list(map(predictions, ("a5", "b1", "b0", "b2"))) == [
+        [5, 1],
+        [5, 1],
+        [None, 0],
+        [None, 2],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "expected"),
+    [
+        ({"sort": "error", "keypoint": "head"}, "100.0 px off at head"),
+        ({"sort": "error", "kind": "miss"}, "12.5 px off on average"),
+        ({"sort": "size"}, "size 110 px"),
+        ({"sort": "cost", "image": "beetle_2", "oks_min": 1}, "costs no AP"),
+    ],
+)
+def test_a_card_has_the_figure_that_it_is_sorted_by(wanted, expected):
+    assert gallery(*flawed()).page(CaseFilter(**wanted))["items"][0]["sorted_by"] == expected
 
 
 def test_every_record_is_in_exactly_one_case():

@@ -1,10 +1,12 @@
 """The page in Chromium, used as a person would."""
 
 import math
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
+import posegauge
 from tests.support import as_results, beetles, write
 from tests.viewer.beetles import flawed, photos
 
@@ -165,3 +167,96 @@ def test_names_and_buttons_fit_on_a_phone(page, show, tmp_path):
     upper, lower = (panel.bounding_box() for panel in page.locator("dialog .panel").all())
     assert upper["x"] == lower["x"] and upper["width"] > 300
     assert page.locator("dialog, .verdicts").evaluate_all(overflows) == [False, False]
+
+
+def test_an_address_that_does_not_fit_still_gives_a_page(page, show):
+    show(*flawed(), at="?page=abc&keypoint=wing&item=t99&oks_min=.9&zoom=x&hide=wings")
+    expect(page.locator(".card")).to_have_count(2)
+    for value in ("'abc' for page", "'wing' for keypoint", "'t99' for item"):
+        expect(page.locator("#trouble")).to_contain_text(value)
+    assert "keypoint" not in page.url and "oks_min=.9" in page.url
+    assert len(page.errors) == 3 and all("400" in error for error in page.errors)
+    page.errors.clear()
+    page.fill("[name=oks_min]", "")
+    for typed in (".85", "0,85"):
+        page.fill("[name=score_min]", "")
+        expect(page.locator(".card")).to_have_count(7)
+        page.locator("[name=score_min]").press_sequentially(typed, delay=150)
+        expect(page.locator(".card")).to_have_count(2)
+        expect(page.locator("[name=score_min]")).to_have_value(typed)
+        expect(page.locator("#trouble")).to_be_hidden()
+
+
+def test_the_view_outlasts_a_reload_and_the_filters_a_change_of_tab(page, show, tmp_path):
+    show(*flawed(), at="?sort=size&outcome=matched&item=t0", image_dir=photos(tmp_path / "photos"))
+    photo, dialog = page.locator("dialog img"), page.locator("dialog")
+    page.get_by_label("tolerance").check()
+    page.get_by_label("names").uncheck()
+    page.keyboard.press("+")
+    page.wait_for_url("**zoom=**")
+    before = photo.bounding_box()
+    page.reload()
+    expect(page.get_by_label("tolerance")).to_be_checked()
+    expect(page.get_by_label("names")).not_to_be_checked()
+    expect(photo).to_have_js_property("naturalWidth", 640)
+    page.wait_for_function("() => document.querySelector('dialog img').style.transform")
+    assert photo.bounding_box() == pytest.approx(before, abs=0.5)
+
+    order = page.locator(".card").evaluate_all("all => all.map((c) => c.dataset.key.slice(5))")
+    page.locator(f'.card[data-key="item={order[0]}"]').dispatch_event("click")
+    expect(dialog).to_have_attribute("data-item", order[0])
+    page.get_by_role("button", name="Next").focus()
+    for _ in range(3):
+        page.keyboard.press("Enter")
+    expect(dialog).to_have_attribute("data-item", order[3])
+    assert "zoom" not in page.url and "hide=names" in page.url and "show=tolerance" in page.url
+
+    page.keyboard.press("Escape")
+    page.get_by_role("link", name="Suspect labels").click()
+    expect(page.locator("#total")).to_have_text("0 findings")
+    page.get_by_role("link", name="Instances").click()
+    expect(page.locator(".card .sorted")).to_have_text(["size 110 px"] * 5)
+
+
+def test_enter_turns_page_after_page(page, show):
+    show(beetles(80)[0])
+    page.get_by_role("link", name="Next").focus()
+    for number in (2, 3, 4):
+        page.keyboard.press("Enter")
+        expect(page.locator(".pager")).to_contain_text(f"Page {number} of 4")
+
+
+def test_a_label_lost_to_the_cap_links_its_prediction(page, show):
+    show(*flawed(), at="?outcome=capped&image=beetle_2", max_detections=1)
+    expect(page.locator(".card")).to_contain_text("not scored, OKS 1.00")
+    page.click(".card")
+    page.get_by_role("link", name="prediction 3").click()
+    expect(page.locator("dl")).to_contain_text("has 2 predictions, and the cap keeps the 1")
+    expect(page.get_by_role("link", name="annotation 3")).to_be_visible()
+
+
+def test_the_grid_follows_the_marks_of_this_tab_and_of_another_viewer(page, show, viewing):
+    show(*flawed(), at="?marked=none&sort=score&item=t0")
+    other = viewing(*flawed())
+    other.put("api/marks", json=other.get("api/cases/t4").json()["marks"]["label"])
+    page.keyboard.press("l")
+    expect(page.locator(".card")).to_have_count(5)
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("dialog")).to_have_attribute("data-item", "t1")
+    assert other.get("api/marks").json()["cases"] == {"t4": ["label"], "t0": ["label"]}
+
+
+def test_a_tab_that_outlasts_a_restart_marks_what_it_shows(page):
+    gt, results = flawed()
+    with posegauge.view(gt, results, browser=False, block=False) as first:
+        page.goto(f"{first.url}?item=t2")
+        expect(page.locator("dialog h2")).to_have_text("beetle_2.png")
+        page.wait_for_load_state("networkidle")
+    del gt["annotations"][:2]
+    port = urlsplit(first.url).port
+    with posegauge.view(gt, results, browser=False, block=False, port=port):
+        page.keyboard.press("l")
+        expect(page.locator("#trouble")).to_contain_text("was saved on the instance that you saw")
+        marked = page.locator(".card", has_text="Label is wrong")
+        expect(marked).to_contain_text("beetle_2.png")
+        expect(marked).to_have_attribute("data-key", "item=t0")

@@ -44,14 +44,14 @@ def test_the_exchange_and_its_neighbours_come_from_the_video(viewing, walk, tab)
     client = viewing(*walk)
     timeline = client.get(f"api/timelines/{tab}/a").json()
     assert timeline["notable"][0]["frame"] == EXCHANGE
-    around = client.get(f"api/timelines/{tab}/a/0/{EXCHANGE}").json()
+    around = client.get(f"api/timelines/{tab}/a/frames?frame={EXCHANGE}").json()
     assert [shown["frame"] for shown in around["frames"]] == list(range(48, 53))
     for shown in around["frames"][1:4]:
         photo = Image.open(io.BytesIO(client.get(shown["image"]["address"]).content))
         assert np.mean(photo) == pytest.approx(3 * shown["frame"], abs=1.49)
     stretch = client.get(f"api/timelines/{tab}/a", params={"start": 10, "stop": 19}).json()
     assert stretch["series"][0]["frames"] == list(range(10, 20)) and not stretch["notable"]
-    assert client.get(f"api/timelines/{tab}/a/0/{10**30}").json()["frame"] == FRAMES - 1
+    assert client.get(f"api/timelines/{tab}/a/frames?frame={10**18}").json()["frame"] == FRAMES - 1
     assert client.get(f"frames/{tab}/a/0/{FRAMES}").status_code == 404
 
 
@@ -82,7 +82,8 @@ def test_a_click_on_the_timeline_shows_that_frame(page, viewing, walk):
     page.mouse.click(*place(20))
     expect(page.locator(".strip .source")).to_have_text([f"Frame {n}" for n in range(18, 23)])
     expect(page.locator(".panel img")).to_have_js_property("naturalWidth", 160)
-    for key, frame in (("ArrowRight", 21), ("n", EXCHANGE)):
+    page.get_by_role("button", name="Frame after").focus()
+    for key, frame in (("ArrowRight", 21), ("Enter", 22), ("Enter", 23), ("n", EXCHANGE)):
         page.keyboard.press(key)
         expect(page.locator("#frame")).to_have_text(f"Frame {frame}.")
     page.mouse.move(*place(40))
@@ -98,7 +99,7 @@ def test_tracks_without_sigmas_say_what_they_need(page, viewing, walk):
     for side in sides:
         del side["categories"][0]["sigmas"]
     page.goto(f"{viewing(*sides).base_url}?tab=tracks")
-    expect(page.locator("main")).to_contain_text("--sigmas")
+    expect(page.locator("main")).to_contain_text("sigmas=")
     page.get_by_role("link", name="Screening").click()
     expect(page.locator("#frame")).to_have_text(f"Frame {EXCHANGE}.")
 

@@ -76,7 +76,10 @@ class Cases:
         """A short name for each file in which labels have their numbers."""
         truth = self.dataset.truth
         files = [truth.source] if truth.record_files is None else map(str, set(truth.record_files))
-        return {path: printable(name) for path, name in distinct_names(files).items()}
+        # The number is that in the whole file, whatever split its name is shown with.
+        split = f" ({truth.origin.get('split')} frames)"
+        names = distinct_names(files).items()
+        return {path: printable(name.removesuffix(split)) for path, name in names}
 
     def __len__(self) -> int:
         return len(self.images)

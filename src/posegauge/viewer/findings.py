@@ -11,6 +11,7 @@ from posegauge.analyses.audit.findings import KINDS
 from posegauge.analyses.audit.result import Audit, bound_lines, summary_line
 from posegauge.model.ids import as_ids, find_ids
 from posegauge.model.inputs import record_row
+from posegauge.model.keywords import for_the_reader
 from posegauge.viewer import records
 from posegauge.viewer.address import IN_THESE_FILES, AddressError, one_of
 from posegauge.viewer.gallery import Gallery, neighbours, paged
@@ -48,7 +49,7 @@ class SuspectLabels:
                 for name, meaning in KINDS.items()
             },
             "summary": summary_line(self.audit),
-            "notes": list(map(printable, notes)),
+            "notes": [printable(for_the_reader(note)) for note in notes],
         }
 
     def finding(self, rank: str, wanted: FindingFilter) -> Row:

@@ -21,7 +21,7 @@ _MOST_NEAR = 3
 _LONE = ("undetected", "capped", "extra", "unscored")
 # For each reason why a side has no partner: a few words for its card, and a sentence.
 _LONE_LABEL: dict[Reason, tuple[str, str]] = {
-    "past_cap": ("found, but not scored", "A prediction fits it, but was not scored: {dropped}."),
+    "past_cap": ("not scored", "A prediction fits it, but was not scored: {dropped}."),
     "taken": ("nearest is taken", "The nearest prediction belongs to another label."),
     "too_far": ("none near enough", "No prediction is near enough to belong to it."),
     "alone": ("none in this image", "The model predicted nothing in this image."),
@@ -162,7 +162,9 @@ def _why_dropped(cases: Cases, case: int) -> str:
     count, cap = int((poses.images == cases.images[case]).sum()), protocol.cap
     if not cap or count <= cap:
         return f"the {protocol.name} protocol leaves it out"
-    return f"only the {cap:,} with the highest scores count, and this image has {count:,}"
+    return (
+        f"this image has {count:,} predictions, and the cap keeps the {cap:,} with the best score"
+    )
 
 
 def labels_near(cases: Cases, case: int) -> Row:

@@ -186,12 +186,19 @@ class SortOrder(NamedTuple):
 
 def _gain_text(selection: CaseSelection, gain: float) -> str:
     if selection.gains_in_oks:
-        return f"OKS {gain:+.2f} from A to B".replace("-", "−")
+        # Cut and not rounded, like the OKS beside it.
+        return f"scored OKS {int(gain * 100) / 100:+.2f} from A to B".replace("-", "−")
     if np.isinf(gain):
         return f"found by {'B' if gain > 0 else 'A'} only{selection.at_keypoint}"
     return (
         f"B is {abs(gain):.1f} px {'nearer' if gain >= 0 else 'further off'}{selection.at_keypoint}"
     )
+
+
+def _error_text(selection: CaseSelection, error: float) -> str:
+    if not (selection.cases.diagnosed or selection.at_keypoint):
+        return _in_the_caption()
+    return f"{error:.1f} px off{selection.at_keypoint or ' on average'}"
 
 
 def _cost_text(_: CaseSelection, cost: float) -> str:
@@ -214,12 +221,7 @@ SORTS = {
     "worse": SortOrder("Got worse from A to B", "two models", lambda s: s.gains, _gain_text, False),
     "better": SortOrder("Got better from A to B", "two models", lambda s: s.gains, _gain_text),
     "cost": SortOrder("Costs most AP", "oks", lambda s: s.cases.costs, _cost_text),
-    "error": SortOrder(
-        "Largest pixel error",
-        "model",
-        lambda s: s.pixel_errors,
-        lambda s, error: f"{error:.1f} px off{s.at_keypoint or ' on average'}",
-    ),
+    "error": SortOrder("Largest pixel error", "model", lambda s: s.pixel_errors, _error_text),
     "oks": SortOrder("Lowest OKS", "oks", lambda s: s.cases.oks, _in_the_caption, False),
     "score": SortOrder("Highest score", "model", lambda s: s.cases.scores, _in_the_caption),
     "image": SortOrder("Order of the images", "labels", _file_order, _in_the_caption, False),

@@ -57,8 +57,8 @@ def migrate(models: Models, folder: MarkFolder) -> tuple[dict[str, Mark], list[s
             continue
         try:
             marks = _read(path, opening, models)
-        except msgspec.DecodeError:
-            problems.append(f"{path} should hold your marks, but is damaged. Move it away.")
+        except (msgspec.DecodeError, OSError):
+            problems.append(f"{path} should hold your marks, but cannot be read.")
             continue
         try:
             for mark in marks:

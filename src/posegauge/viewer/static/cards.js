@@ -3,7 +3,7 @@
 import { fileName, fixed, html, oksText, svg, whole } from "./dom.js";
 import { markFlags } from "./marks.js";
 import { drawn, droppedIn, fitted, framing, isFaulty } from "./poses.js";
-import { address, link, overview } from "./state.js";
+import { address, link, overview, query } from "./state.js";
 
 const SIDE = 220;
 
@@ -43,12 +43,13 @@ export function headline(side, label) {
   return side.oks == null ? `${fixed(side.pixel_error, 1)} px off` : `OKS ${oksText(side.oks)}`;
 }
 
-/** Why a side has no partner, in a few words, or else how well a lone prediction fits any label. */
-function remark({ unpaired, label, oks }) {
-  const words = [unpaired?.brief];
-  if (label && unpaired?.reason === "past_cap" && unpaired.oks != null) words.push(`OKS ${oksText(unpaired.oks)}`);
-  if (!label && oks != null) words.push(`best OKS ${oksText(oks)}`);
-  return words.some(Boolean) && html("div", { class: "why", title: unpaired?.text }, words.filter(Boolean).join(", "));
+/** Why a side has no partner, in a few words. A lone prediction's OKS matters only to sort by. */
+function remarks({ unpaired, label, oks }) {
+  const dropped = droppedIn({ label, unpaired }) && unpaired.oks != null ? `, OKS ${oksText(unpaired.oks)}` : "";
+  return [
+    unpaired && html("div", { class: "why", title: unpaired.text }, unpaired.brief, dropped),
+    !label && oks != null && query().sort === "oks" && html("div", { class: "why" }, `best OKS ${oksText(oks)}`),
+  ];
 }
 
 export function caption(side) {
@@ -59,7 +60,7 @@ export function caption(side) {
       overview.models.length > 1 && html("span", { class: "letter" }, side.model.toUpperCase()),
       html("b", {}, side.outcome === "labelled" ? `${labelled} of ${label.points.length} keypoints` : headline(side, label)),
       score != null && html("span", { class: "aside" }, `score ${fixed(score, 2)}`)),
-    remark(side), html("div", { class: "tags" }, errorTags(side)));
+    remarks(side), html("div", { class: "tags" }, errorTags(side)));
 }
 
 /** The scenes side by side, each with its `caption`, and what stands `below` them all. */

@@ -55,6 +55,7 @@ export function findingsTab() {
         html("a", { class: "button", href: "suspects.csv", download: "suspects.csv" }, "Download suspects")),
       missingPictures(page.items.map((item) => item.image)),
       html("div", { class: "grid pairs" }, page.items.map((item) => card(item, scenesOf(item), { caption, below: reasons(item) }))),
+      !page.total && html("p", { class: "empty" }, "No finding passes these filters."),
       pager(page));
   };
   return {

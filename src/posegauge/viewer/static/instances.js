@@ -83,10 +83,11 @@ function keypointList(table) {
   const total = (numbers) => whole(numbers.reduce((a, b) => a + b, 0));
   const most = Math.max(...overview.keypoints.map((_, at) => sum(at))) || 1;
   const unit = hasKinds ? (kinds.length > 1 ? "errors" : overview.kinds[kind].title.toLowerCase()) : hasModel ? "mean px off" : "labelled";
-  return [heading("Keypoint", unit), overview.keypoints.map((name, at) => {
+  const listed = (name, at) => table.labelled[at] > 0 || query().keypoint === name;
+  return [overview.keypoints.some(listed) && heading("Keypoint", unit), overview.keypoints.map((name, at) => {
     const found = hasModel ? `, ${whole(table.found[at])} of them found` : "";
     const bar = parts(at).map(([part, value]) => html("i", { class: `kind-${part}`, css: { width: `${(100 * value) / most}%` } }));
-    return table.labelled[at] + (query().keypoint === name) > 0 &&
+    return listed(name, at) &&
       toggle("keypoint", name, { class: "row", title: `${name}: ${whole(table.labelled[at])} labelled${found}` },
         html("span", { class: "title" }, name), html("span", { class: "bar" }, bar),
         hasModel && !hasKinds ? html("span", { class: "count" }, fixed(table.pixel_error[at], 1)) : count(sum(at)));
