@@ -32,7 +32,7 @@ ANSWERS = """() => performance.getEntriesByType("resource")
 
 
 def measure(browser, files):
-    """The seconds to the first screen, the milliseconds of each answer and click, the counts."""
+    """The seconds to the first screen, the milliseconds of each answer and click, and the AP."""
     page = browser.new_page(viewport={"width": 1440, "height": 900})
     start = time.perf_counter()
     command = [*POSEGAUGE, "view", *files, "--no-browser"]
@@ -41,32 +41,31 @@ def measure(browser, files):
             page.goto(viewer.stdout.readline().split()[-1].decode())
             page.wait_for_selector(".card")
             seconds = time.perf_counter() - start
-            counts = {
-                kind: int(page.inner_text(f'[data-key="kind={kind}"] .count').replace(",", ""))
-                for kind in ("miss", "swap", "inversion", "jitter")
-            }
+            ap = page.locator("header .model b").last.inner_text()
             clicks = [page.evaluate(CLICK, key) for key in (*FILTERS[:2], *FILTERS, *FILTERS[2:])]
             answers = page.evaluate(ANSWERS)
         finally:
             page.close()
             viewer.terminate()
-    return seconds, answers, clicks, counts
+    return seconds, answers, clicks, ap
 
 
 def main():
     gt, results = workload.files("val")
     other = workload.derived("val/shaken.json", lambda: shaken(results))
     reference = once("pycocotools", gt, results).seconds
-    diagnosis = json.loads(subprocess.check_output([*POSEGAUGE, "diagnose", gt, results, "--json"]))
+    evaluation = json.loads(
+        subprocess.check_output([*POSEGAUGE, "evaluate", gt, results, "--json"])
+    )
     rows = []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for name, files in {"one model": (gt, results), "two": (gt, other, results)}.items():
-            starts, answers, clicks, counts = zip(
+            starts, answers, clicks, ap = zip(
                 *(measure(browser, files) for _ in range(ROUNDS)), strict=True
             )
-            if any(count != sum(diagnosis["counts"][kind]) for kind, count in counts[0].items()):
-                raise SystemExit(f"The viewer counts {counts[0]}, which diagnose does not.")
+            if set(ap) != {f"AP {evaluation['metrics']['AP']:.4f}"}:
+                raise SystemExit(f"The viewer shows {ap[0]}, which evaluate does not.")
             first = statistics.median(starts)
             waits = (
                 f"{pick([wait for run in runs for wait in run]):.0f}"
@@ -75,4 +74,4 @@ def main():
             )
             rows.append((name, f"{first:.2f}", f"{first / reference:.2f}", *waits))
     header = ("", "first screen, s", "of pycocotools", "answer, ms", "worst", "drawn, ms", "worst")
-    show("val in the viewer: the aims are 3 s and 200 ms", header, rows)
+    show("val in the viewer", header, rows)

@@ -134,7 +134,7 @@ def test_a_false_positive_of_both_models_is_shown_for_both():
     [
         ({"sort": "error", "keypoint": "head"}, "100.0 px off at head"),
         ({"sort": "error", "kind": "miss"}, "12.5 px off on average"),
-        ({"sort": "size"}, "size 110 px"),
+        ({"sort": "size", "outcome": "matched"}, "size 110 px"),
         ({"sort": "cost", "image": "beetle_2", "oks_min": 1}, "costs no AP"),
     ],
 )
@@ -263,7 +263,7 @@ def test_without_sigmas_the_errors_are_in_pixels():
 def test_under_a_tool_s_protocol_the_pixel_error_is_the_tool_s(data):
     files = [data / "sleap" / f"labels_{side}.train.slp" for side in ("gt", "pr")]
     contents = open_contents(files[0], files[1:], None, {"protocol": "sleap"})
-    assert "--protocol coco" in contents.overview()["notes"][0]
+    assert 'protocol="coco"' in contents.overview()["notes"][0]
     expected = posegauge.evaluate(*files, protocol="sleap").metrics["distance_mean"]
     assert np.nanmean(contents.gallery.models["a"].cases.point_distances) == pytest.approx(expected)
 

@@ -18,7 +18,7 @@ const TABS = {
 const main = document.querySelector("main");
 const tabLinks = overview.tabs.map((name) => link(`?tab=${name}`, {}, TABS[name].title));
 const made = {};
-let [shown, loading] = [null, null];
+let [shown, loading, routed, markChanges] = [null, null, null, 0];
 
 function header() {
   const { models, warnings, settings } = overview;
@@ -42,13 +42,13 @@ function header() {
 }
 
 async function showTab(tab, filters, signal) {
-  const wanted = JSON.stringify(filters);
-  const same = shown?.tab === tab && shown.wanted === wanted;
-  if (same && !shown.stale) return;
+  const wanted = { tab, filters: JSON.stringify(filters), marks: filters.marked && markChanges };
+  const same = shown?.tab === tab && shown.filters === wanted.filters;
+  if (same && shown.marks === wanted.marks) return;
   if (!tab.element.isConnected) fill(main, tab.element);
-  shown = null;
+  if (!same) shown = null;
   await tab.show(filters, signal);
-  shown = { tab, wanted };
+  shown = wanted;
   if (tab.detail && !same) main.querySelector("section").scrollTo(0, 0);
 }
 
@@ -98,16 +98,17 @@ async function route(remarks = []) {
 
 /** A grid that is filtered by marks follows them. An instance that is open stays as it is. */
 function followMarks() {
-  const { tab, filters } = wantedView();
-  if (!filters.marked || shown?.tab !== tab) return;
-  shown.stale = true;
-  if (document.body.getAttribute("aria-busy") === "true") return;
-  const { signal } = loading;
-  showTab(tab, filters, signal).catch((error) => signal.aborted || showTrouble(error.message));
+  markChanges += 1;
+  routed = routed.then(async () => {
+    const [{ tab, filters }, { signal }] = [wantedView(), loading];
+    if (filters.marked) await showTab(tab, filters, signal).catch((error) => signal.aborted || showTrouble(error.message));
+  });
 }
 
+const start = (remarks) => holdKeysUntil((routed = route(remarks)));
+
 header();
-addEventListener("popstate", () => holdKeysUntil(route()));
+addEventListener("popstate", () => start());
 addEventListener("markschange", followMarks);
-holdKeysUntil(route([sessionStorage.getItem("remark")].filter(Boolean)));
+start([sessionStorage.getItem("remark")].filter(Boolean));
 sessionStorage.removeItem("remark");
