@@ -25,8 +25,11 @@ class Faults(NamedTuple):
     repeated: float = 0.0
 
 
-def sample(faults, images, seed, names=NAMES):
-    """Give labels and predictions for so many images, with one to three people in each."""
+def sample(faults, images, seed, keypoints=17):
+    """Give labels and predictions for so many images, with one to three people in each.
+
+    With fewer than 17 keypoints the skeleton has no sigmas.
+    """
     random = np.random.default_rng(seed)
     counts = random.integers(1, 4, images)
     ids = np.repeat(np.arange(images), counts)
@@ -39,7 +42,9 @@ def sample(faults, images, seed, names=NAMES):
     labelled = random.random(poses.shape[:2]) < 0.8
     areas = 0.3 * heights[:, 0, 0] ** 2
     flags = np.dstack([poses * labelled[..., None], 2 * labelled])
-    truth = posegauge.GroundTruth.from_arrays(ids, flags, areas=areas, keypoint_names=names)
+    truth = posegauge.GroundTruth.from_arrays(
+        ids, flags[:, :keypoints], areas=areas, keypoint_names=NAMES if keypoints == 17 else None
+    )
 
     rows = np.r_[np.arange(len(ids)), np.flatnonzero(random.random(len(ids)) < faults.repeated)]
     shape = (len(rows), 17)
@@ -62,6 +67,8 @@ def sample(faults, images, seed, names=NAMES):
     legs = points[halved]
     legs[:, :11], points[halved, 13:] = np.nan, np.nan
     found = posegauge.Predictions.from_arrays(
-        ids[np.r_[rows, rows[halved]]], np.r_[points, legs], np.r_[scores, scores[halved] * 0.9]
+        ids[np.r_[rows, rows[halved]]],
+        np.r_[points, legs][:, :keypoints],
+        np.r_[scores, scores[halved] * 0.9],
     )
     return truth, found

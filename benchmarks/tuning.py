@@ -28,8 +28,8 @@ def commands():
     val = workload.files("val")
     tasks = {
         "pycocotools on val": ("pycocotools", *val),
-        "tune on val": ("command", "tune", *val),
-        "tune on a tenth of it": ("command", "tune", *tenth_of_val()),
+        "tune on val": ("command", "tune", *val, "--json"),
+        "tune on a tenth of it": ("command", "tune", *tenth_of_val(), "--json"),
     }
     timings = interleaved(tasks, 3)
     peer = timings["pycocotools on val"].seconds

@@ -7,19 +7,17 @@ import numpy as np
 import posegauge
 from benchmarks.faulty_models import Faults, sample
 from benchmarks.harness import show
-from benchmarks.workload import NAMES
 
 NEW_IMAGES = 10_000
-_PLAIN_NAMES = [f"spot {letter}" for letter in "abcdefghijklmnopq"]
-# The faults, the labelled images, and the keypoints' names; those of people bring their sigmas.
+# The faults, the labelled images, and the number of keypoints.
 MODELS = {
-    "pure noise": (Faults(), 200, NAMES),
-    "pure noise, 40 images": (Faults(), 40, NAMES),
-    "a slip of 1.5 px": (Faults(slip=(-1.5, 0)), 200, NAMES),
-    "a slip of 3 px, 40 images": (Faults(slip=(-3, 0)), 40, NAMES),
-    "top-down": (Faults(0.2, 0.5, True, (-0.5, -0.5), 0.003), 300, NAMES),
-    "bottom-up": (Faults(0.25, 0.3, missing=0.15, split=0.1, repeated=0.1), 150, NAMES),
-    "no sigmas, a slip of 2 px, 60 images": (Faults(slip=(0, 2)), 60, _PLAIN_NAMES),
+    "pure noise": (Faults(), 200, 17),
+    "pure noise, 40 images": (Faults(), 40, 17),
+    "a slip of 1.5 px": (Faults(slip=(-1.5, 0)), 200, 17),
+    "a slip of 3 px, 40 images": (Faults(slip=(-3, 0)), 40, 17),
+    "top-down": (Faults(0.2, 0.5, True, (-0.5, -0.5), 0.003), 300, 17),
+    "bottom-up": (Faults(0.25, 0.3, missing=0.15, split=0.1, repeated=0.1), 150, 17),
+    "no sigmas, a slip of 2 px, 60 images": (Faults(slip=(0, 2)), 60, 12),
 }
 
 
@@ -29,12 +27,12 @@ def figure(truth, predictions):
     return metrics.get("AP") or -metrics["capped_error"]
 
 
-def trials(faults, images, names, count):
+def trials(faults, images, keypoints, count):
     """Give how many trials wrote a recipe, how many of their intervals held, and the mean gains."""
-    truth, found = sample(faults, NEW_IMAGES, 10**6, names)
+    truth, found = sample(faults, NEW_IMAGES, 10**6, keypoints)
     before, held, stated, real = figure(truth, found), 0, [], []
     for seed in range(count):
-        tuning = posegauge.tune(*sample(faults, images, seed, names), resamples=400)
+        tuning = posegauge.tune(*sample(faults, images, seed, keypoints), resamples=400)
         if tuning.recipe is not None:
             stated.append(tuning.gain)
             real.append(figure(truth, tuning.recipe.apply(found)) - before)

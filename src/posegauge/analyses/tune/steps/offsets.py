@@ -39,7 +39,8 @@ class _Equations(NamedTuple):
         return np.asarray(np.linalg.solve(gram, self.pulls if right is None else right))
 
     def explained(self, amounts: Floats) -> Floats:
-        return np.asarray((amounts * self.pulls).sum(axis=(1, 2)))
+        """Give by how much these amounts cut the weighted squared error."""
+        return np.asarray((amounts * (2 * self.pulls - self.gram @ amounts)).sum(axis=(1, 2)))
 
 
 def evident_amounts(
@@ -108,13 +109,13 @@ def _best_kinds(own: _Equations, on_labels: _Equations, noise: Floats, each: boo
         columns = np.array([2 * kind + axis for kind in chosen for axis in (0, 1)])
         equations = own.of(columns)
         found, checked = equations.solved(), on_labels.of(columns).solved()
-        amounts[row][:, columns] = found[..., 0]
-        weights = np.diagonal(equations.gram, axis1=1, axis2=2)[..., None]
-        agreement = (weights * found * (checked - _AGREEMENT * found)).reshape(groups, -1, 2)
-        real = (agreement.sum(axis=2) > 0).all(axis=1)
-        evidence[row] = real * equations.explained(found) / noise
+        real = np.where(found * (checked - _AGREEMENT * found) > 0, found, 0)
+        amounts[row][:, columns] = real[..., 0]
+        evidence[row] = equations.explained(real) / noise
     costs = np.full(kinds, _FOR_ONE if each else _FOR_ALL)
     if groups > 4:
         costs[np.median(evidence[1 : kinds + 1], axis=1) > _MOST_ARE_OFF] = _AMONG_MANY
+    # Of two kinds that explain about as much, the first is the plainer.
+    costs[0] -= 2
     merits = evidence - np.array([0, *(costs[list(chosen)].sum() for chosen in sets)])[:, None]
     return np.asarray(amounts[merits.argmax(axis=0), np.arange(groups)])
