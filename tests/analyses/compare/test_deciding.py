@@ -64,6 +64,15 @@ def test_3d_points_and_their_angles(sample):
     assert posegauge.compare(*files, on="PA-MPJPE").verdict_on == "procrustes"
 
 
+def test_finished_results_keep_their_kind_when_recordings_are_paired_anew(sample):
+    markers, *models = (sample / "motion" / f"marker{end}.trc" for end in ("s", "less", "less_b"))
+    comparison = posegauge.compare(*(posegauge.measure_angles(markers, own) for own in models))
+    assert comparison.distances is None and "degrees" in comparison.answer()
+    sides = [posegauge.measure_distances(markers, own, pck_threshold=20) for own in models]
+    from_files = posegauge.compare(markers, *models, on="pck", pck_threshold=20)
+    assert posegauge.compare(*sides, on="pck").decisive == from_files.decisive
+
+
 def test_tables_of_angles_are_judged_by_trial(sample):
     reference, estimate = sample / "motion" / "reference", sample / "motion" / "estimate"
     comparison = posegauge.compare(reference, estimate, reference)

@@ -10,7 +10,7 @@ from posegauge._utils.hints import Unpack
 from posegauge._utils.threads import in_threads
 from posegauge.analyses.angles.result import Angles
 from posegauge.analyses.compare.judging import Judge
-from posegauge.analyses.compare.models import Finished, Model, build_model
+from posegauge.analyses.compare.models import Finished, Model, build_model, measured_like
 from posegauge.analyses.compare.result import Comparison
 from posegauge.analyses.compare.sides import (
     check_same_measures,
@@ -88,6 +88,9 @@ def compare(
     # What a given result has computed already is kept.
     finished = {id(side.dataset): side for side in (gt, a, b) if isinstance(side, Finished)}
     sides = [finished.get(id(dataset), dataset) for dataset in datasets]
+    if isinstance(gt, Distances | Angles) and type(a) is type(gt) and b is None:
+        check_same_measures(gt, a)
+        sides = [measured_like(gt, side, group_by) for side in sides]
     return _compared(sides, resampling, slices, on, Measuring(normalizer, pck_threshold, size))
 
 

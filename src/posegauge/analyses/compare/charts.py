@@ -29,18 +29,28 @@ def _bar(name: str, change: Row) -> Row:
 
 
 def differences(result: Comparison) -> Figure:
-    """Chart the protocol's metrics. A tool's figures in pixels have another unit and direction."""
-    shares = {m.name for m in result.dataset.protocol.metrics if m.kind != "pixels"}
+    """Chart the metrics that share a unit: the protocol's shares, or else the deciding errors."""
+    in_shares = result.evaluations is not None
+    leading = result.quantities["AP" if in_shares else "capped_error"]
+    unit, spec = leading.unit, leading.spec
     rows = [
-        {"name": name, "value": row["difference"], "low": row["low"], "high": row["high"]}
+        {
+            "name": quantity.title.removeprefix("the "),
+            "value": row["difference"],
+            "low": row["low"],
+            "high": row["high"],
+        }
         for name, row in result.metrics.items()
-        if row["low"] is not None and name in shares
+        if row["low"] is not None
+        and (quantity := result.quantities[name]).unit == unit
+        and (quantity.kind == "share") == in_shares
     ]
     return Figure(
         "difference",
         "B minus A, with 95% intervals",
-        "To the right of 0, B is better. A line that crosses 0 leaves the question open.",
-        interval_bars(rows, "B minus A", "Metric", 22),
+        f"To the {'right' if in_shares else 'left'} of 0, B is better. A line that crosses 0 "
+        "leaves the question open.",
+        interval_bars(rows, f"B minus A, {unit}" if unit else "B minus A", "Metric", 22, spec),
     )
 
 

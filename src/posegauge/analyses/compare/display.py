@@ -38,7 +38,7 @@ def difference_table(
 
 
 def slice_table(
-    field: str, slices: Mapping[str, Row], figure: str, quantity: Quantity, note: str
+    field: str, slices: Mapping[str, Row], figure: str, quantity: Quantity, noun: str, note: str
 ) -> Table:
     """Give the figure that the verdict rests on, for each value of a field."""
     short = shorten_all(slices, _LONGEST // 2)
@@ -52,7 +52,7 @@ def slice_table(
         for value, row in slices.items()
     ]
     title = f"{quantity.title.removeprefix('the ')} by {shorten(field, _LONGEST // 2)}"
-    return Table([title, "images", *_COLUMNS, "verdict"], rows, note=note)
+    return Table([title, f"{noun}s", *_COLUMNS, "verdict"], rows, note=note)
 
 
 def distance_changes(title: str, changes: Mapping[str, Row], capped: Quantity, most: int) -> Table:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from posegauge.analyses.angles.api import measure_dataset_angles
 from posegauge.analyses.angles.result import Angles
 from posegauge.analyses.diagnose.result import Diagnosis
 from posegauge.analyses.distances.result import Distances
@@ -57,3 +58,15 @@ def build_model(
     kept = side if isinstance(side, Distances | Angles) and not measuring.given() else None
     figures = Figures(dataset, resampling, kept, evidence, measuring)
     return Model(figures, figures.measured, evaluation, diagnosis)
+
+
+def measured_like(
+    given: Distances | Angles, side: Dataset | Finished, group_by: str | None
+) -> Finished:
+    """Measure a side as a given result was, where it had to be joined anew with the other."""
+    if not isinstance(side, Dataset):
+        return side
+    if isinstance(given, Angles):
+        return measure_dataset_angles(side, group_by)
+    measuring = Measuring(*(given.settings[name] for name in Measuring._fields))
+    return Figures(side, Resampling(group_by=group_by), measuring=measuring).distances

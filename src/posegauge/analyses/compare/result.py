@@ -99,7 +99,8 @@ class Comparison(Result):
         own = (warning for model in (a, b) for warning in model.warnings(judgement.deciding))
         super().__init__([a.dataset, b.dataset], settings, (*warnings, *own))
         self._judgement, self._reason, self._names = judgement, reason, (a.name, b.name)
-        self.paired = judgement.paired
+        self.paired, self.quantities = judgement.paired, judgement.quantities
+        self._noun = "image" if self.dataset.dimensions == 2 else "frame"
         self.evaluations = (a.evaluation, b.evaluation) if a.evaluation and b.evaluation else None
         self.confidence, self.resamples, self.seed = CONFIDENCE, *resampling[:2]
         self.verdict, self.leaning = judgement.verdict, judgement.leaning
@@ -195,12 +196,15 @@ class Comparison(Result):
         note = (
             f"The intervals are widened, so that all {count:,} hold at once." if count > 1 else ""
         )
-        figure = self.verdict_on, self._judgement.quantities[self.verdict_on]
-        return [display.slice_table(f, rows, *figure, note) for f, rows in self.slices.items()]
+        figure = self.verdict_on, self.quantities[self.verdict_on]
+        return [
+            display.slice_table(f, rows, *figure, self._noun, note)
+            for f, rows in self.slices.items()
+        ]
 
     def further_tables(self, keypoints: int = MOST_ROWS) -> list[Block]:
         """Give the tables by category, in pixels, by keypoint and by image."""
-        tables, capped = [], self._judgement.quantities["capped_error"]
+        tables, capped = [], self.quantities["capped_error"]
         if len(categories := self.per_category) > 1:
             each = {name: figures["metrics"]["AP"] for name, figures in categories.items()}
             tables.append(difference_table("AP of", each))
@@ -218,7 +222,7 @@ class Comparison(Result):
 
     def notes(self) -> list[str]:
         """Give sentences on the method and the settings."""
-        notes = ["The intervals cover the choice of test images, not of training seeds."]
+        notes = [f"The intervals cover the choice of test {self._noun}s, not of training seeds."]
         if self.settings.get("only_predicted_images"):
             notes.append("Both models are scored on the images for which either has predictions.")
         if self.evaluations:
@@ -247,7 +251,7 @@ class Comparison(Result):
         return list(in_threads(lambda side: side[0] or diagnose(side[1]), sides, threads))
 
     def _table(self, title: str, rows: dict[str, Row]) -> Table:
-        return difference_table(title, rows, self._judgement.quantities)
+        return difference_table(title, rows, self.quantities)
 
     def _losses(self) -> dict[str, Row]:
         return {KINDS[kind].title.lower(): row for kind, row in self.ap_lost.items()}
@@ -258,15 +262,13 @@ class Comparison(Result):
 
     def _largest_changes(self) -> str:
         if self.ap_lost and self.verdict_on in self.metrics:
-            return display.largest_changes(
-                "The AP lost to each kind of error changes most for", self._losses()
-            )
+            return display.largest_changes("The largest changes in AP lost", self._losses())
         if not self.distances:
             rows = {n.removesuffix("/rmse"): r for n, r in self.metrics.items() if "/rmse" in n}
-            rmse = self._judgement.quantities["rmse"]
+            rmse = self.quantities["rmse"]
             return display.largest_changes("The RMSE changes most for", rows, rmse)
         rows = {name: row["capped_error"] for name, row in self.pixels_per_keypoint.items()}
-        capped = self._judgement.quantities["capped_error"]
+        capped = self.quantities["capped_error"]
         return display.largest_changes("The capped error changes most at", rows, capped)
 
     def _pixel_note(self, first: Distances, second: Distances) -> str:
@@ -281,20 +283,9 @@ class Comparison(Result):
 
     def _next_step(self) -> str:
         kind, difference = self.settings["unit_kind"], self.decisive["difference"]
-        quantity = self._judgement.quantities[self.verdict_on]
+        quantity = self.quantities[self.verdict_on]
         is_open = difference is not None and quantity.text(abs(difference)) != quantity.text(0.0)
         if self.verdict == "inconclusive" and is_open and not self.missing_images:
             more = f"more {kind}s" if kind != "stretch" else "more frames"
             return f"Next: test on {more} to settle it. --verbose has all the figures."
         return "Next: --verbose has all the figures, and what changed most."
-
-
-__all__ = ["Comparison", "difference_table", "method_text", "verdict_text"]
-
-
-def verdict_text(comparison: Comparison) -> str:
-    return comparison.answer()
-
-
-def method_text(comparison: Comparison) -> str:
-    return comparison.notes()[0]

@@ -21,16 +21,12 @@ from posegauge.analyses.evaluate.pair_errors import StackedErrors
 from posegauge.dataset.dataset import Dataset
 from posegauge.engine.accumulation import DrawnAverages
 from posegauge.engine.chance import (
-    RESAMPLES,
     Quantity,
-    Resampling,
     Reweighted,
     Reweighting,
     Statistic,
 )
 from posegauge.engine.stacking import Averages, averages, stacked_outcomes
-
-__all__ = ["RESAMPLES", "MetricStatistics", "Resampling"]
 
 
 class WeightedMetrics:

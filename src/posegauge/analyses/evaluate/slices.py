@@ -8,7 +8,6 @@ from posegauge.analyses.evaluate.resampling import MetricStatistics
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.slicing import Slices, find_slices, find_units
 from posegauge.engine.chance import Estimate, Resampling
-from posegauge.model.problems import Problem
 
 # By field, then by value.
 SliceRows = dict[str, dict[str, Row]]
@@ -24,10 +23,6 @@ def scored_slices(dataset: Dataset, wanted: Slices, resampling: Resampling) -> S
 def count_instances(dataset: Dataset) -> Row:
     instances = sum(int((~category.truths.ignored).sum()) for category in dataset.categories)
     return {"images": int(dataset.included.sum()), "instances": instances}
-
-
-def small_slices(rows: SliceRows) -> list[Problem]:
-    return []
 
 
 def _scored(dataset: Dataset, resampling: Resampling) -> Row:

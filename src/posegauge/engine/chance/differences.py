@@ -127,9 +127,11 @@ class Difference:
             return ""
         if self.paired:
             return self.b.units.claim()
+        units = self.b.units
+        only = f" It holds for those {units.noun}s only." if units.kind == "stretch" else ""
         return (
             f"The test images differ, so the comparison is unpaired: {a} has "
-            f"{self.a.units.text()}, and {b} has {self.b.units.text()}."
+            f"{self.a.units.text()}, and {b} has {units.text()}.{only}"
         )
 
     @property
