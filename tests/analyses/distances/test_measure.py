@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import posegauge
+from posegauge.engine.chance import difference
 from tests.support import as_results, awkward, beetles, codes, read, refusal, run, write
 
 NAN = [np.nan, np.nan]
@@ -186,6 +187,19 @@ def test_every_figure_for_chance_has_the_value_of_its_metric(seed):
     for name in ("pixel_error", "pck", "pixel_error_p90"):
         value = distances.figure(name, keypoint=keypoint).value(distances.units)
         assert value == pytest.approx(row[name])
+
+
+def test_deleting_a_wild_point_does_not_win_by_getting_its_prediction_paired():
+    gt, found = beetles(20)
+    wild, cut, better = (found["keypoints"] + shift for shift in ([3, 0, 0], [3, 0, 0], [1, 0, 0]))
+    wild[::3, 0, :2], cut[::3, 0, :2], better[::3, 0, :2] = 9000, np.nan, np.nan
+    wild, cut, better = (
+        posegauge.measure_distances(gt, found | {"keypoints": points}).estimate("capped_error")
+        for points in (wild, cut, better)
+    )
+    assert cut.value < wild.value
+    assert difference(wild, cut).verdict == "inconclusive"
+    assert difference(wild, better).verdict == "better"
 
 
 def test_no_predictions_cover_nothing():

@@ -10,3 +10,12 @@ def fill_nearest(
     reaches: Floats,
     partners: Ints,
 ) -> None: ...
+def fill_least_squares(
+    pool: Floats,
+    slots: Ints,
+    found: Bytes,
+    starts: Ints,
+    stops: Ints,
+    labels: Floats,
+    least: Floats,
+) -> None: ...

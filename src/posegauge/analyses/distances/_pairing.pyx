@@ -37,3 +37,27 @@ def fill_nearest(
                     nearest, least = truth, total / count
             if nearest >= 0 and least < reaches[nearest]:
                 partners[nearest] = pose
+
+
+def fill_least_squares(
+    const double[:, :, :] pool,
+    const int64_t[:] slots,
+    const uint8_t[:, :] found,
+    const int64_t[::1] starts,
+    const int64_t[::1] stops,
+    const double[:, :, :] labels,
+    double[:, ::1] least,
+):
+    """Lower each label's square to that of its distance from the same keypoint of any pose."""
+    cdef Py_ssize_t pose, slot, truth, k
+    cdef double x, y, square
+    with nogil:
+        for pose in range(slots.shape[0]):
+            slot = slots[pose]
+            for truth in range(starts[pose], stops[pose]):
+                for k in range(labels.shape[1]):
+                    x = pool[slot, k, 0] - labels[truth, k, 0]
+                    y = pool[slot, k, 1] - labels[truth, k, 1]
+                    square = x * x + y * y
+                    if found[slot, k] and square < least[truth, k]:
+                        least[truth, k] = square

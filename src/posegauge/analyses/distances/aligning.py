@@ -137,22 +137,6 @@ def measure_aligned(
     return AlignedErrors(errors, counted, means, axis_sums, [fit.degrees for fit in fits], worst)
 
 
-def shape_errors(pairs: Pairs, cap: float) -> Totals:
-    """Give each label an error that needs no fit and that no omission lowers, and its found points.
-
-    It is the sum of the capped errors in the distance from each labelled point to the next.
-    """
-    count, keypoints = pairs.truths.points.shape[:2]
-    totals, step = Totals(*np.zeros((2, count))), max(_POINTS_AT_ONCE // max(keypoints, 1), 1)
-    for rows in (slice(start, start + step) for start in range(0, count, step)):
-        estimate, reference = pairs.predicted_positions(rows), pairs.truths.positions(rows)
-        found, labelled = (lengths(side - np.roll(side, 1, 1)) for side in (estimate, reference))
-        errors = np.where(np.isnan(labelled), 0, np.fmin(np.abs(found - labelled), cap))
-        totals.sums[rows] = errors.sum(axis=1)
-        totals.counts[rows] = np.isfinite(estimate[..., 0] + reference[..., 0]).sum(axis=1)
-    return totals
-
-
 def _worst_apart(errors: Floats, gap: int) -> Ints:
     """Pick the largest errors more than ``gap`` places apart, as neighbouring frames look alike."""
     left, picks = np.nan_to_num(errors), list[int]()

@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from posegauge._utils.arrays import Flags, Floats
-from posegauge.analyses.distances.aligning import shape_errors
 from posegauge.analyses.distances.figures import POINT_VALUES, QUANTILES, Limits, are_confident
 from posegauge.analyses.distances.mpii import pckh_values
+from posegauge.analyses.distances.placing import find_placing
 from posegauge.analyses.distances.points import Measured
 from posegauge.dataset.dataset import Dataset
 from posegauge.engine.chance import Mean, OfSums, Placing, Quantile, Quantity, Statistic
@@ -102,10 +102,7 @@ class Statistics(Mapping[str, Statistic]):
 
     def __getitem__(self, key: str) -> Statistic:
         name, spatial = self._names[key], self._measured.spatial
-        statistic = self._plain(name)
-        if spatial:
-            # Withholding a wild point improves the fit of the others, even in a capped figure.
-            statistic = replace(statistic, placing=self._placing)
+        statistic = replace(self._plain(name), placing=self._placing)
         if spatial and name in spatial.means:
             found, capped = spatial.means[name]
             coverage = self._of_totals("coverage", Totals(found.counts, capped.counts))
@@ -137,16 +134,10 @@ class Statistics(Mapping[str, Statistic]):
         return self._by_instance(name, lambda points: self._values(name, points))
 
     def _placing(self) -> Placing:
-        measured = self._measured
-        assert measured.spatial is not None
         if "placing" not in self._totals:
-            parts = (
-                shape_errors(pairs, self._limits.error_cap) for pairs in measured.spatial.pairs
-            )
-            images = measured.labelled.instances.images
-            self._totals["placing"] = Totals.joined(parts).pooled(images, len(self._dataset.images))
-        errors, covered = self._totals["placing"]
-        return Placing(covered, errors)
+            found = find_placing(self._dataset, self._measured, self._limits.error_cap)
+            self._totals["placing"] = Totals(found.errors, found.covered)
+        return Placing(*self._totals["placing"][::-1])
 
     def _plain(self, name: str) -> Statistic:
         mean, _, quantile = name.rpartition("_")
