@@ -26,7 +26,6 @@ from benchmarks.label_faults import (
 )
 
 COCO = workload.REAL_DATA / "coco"
-# Not the seeds on which the audit's constants were chosen.
 SEEDS = range(100, 116)
 RECURRING = (0.01, 0.05, 0.15)
 

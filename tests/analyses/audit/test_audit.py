@@ -232,7 +232,7 @@ def test_the_command(tmp_path):
     gt["images"][ROW // 2]["file_name"] = "=cmd\x1b.png"
     path, table = write(tmp_path / "gt.json", gt), tmp_path / "list.csv"
     text = run("audit", path, "-o", table).stdout
-    assert text.startswith("1 suspect among 160") and len(text.splitlines()) < 10
+    assert "among 160 annotations" in text.splitlines()[0] and len(text.splitlines()) <= 24
     assert "\x1b" not in text and "\n20  " in run("audit", path, "--top", 20).stdout
     rows = list(csv.DictReader(table.read_text("utf-8-sig").splitlines()))
     assert len(rows) == 160

@@ -311,6 +311,7 @@ def test_individuals_of_one_point_match_within_half_their_size():
         for instance in (*gt["annotations"], *results):
             instance["keypoints"] = instance["keypoints"][:3]
             instance.pop("area", None)
+        results = [{**r, "keypoints": [*r["keypoints"][:2], 0.9], "score": 0.9} for r in results]
         return gt, results
 
     sides = one_point([{HERE: 0, THERE: 1}] * 2, [{HERE + 9: 0, THERE + 11: 1}] * 2)

@@ -32,6 +32,8 @@ _SHARPNESS = 2.0
 _TRIAL_POSES, _LEFT_OUT = 200, 0.05
 # Neighbours that are chosen for their size foretell it, even where sizes are all over the place.
 _SIZE_HANDICAP = 1.5
+# Few neighbours make rare poses look wrong, which the poses that are left out would have shown.
+_SHARPNESS_HANDICAP = 0.5
 
 
 class Smoothing(NamedTuple):
@@ -43,6 +45,10 @@ class Smoothing(NamedTuple):
     # The share of each point's variance that it has by itself. Few poses cannot show which of many
     # points move together.
     independence: float = 0.0
+
+    def handicap(self) -> float:
+        """Give the log density per pose that this choice must gain before it counts."""
+        return _SIZE_HANDICAP * self.steady_size + _SHARPNESS_HANDICAP * (self.neighbours < 50)
 
 
 _CHOICES: dict[str, tuple[Any, ...]] = {
@@ -141,7 +147,7 @@ class Shapes:
         def likelihood(smoothing: Smoothing) -> float:
             fit = replace(self, smoothing=smoothing).fit(poses[::step], sources[::step])
             kept = np.sort(fit.log_density())[int(_LEFT_OUT * len(fit.misfit)) :]
-            return float(kept.mean()) - _SIZE_HANDICAP * smoothing.steady_size
+            return float(kept.mean()) - smoothing.handicap()
 
         best, highest = self.smoothing, likelihood(self.smoothing)
         for name, choices in _CHOICES.items():
@@ -184,7 +190,7 @@ class Shapes:
     def trust(self) -> float:
         """From 0 to 1, how far these shapes count. Many keypoints take many poses to learn."""
         poses = len(self.sources)
-        return poses / (poses + _POSES_FOR_HALF_TRUST * self.poses.shape[1])
+        return poses / (poses + _POSES_FOR_HALF_TRUST * len(self.usual))
 
     @cached_property
     def _blocks(self) -> tuple[NDArray[np.float32], ...]:

@@ -4,8 +4,8 @@
 2. ``following`` links instances into paths, one for each animal, and undoes exchanges.
 3. ``body`` takes travel and turning out, and ``novelty`` compares each pose with similar ones.
    Together they are the ``Evidence``.
-4. Each check in ``animal_checks`` and ``keypoint_checks`` turns that into ``Findings``. To add one,
-   write its function and list it at the end of its module.
-5. ``verdict`` joins the findings into a score for each frame, and ``summary`` into a line.
+4. Each check in ``individual_checks`` and ``keypoint_checks`` turns that into ``Findings``. To add
+   one, write its function and list it at the end of its module.
+5. ``scoring`` joins the findings into a score for each frame, and ``summary`` into a line.
 6. ``picking`` chooses frames to label, and ``handover`` writes them for the labelling tools.
 """

@@ -16,7 +16,7 @@ from posegauge.analyses.screen.evidence import Cutoffs
 from posegauge.analyses.screen.files import PredictionFiles
 from posegauge.analyses.screen.recording import LONGEST_STRIDE, NOT_LISTED, Recording
 from posegauge.analyses.screen.result import ScreenedVideo, Screening
-from posegauge.analyses.screen.verdict import verdict_on
+from posegauge.analyses.screen.scoring import score_frames
 from posegauge.dataset.dataset import USUAL_CUTOFF
 from posegauge.dataset.loading import load, with_frames
 from posegauge.dataset.settings import Settings, resolve_options
@@ -81,7 +81,7 @@ def screen(
     files = files_in(predictions)
     sources = PredictionFiles(files or [predictions], settings)
     videos, warnings = _screened(sources, cutoffs, settings.threads)
-    if all(video.verdict.summary["missing"] is None for video in videos):
+    if all(video.scoring.summary["missing"] is None for video in videos):
         first = f" {warnings[0].text}" if files and warnings else ""
         raise refusal("no-instances", f"No file has a predicted point to screen.{first}")
     if len(files) > 1:
@@ -126,7 +126,7 @@ def _screened(
         warnings += problems
         videos += [
             ScreenedVideo(
-                verdict_on(recording, cutoffs, threads),
+                score_frames(recording, cutoffs, threads),
                 source,
                 place,
                 footage=recording.name,
@@ -187,7 +187,7 @@ def _without_labels(videos: list[ScreenedVideo]) -> tuple[list[ScreenedVideo], l
     predicted = [video for video in videos if not video.of_labels]
     if not predicted:
         return videos, []
-    sources = dict.fromkeys(v.verdict.summary["source"] for v in videos if v.of_labels)
+    sources = dict.fromkeys(v.scoring.summary["source"] for v in videos if v.of_labels)
     return predicted, [
         Problem("file-skipped", f"Left out of the screening: {name} holds only labels.")
         for name in sources
@@ -207,6 +207,6 @@ def _told_apart(videos: list[ScreenedVideo], files: list[Path], root: Any) -> li
             footage = (file.parent.relative_to(common) / name).as_posix()
         if uses[name] > 1:
             name = f"{name} ({encodable(file.relative_to(root).as_posix())})"
-        verdict = replace(video.verdict, timeline=replace(video.verdict.timeline, video=name))
-        distinct.append(video._replace(verdict=verdict, footage=footage))
+        scoring = replace(video.scoring, timeline=replace(video.scoring.timeline, video=name))
+        distinct.append(video._replace(scoring=scoring, footage=footage))
     return distinct

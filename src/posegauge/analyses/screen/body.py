@@ -35,7 +35,7 @@ class Body(NamedTuple):
     steps: Amounts
 
 
-def template_of(poses: FramePoints) -> FramePoints:
+def usual_pose(poses: FramePoints) -> FramePoints:
     """(K,) the usual pose of a sample, which gives every pose a heading."""
     found = ~np.isnan(poses)
     template: FramePoints = np.nan_to_num(poses - mean_found(poses)[:, None])[
@@ -49,7 +49,7 @@ def template_of(poses: FramePoints) -> FramePoints:
     return template
 
 
-def body_of(poses: FramePoints, starts: Flags, template: FramePoints) -> Body:
+def in_body_frame(poses: FramePoints, starts: Flags, template: FramePoints) -> Body:
     """``poses`` are runs of consecutive frames, which begin at ``starts``."""
     poses = _completed(poses, template)
     centres = poses.mean(axis=1, keepdims=True)

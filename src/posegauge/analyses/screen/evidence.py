@@ -12,10 +12,10 @@ import numpy as np
 from posegauge._utils.arrays import Flags, Ints, Value
 from posegauge._utils.progress import track
 from posegauge._utils.threads import in_threads
-from posegauge.analyses.screen.body import PATH_WINDOW, body_of, template_of
+from posegauge.analyses.screen.body import PATH_WINDOW, in_body_frame, usual_pose
 from posegauge.analyses.screen.following import Paths, follow
-from posegauge.analyses.screen.geometry import body_size, pieces, sample_of
-from posegauge.analyses.screen.novelty import Repertoire, in_spreads
+from posegauge.analyses.screen.geometry import body_size, pieces, sampled_rows
+from posegauge.analyses.screen.novelty import KnownPoses, in_spreads
 from posegauge.analyses.screen.recording import Amounts, CategoryPoses, FramePoints, Recording
 
 # An animal that is seen in fewer frames has no habits to speak of, and shares those of the rest.
@@ -57,7 +57,7 @@ class Evidence(Value):
         return pieces(*self.found.shape)
 
     def sample(self) -> Ints:
-        return sample_of(len(self.found))
+        return sampled_rows(len(self.found))
 
 
 def with_margin(part: slice, margin: int, count: int) -> tuple[slice, slice]:
@@ -73,7 +73,7 @@ def gather_evidence(
 ) -> Evidence:
     size = body_size(instances)
     paths = follow(recording, instances, size)
-    template = template_of(instances.points(sample_of(len(instances))) / size)
+    template = usual_pose(instances.points(sampled_rows(len(instances))) / size)
     shape = len(instances), len(template)
     found, steps = np.empty(shape, bool), np.empty(shape, np.float32)
     places, detours = np.empty(shape, np.complex64), np.empty(shape, np.complex64)
@@ -81,7 +81,7 @@ def gather_evidence(
     def measure(part: slice) -> None:
         wide, inner = with_margin(part, PATH_WINDOW, len(instances))
         poses = instances.points(paths.rows[wide]) / size
-        body = body_of(poses, np.append(True, paths.starts[wide][1:]), template)
+        body = in_body_frame(poses, np.append(True, paths.starts[wide][1:]), template)
         found[part] = ~np.isnan(poses[inner])
         places[part], detours[part], steps[part] = (column[inner] for column in body)
 
@@ -114,14 +114,14 @@ def _by_habits(animals: Ints) -> list[slice | Ints]:
 
 
 def _oddness(places: FramePoints, detours: FramePoints) -> Amounts:
-    repertoire, sample = Repertoire(places, detours), sample_of(len(places))
-    spreads = repertoire.detour_spreads
-    usual_novelty = _usual(repertoire.novelty(sample), repertoire.place_spreads)
+    known, sample = KnownPoses(places, detours), sampled_rows(len(places))
+    spreads = known.detour_spreads
+    usual_novelty = _usual(known.novelty(sample), known.place_spreads)
     usual_detour = _usual(in_spreads(detours[sample], spreads), spreads)
     oddness = np.empty(places.shape, np.float32)
 
     def measure(part: slice) -> None:
-        novelty = repertoire.novelty(np.arange(part.start, part.stop)) / usual_novelty
+        novelty = known.novelty(np.arange(part.start, part.stop)) / usual_novelty
         detour = in_spreads(detours[part], spreads) / usual_detour
         oddness[part] = np.sqrt((novelty + _SLACK) * (detour + _SLACK)) - _SLACK
 

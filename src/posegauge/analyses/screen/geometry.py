@@ -13,7 +13,7 @@ _SAMPLE = 5000
 _AT_ONCE = 200_000
 
 
-def sample_of(count: int, most: int = _SAMPLE) -> Ints:
+def sampled_rows(count: int, most: int = _SAMPLE) -> Ints:
     """Ascending places, the same every time. Even steps could fall in with a gait."""
     return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
 
@@ -64,7 +64,7 @@ def direction(vectors: FramePoints) -> FramePoints:
 
 def body_size(instances: CategoryPoses) -> float:
     """The median diagonal of the box around a pose: the unit of every length here."""
-    chosen = sample_of(len(instances))
+    chosen = sampled_rows(len(instances))
     points = instances.points(chosen)
     width, height = (
         np.nanmax(axis, axis=1) - np.nanmin(axis, axis=1) for axis in (points.real, points.imag)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from posegauge._utils.arrays import Ints, ranges
-from posegauge.analyses.screen.geometry import as_pairs, as_points, sample_of
+from posegauge.analyses.screen.geometry import as_pairs, as_points, sampled_rows
 from posegauge.analyses.screen.recording import Amounts, FramePoints
 
 _NEIGHBOURS, _REFERENCES = 5, 600
@@ -17,9 +17,9 @@ _FAR = 1e30
 _DIRECTIONS, _AT_ONCE = 24, 256
 
 
-def spreads_of(points: FramePoints) -> Amounts:
+def coordinate_spreads(points: FramePoints) -> Amounts:
     """(2K,) the spread of each coordinate. Clipped, or mistakes would widen their own limits."""
-    pairs = as_pairs(points[sample_of(len(points))])
+    pairs = as_pairs(points[sampled_rows(len(points))])
     clipped = np.clip(pairs, *np.percentile(pairs, [2, 98], axis=0))
     return np.asarray(np.maximum(clipped.std(axis=0), _LEAST_SPREAD), np.float32)
 
@@ -29,13 +29,16 @@ def in_spreads(points: FramePoints, spreads: Amounts) -> Amounts:
     return np.abs(as_points(as_pairs(points) / spreads))
 
 
-class Repertoire:
+class KnownPoses:
     """A sample of one animal's moments: its poses, and how those stray from their paths."""
 
     def __init__(self, places: FramePoints, detours: FramePoints) -> None:
         self._places, self._detours = places, detours
-        self.place_spreads, self.detour_spreads = spreads_of(places), spreads_of(detours)
-        self._rows = sample_of(len(places), _REFERENCES)
+        self.place_spreads, self.detour_spreads = (
+            coordinate_spreads(places),
+            coordinate_spreads(detours),
+        )
+        self._rows = sampled_rows(len(places), _REFERENCES)
         self._known = as_pairs(places[self._rows])
         self._origin = self._known.mean(axis=0)
         # Dealt into hands, each of which gives one neighbour: that needs no sorting.

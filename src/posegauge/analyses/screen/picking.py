@@ -11,7 +11,7 @@ from posegauge._utils.arrays import Floats, Ints, run_offsets
 from posegauge.analyses.screen.findings import SUSPECT
 from posegauge.analyses.screen.geometry import body_size, mean_found
 from posegauge.analyses.screen.recording import CategoryPoses, FramePoints, Recording
-from posegauge.analyses.screen.verdict import Verdict
+from posegauge.analyses.screen.scoring import FrameScores
 
 MOST_PICKS = 2000
 _CANDIDATES_PER_PICK = 5
@@ -23,7 +23,9 @@ _UNLIKE = 0.3
 _SURELY_WRONG = 3.0
 
 
-def candidates_of(verdicts: Sequence[Verdict], footage: Sequence[str], count: int) -> list[Ints]:
+def candidate_frames(
+    scorings: Sequence[FrameScores], footage: Sequence[str], count: int
+) -> list[Ints]:
     """For each video some of its frames: the worst of all moments, and one frame of each.
 
     Videos of the same ``footage`` share their moments.
@@ -32,10 +34,10 @@ def candidates_of(verdicts: Sequence[Verdict], footage: Sequence[str], count: in
     for name in dict.fromkeys(footage):
         alike = [video for video, own in enumerate(footage) if own == name]
         by_video.update(
-            zip(alike, _worst_moments([verdicts[v] for v in alike], wanted), strict=True)
+            zip(alike, _worst_moments([scorings[v] for v in alike], wanted), strict=True)
         )
-    moments = [by_video[video] for video in range(len(verdicts))]
-    scores = np.concatenate([v.scores[found] for v, found in zip(verdicts, moments, strict=True)])
+    moments = [by_video[video] for video in range(len(scorings))]
+    scores = np.concatenate([v.scores[found] for v, found in zip(scorings, moments, strict=True)])
     # Frames that look sound are only taken where the suspect ones run out.
     kept = min(max(int((scores >= SUSPECT).sum()), count), wanted)
     chosen = np.zeros(len(scores), bool)
@@ -44,7 +46,7 @@ def candidates_of(verdicts: Sequence[Verdict], footage: Sequence[str], count: in
     return [found[part] for found, part in zip(moments, parts, strict=True)]
 
 
-def looks_of(recording: Recording, verdict: Verdict, places: Ints) -> list[FramePoints]:
+def blamed_poses(recording: Recording, scoring: FrameScores, places: Ints) -> list[FramePoints]:
     """The pose of the blamed animal in each frame, in body sizes.
 
     Where it is counts a fifth as much as how it stands.
@@ -53,15 +55,15 @@ def looks_of(recording: Recording, verdict: Verdict, places: Ints) -> list[Frame
         return [np.zeros(1, np.complex64)] * len(places)
     instances, looks = recording.categories[0], []
     size = body_size(instances)
-    blamed = verdict.findings.tracks[np.searchsorted(verdict.findings.frames, places)]
+    blamed = scoring.findings.tracks[np.searchsorted(scoring.findings.frames, places)]
     for place, track in zip(places.tolist(), blamed.tolist(), strict=True):
-        row = _instance_of(instances, place, track)
+        row = _blamed_instance(instances, place, track)
         pose = instances.points(slice(row, row + 1))[0] / size
         looks.append(pose - 0.8 * mean_found(pose))
     return looks
 
 
-def _instance_of(instances: CategoryPoses, place: int, track: int) -> int:
+def _blamed_instance(instances: CategoryPoses, place: int, track: int) -> int:
     """That track's instance in a frame; else another of that frame, or of a frame nearby."""
     present = instances.in_frame(place)
     own = np.flatnonzero(instances.tracks[present] == track)
@@ -87,10 +89,10 @@ def most_varied(
     return chosen
 
 
-def _worst_moments(verdicts: Sequence[Verdict], most: int) -> list[Ints]:
-    """For each of the verdicts on one footage, the frames that are the worst of their moment."""
-    numbers = np.concatenate([verdict.timeline.frames for verdict in verdicts])
-    scores = np.concatenate([verdict.scores for verdict in verdicts])
+def _worst_moments(scorings: Sequence[FrameScores], most: int) -> list[Ints]:
+    """For each of the scorings of one footage, the frames that are the worst of their moment."""
+    numbers = np.concatenate([scoring.timeline.frames for scoring in scorings])
+    scores = np.concatenate([scoring.scores for scoring in scorings])
     found, taken = list[int](), set[int]()
     for place in np.argsort(-scores, kind="stable"):
         if len(found) == most:
@@ -99,5 +101,5 @@ def _worst_moments(verdicts: Sequence[Verdict], most: int) -> list[Ints]:
             found.append(place)
             taken.update(range(number - _SAME_MOMENT, number + _SAME_MOMENT + 1))
     places = np.array(found, np.int64)
-    bounds = pairwise(run_offsets(np.array([len(verdict.scores) for verdict in verdicts])))
+    bounds = pairwise(run_offsets(np.array([len(scoring.scores) for scoring in scorings])))
     return [places[(places >= start) & (places < stop)] - start for start, stop in bounds]

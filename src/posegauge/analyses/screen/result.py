@@ -22,7 +22,7 @@ from posegauge.analyses.screen.evidence import Cutoffs
 from posegauge.analyses.screen.files import PredictionFiles
 from posegauge.analyses.screen.findings import SUSPECT
 from posegauge.analyses.screen.recording import Recording
-from posegauge.analyses.screen.verdict import Verdict
+from posegauge.analyses.screen.scoring import FrameScores
 from posegauge.dataset.dataset import Dataset
 from posegauge.model.arguments import invalid, whole_number
 from posegauge.model.problems import Problem, refusal
@@ -35,12 +35,12 @@ _NOTABLE = {"suspect": 0.02, "absent": 0.05, "missing": 0.05, "doubted": 0.05, "
 
 
 class ScreenedVideo(NamedTuple):
-    """A verdict on the recording at ``place`` in the file ``source`` of the screening.
+    """The scores of the recording at ``place`` in the file ``source`` of the screening.
 
     ``footage`` names the video itself, for which a folder may hold several models' predictions.
     """
 
-    verdict: Verdict
+    scoring: FrameScores
     source: int
     place: int
     footage: str
@@ -49,7 +49,7 @@ class ScreenedVideo(NamedTuple):
 
     @property
     def name(self) -> str:
-        return self.verdict.timeline.video
+        return self.scoring.timeline.video
 
 
 class Screening(Result):
@@ -94,8 +94,8 @@ class Screening(Result):
         self.video_dir: PathLike | None = None
         self._pictures_saved = False
         self._videos, self._files = {video.name: video for video in videos}, files
-        self.per_video = _compared({name: v.verdict.summary for name, v in self._videos.items()})
-        self.timelines = {name: self._verdict(name).timeline for name in self.per_video}
+        self.per_video = _compared({name: v.scoring.summary for name, v in self._videos.items()})
+        self.timelines = {name: self._scoring(name).timeline for name in self.per_video}
 
     def frame_rows(self, *, top: int | None = None, video: str | None = None) -> list[Row]:
         """The ``top`` frames or all, of one ``video`` or all, the likeliest to be wrong first.
@@ -107,9 +107,9 @@ class Screening(Result):
 
     def frame_row(self, video: str, frame: int) -> Row | None:
         """One frame's row; None if the file does not list that frame."""
-        verdict = self._verdict(video)
-        place = verdict.timeline.place(frame)
-        return None if place is None else next(verdict.rows(np.array([place])))
+        scoring = self._scoring(video)
+        place = scoring.timeline.place(frame)
+        return None if place is None else next(scoring.rows(np.array([place])))
 
     def pick(self, count: int) -> list[Row]:
         """The rows of ``count`` frames to label next: bad ones, and unlike each other.
@@ -120,14 +120,14 @@ class Screening(Result):
         if (count := whole_number("pick", count, 1)) > picking.MOST_PICKS:
             raise invalid("pick", count, f"at most {picking.MOST_PICKS:,}")
         videos = list(self._videos.values())
-        verdicts, footage = [v.verdict for v in videos], [v.footage for v in videos]
+        scorings, footage = [v.scoring for v in videos], [v.footage for v in videos]
         rows, looks = list[Row](), []
         for video, places in zip(
-            videos, picking.candidates_of(verdicts, footage, count), strict=True
+            videos, picking.candidate_frames(scorings, footage, count), strict=True
         ):
             if len(places):
-                looks += picking.looks_of(self.recording(video.name), video.verdict, places)
-                rows += video.verdict.rows(places)
+                looks += picking.blamed_poses(self.recording(video.name), video.scoring, places)
+                rows += video.scoring.rows(places)
         scores = np.array([row["score"] for row in rows])
         shown = [self.footage(row["video"]) for row in rows]
         origins = np.unique(shown, return_inverse=True)[1]
@@ -147,7 +147,7 @@ class Screening(Result):
 
     def poses_at(self, video: str, frame: int) -> list[Row]:
         """The predictions of one frame, each with its ``track`` and (K, 3) ``keypoints``."""
-        if (place := self._verdict(video).timeline.place(frame)) is None:
+        if (place := self._scoring(video).timeline.place(frame)) is None:
             return []
         poses = []
         for instances in self.recording(video).categories:
@@ -158,7 +158,7 @@ class Screening(Result):
 
     def skeleton(self, video: str) -> Skeleton:
         """The keypoints in a video; of the first category, if there are several."""
-        return self._verdict(video).topics[0].skeleton
+        return self._scoring(video).checks[0].skeleton
 
     def scalars(self, prefix: str = "") -> dict[str, float]:
         """The share of suspect frames and the exchanges of all videos, for a logger."""
@@ -231,10 +231,10 @@ class Screening(Result):
             numbers, footage = [number for _, number in rows], self.footage(name)
             yield handover.PickedFrames(self.recording(name), footage, numbers, self.video_dir)
 
-    def _verdict(self, video: str) -> Verdict:
+    def _scoring(self, video: str) -> FrameScores:
         if video not in self._videos:
             raise invalid("video", video, f"one of {listed(self._videos)}")
-        return self._videos[video].verdict
+        return self._videos[video].scoring
 
 
 def _compared(summaries: Mapping[str, Row]) -> dict[str, Row]:
@@ -256,14 +256,14 @@ def row_batches(
 ) -> Iterator[list[Row]]:
     """``frame_rows`` piece by piece, as a million rows take more memory than their poses."""
     names = screening._videos if video is None else [video]
-    verdicts = [screening._verdict(name) for name in names]
-    offsets = run_offsets(np.array([len(verdict.scores) for verdict in verdicts]))
-    ranking = np.argsort(-np.concatenate([v.scores for v in verdicts]), kind="stable")
+    scorings = [screening._scoring(name) for name in names]
+    offsets = run_offsets(np.array([len(scoring.scores) for scoring in scorings]))
+    ranking = np.argsort(-np.concatenate([v.scores for v in scorings]), kind="stable")
     ranking = ranking[: whole_number("top", top, len(ranking), least=0)]
     for start in range(0, len(ranking), _ROWS_AT_ONCE):
         chosen: Ints = ranking[start : start + _ROWS_AT_ONCE]
         videos = np.searchsorted(offsets, chosen, side="right") - 1
-        rows = {v: verdicts[v].rows(chosen[videos == v] - offsets[v]) for v in set(videos.tolist())}
+        rows = {v: scorings[v].rows(chosen[videos == v] - offsets[v]) for v in set(videos.tolist())}
         yield [next(rows[v]) for v in videos.tolist()]
 
 

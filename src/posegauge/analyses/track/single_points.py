@@ -43,6 +43,14 @@ def with_sized_points(dataset: Dataset, size: float | None) -> tuple[Dataset, fl
         categories[index] = _with_sigma(category) if alone else category
     if used is None:
         return dataset, None
+    # The checks ran on loading, before there were these areas and sigmas.
+    labelled = [category for category in categories if len(category.truths)]
+    stands = {
+        "area-missing": any(c.lacks_areas(dataset.truth).any() for c in labelled),
+        "area-zero": any((c.truths.areas[~c.truths.ignored] <= 0).any() for c in labelled),
+        "sigmas-missing": not all(c.skeleton.sigmas for c in labelled),
+    }
+    problems = [problem for problem in problems if stands.get(problem.code, True)]
     return replace(dataset, categories=tuple(categories), problems=tuple(problems)), used
 
 

@@ -13,27 +13,27 @@ import numpy as np
 from posegauge._utils.arrays import Floats, Ints, Row, Value, ranges, run_offsets
 from posegauge._utils.progress import track
 from posegauge._utils.threads import in_threads
-from posegauge.analyses.screen.animal_checks import (
-    ABSENCE,
-    ANIMAL_CHECKS,
-    EXCHANGE,
-    all_frames_empty,
-)
 from posegauge.analyses.screen.evidence import Cutoffs, Evidence, gather_evidence
 from posegauge.analyses.screen.findings import EXCHANGE_SCORE, NONE, SUSPECT, Check, Findings
+from posegauge.analyses.screen.individual_checks import (
+    ABSENCE,
+    EXCHANGE,
+    INDIVIDUAL_CHECKS,
+    all_frames_empty,
+)
 from posegauge.analyses.screen.keypoint_checks import KEYPOINT_CHECKS
 from posegauge.analyses.screen.recording import Recording
 from posegauge.analyses.screen.summary import count_points, summarise
 from posegauge.analyses.video.timeline import Timeline
 from posegauge.model.skeleton import Skeleton
 
-CHECKS = (*ANIMAL_CHECKS, *KEYPOINT_CHECKS)
+CHECKS = (*INDIVIDUAL_CHECKS, *KEYPOINT_CHECKS)
 # The strongest sign decides, and a second as strong adds a fifth.
 _POWER = 4
 _WORTH_TELLING = 0.8
 
 
-class Topic(NamedTuple):
+class CategoryCheck(NamedTuple):
     """A check on one category, with the names that its findings refer to."""
 
     check: Check
@@ -62,14 +62,14 @@ def _called(name: str, noun: str = "track") -> str:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Verdict(Value):
-    """``findings`` are by frame, the strongest first; ``topics[topic_of[i]]`` explains each."""
+class FrameScores(Value):
+    """``findings`` are by frame, the strongest first; ``checks[check_of[i]]`` explains each."""
 
     timeline: Timeline
     summary: Row
     findings: Findings
-    topics: tuple[Topic, ...]
-    topic_of: Ints
+    checks: tuple[CategoryCheck, ...]
+    check_of: Ints
 
     @property
     def scores(self) -> Floats:
@@ -79,11 +79,11 @@ class Verdict(Value):
         findings, video = self.findings, self.timeline.video
         firsts, stops = np.searchsorted(findings.frames, [places, places + 1])
         chosen = ranges(firsts, stops - firsts)
-        columns = self.topic_of, findings.tracks, findings.keypoints, findings.others
+        columns = self.check_of, findings.tracks, findings.keypoints, findings.others
         hundredths = np.round(findings.amounts[chosen].astype(np.float64), 2)
         details = zip(*(c[chosen].tolist() for c in columns), hundredths.tolist(), strict=True)
         # Most frames give the same few reasons, and wording one is slow.
-        worded = cache(lambda topic, *rest: self.topics[topic].reason(*rest))
+        worded = cache(lambda applied, *rest: self.checks[applied].reason(*rest))
         reasons = [worded(*detail).copy() for detail in details]
         numbers, scores = self.timeline.frames[places].tolist(), self.scores[places].tolist()
         bounds = pairwise(run_offsets(stops - firsts).tolist())
@@ -91,21 +91,23 @@ class Verdict(Value):
             yield {"video": video, "frame": number, "score": score, "reasons": reasons[first:stop]}
 
 
-def verdict_on(recording: Recording, cutoffs: Cutoffs, threads: int) -> Verdict:
-    topics, parts, counts = [], [], []
+def score_frames(recording: Recording, cutoffs: Cutoffs, threads: int) -> FrameScores:
+    checks, parts, counts = [], [], []
     for instances in recording.categories:
         evidence = gather_evidence(recording, instances, cutoffs, threads)
-        topics += [Topic(check, instances.skeleton, instances.track_names) for check in CHECKS]
+        checks += [
+            CategoryCheck(check, instances.skeleton, instances.track_names) for check in CHECKS
+        ]
         parts += _checked(evidence, threads)
         counts.append(count_points(evidence))
     if not recording.categories:
-        topics, parts = (
-            [Topic(ABSENCE, Skeleton(()), ())],
+        checks, parts = (
+            [CategoryCheck(ABSENCE, Skeleton(()), ())],
             [all_frames_empty(len(recording.numbers))],
         )
     findings = Findings.joined(parts)
-    topic_of = np.repeat(np.arange(len(parts)), [len(part.frames) for part in parts])
-    exchanges = np.array([topic.check is EXCHANGE for topic in topics])[topic_of]
+    check_of = np.repeat(np.arange(len(parts)), [len(part.frames) for part in parts])
+    exchanges = np.array([applied.check is EXCHANGE for applied in checks])[check_of]
     scores = _frame_scores(findings, exchanges, len(recording.numbers))
     order = np.lexsort((-findings.scores, ~exchanges, findings.frames))
     strongest = np.diff(findings.frames[order], prepend=-1) > 0
@@ -116,9 +118,9 @@ def verdict_on(recording: Recording, cutoffs: Cutoffs, threads: int) -> Verdict:
     leading = order[strongest & (scores[findings.frames[order]] >= SUSPECT)]
     summary = {
         **summarise(recording, scores, counts),
-        **_commonest(topics, topic_of[leading], findings.keypoints[leading]),
+        **_commonest(checks, check_of[leading], findings.keypoints[leading]),
     }
-    return Verdict(timeline, summary, findings.take(told), tuple(topics), topic_of[told])
+    return FrameScores(timeline, summary, findings.take(told), tuple(checks), check_of[told])
 
 
 def _checked(evidence: Evidence, threads: int) -> list[Findings]:
@@ -136,12 +138,12 @@ def _frame_scores(findings: Findings, exchanges: Ints, count: int) -> Floats:
     return np.asarray(scores)
 
 
-def _commonest(topics: Sequence[Topic], topic_of: Ints, keypoints: Ints) -> Row:
+def _commonest(checks: Sequence[CategoryCheck], check_of: Ints, keypoints: Ints) -> Row:
     """The kind of reason that most suspect frames give first, and its commonest keypoint."""
-    if not len(topic_of):
+    if not len(check_of):
         return {"commonest_kind": None, "commonest_keypoint": None}
-    commonest = int(np.bincount(topic_of).argmax())
-    keypoint = np.bincount(keypoints[topic_of == commonest] + 1).argmax() - 1
-    topic = topics[commonest]
-    name = None if keypoint == NONE else topic.skeleton.keypoints[keypoint]
-    return {"commonest_kind": topic.check.kind, "commonest_keypoint": name}
+    commonest = int(np.bincount(check_of).argmax())
+    keypoint = np.bincount(keypoints[check_of == commonest] + 1).argmax() - 1
+    applied = checks[commonest]
+    name = None if keypoint == NONE else applied.skeleton.keypoints[keypoint]
+    return {"commonest_kind": applied.check.kind, "commonest_keypoint": name}

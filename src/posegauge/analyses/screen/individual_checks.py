@@ -95,7 +95,7 @@ def all_frames_empty(count: int) -> Findings:
 
 EXCHANGE = Check("exchanged", "{track} has taken the place of {other}", _exchanged)
 ABSENCE = Check("absent", "{track} was not found", _absent)
-ANIMAL_CHECKS = (
+INDIVIDUAL_CHECKS = (
     EXCHANGE,
     Check("doubled", "{track} lies on top of {other}", _doubled),
     ABSENCE,
