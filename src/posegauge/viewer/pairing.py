@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -74,7 +75,10 @@ class CategoryCases:
         """Say why a row has one side only, with the place of the nearest on the other, or -1."""
         if row in self.dropped:
             return "past_cap", self.dropped[row]
-        reason, nearest = self.table.unpaired.reasons[row], self.table.unpaired.nearest[row]
+        # The reasons of the whole table would hold up the first screen.
+        rows = np.flatnonzero(self._images == self._images[row])
+        unpaired, place = _part(self.table, rows).unpaired, int(np.searchsorted(rows, row))
+        reason, nearest = unpaired.reasons[place], unpaired.nearest[place]
         assert reason is not None
         is_label = self.truths[row] >= 0
         if is_label and reason == "past_cap":
@@ -82,6 +86,10 @@ class CategoryCases:
             reason = "too_far"
         others = self.category.poses if is_label else self.category.truths
         return reason, -1 if nearest < 0 else int(np.searchsorted(others.rows, nearest))
+
+    @cached_property
+    def _images(self) -> Ints:
+        return self.table.images
 
 
 def plain_pairs(
@@ -179,6 +187,19 @@ def _dropped_partners(table: Pairs, lone: Flags, sigmas: Floats) -> dict[int, in
     labels = np.searchsorted(table.truths.rows, scenes.truths.rows[partners[partners >= 0]])
     found = np.searchsorted(table.poses.rows, scenes.poses.rows[partners >= 0])
     return dict(zip(labels.tolist(), found.tolist(), strict=True))
+
+
+def _part(table: Pairs, rows: Ints) -> Pairs:
+    """Cut a table to the rows of whole images."""
+    sides = table.label_of[rows], table.pose_of[rows]
+    labels, poses = kept = [np.unique(side[side >= 0]) for side in sides]
+    label_of, pose_of = (
+        np.where(side < 0, -1, np.searchsorted(places, side))
+        for side, places in zip(sides, kept, strict=True)
+    )
+    return Pairs(
+        table.truths.take(labels), table.poses.take(poses), label_of, pose_of, table.admitted[poses]
+    )
 
 
 def _first_that_holds(**conditions: Flags) -> Ints:

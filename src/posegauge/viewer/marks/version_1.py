@@ -51,7 +51,7 @@ class Opening(NamedTuple):
 def migrate(models: Models, folder: MarkFolder) -> tuple[dict[str, Mark], list[str]]:
     """Save the marks on these files anew. Give those that could not be, and any problems."""
     waiting = {path.name: path for path in marks_folder().glob("*.json") if not _is_migrated(path)}
-    unsaved, problems = {}, []
+    unsaved, problems = dict[str, Mark](), []
     for opening in _openings(models) if waiting else ():
         if (path := waiting.pop(opening.file_name, None)) is None:
             continue
