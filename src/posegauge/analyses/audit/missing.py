@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from posegauge._utils.arrays import Flags, Floats, Ints
+from posegauge._utils.arrays import Flags, Floats, Ints, pairs_by_image
 from posegauge.analyses.audit.findings import Finding, evidence_score
-from posegauge.analyses.audit.pairing import closest
+from posegauge.analyses.audit.pairing import agreements, closest
 from posegauge.analyses.audit.points import ComplexPoints, as_complex
 from posegauge.dataset.dataset import JoinedCategory
 from posegauge.model.skeleton import mirror_order
@@ -28,8 +28,8 @@ def missing(models: Sequence[JoinedCategory]) -> list[Finding]:
     for model, (rows, found, more) in zip(models[1:], others, strict=True):
         if not len(rows):
             return []
-        best, agreements = closest(poses, images, spans, found, model.poses.images[rows], mirror)
-        ranks = np.where(agreements >= _SAME, np.minimum(ranks, more[best]), np.nan)
+        best, agreed = closest(poses, images, spans, found, model.poses.images[rows], mirror)
+        ranks = np.where(agreed >= _SAME, np.minimum(ranks, more[best]), np.nan)
     # One model alone must be surer, as it may be the one that is wrong.
     scores = evidence_score(4 * (ranks - (0.8 if len(models) == 1 else 0.4))).tolist()
     who = "The model finds" if len(models) == 1 else "All models find"
@@ -44,14 +44,14 @@ def missing(models: Sequence[JoinedCategory]) -> list[Finding]:
 def _distinct(
     poses: ComplexPoints, images: Ints, spans: Floats, ranks: Floats, mirror: Ints
 ) -> list[int]:
-    """The poses that have a rank, without those that repeat a better one."""
-    kept: dict[int, list[int]] = {}
-    for at in np.argsort(-ranks, kind="stable")[: (~np.isnan(ranks)).sum()].tolist():
-        better = kept.setdefault(int(images[at]), [])
-        one = poses[[at]], images[[at]], spans[[at]]
-        if not better or closest(*one, poses[better], images[better], mirror)[1][0] < _SAME:
-            better.append(at)
-    return [at for places in kept.values() for at in places]
+    """List the poses that have a rank, without those that repeat a better one."""
+    order = np.argsort(-ranks, kind="stable")[: (~np.isnan(ranks)).sum()]
+    poses, images, kept = poses[order], images[order], np.ones(len(order), bool)
+    for later, earlier, values in agreements(poses, images, spans[order], poses, images, mirror):
+        repeats = (values >= _SAME) & (earlier < later)
+        for repeat, better in zip(later[repeats], earlier[repeats], strict=True):
+            kept[repeat] &= not kept[better]
+    return list(order[kept].tolist())
 
 
 def _unexplained(model: JoinedCategory) -> tuple[Ints, ComplexPoints, Floats]:
@@ -59,13 +59,13 @@ def _unexplained(model: JoinedCategory) -> tuple[Ints, ComplexPoints, Floats]:
     poses, truths = as_complex(model.poses.positions()), model.truths
     images, spans, scores = model.poses.images, _spans(model), model.poses.scores
     labels, mirror = as_complex(truths.positions()), mirror_order(model.skeleton)
-    agreements = closest(poses, images, spans, labels, truths.images, mirror)[1]
-    right = np.sort(scores[(agreements >= _SAME) & ~np.isnan(scores)])
+    agreed = closest(poses, images, spans, labels, truths.images, mirror)[1]
+    right = np.sort(scores[(agreed >= _SAME) & ~np.isnan(scores)])
     ranks = (np.searchsorted(right, scores) + np.searchsorted(right, scores, "right")) / 2
     ranks /= max(len(right), 1)
     whole = (2 * model.pose_extents.counts >= model.pose_extents.counts.max()) & (spans > 0)
     sure = (ranks >= _CONFIDENT) & ~np.isnan(scores) & (len(right) >= _FEWEST_RIGHT)
-    chosen = np.flatnonzero((agreements < _UNRELATED) & whole & sure)
+    chosen = np.flatnonzero((agreed < _UNRELATED) & whole & sure)
     chosen = chosen[~_in_a_box(model, poses[chosen], images[chosen])]
     return chosen, poses[chosen], ranks[chosen]
 
@@ -76,14 +76,11 @@ def _in_a_box(model: JoinedCategory, poses: ComplexPoints, images: Ints) -> Flag
     counts = model.truth_extents.counts
     sketched = np.flatnonzero(model.truths.crowd | (2 * counts < counts.max()))
     order = sketched[np.argsort(model.truths.images[sketched], kind="stable")]
-    starts, ends = (
-        np.searchsorted(model.truths.images[order], images, s) for s in ("left", "right")
-    )
-    for at, pose in enumerate(poses):
-        left, top, width, height = boxes[order[starts[at] : ends[at]]].T[..., None]
-        x, y = pose.real - left - width / 2, pose.imag - top - height / 2
-        within = (np.abs(x) <= 0.6 * width) & (np.abs(y) <= 0.6 * height)
-        inside[at] = 2 * within.sum(axis=1).max(initial=0) > (~np.isnan(pose)).sum()
+    pose, box = pairs_by_image(images, model.truths.images[order])
+    left, top, width, height = boxes[order[box]].T[..., None]
+    x, y = poses.real[pose] - left - width / 2, poses.imag[pose] - top - height / 2
+    within = (np.abs(x) <= 0.6 * width) & (np.abs(y) <= 0.6 * height)
+    inside[pose[2 * within.sum(axis=1) > (~np.isnan(poses)).sum(axis=1)[pose]]] = True
     return inside
 
 

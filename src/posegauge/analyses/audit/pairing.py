@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints, pairs_by_image
@@ -13,7 +15,7 @@ REACH = 0.15
 _SMALL_SKELETON = 8
 # What agreement is worth if it pays no heed to names.
 _NAMELESS = 0.5
-_POINTS_AT_ONCE = 2**20
+_POINTS_AT_ONCE = 2**18
 
 
 def closest(
@@ -24,19 +26,31 @@ def closest(
     other_images: Ints,
     mirror: Ints,
 ) -> tuple[Ints, Floats]:
-    """For each pose the other in its image that agrees best, and how well, from 0 to 1."""
+    """For each pose find the other in its image that agrees best, and how well, from 0 to 1."""
+    best, highest = np.zeros(len(poses), np.int64), np.zeros(len(poses))
+    for first, second, values in agreements(poses, images, spans, others, other_images, mirror):
+        np.maximum.at(highest, first, values)
+        won = values == highest[first]
+        best[first[won]] = second[won]
+    return best, highest
+
+
+def agreements(
+    poses: ComplexPoints,
+    images: Ints,
+    spans: Floats,
+    others: ComplexPoints,
+    other_images: Ints,
+    mirror: Ints,
+) -> Iterator[tuple[Ints, Ints, Floats]]:
+    """Give each pose, each other in its image and their agreement, some poses at a time."""
     order = np.argsort(other_images, kind="stable")
     ordered = other_images[order]
-    best, agreements = np.zeros(len(poses), np.int64), np.zeros(len(poses))
     step = max(_POINTS_AT_ONCE // (poses.shape[1] * np.bincount(ordered).max(initial=1)), 1)
     for start in range(0, len(poses), step):
         first, second = pairs_by_image(images[start : start + step], ordered)
         first, second = first + start, order[second]
-        values = _agreement(poses[first], others[second], spans[first], mirror)
-        np.maximum.at(agreements, first, values)
-        won = values == agreements[first]
-        best[first[won]] = second[won]
-    return best, agreements
+        yield first, second, _agreement(poses[first], others[second], spans[first], mirror)
 
 
 def _agreement(one: ComplexPoints, other: ComplexPoints, spans: Floats, mirror: Ints) -> Floats:
@@ -50,6 +64,6 @@ def _agreement(one: ComplexPoints, other: ComplexPoints, spans: Floats, mirror: 
 
 def _nearness(distances: Floats, spans: Floats) -> Floats:
     """A mean over the points that both poses have; one or two of them count for less."""
-    nearness = np.clip(1 - distances / (REACH * spans[:, None]), 0, 1)
-    shared = (~np.isnan(nearness)).sum(axis=1)
-    return np.asarray(np.nansum(nearness, axis=1) / np.maximum(shared, min(3, nearness.shape[1])))
+    nearness = 1 - distances / (REACH * spans[:, None])
+    shared = np.maximum(np.count_nonzero(~np.isnan(nearness), axis=1), min(3, nearness.shape[1]))
+    return np.asarray(np.einsum("nk->n", np.fmax(nearness, 0, out=nearness)) / shared)
