@@ -121,9 +121,9 @@ def test_a_record_has_its_place_in_the_file_in_every_split(data, tmp_path, monke
             posegauge.measure_distances(dataset).point_rows() + posegauge.audit(dataset).findings
         )
         assert all(names[row["truth"]] in row["file_name"] for row in rows)
-    gallery = open_contents(project, [], None, {}).gallery
-    gallery.mark("t22", ["label"])
-    (mark,) = csv.DictReader(io.StringIO(gallery.marks_csv().decode("utf-8-sig")))
+    marks = open_contents(project, [], None, {}).gallery.marks
+    marks.add(marks.drafts("t22")["label"])
+    (mark,) = csv.DictReader(io.StringIO(marks.to_csv().decode("utf-8-sig")))
     assert mark["truth"] == "22" and names[22] in mark["image"]
 
 

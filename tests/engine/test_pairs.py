@@ -30,3 +30,10 @@ def test_each_reason():
     assert [row["reason"] for row in result.prediction_rows()] == reasons
     pairs = result.matchings[0].pairs(0)
     assert pairs.unpaired.nearest[:6].tolist() == [-1, -1, 2, 5, -1, -1]
+
+
+def test_a_dropped_prediction_that_would_not_have_matched_is_no_loss_to_the_cap():
+    gt = posegauge.GroundTruth.from_arrays([1], [POSE], areas=[5000])
+    found = posegauge.Predictions.from_arrays([1, 1], [POSE + 900, POSE + 25], [0.9, 0.1])
+    (row,) = posegauge.evaluate(gt, found, sigmas=0.05, max_detections=1).truth_rows()
+    assert row["reason"] == "too_far"

@@ -9,8 +9,9 @@ import numpy as np
 from posegauge._utils.arrays import Floats, Ints, Row, as_rows
 from posegauge.analyses.evaluate.matching import Matching
 from posegauge.dataset.dataset import Dataset
-from posegauge.engine.pairs import Pairs
+from posegauge.engine.pairs import Pairs, Reason
 from posegauge.engine.scenes import Scenes
+from posegauge.engine.similarity import similarities
 from posegauge.model.inputs import record_numbers
 
 _OUTCOMES = np.array(["false_positive", "matched", "ignored"])
@@ -59,7 +60,7 @@ def prediction_rows(dataset: Dataset, matching: Matching, level: int) -> list[Ro
         **truth_columns(dataset, scenes, partners),
         oks=paired_oks(scenes, np.arange(len(poses)), partners),
         best_oks=scenes.best_oks(matching.matches.counted[0]),
-        reason=_reasons(pairs, pairs.prediction_rows, poses.rows),
+        reason=or_none(pairs.unpaired.reasons, _places(poses.rows, pairs.prediction_rows)),
     )
 
 
@@ -81,7 +82,10 @@ def truth_rows(dataset: Dataset, matching: Matching, level: int) -> list[Row]:
         prediction=or_none(record_numbers(dataset.predictions, scenes.poses.rows), takers),
         oks=paired_oks(scenes, takers, everyone),
         best_oks=best,
-        reason=_reasons(pairs, pairs.truth_rows, truths.rows),
+        reason=or_none(
+            _label_reasons(pairs, scenes.sigmas, dataset.protocol.thresholds[level]),
+            _places(truths.rows, pairs.truth_rows),
+        ),
     )
 
 
@@ -92,5 +96,12 @@ def _places(wanted: Ints, rows: Ints) -> Ints:
     return np.where(wanted >= 0, places[wanted], -1)
 
 
-def _reasons(pairs: Pairs, side: Ints, rows: Ints) -> list[Any]:
-    return or_none(pairs.unpaired.reasons, _places(rows, side))
+def _label_reasons(pairs: Pairs, sigmas: Floats, threshold: float) -> list[Reason | None]:
+    """A label was lost to the cap only if the prediction past it would have matched."""
+    reasons, nearest = pairs.unpaired
+    labels = np.flatnonzero([reason == "past_cap" for reason in reasons[: len(pairs.truths)]])
+    found = pairs.poses.xy(np.searchsorted(pairs.poses.rows, nearest[labels]))
+    shifts = found - pairs.truths.positions(labels)
+    total = similarities(shifts, sigmas, pairs.truths.areas[labels]).sum(axis=1)
+    too_far = set(labels[total < threshold * pairs.truths.labelled[labels].sum(axis=1)].tolist())
+    return ["too_far" if row in too_far else reason for row, reason in enumerate(reasons)]
