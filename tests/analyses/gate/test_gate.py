@@ -61,11 +61,15 @@ HARMLESS = {
     "whole pixels": lambda a: points(a, lambda p: np.dstack([p[:, :, :2].round(), p[:, :, 2]])),
     "half precision": halved,
     "another order": lambda a: rows(a, np.random.default_rng(0).permutation(COUNT)),
+    "a trace of noise in the scores": lambda a: scored(a, a["score"] + noise(0.003)[:, 0, 0]),
     "a trace of noise": lambda a: points(a, lambda p: p + noise(0.05)),
 }
 BROKEN = {
     "low scores": (lambda a: scored(a, a["score"] / 20), "scores"),
     "one score": (lambda a: scored(a, np.median(a["score"])), "spread"),
+    "shuffled scores": (lambda a: scored(a, np.roll(a["score"], 1)), "score_jumps"),
+    "some scores 0": (lambda a: scored(a, a["score"] * (np.arange(COUNT) >= 8)), "score_jumps"),
+    "scores in percent": (lambda a: scored(a, a["score"] * 100), "score_jumps"),
     "low confidences": (lambda a: points(a, lambda p: p * (1, 1, 0.3)), "kept"),
     "one confidence": (lambda a: points(a, lambda p: p * (1, 1, 0) + (0, 0, 1)), "spread"),
     "no confidences": (lambda a: points(a, lambda p: p[:, :, :2]), "kept"),
@@ -176,6 +180,21 @@ def test_a_better_model_passes_with_labels(scene):
     assert gate(gt, rows(a, slice(20, None)), perfect, min_score=0.5)
 
 
+def test_with_labels_the_scores_of_a_better_model_may_jump(scene):
+    gt, a = scene
+    truth = beetles(COUNT // 2)[1]["keypoints"]
+    closer = points(a, lambda p: p + (truth - p) * (0.5, 0.5, 0))
+    assert gate(gt, a, scored(closer, np.roll(a["score"], 1)))
+    errors = np.hypot(*(a["keypoints"] - truth)[:, :, :2].T).mean(axis=0)
+    in_order = scored(a, np.sort(a["score"])[np.argsort(np.argsort(-errors))])
+    assert gate(gt, a, in_order, cutoff=0) and not gate(gt, in_order, a, cutoff=0)
+
+
+def test_a_pass_says_when_most_predictions_have_no_labels(data):
+    both = data / "video" / "dance.mp4.labels.slp"
+    assert "only 3 of A's 450 predictions" in str(gate(both, both, both))
+
+
 def test_what_a_misses_hides_no_noise(scene):
     gt, a = scene
     a = rows(a, slice(0, 40))
@@ -206,6 +225,7 @@ def test_what_would_let_any_model_pass_is_refused(scene):
     assert refusal(gate, [], a).code == "gate-reference-empty"
     assert refusal(gate, gt, a).code == "files-swapped"
     assert refusal(gate, gt, a, a, tolerance={"AP": 1}).code == "option-invalid"
+    assert "or 5%" in str(refusal(gate, gt, a, a, tolerance={"found": 5}))
     assert refusal(gate, gt, a, a, tolerance={"found": -1}).code == "option-invalid"
 
 
@@ -273,9 +293,15 @@ def test_yolos_files_are_cut_as_it_predicts(scene, tmp_path):
     result = gate(tmp_path / "a", tmp_path / "b")
     assert result.settings["min_score"] == 0.25
     assert check(result, "found")["b"] == pytest.approx(1 - 9 / COUNT)
-    assert gate(tmp_path / "a", tmp_path / "b", min_score=0)
+    assert failed(gate(tmp_path / "a", tmp_path / "b", min_score=0)) == {"score_jumps"}
     (tmp_path / "none").mkdir()
     assert check(gate(tmp_path / "a", tmp_path / "none"), "found")["b"] == 0
+
+
+def test_yolos_json_is_known_without_labels(sample):
+    saved = sample / "yolo" / "runs" / "val" / "predictions.json"
+    assert gate(saved, saved).settings["min_score"] == 0.25
+    assert gate(sample / "model_a.json", sample / "model_a.json").settings["min_score"] is None
 
 
 def test_two_runs_of_a_project(sample):

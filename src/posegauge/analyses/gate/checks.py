@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from posegauge._utils.arrays import Flags, Floats, Ints, defined_mean, ratio, run_offsets
-from posegauge.analyses.gate.evidence import Evidence, Points
+from posegauge.analyses.gate.evidence import Evidence, Instances, Points
 from posegauge.engine.chance import Mean, OfSums, Quantile, Quantity
 
 _SHARE, _OF_ERROR, _OF_SIZE, _OF_SCORE, _OF_SPREAD = 0.01, 0.05, 0.005, 0.1, 0.9
@@ -17,6 +17,8 @@ _SHARE, _OF_ERROR, _OF_SIZE, _OF_SCORE, _OF_SPREAD = 0.01, 0.05, 0.005, 0.1, 0.9
 _LEAST_TOLERANCE, _LEAST_SIZE = 0.1, 20.0
 # Scores or confidences that vary by less than this say nothing that could be lost.
 _LEAST_SPREAD = 0.03
+# The share of the instances whose score may jump.
+_JUMPS = 0.02
 _CHANGE = Quantity("change", "the change", "number", lower_is_better=False)
 
 
@@ -137,8 +139,7 @@ def _invented(evidence: Evidence) -> Iterator[Reading]:
 @_check("scores", with_labels="median score", without_labels="median score", fault="changes scores")
 def _scores(evidence: Evidence) -> Iterator[Reading]:
     instances = evidence.instances
-    rated = instances.found.all(axis=1) & ~np.isnan(instances.scores[:, 0])
-    if not rated.any():
+    if not (rated := _rated(instances)).any():
         return
     a, b = instances.scores[rated].T
     usual, changes = _quantile(a, 0.5), b - a
@@ -158,21 +159,63 @@ def _scores(evidence: Evidence) -> Iterator[Reading]:
 
 
 @_check(
+    "score_jumps",
+    with_labels="scores that jump",
+    without_labels="scores that jump",
+    fault="changes some scores far",
+)
+def _score_jumps(evidence: Evidence) -> Iterator[Reading]:
+    """See what a median hides: scores that are shuffled, or wrong on a minority of instances."""
+    instances = evidence.instances
+    if not (rated := _rated(instances)).any():
+        return
+    a, b = instances.scores[rated].T
+    far = max(_OF_SCORE * abs(_quantile(a, 0.5)), a.std(), _LEAST_SPREAD)
+    if not evidence.labelled:
+        jumps = np.abs(b - a) > far
+    elif _places_better(evidence) or _ranks_better(instances.scores[rated], instances.costs[rated]):
+        return
+    else:
+        # A higher score is no harm, unless it is on another scale than A's.
+        jumps = (b < a - far) | (b > max(a.max(), 1) + far)
+    both = np.column_stack([np.zeros_like(jumps), jumps])
+    yield _means(both, instances.images[rated], _JUMPS, worse=1)
+
+
+@_check(
     "spread",
     with_labels="spread of {}",
     without_labels="spread of {}",
     fault="gives all {} nearly one value",
 )
 def _spread(evidence: Evidence) -> Iterator[Reading]:
-    if evidence.labelled and not evidence.extra[:, 1].any():
-        errors = np.minimum(evidence.points.errors, evidence.cap)
-        a, b = errors[~np.isnan(errors).any(axis=1)].sum(axis=0)
-        # A model that makes fewer mistakes has less for its scores to tell apart.
-        if b < (1 - _OF_ERROR) * a:
-            return
+    # A model that makes fewer mistakes has less for its scores to tell apart.
+    if evidence.labelled and not evidence.extra[:, 1].any() and _places_better(evidence):
+        return
     for name, (a, b) in evidence.spreads.items():
         if a > _LEAST_SPREAD and not math.isnan(b):
             yield Reading(a, b, b - a, _OF_SPREAD * a, -1, None, "score", a, name)
+
+
+def _rated(instances: Instances) -> Flags:
+    """Mark the instances that both find, and that A gives a score."""
+    return np.asarray(instances.found.all(axis=1) & ~np.isnan(instances.scores[:, 0]))
+
+
+def _places_better(evidence: Evidence) -> bool:
+    """Tell whether B's errors are clearly smaller, on the points that both keep."""
+    errors = np.minimum(evidence.points.errors, evidence.cap)
+    a, b = errors[~np.isnan(errors).any(axis=1)].sum(axis=0)
+    return bool(b < (1 - _OF_ERROR) * a)
+
+
+def _ranks_better(scores: Floats, costs: Floats) -> bool:
+    """Tell whether B's scores go with its errors more closely than A's do, beyond chance."""
+    scores, costs = (both - both.mean(axis=0) for both in (scores, costs))
+    spreads = np.sqrt((scores**2).sum(axis=0) * (costs**2).sum(axis=0))
+    a, b = np.nan_to_num(ratio(-(scores * costs).sum(axis=0), spreads))
+    # Three standard errors of a difference between two correlations.
+    return bool(b - a > 3 * math.sqrt(2 / len(scores)))
 
 
 def _means(both: Floats | Flags, images: Ints, tolerance: float, worse: Literal[1, -1]) -> Reading:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posegauge._utils.arrays import Flags, Floats, Ints, Value, concatenated, picked, rows_at
+from posegauge._utils.arrays import Flags, Floats, Ints, Value, concatenated, picked, ratio, rows_at
 from posegauge.analyses.distances.aligning import choose_alignment, find_root, measure_aligned
 from posegauge.analyses.distances.figures import error_cap
 from posegauge.analyses.distances.pairing import pair_without_tool
@@ -32,7 +32,7 @@ from posegauge.model.problems import Problem
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Instances(Value):
-    """A row for each instance of the reference. The last three have a column for A and for B."""
+    """A row for each instance of the reference. The last four have a column for A and for B."""
 
     images: Ints
     sizes: Floats
@@ -40,6 +40,8 @@ class Instances(Value):
     scores: Floats
     # How many points the model keeps where the reference has none.
     invented: Ints
+    # The mean error of its points as a share of its size, at most a half, as for one not kept.
+    costs: Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -128,17 +130,19 @@ def _part(a: Dataset, b: Dataset, index: int, keypoints: Ints, thresholds: Thres
             pairs.append(replace(pairing.pairs, poses=model.cut()))
             problems += pairing.problems
         sizes = instance_sizes(a, category, pairs[0].truths)
-    truths, errors, invented = pairs[0].truths, [], []
+    truths, errors, invented, costs = pairs[0].truths, [], [], []
     for own in pairs:
         labelled, unlabelled = _measured(a, category, own, keypoints, sizes)
         errors.append(labelled.errors)
         invented.append(np.bincount(unlabelled.owners, minlength=len(truths)))
+        costs.append(_costs(labelled, len(truths)))
     instances = Instances(
         images=truths.images,
         sizes=sizes,
         found=np.column_stack([own.partners >= 0 for own in pairs]),
         scores=np.column_stack([picked(own.poses.scores, own.partners, np.nan) for own in pairs]),
         invented=np.column_stack(invented),
+        costs=np.column_stack(costs),
     )
     unrounded = errors[1]
     if exact := before_rounding(pairs[1].poses, pairs[0].poses, models[1].twins):
@@ -160,6 +164,12 @@ def _measured(
     align = choose_alignment(dataset, has_root=bool(root))
     aligned = measure_aligned(dataset, pairs, align, root, error_cap(sizes))
     return tabulated(pairs, aligned.errors, aligned.counted, 0, keypoints, sizes)
+
+
+def _costs(points: PointErrors, count: int) -> Floats:
+    shares = np.fmin(ratio(points.errors, points.scales), 0.5)
+    sums, counts = (np.bincount(points.owners, weights, count) for weights in (shares, None))
+    return np.asarray(ratio(sums, counts))
 
 
 def _against_a(a: Deployed, b: Deployed) -> list[Pairs]:

@@ -15,6 +15,8 @@ from posegauge.engine.chance import Estimate, OfSums, Units
 from posegauge.model.arguments import choice, invalid
 
 _MOST_IMAGES = 10
+# These cannot change by more than 1, so a tolerance of 5 was meant in percent.
+_SHARES = ("found", "kept", "score_jumps")
 # A change of exactly the tolerance passes, however it was rounded on the way.
 _SLACK = 1 + 1e-9
 
@@ -48,6 +50,8 @@ def tolerances_in(given: Mapping[str, float | str] | None) -> dict[str, Toleranc
         text = str(value).strip().replace(",", ".")
         if not 0 <= (number := as_number(text.removesuffix("%"))) < math.inf:
             raise invalid(f"The tolerance of {known}", value, "a number from 0 up, or one like 5%")
+        if known in _SHARES and number > 1 and not text.endswith("%"):
+            raise invalid(f"The tolerance of {known}", value, f"a share up to 1, or {number:g}%")
         tolerances[known] = Tolerance(number, text.endswith("%"))
     if position := tolerances.get("position"):
         tolerances.setdefault("position_p95", position._replace(value=2 * position.value))

@@ -78,7 +78,7 @@ class Gate(Result):
         return [
             Lines("verdict", [self._answer()]),
             Table(header, rows, left=2),
-            Lines("notes", [self._basis(), self._doubt(), self._advice()]),
+            Lines("notes", [self._basis(), self._unchecked(), self._doubt(), self._advice()]),
             Details([self._images()]),
         ]
 
@@ -130,6 +130,18 @@ class Gate(Result):
         return (
             f"A is {a.source} and B is {b.source}, on {images} {against}. Instances count "
             f"{instances}, and points from {cutoff}."
+        )
+
+    def _unchecked(self) -> str:
+        """Of a whole video only the labelled frames count, which a pass must not hide."""
+        a = self.datasets[0]
+        assert a.predictions is not None
+        checked, total = sum(len(c.poses) for c in a.categories), len(a.predictions)
+        if not self or a.predictions.origin or 2 * checked >= total:
+            return ""
+        return (
+            f"Those images hold only {checked:,} of A's {total:,} predictions. To check all, give "
+            "A and B without the labels."
         )
 
     def _doubt(self) -> str:

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from posegauge._utils.arrays import Flags, Floats
 from posegauge.dataset.dataset import Dataset, confident_from
+from posegauge.dataset.shaping.poses import sized_by_boxes
+from posegauge.io.registry import YOLO
+from posegauge.model.formats import Format
+from posegauge.model.inputs import GroundTruth, Predictions
 from posegauge.model.problems import Problem
 
 _HAIR = 0.01
@@ -31,13 +36,23 @@ class Thresholds(NamedTuple):
 def usual_min_score(*models: Dataset) -> float | None:
     """Give the score at which the tool that wrote the files cuts when it predicts."""
     formats = [
-        # Such a tool also writes its results as COCO's, beside labels in its own format.
-        model.truth.format if predictions.format.is_coco else predictions.format
+        _tools_format(predictions, model.truth)
         for model in models
         if (predictions := model.predictions) is not None and not predictions.scoreless
     ]
     usual = [format.usual_min_score for format in formats if format.usual_min_score is not None]
     return min(usual, default=None) if len(formats) == len(models) else None
+
+
+def _tools_format(predictions: Predictions, truth: GroundTruth) -> Format:
+    """YOLO also writes its results as COCO's: with boxes, and each file's stem as its id."""
+    if not predictions.format.is_coco:
+        return predictions.format
+    records = () if predictions.images is None else predictions.images.records
+    # A number proves nothing, as COCO's own images are named after their ids.
+    stems = ((PurePath(str(r.get("file_name", ""))).stem, r.get("id")) for r in records)
+    by_stem = any(stem == given and not stem.isdigit() for stem, given in stems)
+    return YOLO if by_stem and truth.stands_in and sized_by_boxes(predictions) else truth.format
 
 
 def usual_cutoff(a: Dataset, min_score: float | None) -> tuple[float, list[Problem]]:
