@@ -11,6 +11,7 @@ from posegauge._utils.text import listed
 from posegauge.dataset.dataset import Dataset, confident_from
 from posegauge.dataset.preparation import narrowed, prepare_truth, restricted_to
 from posegauge.dataset.stating import stated_settings
+from posegauge.io.joining.skipped import skipped_images
 from posegauge.model.problems import Problem, refusal
 
 # These say where a setting came from, or what was tolerated in a file, and change no figure.
@@ -81,6 +82,10 @@ def on_common_ground(truth: Dataset, *sides: Dataset) -> list[Dataset]:
         }
         sides = tuple(_with_keypoints_of(restricted_to(truth, predicted), side) for side in sides)
     seen = np.logical_or.reduce([side.seen for side in sides])
+    for side in sides:
+        # Images that one model was never shown would count against it, so they count for none.
+        if skipped := skipped_images(side.truth, (), side.seen, side.protocol):
+            seen &= ~skipped[0]
     return [narrowed(side, seen) for side in sides]
 
 

@@ -215,3 +215,31 @@ def test_a_pattern_without_a_name_is_a_model_for_each_file(tmp_path):
     rows = posegauge.table(gt, str(tmp_path / "*.json"), resamples=10).rows
     assert [row["name"] for row in rows] == ["a", "b"]
     assert "Name both" in str(refusal(posegauge.table, gt, f"a={b}", a))
+
+
+def test_a_row_whose_mark_is_withheld_is_not_called_worse():
+    gt, perfect = beetles(60)
+    whole = noisy(perfect, 5, 0)
+    result = posegauge.table(gt, {"whole": whole, "less": whole[1:]}, metrics="AR", resamples=200)
+    assert [row["marks"]["AR"] for row in result.rows] == ["best", None]
+    assert ["AR" in row["withheld"] for row in result.rows] == [False, True]
+    assert "less is unmarked for finding" in str(result) and "beyond chance" not in str(result)
+
+
+def test_seeds_may_come_from_a_glob(sample):
+    seeds = {"both": sample.glob("model_?.json")}
+    (row,) = posegauge.table(sample / "gt.json", seeds, metrics="AP", resamples=200).rows
+    assert [run["source"][-12:] for run in row["runs"]] == ["model_a.json", "model_b.json"]
+
+
+def test_images_that_ultralytics_never_showed_one_model_count_for_neither(sample, tmp_path):
+    folder = shutil.copytree(sample / "yolo", tmp_path / "yolo")
+    labels = folder / "labels" / "val" / "synthetic_001.txt"
+    cells = labels.read_text().split(" ")
+    labels.write_text(" ".join([*cells[:5], "-1", "-1", "0", *cells[8:]]))
+    everywhere = read(folder / "runs" / "val" / "predictions.json")
+    validated = [row for row in everywhere if row["image_id"] != "synthetic_001"]
+    models = {"everywhere": everywhere, "validated": validated}
+    rows = posegauge.table(folder / "data.yaml", models, metrics="AP", resamples=200).rows
+    alone = posegauge.evaluate(folder / "data.yaml", validated).metrics["AP"]
+    assert [(row["images"], row["metrics"]["AP"]) for row in rows] == [(39, alone)] * 2

@@ -109,6 +109,7 @@ def _rows(models: Sequence[Model], columns: Columns, baseline: str | None) -> li
             "seeds": len(model.seeds),
             "images": int(model.seeds[0].dataset.included.sum()),
             **{part: {} for part in ("metrics", "spread", "marks")},
+            "withheld": [],
             "runs": [{"source": source_of(run.dataset), "metrics": {}} for run in model.seeds],
         }
         for model in models
@@ -116,8 +117,10 @@ def _rows(models: Sequence[Model], columns: Columns, baseline: str | None) -> li
     for name, estimates in columns.estimates.items():
         # The leading figure is judged as compare judges it. The others share as much risk again.
         others = 1 if name == columns.leading else max(len(columns.shown) - 1, 1)
-        marks = rank(estimates, columns=others).marks
-        for row, estimate, mark in zip(rows, estimates, marks, strict=True):
+        _, marks, from_best = rank(estimates, columns=others)
+        for row, estimate, mark, behind in zip(rows, estimates, marks, from_best, strict=True):
+            if mark is None and behind is not None and behind.verdict != "worse":
+                row["withheld"].append(name)
             values = np.array([seed.value(estimate.units) for seed in estimate.statistics])
             row["metrics"][name], row["marks"][name] = estimate.value, mark
             row["spread"][name] = plain(values.std(ddof=1)) if len(values) > 1 else None

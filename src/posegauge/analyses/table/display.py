@@ -81,13 +81,17 @@ def answer(layout: Layout, percent: bool) -> str:
     best, tied, worse = ([r for r in rows if r["marks"][name] == m] for m in ("best", "tied", None))
     if not best:
         return f"No ranking: {quantity.title} is undefined for all models, or for all but one."
+    withheld = _said([r["name"] for r in worse if name in r["withheld"]], "unmarked")
+    withheld = withheld and f" {withheld} for finding fewer points, but not shown to be worse."
+    worse = [row for row in worse if name not in row["withheld"]]
     if len(best) == 1 and not tied:
-        return f"{best[0]['name']} is the best, beyond chance: {figure(best[0])}."
+        surely = "" if withheld else ", beyond chance"
+        return f"{best[0]['name']} is the best{surely}: {figure(best[0])}.{withheld}"
     close = [row["name"] for row in (*best[1:], *tied)]
     behind = _said([row["name"] for row in worse], "behind")
     return (
         f"{best[0]['name']} leads: {figure(best[0])}. But {_said(close, 'not shown to be worse')}"
-        f"{f'; {behind}' if behind else ''}."
+        f"{f'; {behind}' if behind else ''}.{withheld}"
     )
 
 
@@ -168,13 +172,21 @@ def _thresholds(layout: Layout) -> str:
 
 
 def _method(layout: Layout, tied: str) -> list[str]:
-    test = f"a paired test on {layout.units[0].text()}" if layout.paired else "an unpaired test"
+    units = layout.units[0]
+    fewer = units.kind == "image" and units.labelled < layout.rows[0]["images"]
+    among = f"the {units.text()} with labels" if fewer else units.text()
+    test = f"a paired test on {among}" if layout.paired else "an unpaired test"
     seeds = "also counts" if layout.seeded else "leaves out"
     sentences = [
         f"In bold: the best. {tied}: not told from the best at 95% by {test}, which allows for "
         f"the number of rows and {seeds} how training seeds differ."
     ]
-    if {"coverage", "kept"} & set(layout.columns):
+    if unmarked := [r["name"] for r in layout.rows if set(r["withheld"]) & set(layout.columns)]:
+        sentences.append(
+            f"Leaving out points earns no mark, so {_said(unmarked, 'unmarked')} also where not "
+            "shown to be worse."
+        )
+    elif {"coverage", "kept"} & set(layout.columns):
         sentences.append("Leaving out points earns no mark.")
     if (baseline := layout.settings["baseline"]) is not None:
         sentences.append(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -78,6 +78,10 @@ def models_in(given: Any) -> dict[str, list[Any]]:
 def _seeds(value: Any) -> list[Any]:
     if isinstance(value, str):
         return _files(value)
+    if isinstance(value, Iterator | set):
+        # As Path.glob gives them, in no order.
+        value = list(value)
+        value = sorted(value) if all(isinstance(v, str | Path) for v in value) else value
     # A list of COCO results is one seed.
     several = isinstance(value, list | tuple) and value and not _is_result(value[0])
     return list(value) if several else [value]

@@ -33,8 +33,10 @@ class ResultsTable(Result):
     Attributes:
         rows: each has the ``name``, the number of ``seeds``, and by metric the mean in
             ``metrics``, the standard deviation in ``spread`` (None for one seed) and the
-            ``marks``: "best", "tied" with the best, or None. ``runs`` has each file's metrics, and
-            ``images`` their number. With a baseline, ``differences`` has by metric the
+            ``marks``: "best", "tied" with the best, or None. ``withheld`` lists the metrics in
+            which it is not shown to be worse, but has no mark as it finds fewer points. ``runs``
+            has each file's metrics, and ``images`` the number of images. With a baseline,
+            ``differences`` has by metric the
             ``difference`` from it, its 95% interval from ``low`` to ``high``, and a ``verdict``
             that allows for the number of rows; the baseline's own row has None.
         columns: the metrics that ``text`` shows.
