@@ -61,17 +61,17 @@ def next_step(runs: Mapping[str, Row], groups: Sequence[Standings], has_poses: b
 
 def overview(runs: Mapping[str, Row], groups: Sequence[Standings]) -> Table:
     """Give a row to each run, or to each split of a single run, and to the leader's videos."""
-    leader, rows = leading_run(runs, groups), list[Cells]()
+    leader, rows, shared = leading_run(runs, groups), list[Cells](), _shared_capped(runs, groups)
     if len(runs) == 1:
         rows = [_cells(split, row) for split, row in runs[leader]["splits"].items()]
         rows, title, more = rows + _video_cells(runs[leader]), "split", []
     else:
-        capped = {r.run.name: e for g in groups for r, e in zip(*g[:2], strict=True)}
-        others = sorted(runs.keys() - capped, key=lambda n: (n != leader, list(runs).index(n)))
-        names, split = [*capped, *others], shown_split(runs[leader])
+        ranked = [r.run.name for group in groups for r in group.runs]
+        others = sorted(runs.keys() - ranked, key=lambda n: (n != leader, list(runs).index(n)))
+        names, split = [*ranked, *others], shown_split(runs[leader])
         short = _short_names(names)
         for name in names[:_MOST_RUNS]:
-            rows.append(_run_cells(short[name], runs[name], split, capped.get(name)))
+            rows.append(_run_cells(short[name], runs[name], split, shared.get(name)))
             rows += _video_cells(runs[name]) if name == leader else []
         title, more = f"run, on {_frames(split)}s", names[_MOST_RUNS:]
     header = [column for column in rows[0] if any(row.get(column) for row in rows)]
@@ -79,6 +79,7 @@ def overview(runs: Mapping[str, Row], groups: Sequence[Standings]) -> Table:
         "'error' is the mean distance in pixels of the labelled points that were found, and "
         "'covered' their share. 'capped' also counts the others, as half a body's size off."
     )
+    note += " Here all runs have the newest run's cap." if shared else ""
     note += f" --verbose adds {counted(len(more), 'run')}." if more else ""
     return Table([title, *header[1:]], [[r.get(c, "") for c in header] for r in rows], note=note)
 
@@ -180,8 +181,18 @@ def _cells(name: str, row: Row) -> Cells:
     }
 
 
+def _shared_capped(runs: Mapping[str, Row], groups: Sequence[Standings]) -> dict[str, float | None]:
+    """Give the errors under the cap that ranked the runs, where their own are in another order."""
+    shared: dict[str, float | None] = {}
+    for group in groups:
+        names = [ranked.run.name for ranked in group.runs]
+        own = [runs[name]["splits"][group.runs[0].split]["capped_error"] for name in names]
+        if own != sorted(own):
+            shared |= zip(names, group.capped_errors, strict=True)
+    return shared
+
+
 def _run_cells(name: str, run: Row, usual_split: str, capped: float | None) -> Cells:
-    """Rivals share one cap, so that the column shows what ranked them."""
     split, splits = shown_split(run), run["splits"]
     trained = (
         splits["train"]["pixel_error"] if "train" in splits and usual_split != "train" else None
