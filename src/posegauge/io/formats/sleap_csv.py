@@ -101,9 +101,9 @@ def _from_instances(columns: _Columns, source: Source) -> tuple[list[str], Rows]
         )
     if lacking := [name for name in named if not columns.has(f"{name}.y")]:
         raise source.refusal("structure-invalid", f"{quoted(lacking[0])} has no column for y.")
-    ends = (re.fullmatch(r"(?i)(.+\.)track(_score)?", title) for title in columns.titles)
-    prefixes = list(dict.fromkeys(found[1] for found in ends if found)) or [""]
-    keypoints = [name.removeprefix(prefixes[0]) for name in named if name.startswith(prefixes[0])]
+    prefixes = _prefixes(columns.titles)
+    first = prefixes[0].lower()
+    keypoints = [name[len(first) :] for name in named if name.lower().startswith(first)]
     axes = [f"{name}.{axis}" for name in keypoints for axis in ("x", "y", "score")]
     points = columns.numbers(*(prefix + axis for prefix in prefixes for axis in axes))
     score = "instance.score" if columns.has("instance.score") else "score"
@@ -112,6 +112,15 @@ def _from_instances(columns: _Columns, source: Source) -> tuple[list[str], Rows]
     videos, frames = columns.videos.repeat(len(prefixes)), columns.frames.repeat(len(prefixes))
     points = points.reshape(len(frames), len(keypoints), 3)
     return keypoints, Rows(videos, frames, tracks, points, scores)
+
+
+def _prefixes(titles: list[str]) -> list[str]:
+    """List how each instance's titles begin, as in "inst0.", once in whatever letter case."""
+    prefixes: dict[str, str] = {}
+    for title in titles:
+        if found := re.fullmatch(r"(?i)(.+\.)track([_ -]?score)?", title):
+            prefixes.setdefault(found[1].lower(), found[1])
+    return list(prefixes.values()) or [""]
 
 
 def _tracks(columns: _Columns, prefix: str) -> Texts:
