@@ -10,6 +10,7 @@ import numpy as np
 from posegauge._utils.arrays import Floats, Row, plain
 from posegauge.analyses.tune.batch import Batch, Points, as_points, as_xy, squared
 from posegauge.analyses.tune.examples import Examples, evenly
+from posegauge.analyses.tune.products import row_products
 from posegauge.analyses.tune.steps.step import Step
 from posegauge.analyses.tune.stored import Entry
 from posegauge.model.skeleton import Skeleton, mirror_order
@@ -108,7 +109,8 @@ class Fill(Step):
 
         def over_shared(own: list[Floats], theirs: list[Floats]) -> np.ndarray:
             # Single precision halves the time of the only step that meets every reference.
-            return np.hstack(own, dtype=np.float32) @ np.hstack(theirs, dtype=np.float32).T
+            table = np.vstack([columns.T for columns in theirs], dtype=np.float32)
+            return row_products(np.hstack(own, dtype=np.float32), np.ascontiguousarray(table))
 
         shared = over_shared([weights], [labelled]) + np.float32(1e-6)
         own_x, own_y = (over_shared([own], [labelled]) / shared for own in (x, y))

@@ -13,6 +13,7 @@ import numpy as np
 
 from posegauge._utils.arrays import Floats
 from posegauge.analyses.tune.batch import Points
+from posegauge.analyses.tune.products import summed_products
 
 FEWEST_POSES = 10
 _ROUNDS = 3
@@ -77,15 +78,17 @@ def evident_amounts(
             closeness = shares * np.exp(-np.minimum(squares / width / 2, 50))
             weights = closeness.repeat(2, axis=1)
             weighted = columns * weights[:, None]
-            fit = _Equations(weighted @ columns.transpose(0, 2, 1), weighted @ wanted[..., None])
-            left = wanted - (fit.solved().transpose(0, 2, 1) @ columns)[:, 0]
+            fit = _Equations(
+                summed_products(weighted, columns), summed_products(weighted, wanted[:, None])
+            )
+            left = wanted - np.einsum("gp,gpn->gn", fit.solved()[..., 0], columns)
         slope = (closeness * (1 - squares / width / 2)).sum() / closeness.sum()
         return fit, weights * left, slope.clip(0.3)
 
     own, pulls, slope = reweighted(design)
     # The points of one pose err together, so the noise is measured by pose.
     by_pose = (design * pulls[:, None]).reshape(*design.shape[:2], poses, -1).sum(axis=3)
-    spread = np.trace(own.solved(by_pose @ by_pose.transpose(0, 2, 1)), axis1=1, axis2=2)
+    spread = np.trace(own.solved(summed_products(by_pose, by_pose)), axis1=1, axis2=2)
     fitted = np.trace(own.solved(own.gram), axis1=1, axis2=2).clip(1)
     counts = usable.reshape(len(usable), poses, -1).any(axis=2).sum(axis=1)
     # A weight falls as its error grows, so the amounts vary more than under fixed weights.

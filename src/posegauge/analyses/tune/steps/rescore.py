@@ -15,6 +15,7 @@ import numpy as np
 from posegauge._utils.arrays import Floats, Row
 from posegauge.analyses.tune.batch import Batch, corners, longer_sides
 from posegauge.analyses.tune.examples import Examples
+from posegauge.analyses.tune.products import summed_products
 from posegauge.analyses.tune.steps.confidence import PointQuality, knots_at
 from posegauge.analyses.tune.steps.step import Step
 from posegauge.analyses.tune.stored import Entry
@@ -213,7 +214,7 @@ def _regression(
     for block, end in zip(blocks, ends, strict=True):
         penalty[end - len(block) : end, end - len(block) : end] = block
     betas, information = _newton(design, shares, weights, penalty)
-    fitted = _logistic(betas @ design).clip(1e-9, 1 - 1e-9)
+    fitted = _logistic(np.einsum("p,pn->n", betas, design)).clip(1e-9, 1 - 1e-9)
     _, *rises, own_weights = np.split(betas.round(5), ends[:-1])
     found_weights = np.zeros(found.shape[1])
     found_weights[varying] = own_weights
@@ -243,9 +244,9 @@ def _newton(
     """Give the coefficients of a penalised logistic regression, and its information matrix."""
     betas = np.zeros(len(design))
     for _ in range(_ROUNDS):
-        fitted = _logistic(betas @ design)
-        information = (design * (weights * fitted * (1 - fitted))) @ design.T
-        pull = design @ (weights * (shares - fitted)) - penalty @ betas
+        fitted = _logistic(np.einsum("p,pn->n", betas, design))
+        information = summed_products(design * (weights * fitted * (1 - fitted)), design)
+        pull = np.einsum("pn,n->p", design, weights * (shares - fitted)) - penalty @ betas
         step = np.linalg.solve(information + penalty, pull)
         betas += step
         if np.abs(step).max() < 0.01:

@@ -252,6 +252,6 @@ def _usual_pose(poses: Points) -> Points:
     centred /= np.sqrt(squared(centred).sum(axis=1, keepdims=True)).clip(1e-9)
     usual = centred[(~np.isnan(poses)).sum(axis=1).argmax()]
     for _ in range(10):
-        usual = (centred @ usual.conj()).conj() @ centred
+        usual = ((centred.conj() * usual).sum(axis=1, keepdims=True) * centred).sum(axis=0)
         usual /= max(np.sqrt(squared(usual).sum()), 1e-9)
     return np.asarray(usual.round(4))
