@@ -1,9 +1,10 @@
-from libc.math cimport INFINITY, exp, isnan
+from libc.math cimport INFINITY, exp
 from libc.stdint cimport int64_t, uint8_t
 from libcpp.vector cimport vector
 
-# From this exponent on, a keypoint changes a score by less than 1e-11.
-cdef double NEGLIGIBLE = 24
+# A score falls with the square of the overlap. So two keypoints whose exponents add up to this
+# change it by less than 1e-10, and a pair of poses whose nearest has half of it does too.
+cdef double NEGLIGIBLE = 21
 
 
 cdef struct Pose:
@@ -28,11 +29,18 @@ cdef inline double summed_similarity(
 ) noexcept nogil:
     """Of two poses, each `count` x and then as many y."""
     cdef Py_ssize_t k, found = 0
-    cdef double x, y, total = 0, limit = NEGLIGIBLE * area, scale = -1 / area
+    cdef double x, y, total = 0, nearest = INFINITY, limit = NEGLIGIBLE * area, scale
     for k in range(count):
         x, y = a[k] - b[k], a[count + k] - b[count + k]
-        near[found] = (x * x + y * y) * weights[k]
-        found += near[found] < limit
+        near[k] = (x * x + y * y) * weights[k]
+    for k in range(count):
+        nearest = min(nearest, near[k])
+    if not 2 * nearest < limit:
+        return 0
+    limit, scale = limit - nearest, -1 / area
+    for k in range(count):
+        near[found] = near[k]
+        found += near[k] < limit
     for k in range(found):
         total += exp(near[k] * scale)
     return total
@@ -43,8 +51,7 @@ def fill_scores(
     const int64_t[::1] offsets,
     const int64_t[::1] first_truths,
     const uint8_t[::1] ignored,
-    const double[:, :, :] pool,
-    const int64_t[::1] slots,
+    const double[:, :, ::1] given,
     const int64_t[::1] label_rows,
     const uint8_t[:, ::1] labels,
     const double[:, :, ::1] corrected,
@@ -61,6 +68,7 @@ def fill_scores(
     cdef double x, y, area, least = INFINITY
     cdef double *own
     cdef double *laid
+    cdef const double *sides[2]
     cdef Pose a, b
     with nogil:
         for k in range(count):
@@ -84,13 +92,11 @@ def fill_scores(
             for i in range(live):
                 p, laid = first + order[i], &points[order[i] * 2 * count]
                 row, a = label_rows[p], Pose(INFINITY, INFINITY, -INFINITY, -INFINITY, 0)
+                sides[0] = &given[p, 0, 0]
+                sides[1] = &corrected[row, 0, 0] if row >= 0 else sides[0]
                 for k in range(count):
-                    if row >= 0 and moved_labels >> labels[row, k] & 1:
-                        x, y = corrected[row, k, 0], corrected[row, k, 1]
-                    else:
-                        x, y = pool[slots[p], k, 0], pool[slots[p], k, 1]
-                    # The published method has the points that were not found at (0, 0).
-                    x, y = 0 if isnan(x) else x, 0 if isnan(y) else y
+                    j = moved_labels >> labels[row, k] & 1 if row >= 0 else 0
+                    x, y = sides[j][2 * k], sides[j][2 * k + 1]
                     laid[k], laid[count + k] = x, y
                     a.left, a.right = min(a.left, x), max(a.right, x)
                     a.top, a.bottom = min(a.top, y), max(a.bottom, y)

@@ -38,6 +38,9 @@ class Corrections:
         touched[cells] = True
         self._cells, self._places = np.flatnonzero(touched), (np.cumsum(touched) - 1)[cells]
         self._by_error = {e: self._summed(codes == code_of(e)) for e in KEYPOINT_ERRORS}
+        # The published method has the points that were not found at (0, 0).
+        self._points = np.ascontiguousarray(scenes.poses.xy())
+        self._points[np.isnan(self._points)] = 0
         self._label_rows = np.full(len(scenes.poses), -1)
         self._label_rows[labels.analysed] = np.arange(len(labels.analysed))
         self._image_starts = np.append(run_starts(scenes.poses.images), len(scenes.poses))
@@ -57,15 +60,14 @@ class Corrections:
 
         ``moved`` are the scenes without these ``errors``.
         """
-        poses, starts, scores = moved.poses, self._image_starts, np.zeros(len(moved.poses))
+        starts, scores = self._image_starts, np.zeros(len(moved.poses))
         for run, images in spans(self._runs, starts[:-1]):
             fill_scores(
                 moved.oks,
                 moved.offsets,
                 moved.first_truths,
                 self._ignore.truths.view(np.uint8),
-                poses.pool,
-                poses.slots,
+                self._points,
                 self._label_rows,
                 self._labels.codes,
                 self._labels.corrected,
