@@ -25,6 +25,7 @@ def main():
             "pycocotools": ("pycocotools", gt, results),
             "the same script on the drop-in": ("drop-in", gt, results),
             "diagnose(...).to_dict()": ("diagnose", gt, results),
+            "diagnose command": ("command", "diagnose", gt, results, "--json"),
             "compare command": ("command", "compare", gt, results, other, "--json"),
             "report command": ("command", "report", gt, results, "-o", page),
         },

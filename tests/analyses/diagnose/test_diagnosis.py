@@ -94,7 +94,7 @@ def test_a_planted_fault_is_named(plant, kind, keypoints):
     diagnosis = posegauge.diagnose(gt, found)
     assert max(diagnosis.ap_lost, key=diagnosis.ap_lost.get) == kind
     lines = str(diagnosis).splitlines()
-    assert f"the largest part is {kind}" in lines[0] and "posegauge tune" in lines[-1]
+    assert f"the largest part is {kind}" in lines[0] and "posegauge.tune()" in lines[-1]
     for label in ("inversion", "swap", "miss", "jitter"):
         assert diagnosis.counts[label] == [keypoints.get(k, 0) * (label == kind) for k in range(8)]
     if kind != "jitter":
