@@ -63,22 +63,30 @@ nav:
       - A COCO researcher: tutorials/coco.md
       - A YOLO user: tutorials/yolo.md
       - An animal lab: tutorials/lab.md
+      - A motion lab: tutorials/motion.md
       - glossary.md
   - Your files:
       - formats.md
       - projects.md
+      - motion-files.md
       - coming-from.md
   - Measuring:
       - metrics.md
       - Pixels and cut-offs: distances.md
+      - 3D poses: 3d.md
+      - angles.md
+      - Tracks: tracks.md
       - A new skeleton: new-skeleton.md
-      - video.md
   - Finding faults:
       - diagnosis.md
-      - audit.md
+      - tuning.md
       - viewer.md
+      - audit.md
+      - Screening video: screening.md
   - Comparing and publishing:
       - comparison.md
+      - verdicts.md
+      - Checking an export: gate.md
       - papers.md
       - report.md
   - At scale:

@@ -13,8 +13,11 @@ import pytest
 
 import posegauge
 from posegauge import compat
+from posegauge.cli.group import COMMANDS
 from posegauge.compat import faster_coco_eval, pycocotools, xtcocotools
+from posegauge.dataset.options import OPTIONS
 from posegauge.integrations import ultralytics
+from posegauge.model import warnings
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -80,17 +83,33 @@ def test_every_public_name_has_an_example_that_runs(sample, tmp_path, monkeypatc
     assert runner.tries and not runner.failures
 
 
-def test_the_troubleshooting_page_lists_just_the_codes_in_use():
-    maker = r'(?:refusal|Problem|Fault|Suspect|_checks\.records|_checks\.file)\(\s*"([a-z0-9-]+)"'
-    used = {
+@pytest.fixture(scope="module")
+def codes_in_use():
+    made = r'(?:refusal|Problem|Fault|Suspect|_checks\.records|_checks\.file)\(\s*"([a-z0-9-]+)"'
+    yielded = r'yield \(\s*"([a-z]+-differs?)",'
+    return {
         code
         for path in (ROOT / "src").rglob("*.py")
-        for code in re.findall(maker, path.read_text("utf-8"))
+        for pattern in (made, yielded)
+        for code in re.findall(pattern, path.read_text("utf-8"))
     }
+
+
+def test_the_troubleshooting_page_lists_each_code_in_use_once(codes_in_use):
     listed = re.findall(
         r"^\| `([a-z0-9-]+)` \|", PAGES["docs/troubleshooting.md"].read_text("utf-8"), re.MULTILINE
     )
-    assert set(listed) == used
+    assert sorted(listed) == sorted(codes_in_use)
+
+
+def test_only_codes_in_use_are_ranked(codes_in_use):
+    assert {*warnings._GRAVE, *warnings._SLIGHT} <= codes_in_use
+
+
+def test_the_reference_has_every_command_and_shared_option():
+    reference = PAGES["docs/reference.md"].read_text("utf-8")
+    flags = [f"--{name.replace('_', '-').removesuffix('s')}" for name in OPTIONS]
+    assert [word for word in (*COMMANDS, *flags) if f"`{word}" not in reference] == []
 
 
 def test_links_lead_somewhere():

@@ -20,7 +20,8 @@ _GRAVE = (
     *("images-without-predictions", "video-without-predictions", "frames-skipped"),
     *("only-predicted-images", "images-differ", "errors-large", "instances-unpaired"),
     *("keypoint-never-placed", "keypoint-order-mixed", "keypoint-order-unknown"),
-    *("image-not-labelled", "cutoff-lowered", "keypoints-lacking"),
+    *("image-not-labelled", "cutoff-lowered", "keypoints-lacking", "frames-unlisted"),
+    *("recipe-fitted-here", "overlap-partial", "time-unit-assumed", "points-taken-as-2d"),
     *("sigmas-missing", "sigmas-large", "sigmas-for-people", "stored-figure-differs"),
 )
 # The figures are what they say; this is only good to know.
@@ -31,6 +32,7 @@ _SLIGHT = frozenset(
         *("run-skipped", "skeleton-unused", "split-outdated", "split-skipped", "zeros-unlabelled"),
         *("label-flag-invalid", "label-off-image", "label-outside-box", "frames-empty"),
         *("video-not-listed", "labels-beyond-image", "frames-not-evaluated"),
+        *("clocks-differ", "diagnosis-floor", "mirror-undone", "whole-image-poses"),
     }
 )
 _MOST_NAMES = 3
