@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from posegauge._utils.threads import alongside
 from posegauge.analyses.angles.api import measure_angles, measure_dataset_angles
 from posegauge.analyses.angles.result import Angles
 from posegauge.analyses.audit.api import audit
@@ -16,6 +17,7 @@ from posegauge.analyses.calibrate.api import calibrate
 from posegauge.analyses.calibrate.result import Calibration
 from posegauge.analyses.compare.api import compare, compare_with
 from posegauge.analyses.compare.result import Comparison
+from posegauge.analyses.diagnose.analysis import CUMULATIVE, ISOLATED
 from posegauge.analyses.diagnose.api import diagnose
 from posegauge.analyses.diagnose.result import Diagnosis
 from posegauge.analyses.distances.api import measure_dataset
@@ -158,9 +160,22 @@ def with_calibration(results: Results, annotators: Sequence[Any]) -> Results:
 
 
 def with_audit(results: Results) -> Results:
-    if results.dataset is None or results.dataset.dimensions != 2 or results.distances is None:
+    """Add the audit of 2D labels. It is the longest step, so the breakdowns are made meanwhile."""
+    dataset, diagnosis = results.dataset, results.diagnosis
+    if dataset is None or dataset.dimensions != 2 or results.distances is None:
         return results
-    return replace(results, audit=audit(results.dataset))
+    if diagnosis is None or diagnosis.ap is None or dataset.settings.threads == 1:
+        return replace(results, audit=audit(dataset))
+    _, found = alongside(lambda: _break_down(diagnosis), lambda: audit(dataset))
+    return replace(results, audit=found)
+
+
+def _break_down(diagnosis: Diagnosis) -> None:
+    """Compute what a diagnosis otherwise computes, and keeps, when its charts ask for it."""
+    diagnosis.breakdowns()
+    for diagnosed in diagnosis.categories:
+        for analysis in diagnosed.analyses.values():
+            analysis.compute([*CUMULATIVE.values(), *ISOLATED.values()])
 
 
 def _loaded(gt: Any, predictions: Any, baseline: Any, options: Options) -> tuple[Dataset, Any]:

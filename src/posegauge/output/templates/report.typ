@@ -21,7 +21,7 @@
   name
 }
 
-#let shown(item, last: false) = if item.type == "Text" {
+#let shown(item, first: false, last: false) = if item.type == "Text" {
   block(sticky: not last, item.text)
 } else if item.type == "Tiles" {
   let abreast = if item.values.keys().any(name => name.len() > 10) { 5 } else { 10 }
@@ -36,7 +36,7 @@
 } else if item.type == "Lines" {
   let (edge, fill) = if item.kind in ("warnings", "caveats") { (rgb("#b45309"), rgb("#fff7e8")) } else { (accent, wash) }
   set text(weight: if item.kind == "verdict" { "bold" } else { "regular" })
-  block(breakable: item.lines.len() > 4, width: 100%, inset: 7pt, fill: fill, stroke: (left: 2.5pt + edge), item.lines.map(line => par(spacing: 7pt, line)).join())
+  block(breakable: item.lines.len() > 4, sticky: first and not last, width: 100%, inset: 7pt, fill: fill, stroke: (left: 2.5pt + edge), item.lines.map(line => par(spacing: 7pt, line)).join())
 } else if item.type == "Table" {
   if item.title != "" { block(above: 12pt, below: 4pt, sticky: true, strong(item.title)) }
   set text(8pt)
@@ -85,5 +85,5 @@
 #block(above: 7pt, small(report.subtitle))
 #for (place, section) in report.sections.enumerate() {
   if place > 0 { heading(section.title) }
-  for (at, item) in section.blocks.enumerate(start: 1) { shown(item, last: at == section.blocks.len()) }
+  for (at, item) in section.blocks.enumerate(start: 1) { shown(item, first: at == 1, last: at == section.blocks.len()) }
 }
