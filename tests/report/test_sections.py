@@ -1,10 +1,9 @@
-import html
 import re
 import subprocess
 import typing
 
 import numpy as np
-import pypdfium2
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -16,31 +15,9 @@ from posegauge.output.paths import distinct_names
 from posegauge.output.poses import PREDICTION, TRUTH, UNSCORED, Pose, Window, close_up
 from posegauge.report.content import compose_report
 from posegauge.report.gathering import gather
-from tests.report.test_report import opened, pdf_text
-from tests.support import POSEGAUGE, as_results, beetles, codes, refusal, run, write
-
-
-@pytest.fixture(autouse=True)
-def without_vega(request, monkeypatch):
-    """Bundling it takes longer than all else, and only a browser needs it."""
-    if "page" not in request.fixturenames:
-        monkeypatch.setattr("posegauge.output.html._vega", lambda: "")
-
-
-def sections(path):
-    found = re.findall(r'<section id="(\w+)">(.*?)</section>', path.read_text("utf-8"), re.S)
-    return {name: html.unescape(body) for name, body in found}
-
-
-def report(tmp_path, *sides, **options):
-    warnings = posegauge.write_report(*sides, path=tmp_path / "r.html", resamples=200, **options)
-    return sections(tmp_path / "r.html"), codes(warnings)
-
-
-def off_by(x, y, images=6, **options):
-    gt, found = beetles(images, **options)
-    found["keypoints"][:, :, :2] += (x, y)
-    return gt, found
+from tests.io.projects.folders import FRAMES, add_run, labelled_project
+from tests.report.writing import off_by, report, rows, sections, without_scripts
+from tests.support import POSEGAUGE, as_results, beetles, refusal, run, write
 
 
 def test_a_baseline_is_diagnosed_once_and_judged_on_the_first_screen(tmp_path, monkeypatch):
@@ -77,7 +54,7 @@ def test_without_sigmas_there_are_pixel_errors_and_a_warning(tmp_path):
     found["keypoints"][1, :] = 0
     for annotation in gt["annotations"]:
         annotation["track_id"] = f"bug {annotation['id']}"
-    shown, warnings = report(tmp_path, gt, found)
+    shown, warnings = report(tmp_path, gt, found, audit=True)
     assert list(shown) == ["summary", "pixel_errors", "largest_errors", "labels"]
     assert warnings == {"sigmas-missing"} and "<dt>AP" not in shown["summary"]
     # Of 11 beetles' 88 points, one is 50 px off and the others 5.
@@ -87,9 +64,11 @@ def test_without_sigmas_there_are_pixel_errors_and_a_warning(tmp_path):
         "<b>beetle_1.png</b>beetle. Individual bug 1. Annotation id 1. tail: 50.00"
     )
     assert "Annotation id 2." in shown["largest_errors"].partition("without a prediction")[2]
-    compared, warnings = report(tmp_path, gt, found, baseline=off_by(30, 0)[1])
+    worse = off_by(60, 0)[1]
+    compared, warnings = report(tmp_path, posegauge.evaluate(gt, found), baseline=worse)
     assert warnings == {"sigmas-missing"}
     assert "B is better than A: the capped error" in compared["summary"]
+    assert posegauge.compare(gt, worse, found).answer() in compared["summary"]
 
 
 def test_points_that_were_not_found_are_not_drawn(tmp_path):
@@ -122,19 +101,19 @@ def test_a_close_up_shows_where_a_lone_point_went():
 
 
 def test_curves_that_leave_out_small_people_say_so(sample, tmp_path):
-    people, _ = report(tmp_path, sample / "gt.json", sample / "model_a.json", audit=False)
+    people, _ = report(tmp_path, sample / "gt.json", sample / "model_a.json")
     assert "leave out people under 32² pixels" in people["curves"]
     assert "leave out" not in report(tmp_path, *off_by(1, 1))[0]["curves"]
 
 
 def test_a_yolo_data_set_is_drawn_on_its_own_images(data, tmp_path):
-    shown, _ = report(tmp_path, data / "yolo/coco8-pose/data.yaml", [], audit=False)
+    shown, _ = report(tmp_path, data / "yolo/coco8-pose/data.yaml", [])
     assert shown["cases"].count("data:image/jpeg") == shown["cases"].count("<figure>") > 0
 
 
 def test_a_tool_s_files_get_the_waterfall_under_coco_s_rules_too(data, tmp_path):
     files = (data / "sleap" / f"labels_{side}.train.slp" for side in ("gt", "pr"))
-    shown, _ = report(tmp_path, *files, sigmas=0.025, audit=False)
+    shown, _ = report(tmp_path, *files, sigmas=0.025)
     assert 'data-chart="waterfall"' in shown["rules"] and "SLEAP" in shown["rules"]
     assert "rules" not in report(tmp_path, *off_by(1, 1))[0]
 
@@ -153,16 +132,20 @@ def test_a_suspect_label_is_drawn_with_its_correction(tmp_path):
     gt, found = off_by(0, 0, 30)
     x, y = gt["annotations"][7]["keypoints"][3:5]
     gt["annotations"][7]["keypoints"][3] += 90
-    first = report(tmp_path, gt, found)[0]["labels"].partition("</figcaption>")[0]
+    first = report(tmp_path, gt, found, audit=True)[0]["labels"].partition("</figcaption>")[0]
     assert "Annotation id 8" in first and f"Label, tail: x {x + 90:.1f}" in first
     suggested = re.search(r"Suggestion, tail: x ([\d.]+), y ([\d.]+)", first).groups()
     assert list(map(float, suggested)) == pytest.approx([x, y], abs=20)
 
 
+@without_scripts()
 def test_a_project_finds_its_photos_and_explains_its_tool(data, tmp_path):
     assert run("report", data / "projects/reaching", "-o", tmp_path / "r.html").exit_code == 0
     shown = sections(tmp_path / "r.html")
     assert shown["largest_errors"].count("data:image/jpeg") == 3
+    # Row 22 of CollectedData_Mackenzie.csv, counted from 0, is img090.png.
+    assert "reachingvideo1/img090.png</b>Annotation 22." in shown["largest_errors"]
+    assert "AP borrows the default sigmas of DeepLabCut" in shown["summary"]
     assert 'data-chart="waterfall"' in shown["rules"] and "COCO's rules" in shown["diagnosis"]
     assert "All of the project's labels were examined" in shown["labels"]
     run("report", data / "projects/reaching", "-o", tmp_path / "r.html", "--no-audit")
@@ -176,22 +159,18 @@ def test_slices_have_counts_and_intervals_with_and_without_sigmas(tmp_path):
     for image in gt["images"]:
         image["camera"] = "<top>" if image["id"] <= 2 else "side"
 
-    def table(section):
-        rows = [re.findall(r"<td.*?>(.*?)</td>", row) for row in section.split("<tr>")]
-        return {cells[0]: cells[1:] for cells in rows if cells}
-
     shown, _ = report(tmp_path, gt, found, slices="camera", baseline=off_by(0, 0)[1])
     ends = posegauge.evaluate(gt, found, slices="camera").slices["camera"]["<top>"]["intervals"]
     interval = "{:.4f} to {:.4f}".format(*ends["AP"])
-    assert table(shown["slices"])["<top>"][:4] == ["2", "4", "1.0000", interval]
-    assert table(shown["slices"])["side"][:3] == ["4", "8", "0.0000"]
-    assert "-1.0000" in table(shown["comparison"])["side"]
+    assert rows(shown["slices"])["<top>"][:4] == ["2", "4", "1.0000", interval]
+    assert rows(shown["slices"])["side"][:3] == ["4", "8", "0.0000"]
+    assert "-1.0000" in rows(shown["comparison"])["side"]
     del gt["categories"][0]["sigmas"]
     for annotation in gt["annotations"]:
         annotation["sex"] = "female" if annotation["id"] in (1, 6) else "male"
-    by_sex = table(report(tmp_path, gt, found, slices="sex")[0]["slices"])
+    by_sex = rows(report(tmp_path, gt, found, slices="sex")[0]["slices"])
     assert (by_sex["female"][1:3], by_sex["male"][1:3]) == (["2", "20.00"], ["10", "28.00"])
-    in_pixels = table(report(tmp_path, gt, found, slices="camera")[0]["slices"])
+    in_pixels = rows(report(tmp_path, gt, found, slices="camera")[0]["slices"])
     assert (in_pixels["<top>"][:3], in_pixels["side"][:3]) == (
         ["2", "4", "0.00"],
         ["4", "8", "40.00"],
@@ -202,6 +181,8 @@ def test_a_folder_without_the_photos_is_named(tmp_path):
     (tmp_path / "empty").mkdir()
     shown, warnings = report(tmp_path, *off_by(9, 9), image_dir=tmp_path / "empty")
     assert "photos-missing" in warnings and "looked for beetle_1.png in empty." in shown["cases"]
+    assert "--image-dir" not in shown["cases"]
+    assert "--image-dir" in report(tmp_path, *off_by(9, 9))[0]["cases"]
 
 
 def test_the_skeleton_file_is_an_input_too(tmp_path):
@@ -219,12 +200,12 @@ def test_charts_show_ap_as_a_fraction_and_long_names_that_differ():
     results = gather(diagnosis, None, {}, Resampling.of(200, 0, None))
     charts = {f.name: f.spec for f in figures_in(compose_report(results, None, None).sections)}
 
-    def rows(name):
+    def data(name):
         return charts[name]["data"]["values"]
 
-    assert sum(row["value"] for row in rows("ap_lost")) == pytest.approx(1 - diagnosis.ap, abs=1e-5)
+    assert sum(row["value"] for row in data("ap_lost")) == pytest.approx(1 - diagnosis.ap, abs=1e-5)
     for chart in ("keypoint_gain", "keypoint_labels", "pixel_error"):
-        short = {row["name"] for row in rows(chart)}
+        short = {row["name"] for row in data(chart)}
         assert len(short) == 3 and max(map(len, short)) <= 28
     assert not re.search(r"AP points|in points|'tooltip': True", str(charts))
 
@@ -253,41 +234,61 @@ def test_under_a_limit_on_addresses_a_pdf_is_refused_with_the_reason(sample, tmp
     assert not list(tmp_path.iterdir())
 
 
-def test_a_case_can_be_zoomed_and_the_page_printed(tmp_path, page):
-    gt, found = off_by(0, 0)
-    found["keypoints"][:, :, :2] += np.random.default_rng(0).normal(0, 9, (12, 8, 2))
+def test_borrowed_sigmas_are_named_and_give_no_headline(data, tmp_path):
+    files = (data / "sleap" / f"labels_{side}.train.slp" for side in ("gt", "pr"))
+    shown, warnings = report(tmp_path, *files)
+    assert "sigmas-missing" in warnings and "<dt>AP" not in shown["summary"]
+    assert "AP borrows the default sigmas of SLEAP" in shown["rules"] and "curves" not in shown
+
+
+def test_each_video_has_its_error_and_coverage_unasked(tmp_path):
+    gt, found = off_by(3, 4)
     for image in gt["images"]:
-        Image.new("RGB", (640, 480), "olive").save(tmp_path / image["file_name"])
-    report(tmp_path, gt, found, image_dir=tmp_path)
-    opened(page, tmp_path / "r.html").locator("#cases .drawing").first.click()
-    picture, dot = page.locator("#zoom svg"), page.locator("#zoom circle").first
+        image |= {"video": "near" if image["id"] <= 3 else "far", "frame": image["id"]}
+    found["keypoints"][6:, :, :2] += (3, 4)
+    found["keypoints"][6:, :2] = 0
+    videos = rows(report(tmp_path, gt, found)[0]["videos"])
+    assert videos["near"][:4] == ["3", "48", "5.00", "100.0%"]
+    assert videos["far"][:4] == ["3", "48", "10.00", "75.0%"]
 
-    def view():
-        return picture.evaluate("svg => ['x', 'width'].map(key => svg.viewBox.baseVal[key])")
 
-    width = dot.bounding_box()["width"]
-    page.get_by_label("Zoom in").click()
-    assert view() == [50, 100] and dot.bounding_box()["width"] == pytest.approx(width, abs=1)
-    picture.hover()
-    page.mouse.down()
-    page.mouse.move(0, 400)
-    page.mouse.up()
-    assert view()[0] > 50 and picture.locator("image").count() == 1
-    page.keyboard.press("Escape")
-    page.select_option("[data-field=level]", label="0.75")
-    page.wait_for_selector("text=For OKS threshold 0.75 and all sizes")
-    page.pdf(path=tmp_path / "printed.pdf", format="A4")
-    assert "For OKS threshold 0.75 and all sizes" in pdf_text(tmp_path / "printed.pdf")
-    sheets = pypdfium2.PdfDocument(tmp_path / "printed.pdf")
-    last_lines = {sheet.get_textpage().get_text_range().splitlines()[-1] for sheet in sheets}
-    assert len(sheets) > 3 and not last_lines & set(page.locator("h2, h3").all_inner_texts())
-    page.set_viewport_size({"width": 390, "height": 800})
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
-    page.emulate_media(media="print")
-    # Dark, and so readable whether or not the printer keeps backgrounds.
-    assert page.locator(".tiles dd").first.evaluate("e => getComputedStyle(e).color") == (
-        "rgb(51, 34, 136)"
-    )
-    page.set_viewport_size({"width": 690, "height": 1000})
-    left, right = (page.locator("#summary figure").nth(n).bounding_box() for n in (0, 1))
-    assert left["y"] == right["y"] and page.errors == []
+def test_tuning_is_added_when_asked_for(sample, tmp_path):
+    files = sample / "gt.json", sample / "model_a.json"
+    shown, _ = report(tmp_path, *files, tune=True)
+    tuning = posegauge.tune(*files, resamples=200)
+    assert f"gain {tuning.gain:+.4f}, 95% interval {tuning.low:+.4f} to" in shown["tuning"]
+    assert re.findall(r'data-chart="(\w+)"', shown["tuning"]) == [
+        "tuning_gains",
+        "tuning_reliability",
+    ]
+    few, _ = report(tmp_path, *off_by(1, 1), tune=True)
+    assert "6 labelled images are too few" in few["tuning"]
+
+
+def test_a_run_is_judged_as_compare_judges_it_and_drawn_on_its_own_photos(tmp_path):
+    root = labelled_project(tmp_path / "mice")
+    add_run(root, scale=3)
+    add_run(root, shuffle=2, train=(0, 1, 4, 5), test=(2, 3))
+    # The two folders have the same file names, and the test frames are b/img2 and a/img0.
+    for name in FRAMES:
+        Image.new("RGB", (240, 240), "red" if "/a/" in name else "blue").save(root / name)
+    (root / "labeled-data/b/img2.png").unlink()
+    shown, _ = report(tmp_path, root, run="shuffle2", baseline="shuffle1")
+    assert posegauge.compare(root, resamples=200).answer() in shown["summary"]
+    drawn = {
+        re.search("<b>(.*?)</b>", case)[1]: "data:image/jpeg" in case
+        for case in shown["largest_errors"].split("<figure>")[1:]
+    }
+    assert drawn == {"labeled-data/a/img0.png": True, "labeled-data/b/img2.png": False}
+
+
+def test_annotators_are_held_against_all_labels_of_a_project(data, tmp_path):
+    project = data / "projects/reaching"
+    labels = pd.read_hdf(next(project.glob("labeled-data/*/*.h5")))
+    second = tmp_path / "second.csv"
+    (labels + np.random.default_rng(0).normal(0, 3, labels.shape)).to_csv(second)
+    shown, _ = report(tmp_path, project, annotators=[second])
+    measured = posegauge.calibrate([project, second])
+    assert measured.pairs > 50
+    sigmas = [rows(shown["calibration"])[name][0] for name in measured.keypoints]
+    assert sigmas == [f"{sigma:.4f}" for sigma in measured.sigmas]

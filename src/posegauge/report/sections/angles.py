@@ -30,7 +30,8 @@ def angles_section(angles: Angles, comparison: Comparison | None, *, opens: bool
     tables += [part_table(field, rows) for field, rows in angles.slices.items()]
     blocks += _filled(tables)
     if comparison is not None:
-        blocks += [Lines("findings", [comparison.answer()]), *metric_blocks(comparison)]
+        blocks.append(Lines("findings", [comparison.answer()]))
+        blocks += metric_blocks(comparison, "angle_difference")
     return Section("angles", angles.title, [*blocks, Lines("notes", angles.notes())])
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from posegauge.analyses.compare import charts
 from posegauge.analyses.compare.result import Comparison
 from posegauge.output.blocks import Abreast, Block, Lines, Section
@@ -16,11 +18,11 @@ def comparison_section(comparison: Comparison) -> Section:
     return Section("comparison", "Comparison with the baseline", blocks)
 
 
-def metric_blocks(comparison: Comparison) -> list[Block]:
+def metric_blocks(comparison: Comparison, name: str = "difference") -> list[Block]:
     """Give the differences as a chart and a table. Only AP's table fits beside its chart."""
     if (table := comparison.metric_table()) is None:
         return []
-    chart = charts.differences(comparison)
+    chart = replace(charts.differences(comparison), name=name)
     if comparison.evaluations and comparison.dataset.protocol.tool is None:
         return [Abreast([chart, table, *charts.changes(comparison)])]
     return [Abreast([chart]), table] if chart.spec["data"]["values"] else [table]
