@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 import posegauge
-from posegauge.output.blocks import Report, Section, Table, figures_in
+from posegauge.output.blocks import Marked, Report, Section, Table, figures_in
 from posegauge.output.mean_pose import guess_limbs, mean_pose
 from posegauge.output.pdf import render_pdf
 from posegauge.output.poses import TRUTH, Pose
@@ -46,11 +46,13 @@ def test_the_pdf_has_three_thresholds_or_all(sample, tmp_path, monkeypatch):
     assert (len(found), len(set(found))) == (33, 30)
 
 
-def test_a_table_s_header_may_be_empty_and_keeps_its_symbols(tmp_path):
-    table = Table(["", "mOKS", "r", "median"], [["1", "2", "3", "4"]], title="A title")
+def test_a_table_in_a_pdf_keeps_its_symbols_marks_and_empty_cells(tmp_path):
+    cells = ["1", Marked("2", "best", "%"), Marked("3", "tied"), "4"]
+    table = Table(["", "mOKS", "r", "median"], [cells], title="A title")
     page = Report("Title", "", [Section("summary", "Summary", [table])], [])
     (tmp_path / "r.pdf").write_bytes(render_pdf(page)[0])
-    assert re.search(r"A title\s+mOKS r Median\s+1 2 3 4", pdf_text(tmp_path / "r.pdf"))
+    assert re.search(r"A title\s+mOKS r Median\s+1 2% 3 4", pdf_text(tmp_path / "r.pdf"))
+    assert re.search(b"Italic|Oblique", (tmp_path / "r.pdf").read_bytes())
 
 
 def test_the_charts_script_is_bundled_once(tmp_path, monkeypatch):

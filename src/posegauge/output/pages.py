@@ -31,7 +31,7 @@ def environment(*packages: str) -> Environment:
 
 def heading(text: str) -> str:
     """Begin a column's name with a capital, unless it is a symbol such as "r", "px" or "mOKS"."""
-    return text[0].upper() + text[1:] if re.match("[a-z]{3}", text) else text
+    return text[0].upper() + text[1:] if re.match("[a-z]{2} ?[a-z]", text) else text
 
 
 def _as_text(value: Any) -> Any:

@@ -20,7 +20,6 @@ from posegauge.output.blocks import (
     Block,
     Figure,
     Lines,
-    Marked,
     Report,
     Section,
     Table,
@@ -46,8 +45,6 @@ def _plain(value: Any, svgs: Mapping[int, str]) -> Any:
     if isinstance(value, Figure):
         texts = {"title": value.title, "caption": value.caption, "wide": value.wide}
         return {"type": "Figure", **_plain(texts, svgs), "svg": svgs[id(value)]}
-    if isinstance(value, Marked):
-        return printable(value)
     if isinstance(value, Section):
         value = value._replace(
             blocks=[b for block in laid_out(value.blocks) for b in _apart(block)]

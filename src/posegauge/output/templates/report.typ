@@ -21,7 +21,11 @@
   name
 }
 
-#let shown(item, first: false, last: false) = if item.type == "Text" {
+#let marked(cell) = if type(cell) == str { cell } else {
+  [#(if cell.mark == "best" { strong } else { emph })(cell.text)#cell.rest]
+}
+
+#let shown(item, half: false, first: false, last: false) = if item.type == "Text" {
   block(sticky: not last, item.text)
 } else if item.type == "Tiles" {
   let abreast = if item.values.keys().any(name => name.len() > 10) { 5 } else { 10 }
@@ -40,15 +44,15 @@
 } else if item.type == "Table" {
   if item.title != "" { block(above: 12pt, below: 4pt, sticky: true, strong(item.title)) }
   set text(8pt)
-  let long(i) = item.rows.any(row => row.at(i).len() > 30)
+  let long(i) = item.rows.any(row => type(row.at(i)) == str and row.at(i).len() > 30)
   let stretches(i) = if item.prose { i == item.header.len() - 1 } else { i == item.left - 1 or (0 < i and i < item.left and long(i)) }
   block(breakable: item.rows.len() > 20, table(
     columns: range(item.header.len()).map(i => if stretches(i) { 1fr } else { auto }),
     align: (i, _) => if i < item.left or (item.prose and i == item.header.len() - 1) { left } else { right },
-    inset: (x: if item.header.len() > 8 { 4pt } else { 6pt }, y: 3.6pt),
+    inset: (x: if item.header.len() > 8 { 4pt } else if half or item.prose or item.header.len() > 6 { 6pt } else { 11pt }, y: 3.6pt),
     stroke: (_, row) => (bottom: if row == 0 { 0.6pt + ink } else { 0.4pt + rule }),
-    table.header(..item.header.map(cell => strong(cell.replace(regex("^[a-z]{3}"), word => upper(word.text.first()) + word.text.slice(1))))),
-    ..item.rows.flatten(),
+    table.header(..item.header.map(cell => strong(cell.replace(regex("^[a-z]{2} ?[a-z]"), word => upper(word.text.first()) + word.text.slice(1))))),
+    ..item.rows.flatten().map(marked),
   ))
 } else if item.type == "Figure" {
   block(breakable: false, {
@@ -66,7 +70,7 @@
     let wide = one.at("wide", default: false)
     // A wide chart starts a row of its own.
     if wide and open { cells.push([]) }
-    cells.push(grid.cell(colspan: if wide { 2 } else { 1 }, breakable: false, shown(one)))
+    cells.push(grid.cell(colspan: if wide { 2 } else { 1 }, breakable: false, shown(one, half: true)))
     open = not (wide or open)
   }
   grid(columns: (1fr, 1fr), column-gutter: 18pt, row-gutter: 12pt, ..cells)
