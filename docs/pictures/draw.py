@@ -14,6 +14,7 @@ from playwright.sync_api import sync_playwright
 import posegauge
 from posegauge.analyses.diagnose.errors import KINDS
 from posegauge.cli.sample.figures import SKELETON, figure
+from posegauge.cli.sample.files import sample
 from posegauge.output import poses as drawing
 from posegauge.output.charts import COLOURS, FONT
 from posegauge.output.poses import NEIGHBOUR, PREDICTION, RIVAL, SIDE, TRUTH, Pose
@@ -75,6 +76,16 @@ def report():
         page.goto(Path(folder, "report.html").as_uri())
         page.wait_for_selector("body[data-drawn]")
         page.screenshot(path=HERE / "report.png")
+
+
+def tuning():
+    """Tune the demo's model B, after giving it faults that a model's decoding often has."""
+    random, files = np.random.default_rng(0), sample()
+    for result in files["model_b.json"]:
+        points = np.reshape(result["keypoints"], (-1, 3)) + np.array([2.0, 2.0, 0])
+        points[random.random(len(points)) < 0.12] = 0
+        result.update(keypoints=points.ravel().tolist(), score=random.uniform(0.3, 1))
+    posegauge.tune(files["gt.json"], files["model_b.json"]).save(HERE / "tuning.svg")
 
 
 def standing(random):
@@ -166,4 +177,5 @@ def viewer():
 if __name__ == "__main__":
     errors()
     report()
+    tuning()
     viewer()

@@ -183,15 +183,18 @@ def test_a_menu_that_is_changed_before_the_charts_are_drawn_is_followed(short_pa
 
 
 def test_a_browser_that_darkens_pages_leaves_the_charts_readable(short_page, page):
-    def picture():
-        return opened(page, short_page).locator("#curves figure").first.screenshot()
+    def brightness(part):
+        picture = page.locator(part).first.screenshot()
+        return np.asarray(Image.open(io.BytesIO(picture)).convert("L"), float)
 
-    light = picture()
-    page.emulate_media(color_scheme="dark")
-    page.context.new_cdp_session(page).send("Emulation.setAutoDarkModeOverride", {"enabled": True})
-    assert picture() == light
-    page.set_content("<p>A page that does not opt out.")
-    assert max(Image.open(io.BytesIO(page.screenshot())).getpixel((600, 600))[:3]) < 64
+    opened(page, short_page)
+    chart, session = brightness(".chart"), page.context.new_cdp_session(page)
+    session.send("Emulation.setAutoDarkModeOverride", {"enabled": True})
+    # Forced against the user's preference, Chromium darkens even a page that asks it not to.
+    for preferred, stays_light in (("dark", True), ("light", False)):
+        page.emulate_media(color_scheme=preferred)
+        assert (np.median(brightness("header")) > 200) == stays_light
+        assert np.abs(brightness(".chart") - chart).mean() < 2
 
 
 @pytest.mark.parametrize("size", [(360, 640), (640, 360)])
