@@ -82,8 +82,8 @@ def tuning():
     """Tune the demo's model B, after giving it faults that a model's decoding often has."""
     random, files = np.random.default_rng(0), sample()
     for result in files["model_b.json"]:
-        points = np.reshape(result["keypoints"], (-1, 3)) + np.array([2.0, 2.0, 0])
-        points[random.random(len(points)) < 0.12] = 0
+        points = np.reshape(result["keypoints"], (-1, 3)) + np.array([1.0, 1.0, 0])
+        points[random.random(len(points)) < 0.04] = 0
         result.update(keypoints=points.ravel().tolist(), score=random.uniform(0.3, 1))
     posegauge.tune(files["gt.json"], files["model_b.json"]).save(HERE / "tuning.svg")
 
