@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 import posegauge
+from posegauge.analyses.angles.api import paired_for
 from posegauge.dataset.loading import load_models
 from posegauge.model.needs import TWO_MODELS
 from tests.recordings import NAMES, labelled, moving, npy, predicted, table, text, trc
-from tests.support import codes, refusal
+from tests.support import codes, refusal, run
 
 TIMES = np.arange(300) / 100
 TURN = np.array([[0.8, 0.6, 0], [0, 0, 1], [0.6, -0.8, 0]])
@@ -85,28 +86,182 @@ def test_a_movement_that_repeats_has_two_lags_alike(tmp_path):
     assert (itself.timing.best_lag, itself.warnings) == (0, ())
 
 
-def test_a_short_estimate_is_scored_alone_on_its_span_and_beside_others_on_all(reference, tmp_path):
-    noisy = moving(TIMES) + np.random.default_rng(0).normal(0, 5, (300, 6, 3))
-    whole, half = trc(tmp_path / "a.trc", noisy), trc(tmp_path / "b.trc", noisy[:150])
+def noisy(times=TIMES, seed=0):
+    return moving(times) + np.random.default_rng(seed).normal(0, 5, (len(times), 6, 3))
+
+
+def test_a_short_estimate_misses_the_rest_alone_and_beside_others(reference, tmp_path):
+    whole, half = trc(tmp_path / "a.trc", noisy()), trc(tmp_path / "b.trc", noisy()[:150])
     alone = posegauge.load(reference, half)
-    assert (len(alone.images), codes(alone.warnings)) == (150, {"overlap-partial"})
+    assert posegauge.measure_distances(alone).coverage == 0.5
+    assert "overlap-partial" in codes(alone.warnings)
+    late = trc(tmp_path / "c.trc", noisy(), frames=range(75, 300))
+    assert posegauge.measure_distances(reference, late).coverage == 0.75
+    assert posegauge.measure_distances(reference, half, only_predicted_images=True).coverage == 1
     for sources in ((reference, [whole, half]), (posegauge.load(reference, whole), [alone])):
         both = load_models(*sources, {}, TWO_MODELS)
         assert [posegauge.measure_distances(data).coverage for data in both] == [1, 0.5]
 
 
-def test_estimates_on_different_clocks_meet_on_the_references(reference, tmp_path):
-    slow = trc(tmp_path / "a.trc", moving(np.arange(90) / 30), 30)
-    both = load_models(reference, [slow, reference], {}, TWO_MODELS)
-    assert [len(data.images) for data in both] == [300, 300]
+@pytest.mark.parametrize("lag", [0.5, -0.5])
+def test_a_system_that_was_started_apart_misses_only_what_it_drops(reference, tmp_path, lag):
+    points = noisy(TIMES + lag)
+    whole, cut = trc(tmp_path / "a.trc", points), trc(tmp_path / "b.trc", points[:200])
+    alone = [posegauge.measure_distances(reference, own, lag=lag) for own in (whole, cut)]
+    assert [own.coverage for own in alone] == [1, 0.8 if lag > 0 else 0.6]
+    both = load_models(reference, [whole, cut], {"lag": lag}, TWO_MODELS)
+    capped = [posegauge.measure_distances(data).metrics["capped_error"] for data in both]
+    assert capped == pytest.approx([own.metrics["capped_error"] for own in alone])
+
+
+def test_an_estimate_gains_nothing_by_a_lower_rate(reference, tmp_path):
+    full = trc(tmp_path / "a.trc", noisy())
+    thinned = trc(tmp_path / "b.trc", noisy()[::5], 20)
+    both = load_models(reference, [full, thinned], {}, TWO_MODELS)
+    assert predicted(both[0]) == pytest.approx(predicted(both[1]))
+    assert [len(data.images) for data in both] == [60, 60]
     assert "clocks-differ" in codes(both[0].warnings)
+    sparse = trc(tmp_path / "c.trc", noisy()[::20], 5)
+    both = load_models(reference, [full, sparse], {}, TWO_MODELS)
+    assert [posegauge.measure_distances(data).coverage for data in both] == [1, 0.05]
+
+
+def test_estimates_out_of_phase_meet_on_the_references_clock(reference, tmp_path):
+    files = [
+        trc(tmp_path / f"{start}.trc", moving(np.arange(75) / 25 + start), 25, start=start)
+        for start in (0, 0.02)
+    ]
+    for data in load_models(reference, files, {"lag": 0}, TWO_MODELS):
+        assert data.frames.times == pytest.approx(TIMES[2:297])
+        assert posegauge.measure_distances(data).coverage == 1
+
+
+@pytest.mark.parametrize(
+    ("fault", "code"),
+    [
+        (lambda points: points * [1, 1, -1], "mirror-image"),
+        (lambda points: points[:, [3, 4, 5, 0, 1, 2]], "left-right-exchanged"),
+        (lambda points: points / 1000, "unit-differs"),
+    ],
+)
+def test_a_faulty_estimate_gets_its_true_lag(tmp_path, fault, code):
+    def walking(times):
+        return moving(times) + times[:, None, None] * [1300, 0, 0]
+
+    reference = trc(tmp_path / "a.trc", walking(TIMES))
+    estimate = trc(tmp_path / "b.trc", fault(walking(TIMES[::4] + 0.3)), 25)
+    result = posegauge.measure_distances(reference, estimate)
+    assert result.dataset.timing.lag == pytest.approx(0.3, abs=0.003)
+    assert code in codes(result.warnings)
+
+
+def test_poses_centred_on_the_hips_are_judged_from_the_root(tmp_path):
+    reference = trc(tmp_path / "a.trc", moving(TIMES) + TIMES[:, None, None] * [1300, 0, 0])
+    poses = moving(TIMES[::4] + 0.3)
+    centred = trc(tmp_path / "b.trc", poses - poses[:, [0, 3]].mean(axis=1, keepdims=True), 25)
+    result = posegauge.measure_distances(reference, centred)
+    assert result.align == "root"
+    assert result.dataset.timing.lag == pytest.approx(0.3, abs=0.003)
+
+
+def test_angles_of_opposite_sign_get_no_lag_that_hides_it(tmp_path):
+    knee = 25 * np.sin(3 * TIMES) + 9 * np.sin(7.3 * TIMES)
+    reference = table(tmp_path / "a.csv", time=TIMES, knee=knee, hip=knee / 5)
+    estimate = table(tmp_path / "b.csv", time=TIMES, knee=-knee, hip=knee / 5)
+    result = posegauge.measure_angles(reference, estimate, unit="deg")
+    assert (result.lag, codes(result.warnings)) == (0, {"angles-opposite"})
+
+
+def test_a_bias_near_half_a_turn_keeps_its_limits(tmp_path):
+    knee, offsets = 25 * np.sin(3 * TIMES), np.tile([177, 181], 150)
+    reference = table(tmp_path / "a.csv", time=TIMES, knee=knee)
+    estimate = table(tmp_path / "b.csv", time=TIMES, knee=knee + offsets)
+    row = posegauge.measure_angles(reference, estimate, unit="deg", lag=0).angles["knee"]
+    assert (row["bias"], row["mae"], row["rmse_without_bias"]) == pytest.approx((179, 178, 2))
+
+
+def test_a_trial_without_an_estimate_weighs_like_the_others(tmp_path):
+    for name in ("sit", "walk"):
+        trc(tmp_path / "mocap" / f"{name}.trc", moving(TIMES))
+    trc(tmp_path / "video" / "walk.trc", moving(TIMES[::4]), 25)
+    assert posegauge.measure_distances(tmp_path / "mocap", tmp_path / "video").coverage == 0.5
+
+
+def test_mapped_markers_have_the_usual_angles_and_root(reference, tmp_path):
+    markers = ["LHJC", "LKJC", "LANK", "RHJC", "RKJC", "RANK"]
+    lab = trc(tmp_path / "lab.trc", moving(TIMES), names=markers)
+    pairs = dict(zip(NAMES, markers, strict=True))
+    angles = posegauge.measure_angles(lab, reference, keypoint_map=pairs)
+    assert angles.angles["left_knee"]["keypoints"] == markers[:3]
+    assert posegauge.measure_distances(lab, reference, keypoint_map=pairs).errors["root"] == 0
+
+
+@pytest.mark.parametrize("turn", [1, -1])
+def test_the_foot_of_h36m_is_the_ankle_of_smpl(tmp_path, turn):
+    h36m, smpl = (list(posegauge.Skeleton.preset(n).keypoints) for n in ("h36m17", "smpl24"))
+    body, other = moving(TIMES[:9], 24), {"root": "pelvis"}
+    other |= {f"{side}_foot": f"{side}_ankle" for side in ("left", "right")}
+    places = [smpl.index(own) if (own := other.get(name, name)) in smpl else 3 for name in h36m]
+    files = (
+        trc(tmp_path / "a.trc", body, names=smpl),
+        trc(tmp_path / "b.trc", body[:, places], names=h36m),
+    )
+    data = posegauge.load(*files[::turn])
+    assert len(data.keypoints["instance"]) == 14
+    assert predicted(data) == pytest.approx(labelled(data))
+
+
+@pytest.mark.parametrize("root", [[14], [8, 11]])
+@pytest.mark.parametrize("in_python", [False, True])
+def test_a_joint_at_the_origin_throughout_is_absent_and_the_root_is_not(tmp_path, root, in_python):
+    points = moving(TIMES[:20], 17)
+    points[:, root] /= 10
+    points -= points[:, root].mean(axis=1, keepdims=True)
+    found = points * 1.01
+    found[:, 4] = 0
+    sides = npy(tmp_path / "a.npy", points), npy(tmp_path / "b.npy", found)
+    if in_python:
+        sides = (
+            posegauge.GroundTruth.from_arrays(range(20), points, dimensions=3),
+            posegauge.Predictions.from_arrays(range(20), found, None, dimensions=3),
+        )
+    result = posegauge.measure_distances(*sides)
+    assert result.coverage == pytest.approx(16 / 17)
+    assert result.errors["procrustes"] == pytest.approx(0, abs=1e-6)
+    assert "zeros-absent" in codes(result.warnings)
+
+
+def test_clips_are_not_people(tmp_path):
+    clips = moving(TIMES).reshape(3, 100, 6, 3)
+    files = npy(tmp_path / "a.npy", clips), npy(tmp_path / "b.npy", clips[:, ::-1])
+    result = posegauge.measure_distances(*files)
+    assert result.errors["none"] == pytest.approx(
+        np.linalg.norm(clips - clips[:, ::-1], axis=3).mean()
+    )
+    assert "clips-assumed" in codes(result.warnings)
+
+
+@pytest.mark.parametrize("command", ["distances", "angles"])
+def test_a_limit_counts_the_keypoints_that_an_estimate_lacks(reference, tmp_path, command):
+    whole = trc(tmp_path / "a.trc", noisy())
+    fewer = trc(tmp_path / "b.trc", noisy()[:, :5], names=NAMES[:5])
+    runs = (run(command, reference, own, "--fail-under", "coverage=0.9") for own in (whole, fewer))
+    assert [own.exit_code for own in runs] == [0, 1]
+
+
+def test_figures_of_angles_are_compared_at_the_lag_of_the_angles(reference, tmp_path):
+    estimate = trc(tmp_path / "a.trc", noisy(TIMES + 0.2) + np.sin(TIMES)[:, None, None] * 200)
+    loaded = load_models(reference, [estimate, estimate], {}, TWO_MODELS)
+    lag = posegauge.measure_angles(reference, estimate).lag
+    assert [data.timing.lag for data in paired_for(["left_knee/rmse"], loaded)] == [lag, lag]
+    assert paired_for(["rmse", "root"], loaded)[0].timing.lag != lag
 
 
 def test_a_dataset_is_joined_anew_from_what_was_read(reference, tmp_path):
     estimate = npy(tmp_path / "b.npy", moving(np.arange(60) / 30) / 10)
     data = pickle.loads(pickle.dumps(posegauge.load(reference, estimate, unit="m", rate=30, lag=1)))
     again = posegauge.load(data, unit="cm", lag=0)
-    assert predicted(again) == pytest.approx(labelled(again), abs=0.1)
+    assert predicted(again) == pytest.approx(labelled(again)[:60], abs=0.1)
     assert posegauge.measure_distances(again).dataset is again
 
 
@@ -251,10 +406,10 @@ def test_people_are_followed_by_their_tracks_between_frames(tmp_path):
         return np.stack([moving(times), moving(times, seed=1) + 3000], axis=1)
 
     reference = npy(tmp_path / "a.npy", both(TIMES))
-    estimate = npy(tmp_path / "b.npy", both(np.arange(80) / 30)[:, ::-1])
+    estimate = npy(tmp_path / "b.npy", both(np.arange(90) / 30)[:, ::-1])
     result = posegauge.measure_distances(reference, estimate, rate=(100, 30))
     assert (result.coverage, result.dataset.timing.lag) == (1, 0)
-    assert (len(result.dataset.truth), result.errors["none"] < 0.1) == (160, True)
+    assert (len(result.dataset.truth), result.errors["none"] < 0.1) == (180, True)
 
 
 def test_trials_of_other_names_are_refused(tmp_path):

@@ -1,14 +1,17 @@
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import click
 
 import posegauge
+from posegauge.analyses.distances.api import measure_dataset
 from posegauge.analyses.distances.result import Distances
 from posegauge.cli import options
 from posegauge.cli.limits import Limits, enforce, read, takes_limits
 from posegauge.cli.output import Output, shows
+from posegauge.dataset.common_ground import on_all_keypoints
 from posegauge.dataset.options import PAIRING, RECORDING
 
 
@@ -58,6 +61,19 @@ def command(
     """Give errors in pixels, PCK and NME, or MPJPE for 3D points. It needs no sigmas."""
     distances = posegauge.measure_distances(*options.first_and_rest(paths), **settings)
     distances.shows_visibility = by_visibility
-    gates = read(limits, distances.metrics)
+    judged = _on_all_keypoints(distances) if limits else distances
+    whose = "" if judged is distances else "all the reference's keypoints"
+    gates = read(limits, judged.metrics, whose)
     output.show(distances)
     enforce(gates)
+
+
+def _on_all_keypoints(distances: Distances) -> Distances:
+    """Count the 3D keypoints that an estimate lacks as missed, unless a keypoint map chose some."""
+    dataset = distances.dataset
+    if dataset.dimensions != 3 or dataset.settings.keypoint_map:
+        return distances
+    if (whole := on_all_keypoints(dataset)) is dataset:
+        return distances
+    whole = replace(whole, settings=replace(whole.settings, align=distances.align))
+    return measure_dataset(whole, pck_threshold=distances.settings["pck_threshold"])

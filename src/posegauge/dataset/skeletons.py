@@ -10,12 +10,13 @@ import numpy as np
 
 from posegauge._utils.text import listed, quoted
 from posegauge.dataset.settings import Settings
+from posegauge.io.keypoint_map import partner_names
 from posegauge.io.skeleton_file import ANY_CATEGORY
 from posegauge.model.inputs import Category
 from posegauge.model.names import are_numbers, clash, fold, mirror_pairs
 from posegauge.model.problems import Problem, Scope, refusal, scoped
 from posegauge.model.protocol import ToolSigmas
-from posegauge.model.skeleton import Skeleton, arranged, preset_for, presets
+from posegauge.model.skeleton import Skeleton, arranged, preset_for, presets, root_of
 
 Entry = TypeVar("Entry")
 FROM_THE_CATEGORY = "the category's sigmas field"
@@ -95,6 +96,9 @@ def skeleton_of_motion(category: Category, settings: Settings, source: str) -> R
     base = given or (preset[1] if preset else stated)
     pairs = base.flip_pairs or mirror_pairs(base.keypoints)
     skeleton = replace(base, sigmas=(), flip_pairs=pairs, limbs=base.limbs or stated.limbs)
+    if settings.keypoint_map and not root_of(skeleton):
+        mapped = Skeleton(tuple(partner_names(skeleton.keypoints, settings.keypoint_map)))
+        skeleton = replace(skeleton, root=root_of(mapped))
     return ResolvedSkeleton(skeleton, "", [])
 
 

@@ -6,10 +6,11 @@ Either may be the mean of several keypoints, which is kept as their names joined
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from posegauge.io.source import Source
+from posegauge.model.names import fold
 
 _BETWEEN = re.compile(r"->|=>|[,;:=\t|]")
 _GROUP = re.compile(r"(?i)(?:\bmean\s*)?\(([^()]*[,+][^()]*)\)|\[([^\[\]]*)\]")
@@ -45,6 +46,14 @@ def as_name(entry: Any) -> str:
 def is_mean(pair: tuple[str, str], names: Collection[str] = ()) -> bool:
     """Tell whether a pair defines a mean. One of the ``names`` may have a plus sign itself."""
     return any(len(members_of(text)) > 1 and text not in names for text in pair)
+
+
+def partner_names(names: Sequence[str], pairs: Sequence[tuple[str, str]]) -> list[str]:
+    """Call each keypoint as its partner in the map is called: a marker LANK may be left_ankle."""
+    plain = [pair for pair in pairs if not is_mean(pair)]
+    both_ways = [*plain, *(pair[::-1] for pair in plain)]
+    others = {fold(name): partner for partner, name in reversed(both_ways)}
+    return [others.get(fold(name), name) for name in names]
 
 
 def members_of(name: str) -> list[str]:

@@ -15,7 +15,9 @@ from posegauge.io.source import Source
 
 _SAMPLED_LINES = 20
 _QUOTED = re.compile(r'"[^"]*"')
-BLANKS = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
+# Excel writes its #N/A in the user's language.
+_NOT_AVAILABLE = ("#n/a", "#nv", "#n/d", "#n/b", "#i/t", "#н/д")
+BLANKS = {"", "nan", "na", "n/a", "null", "none", "-", *_NOT_AVAILABLE}
 
 
 _DIGIT_GROUPS = re.compile(r"[\s'’]")

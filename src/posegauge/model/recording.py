@@ -69,7 +69,8 @@ class Recording:
     """Where the readers of motion end: trials with the same keypoints, or the same angles.
 
     It serves as ground truth or as predictions. Each frame becomes an image, and each person in it
-    an instance. ``normalized`` says that 2D points are fractions of the image.
+    an instance. ``normalized`` says that 2D points are fractions of the image. ``photos``
+    has a record for each frame, if these are unrelated images that are joined by name or id.
     """
 
     source: str
@@ -78,6 +79,7 @@ class Recording:
     unit: str | None = None
     normalized: bool = False
     warnings: tuple[Problem, ...] = ()
+    photos: Sequence[Mapping[str, Any]] | None = None
 
     @staticmethod
     def of(side: GroundTruth | Predictions) -> Recording:
@@ -163,7 +165,7 @@ class Recording:
         places = zip(starts, rows, crowds, strict=False)
         return {
             "source": self.source,
-            "images": Images(np.arange(starts[-1]), self._frames()),
+            "images": Images(np.arange(starts[-1]), self.photos or self._frames()),
             "image_ids": np.concatenate([start + own // n for start, own, n in places]),
             "keypoints": Ragged.of_block(points),
             "depths": None if depths is None else Ragged.of_block(depths),

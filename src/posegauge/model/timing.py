@@ -63,14 +63,15 @@ class Timing:
         """Say how the frames were paired in time; empty if they were not."""
         if not self.in_time:
             return ""
-        rate = "" if self.rate is None else f" at {self.rate:.5g} Hz"
+        rate = "" if self.rate is None else f" at {self.rate:.4g} Hz"
         lags = [trial.lag for trial in self.trials if trial.lag is not None]
         best = [trial.best_lag for trial in self.trials if trial.best_lag is not None]
         applied = f"a lag of {_seconds(lags)}" if any(lags) else "no lag"
         least = min((trial.span for trial in self.trials if trial.span is not None), default=1)
         share = f"{least:.0%}" if len(lags) == 1 else f"as little as {least:.0%}"
         span = f" The estimate spans {share} of the reference." if least < WHOLE_SPAN else ""
-        if not best:
+        # A lag of under a quarter of a frame is noise.
+        if not best or (not any(lags) and max(map(abs, best)) * (self.rate or np.inf) < 0.25):
             return f"Paired in time{rate}, with {applied}.{span}"
         found = "which fits best" if lags == best else f"where {_seconds(best)} would fit best"
         others = [trial.other_lag for trial in self.trials if trial.other_lag is not None]

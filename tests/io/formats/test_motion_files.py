@@ -266,3 +266,46 @@ def test_units_in_the_header_of_a_table(tmp_path):
     found = posegauge.load(text(tmp_path / "a.csv", content))
     assert found.frames.times.tolist() == [0, 0.02]
     assert found.to_frame()["angle"].tolist() == pytest.approx([90, 90, 45, 0])
+
+
+@pytest.mark.parametrize("title", ["Zeit", "Zeit [s]", "Temps (s)"])
+def test_angles_as_excel_saves_them_in_another_language(tmp_path, title):
+    rows = ["Messung Müller;;", f"{title};Knie [°];Becken [°]", "0;1,5;2", "0,5;#NV;3", ""]
+    (path := tmp_path / "a.csv").write_bytes("\r\n".join(rows).encode("cp1252"))
+    data = posegauge.load(path)
+    assert data.frames.times.tolist() == [0, 0.5]
+    np.testing.assert_array_equal(labelled(data)[..., 0], [[1.5, 2], [np.nan, 3]])
+
+
+@pytest.mark.parametrize(
+    ("cells", "lost"),
+    [
+        ([repr(100 + n / 7 + np.pi) for n in range(12)], 11),
+        ([str(300 + n) for n in range(12)], 1),
+        ([f"{40 + n / 3:.1f}" for n in range(12)], 3),
+        ([f"{n / 3:.3f}" if n != 8 else "" for n in range(12)], 1),
+    ],
+)
+def test_a_table_cut_inside_its_last_number_is_refused(tmp_path, cells, lost):
+    content = "time,hip,knee\n" + "\n".join(f"{n},1.500,{cell}" for n, cell in enumerate(cells))
+    assert len(posegauge.load(text(tmp_path / "a.csv", content)).images) == 12
+    cut = text(tmp_path / "b.csv", content[:-lost])
+    assert refusal(posegauge.load, cut).code == "file-truncated"
+
+
+@pytest.mark.parametrize(
+    "key",
+    [{"file_name": ["b.jpg", "a.jpg"]}, {"image": ["in/b.jpg", "in/a.jpg"]}, {"image_id": [9, 4]}],
+)
+def test_a_table_with_a_row_for_each_photo_joins_coco_labels(tmp_path, key):
+    gt = {
+        "images": [{"id": 4, "file_name": "a.jpg"}, {"id": 9, "file_name": "b.jpg"}],
+        "categories": [{"id": 1, "name": "mouse", "keypoints": ["nose", "tail"]}],
+        "annotations": [
+            {"id": n, "image_id": n, "category_id": 1, "keypoints": [10 * n, 20, 2, 10 * n, 60, 2]}
+            for n in (4, 9)
+        ],
+    }
+    columns = {"nose_x": [93, 43], "nose_y": [24, 24], "tail_x": [93, 43], "tail_y": [64, 64]}
+    result = posegauge.measure_distances(gt, table(tmp_path / "a.csv", **key, **columns))
+    assert (result.pixel_error, result.coverage) == (5, 1)

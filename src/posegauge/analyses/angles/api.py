@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from posegauge._utils.hints import Unpack
 from posegauge._utils.text import listed
+from posegauge.analyses.angles.figures import is_angle_figure
 from posegauge.analyses.angles.joints import lag_signal
 from posegauge.analyses.angles.result import Angles
 from posegauge.analyses.angles.series import measure
+from posegauge.analyses.distances.causes import large_error_causes
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.loading import join_sources
 from posegauge.dataset.options import PAIRING, TIMING, Options
@@ -74,9 +77,19 @@ def join_for_angles(sources: Sources) -> list[Dataset]:
     by_all_columns = all(d.dimensions == 1 for d in joined) and not settings.angles
     if joined and (not in_time or by_all_columns or settings.lag_signal is not None):
         return join_sources(sources)
-    settings = replace(settings, lag_signal=partial(lag_signal, settings.angles))
+    signal = partial(lag_signal, settings.angles, settings.keypoint_map)
+    settings = replace(settings, lag_signal=signal)
     models = [model.predictions if isinstance(model, Dataset) else model for model in models]
     return join_sources(Sources(labels, models, settings))
+
+
+def paired_for(figures: Sequence[str], datasets: list[Dataset]) -> list[Dataset]:
+    """Pair recordings anew, as ``measure_angles`` does, if they are judged by angles alone."""
+    of_angles = bool(figures) and all(map(is_angle_figure, figures))
+    if not datasets[0].timing.in_time or not (of_angles or datasets[0].dimensions == 1):
+        return datasets
+    truth, settings = datasets[0].truth, datasets[0].settings
+    return join_for_angles(Sources(truth.whole or truth, datasets, settings))
 
 
 def measure_dataset_angles(dataset: Dataset, group_by: str | None = None) -> Angles:
@@ -86,8 +99,16 @@ def measure_dataset_angles(dataset: Dataset, group_by: str | None = None) -> Ang
     of_ap = ("sigmas_from", "per_category")
     settings = {name: value for name, value in settings.items() if name not in of_ap}
     angles = Angles(dataset, series, settings, group_by, [*warnings, *problems])
-    angles.warnings += tuple(_opposite(angles))
+    angles.warnings += (*_opposite(angles), *_wrong_keypoints(dataset))
     return angles
+
+
+def _wrong_keypoints(dataset: Dataset) -> list[Problem]:
+    """Name the faults of 3D points that change angles. Units, axes and a plain mirror do not."""
+    codes = ["left-right-exchanged", "keypoint-order-differs"]
+    # A lag of half a stride hides exchanged sides from the angles, and leaves a mirror image.
+    codes += ["mirror-image"] if any(trial.lag for trial in dataset.timing.trials) else []
+    return [problem for problem in large_error_causes(dataset) if problem.code in codes]
 
 
 def _opposite(angles: Angles) -> list[Problem]:

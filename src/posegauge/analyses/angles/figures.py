@@ -10,6 +10,7 @@ import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints, defined_mean, ratio, run_starts
 from posegauge.analyses.angles.series import Series
+from posegauge.dataset.recordings.clocks import wrapped
 from posegauge.engine.chance import Mean, OfSums, Quantity, Statistic
 
 # An angle that is further off, or missing, counts as this far off in the capped error.
@@ -59,8 +60,9 @@ class Agreement:
             errors, firsts = self._range_errors()
             return Mean(quantity, errors if key == "range_error" else np.abs(errors), firsts)
         if key == "mae":
-            return OfSums(quantity, [self._counts, _sums(np.abs(self._differences))], images)
-        sums = [self._counts, _sums(self._differences), _sums(self._differences**2)]
+            return OfSums(quantity, [self._counts, _sums(self._sizes)], images)
+        squares = (self._sizes if key == "rmse" else self._differences) ** 2
+        sums = [self._counts, _sums(self._differences), _sums(squares)]
         return OfSums(quantity, sums, images, _OF_MOMENTS[key])
 
     def _quantity(self, key: str) -> Quantity:
@@ -74,6 +76,10 @@ class Agreement:
             ceiling = ERROR_CAP if key == "capped_error" else np.inf
             return Quantity.error(name, title, "degrees", SPEC, ceiling)
         return Quantity(name, title, "number", True, SPEC, "degrees")
+
+    @cached_property
+    def _sizes(self) -> Floats:
+        return np.abs(wrapped(self._differences))
 
     @cached_property
     def _counts(self) -> Floats:
@@ -90,7 +96,7 @@ class Agreement:
 
     @cached_property
     def _capped(self) -> Statistic:
-        found = _sums(np.minimum(np.abs(self._differences), ERROR_CAP))
+        found = _sums(np.minimum(self._sizes, ERROR_CAP))
         columns = [self._labelled, found + ERROR_CAP * (self._labelled - self._counts)]
         return OfSums(self._quantity("capped_error"), columns, self._series.images)
 
@@ -138,6 +144,12 @@ class AngleFigures(Mapping[str, Statistic]):
 
     def __len__(self) -> int:
         return len(self._places)
+
+
+def is_angle_figure(name: str) -> bool:
+    """Tell whether only angles have a figure of this name, such as rmse or knee/coverage."""
+    angle, _, key = name.strip().lower().rpartition("/")
+    return key in (TITLES if angle else ("rmse", "mae"))
 
 
 def _sums(values: np.ndarray) -> Floats:

@@ -12,7 +12,8 @@ import numpy as np
 
 from posegauge._utils.arrays import Floats, lengths
 from posegauge._utils.text import listed, quoted
-from posegauge.io.keypoint_map import members_of
+from posegauge.dataset.joining.keypoints import NamePairs
+from posegauge.io.keypoint_map import members_of, partner_names
 from posegauge.model.names import meaning, partners
 from posegauge.model.problems import refusal
 from posegauge.model.skeleton import Skeleton, preset_for
@@ -51,16 +52,20 @@ class Joint(NamedTuple):
         return [" + ".join(keypoints[place] for place in own) for own in self.places]
 
 
-def find_joints(skeleton: Skeleton, asked: Asked) -> list[Joint]:
-    """Give those asked for; else the usual joints of a body; else every joint of two limbs."""
-    usual = list(_usual_joints(skeleton.keypoints))
+def find_joints(skeleton: Skeleton, asked: Asked, pairs: NamePairs = ()) -> list[Joint]:
+    """Give those asked for; else the usual joints of a body; else every joint of two limbs.
+
+    A keypoint is also known by the name of its partner in the keypoint map's ``pairs``.
+    """
+    keypoints, mapped = skeleton.keypoints, partner_names(skeleton.keypoints, pairs)
+    usual = list(_usual_joints(keypoints, mapped))
     if not any(joint.name.endswith("knee") for joint in usual):
         usual = list(_limb_joints(skeleton)) or usual
     if not asked:
         return usual
     names = [joint.name for joint in usual]
     return [
-        Joint(name, tuple(_places(point, skeleton.keypoints, name) for point in points))
+        Joint(name, tuple(_places(point, keypoints, mapped, name) for point in points))
         if points
         else usual[chosen_among([name], names)[0]]
         for name, points in asked.items()
@@ -92,20 +97,22 @@ def angles_at(points: Floats, joints: Sequence[Joint]) -> Floats:
     return np.degrees(angles)
 
 
-def lag_signal(asked: Asked, points: Floats, names: Sequence[str]) -> Floats:
+def lag_signal(asked: Asked, pairs: NamePairs, points: Floats, names: Sequence[str]) -> Floats:
     """Give a recording's angles, by which its lag is found; or its points, if none are known."""
     if points.shape[-1] == 1:
         return points[:, :, chosen_among(list(asked), names)] if asked else points
     preset = preset_for(names)
     defined = {name: own for name, own in asked.items() if own}
-    joints = find_joints(preset[1] if preset else Skeleton(tuple(names)), defined)
+    joints = find_joints(preset[1] if preset else Skeleton(tuple(names)), defined, pairs)
     return angles_at(points, joints)[..., None] if joints else points
 
 
-def _places(point: str, keypoints: Sequence[str], angle: str) -> list[int]:
+def _places(point: str, keypoints: Sequence[str], mapped: Sequence[str], angle: str) -> list[int]:
     members = [point] if point in keypoints else members_of(point)
     places = [partners([member], keypoints)[0] for member in members]
     for at, member in enumerate(members):
+        if places[at] is None:
+            places[at] = partners([member], mapped)[0]
         if places[at] is None and member.isdigit() and int(member) < len(keypoints):
             places[at] = int(member)
     if None in places or not places:
@@ -118,8 +125,8 @@ def _places(point: str, keypoints: Sequence[str], angle: str) -> list[int]:
     return [place for place in places if place is not None]
 
 
-def _usual_joints(keypoints: Sequence[str]) -> Iterator[Joint]:
-    places = {meaning(name): place for place, name in enumerate(keypoints)}
+def _usual_joints(keypoints: Sequence[str], mapped: Sequence[str]) -> Iterator[Joint]:
+    places = {meaning(name): at for names in (mapped, keypoints) for at, name in enumerate(names)}
     if "femur_r" in keypoints or "femur_l" in keypoints:
         for name, place in list(places.items()):
             if (found := re.fullmatch("(left|right)(.*)", name)) and found[2] in _SEGMENTS:

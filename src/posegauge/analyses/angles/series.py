@@ -13,7 +13,7 @@ from posegauge._utils.text import listed
 from posegauge.analyses.angles.joints import Joint, angles_at, chosen_among, find_joints
 from posegauge.analyses.distances.pairing import pair_all
 from posegauge.dataset.dataset import Dataset, JoinedCategory
-from posegauge.dataset.recordings.clocks import wrapped
+from posegauge.dataset.recordings.clocks import circular_mean, wrapped
 from posegauge.engine.pairs import Pairs
 from posegauge.model.frames import Basis
 from posegauge.model.problems import Problem, refusal
@@ -78,7 +78,10 @@ def measure(dataset: Dataset) -> tuple[Series, list[Problem]]:
     reference, estimate = reference[order], estimate[order]
     if dataset.dimensions == 1:
         reference = _unwrapped(reference, curves[order])
-        estimate = reference + wrapped(estimate - reference)
+        # Differences around 180°, as between flexion and the included angle, must stay together.
+        bias = circular_mean(estimate - reference)
+        centre = np.where(np.abs(bias) > 90, bias, 0)
+        estimate = reference + centre + wrapped(estimate - reference - centre)
     series = Series(
         tuple(points),
         tuple(points.values()),
@@ -101,7 +104,7 @@ def _angles_of(
     """Give the keypoints of each angle by its name, and (2, labels, angles) values."""
     names, asked = category.skeleton.keypoints, dataset.settings.angles
     if dataset.dimensions > 1:
-        joints = find_joints(category.skeleton, asked)
+        joints = find_joints(category.skeleton, asked, dataset.settings.keypoint_map)
         found = {joint.name: joint.points(names) for joint in joints}
     elif any(asked.values()):
         raise refusal(

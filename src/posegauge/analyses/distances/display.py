@@ -92,6 +92,8 @@ def mean_lines(metrics: Row, intervals: Intervals, settings: Settings, style: St
     cutoff = "its keypoint's cut-off" if "cutoffs" in settings else f"{settings['cutoff']:g}"
     if "align" in settings:
         how = _ALIGNMENTS[settings["align"]][2]
+        if metrics["coverage"] < 1:
+            covered += f" (capped error of all: {style.length(metrics['capped_error'])})"
         return [f"Mean error {how}: {mean('error')}.", f"That is over {covered}."]
     if (kept := metrics.get("kept")) is None:
         confident = "The model gives its points no confidences."

@@ -267,7 +267,9 @@ class Distances(Result):
         means = display.mean_lines(self.metrics, self.intervals, self.settings, self.style)
         if not self.align:
             return [*means, display.instance_line(self.instances, self.metrics)]
-        timing, several = self.dataset.timing, self.instances["unpaired_predictions"]
+        # One person without a label is only a gap in the reference.
+        crowded = np.bincount(self.dataset.categories[0].poses.images).max(initial=0) > 1
+        timing, several = self.dataset.timing, crowded and self.instances["unpaired_predictions"]
         return [
             means[0],
             " ".join([*means[1:], display.share_line(self.metrics, self.settings, self.style)]),

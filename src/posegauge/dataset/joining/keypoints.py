@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from posegauge._utils.text import listed
-from posegauge.io.keypoint_map import is_mean
+from posegauge.io.keypoint_map import is_mean, members_of
 from posegauge.model.names import are_numbers, clash, numbered, partners, positions
 from posegauge.model.problems import Problem, refusal
 from posegauge.model.skeleton import Skeleton, preset_for, presets
@@ -15,7 +15,8 @@ from posegauge.model.skeleton import Skeleton, preset_for, presets
 NamePairs = Sequence[tuple[str, str]]
 # These all hold COCO's 17, and no other published skeleton has as many points as they.
 _EXTENDING_COCO = ("coco", "halpe26", "mediapipe33", "coco-wholebody", "halpe136")
-_MOST_LISTED, _HAND_POINTS = 12, 21
+_MOST_LISTED, _HAND_POINTS, _H36M_POINTS = 12, 21, 17
+_H36M_NAMES = (("left_foot", "left_ankle"), ("right_foot", "right_ankle"), ("root", "pelvis"))
 _PAIR_THEM = "To pair keypoints whose names differ, use --keypoint-map."
 
 
@@ -52,7 +53,7 @@ def join_keypoints(
             f"to be those of the {preset} preset. If they are others, use --keypoint-map."
         )
         problems.append(Problem("skeleton-assumed", message))
-    given = given if pairs else _hand_named_as(given, wanted)
+    given = given if pairs else _h36m_named_as(_hand_named_as(given, wanted), wanted)
     in_order = KeypointJoin(list(range(len(wanted))), len(wanted), problems)
     unnamed = (are_numbers(given) or are_numbers(wanted)) and sorted(given) != sorted(wanted)
     if (unnamed and not pairs) or tuple(given) == tuple(wanted):
@@ -74,7 +75,10 @@ def join_keypoints(
         )
     taken = set(places)
     extra = [name for place, name in enumerate(given) if place not in taken]
-    problems += left_out(source, len(wanted) - len(lacking), lacking, extra)
+    shared = len(wanted) - len(lacking)
+    averaged = {name for pair in pairs if is_mean(pair) for own in pair for name in members_of(own)}
+    lacking, extra = ([name for name in own if name not in averaged] for own in (lacking, extra))
+    problems += left_out(source, shared, lacking, extra)
     return KeypointJoin(places, len(given), problems)
 
 
@@ -102,7 +106,9 @@ def left_out(
     sides = (("only the ground truth has", lacking), ("only the predictions have", extra))
     message = " ".join(
         [
-            f"{source}: only the {shared} shared keypoints are scored.",
+            f"{source}: only the {shared} shared keypoints are scored."
+            if shared != 1
+            else f"{source}: only 1 keypoint is shared, and scored.",
             *(
                 f"Left out, since {why} them: {listed(names, _MOST_LISTED)}."
                 for why, names in sides
@@ -123,6 +129,25 @@ def _hand_named_as(given: Sequence[str], wanted: Sequence[str]) -> Sequence[str]
         if (places := positions(given, theirs)) and positions(wanted, ours):
             return [ours[place] for place in places]
     return given
+
+
+def _h36m_named_as(given: Sequence[str], wanted: Sequence[str]) -> Sequence[str]:
+    """Human3.6M's foot is the ankle of other skeletons, whose foot is the toe."""
+    is_h36m = [
+        len(names) == _H36M_POINTS and (preset_for(names) or ("",))[0] == "h36m17"
+        for names in (given, wanted)
+    ]
+    if is_h36m[0] == is_h36m[1]:
+        return given
+    renamed = list(given)
+    for pair in _H36M_NAMES:
+        theirs, ours = pair if is_h36m[0] else pair[::-1]
+        (old, namesake), (new,) = partners([theirs, ours], given), partners([ours], wanted)
+        if old is not None and new is not None:
+            if namesake is not None:
+                renamed[namesake] = f"{given[namesake]} (replaced)"
+            renamed[old] = wanted[new]
+    return renamed
 
 
 def _preset_by_length(count: int | None, wanted: Sequence[str]) -> str | None:

@@ -15,6 +15,10 @@ from posegauge.model.recording import Trial
 # the same. The third allows for times that were rounded when they were written.
 _GAP, _SAME, _ROUNDED = 1.5, 0.002, 0.1
 _MOST_ADDED_FRAMES = 10**7
+# Seconds between frames. Beside a faster estimate, one under 10 Hz has missed the frames between.
+_SLOWEST = 0.101
+# The first and the last time of a stretch, in seconds.
+Window = tuple[float, float]
 
 
 def times_of(trial: Trial) -> Floats:
@@ -36,6 +40,17 @@ def span(estimate: Trial, reference: Trial) -> float:
     (start, stop), (first, last) = (times_of(trial)[[0, -1]] for trial in (reference, estimate))
     shared = min(stop, last) - max(start, first) + period(estimate)
     return float(np.clip(shared / (stop - start + period(reference)), 0, 1))
+
+
+def due(estimate: Trial, reference: Trial, lag: float) -> Window:
+    """Give the stretch of the reference that an estimate has to cover. Its lag is added already.
+
+    That is all of it. But a system with a clock of its own may have been started later or earlier,
+    so the stretch moves with the estimate's start, by no more than the lag.
+    """
+    (start, stop), (first, last) = (times_of(trial)[[0, -1]] for trial in (reference, estimate))
+    moved = np.clip(first - start, -abs(lag), abs(lag))
+    return max(start + moved, start), min(max(stop + moved, last), stop)
 
 
 def shifted(trial: Trial, lag: float) -> Trial:
@@ -70,6 +85,11 @@ def wrapped(degrees: Floats) -> Floats:
     return np.asarray(degrees - 360 * np.rint(degrees / 360))
 
 
+def circular_mean(degrees: Floats) -> Floats:
+    """Give the mean direction along the first axis: 180° for 179° and -179°."""
+    return np.asarray(np.degrees(np.angle(np.nansum(np.exp(1j * np.radians(degrees)), axis=0))))
+
+
 def resampled(trial: Trial, times: Floats, rate: float) -> Trial:
     """Give a trial at other times, with the other facts of each nearest frame."""
     nearest = trial.take(_nearest(times_of(trial), times))
@@ -89,12 +109,9 @@ def on_clock(trial: Trial, times: Floats, rate: float) -> Trial:
     return replace(trial, numbers=numbers - min(numbers.min(initial=0), 0), times=times, rate=rate)
 
 
-def clock_of(estimate: Trial, reference: Trial, *, extended: bool) -> Floats:
-    """Give the estimate's times within the reference, with those of the frames that it skipped.
-
-    ``extended`` continues them over all of the reference.
-    """
-    step, (first, last) = period(estimate), times_of(reference)[[0, -1]]
+def clock_of(estimate: Trial, reference: Trial, window: Window) -> Floats:
+    """Give the estimate's times within a window, with those of the frames that it lacks there."""
+    step, (first, last) = period(estimate), window
     own, slack = times_of(estimate), _SAME * period(reference)
     if (last - first) / step > _MOST_ADDED_FRAMES + len(own):
         raise refusal(
@@ -105,26 +122,60 @@ def clock_of(estimate: Trial, reference: Trial, *, extended: bool) -> Floats:
     if not len(inside := own[(own >= first - slack) & (own <= last + slack)]):
         return np.empty(0)
     early, late = ((slack + gap) // step for gap in (inside[0] - first, last - inside[-1]))
-    start = [inside[0] - early * step] if early and (extended or own[0] < inside[0]) else []
-    stop = [inside[-1] + late * step] if late and (extended or own[-1] > inside[-1]) else []
+    start = [inside[0] - early * step] if early else []
+    stop = [inside[-1] + late * step] if late else []
     known = np.r_[start, inside, stop]
     counts = np.cumsum(np.r_[0, np.maximum(np.rint(np.diff(known) / step), 1)])
     return np.asarray(np.interp(np.arange(counts[-1] + 1), counts, known))
 
 
-def shared_clock(estimates: Sequence[Trial], reference: Trial) -> Floats | None:
-    """Give a clock over all of the reference on which every estimate has its frames, or None."""
-    longest = max(estimates, key=len)
-    step, times = period(longest), clock_of(longest, reference, extended=True)
-    if not len(times):
-        return None
+def common_clock(
+    estimates: Sequence[Trial], reference: Trial, window: Window
+) -> tuple[Floats, float, list[bool]]:
+    """Give the times at which estimates are judged, their step, and which must be interpolated.
+
+    Interpolation smooths noise, so it must not favour the one with fewer frames: the slowest sets
+    the clock. Those that are equally slow but out of phase meet on the reference's.
+    """
+    steps = np.array(list(map(period, estimates)))
+    step = steps[steps <= _SLOWEST].max(initial=steps.min())
+    alike = np.isclose(steps, step, rtol=_ROUNDED)
+    faster = ~alike & (steps < step)
+    slow = [own for own, is_alike in zip(estimates, alike, strict=True) if is_alike]
+    longest, inner = max(slow, key=len), _inner(estimates, window)
+    step, times = period(longest), clock_of(longest, reference, inner if faster.any() else window)
+    if len(times) and all(own is longest or _is_on(times, own, step) for own in slow):
+        return times, step, faster.tolist()
+    times, slack = times_of(reference), _SAME * period(reference)
+    chosen = (times >= inner[0] - slack) & (times <= inner[1] + slack)
+    return times[chosen] if chosen.any() else times, period(reference), (alike | faster).tolist()
+
+
+def _is_on(times: Floats, estimate: Trial, step: float) -> bool:
+    own = times_of(estimate)
+    own = own[(own >= times[0]) & (own <= times[-1])]
+    return bool(np.abs(times[_nearest(times, own)] - own).max(initial=0) <= _ROUNDED * step)
+
+
+def _inner(estimates: Sequence[Trial], window: Window) -> Window:
+    """Cut off the ends where an estimate lacks no frame of its own, but cannot be interpolated."""
+    start, stop = window
     for estimate in estimates:
-        own = times_of(estimate)
-        own = own[(own >= times[0]) & (own <= times[-1])]
-        off = np.abs(times[_nearest(times, own)] - own).max(initial=0)
-        if off > _ROUNDED * step or not np.isclose(period(estimate), step, rtol=_ROUNDED):
-            return None
-    return times
+        step, (first, last) = min(period(estimate), _SLOWEST), times_of(estimate)[[0, -1]]
+        start = max(start, first) if first - window[0] < step * (1 - _SAME) else start
+        stop = min(stop, last) if window[1] - last < step * (1 - _SAME) else stop
+    return start, stop
+
+
+def at_rate_of(others: Sequence[Trial], reference: Trial) -> Trial:
+    """Give a reference without an estimate as many frames as if it had one like the others."""
+    if reference.times is None or not (steps := [period(own) for own in others if len(own) > 1]):
+        return reference
+    step, (first, last) = float(np.median(steps)), reference.times[[0, -1]]
+    if (last - first) / step > _MOST_ADDED_FRAMES:
+        return reference
+    times = first + step * np.arange((last - first) / step // (1 - 1e-9) + 1)
+    return resampled(reference, times, 1 / step)
 
 
 def _nearest(known: Floats, wanted: Floats) -> Ints:

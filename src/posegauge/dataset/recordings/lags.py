@@ -2,24 +2,37 @@
 
 Correlations give the misfit at every whole frame at once. The best few lags are then refined by
 the error itself: the rigid error for points, and the RMSE without the bias for angles.
+
+An estimate that fits at no lag is often mirrored, centred or counted the other way round. It would
+get a lag that only hides the fault, so the search is then repeated with such faults undone.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from posegauge._utils.arrays import Floats, defined_mean, lengths, ratio
-from posegauge.dataset.recordings.clocks import period, sampled, times_of, wrapped
+from posegauge.dataset.recordings.clocks import circular_mean, period, sampled, times_of, wrapped
 from posegauge.engine.alignment import fit_transform
+from posegauge.model.names import mirror_pairs
 from posegauge.model.recording import Trial
+from posegauge.model.skeleton import Skeleton, mirror_order
 
 _MOST_STEPS, _MOST_CANDIDATES, _REFINED_FRAMES, _FEWEST_FRAMES = 2**16, 6, 1000, 5
 # Two lags fit alike if their errors differ by less than this share.
 _ALIKE = 0.1
 # Errors under this share of the motion's extent are rounding, and tell no lag from another.
 _NEGLIGIBLE = 1e-5
+# A fit is poor from this share of the reference's spread. Undoing a fault must then leave at most
+# the second share of its error.
+_POOR, _LEAP = 1 / 3, 0.7
+
+# Turns points with these names into the values by which the lag is found.
+Signal = Callable[[Floats, Sequence[str]], Floats]
 
 
 class LagSearch(NamedTuple):
@@ -36,11 +49,72 @@ class LagSearch(NamedTuple):
         return self.error < self.error_without * 2 / 3
 
 
-def find_lag(reference: Trial, estimate: Trial) -> LagSearch | None:
-    """Search all lags at which half of the shorter trial overlaps. Both have the same keypoints."""
-    if min(len(reference), len(estimate)) < _FEWEST_FRAMES:
+def find_lag(
+    reference: Trial, estimate: Trial, names: Sequence[str], signal: Signal | None = None
+) -> LagSearch | None:
+    """Search all lags at which half of the shorter trial overlaps. Both have these keypoints."""
+
+    def searched(trial: Trial) -> Trial:
+        return _as_one_person(
+            replace(trial, values=signal(trial.values, names)) if signal else trial
+        )
+
+    if min(len(reference), len(estimate)) < _FEWEST_FRAMES or not names:
         return None
-    misfit = _Misfit(*(_as_one_person(trial) for trial in (reference, estimate)))
+    wanted, found = searched(reference), searched(estimate)
+    plain = _search(wanted, found)
+    if plain is None or not plain.error > _POOR * _spread(wanted.values):
+        return plain
+    readings = [found]
+    if pairs := mirror_pairs(names):
+        order = mirror_order(Skeleton(tuple(names), flip_pairs=pairs))
+        readings.append(searched(replace(estimate, values=estimate.values[:, :, order])))
+    if wanted.values.shape[-1] == 1:
+        of_table = estimate.values.shape[-1] == 1
+        readings = [*readings[1:], *(_negated(wanted, found) if of_table else ())]
+    else:
+        wanted = replace(wanted, values=_centred(wanted.values))
+        readings = [_like_in_size(own, wanted) for own in readings]
+        mirror = np.r_[-1, np.ones(wanted.values.shape[-1] - 1)]
+        readings.append(replace(readings[0], values=readings[0].values * mirror))
+    searches = filter(None, (_search(wanted, reading) for reading in readings))
+    best = min(searches, key=lambda search: search.error, default=plain)
+    return best if best.error < _LEAP * plain.error else plain
+
+
+def _centred(points: Floats) -> Floats:
+    return np.asarray(points - defined_mean(points, axis=2)[:, :, None])
+
+
+def _spread(values: Floats) -> float:
+    """Give the mean radius of poses, or the standard deviation of angles over time."""
+    if values.shape[-1] > 1:
+        return float(defined_mean(lengths(_centred(values))))
+    return float(np.sqrt(defined_mean(_about_mean(values) ** 2)))
+
+
+def _about_mean(angles: Floats) -> Floats:
+    """Give each angle less its mean over time, which is taken on the circle."""
+    turned = wrapped(angles - circular_mean(angles))
+    return np.asarray(turned - defined_mean(turned, axis=0))
+
+
+def _like_in_size(estimate: Trial, reference: Trial) -> Trial:
+    factor = ratio(_spread(reference.values), _spread(estimate.values))
+    return replace(estimate, values=_centred(estimate.values) * factor)
+
+
+def _negated(reference: Trial, estimate: Trial) -> Iterator[Trial]:
+    """Change the sign of all angles, and of only those that fall where the reference rises."""
+    yield replace(estimate, values=-estimate.values)
+    products = _about_mean(sampled(reference, times_of(estimate))) * _about_mean(estimate.values)
+    opposed = np.nansum(products, axis=0) < 0
+    if opposed.any() and not opposed.all():
+        yield replace(estimate, values=np.where(opposed, -estimate.values, estimate.values))
+
+
+def _search(reference: Trial, estimate: Trial) -> LagSearch | None:
+    misfit = _Misfit(reference, estimate)
     lags, errors, step = misfit.at_every_step()
     padded = np.r_[np.inf, errors, np.inf]
     dips = np.flatnonzero((errors <= padded[:-2]) & (errors <= padded[2:]) & np.isfinite(errors))
@@ -97,10 +171,7 @@ class _Misfit:
             self.estimate.values[chosen],
         )
         if self.of_angles:
-            differences = wrapped(found - wanted)
-            turns = np.nan_to_num(np.exp(1j * np.radians(differences))).sum(axis=0)
-            differences = wrapped(differences - np.degrees(np.angle(turns)))
-            error = np.sqrt(defined_mean((differences - defined_mean(differences, axis=0)) ** 2))
+            error = np.sqrt(defined_mean(_about_mean(found - wanted) ** 2))
         else:
             error = defined_mean(lengths(fit_transform(found, wanted).apply(found) - wanted))
         return max(float(error), self.floor) if np.isfinite(error) else np.inf

@@ -7,18 +7,13 @@ from collections.abc import Mapping
 import numpy as np
 
 from posegauge._utils.text import counted, quoted
-from posegauge.dataset.recordings.clocks import period, span, times_of
+from posegauge.dataset.recordings.clocks import Window, period, span, times_of
 from posegauge.dataset.recordings.lags import LagSearch
 from posegauge.model.inputs import Predictions
 from posegauge.model.problems import Problem, refusal
 from posegauge.model.recording import Trial
 from posegauge.model.timing import WHOLE_SPAN
 
-CLOCKS_DIFFER = Problem(
-    "clocks-differ",
-    "The estimates have their frames at different times, so each is interpolated at the "
-    "reference's times. Its figures differ a little from those that it has alone.",
-)
 # An estimate that spans less of its reference than this is worth a word.
 _MOST_OF_IT = 0.8
 
@@ -26,6 +21,14 @@ _MOST_OF_IT = 0.8
 def trial_in(source: str, trial: Trial) -> str:
     """Name a trial by its file, or by its folder and its own name."""
     return source if trial.name in source else f"{quoted(trial.name)} in {source}"
+
+
+def clocks_differ(source: str, rate: float) -> Problem:
+    message = (
+        f"{source} has its frames at other times than another estimate, so it is interpolated at "
+        f"{rate:.4g} Hz. Its figures differ a little from those that it has alone."
+    )
+    return Problem("clocks-differ", message)
 
 
 def about_lags(side: Predictions, applied: Mapping[str, LagSearch], trials: int) -> list[Problem]:
@@ -55,9 +58,9 @@ def about_lags(side: Predictions, applied: Mapping[str, LagSearch], trials: int)
 
 
 def about_overlap(
-    sources: tuple[str, str], reference: Trial, estimate: Trial, *, alone: bool
+    sources: tuple[str, str], reference: Trial, estimate: Trial, window: Window
 ) -> list[Problem]:
-    """Refuse trials that share no time, and say when much of the reference goes unused."""
+    """Refuse trials that share no time, and say when the estimate lacks an end."""
     (start, stop), times = times_of(reference)[[0, -1]], times_of(estimate)
     ours, theirs = trial_in(sources[0], reference), trial_in(sources[1], estimate)
     slack = period(reference) / 1000
@@ -71,14 +74,19 @@ def about_overlap(
             f"{spans}, so they do not overlap. Check --lag, which is added to the estimate's "
             "times, and --rate.",
         )
-    if (share := span(estimate, reference)) >= (_MOST_OF_IT if alone else WHOLE_SPAN):
+    step, share = period(estimate), span(estimate, reference)
+    missed = max(times[0] - window[0], 0) + max(window[1] - times[-1], 0)
+    if missed > max(2 * step, (1 - WHOLE_SPAN) * (stop - start)):
+        rest = (
+            f"Of the rest, {missed:.2f} s count as missed, which lowers the coverage and PCK and "
+            "raises the capped error. If it was not meant to be longer, use "
+            "--only-predicted-images."
+        )
+    elif share < _MOST_OF_IT:
+        rest = "The rest is left out, since the lag says that the two were started apart."
+    else:
         return []
-    rest = (
-        "is left out of every figure"
-        if alone
-        else "counts as missed, so that a shorter estimate gains nothing"
-    )
-    message = f"{spans}, so the estimate spans {share:.0%} of the reference. The rest {rest}."
+    message = f"{spans}, so the estimate spans {share:.0%} of the reference. {rest}"
     return [Problem("overlap-partial", message)]
 
 

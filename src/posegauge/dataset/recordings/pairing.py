@@ -13,6 +13,7 @@ from posegauge.dataset.joining.means import with_means
 from posegauge.dataset.recordings import clocks, notes
 from posegauge.dataset.recordings.lags import LagSearch, find_lag
 from posegauge.dataset.recordings.naming import named, shared_keypoints
+from posegauge.dataset.recordings.placeholders import without_placeholders
 from posegauge.dataset.recordings.trials import trials_for
 from posegauge.dataset.recordings.units import in_one_unit
 from posegauge.dataset.settings import Settings
@@ -50,6 +51,7 @@ def fitted(
             model = named(model, settings)
             lends = () if settings.keypoint_map else (keypoints_of(model),)
             truth = named(truth, settings, *lends)
+            truth, model = without_placeholders(truth, model, settings)
         truth, model = in_one_unit(truth, model, settings)
         truth, model = with_means(truth, model, settings.keypoint_map)
         ready.append(model)
@@ -225,9 +227,7 @@ def _apply_lag(
         replace(own, values=own.values[:, :, places])
         for own, places in zip((reference, trial), shared, strict=True)
     ]
-    if settings.lag_signal is not None:
-        sides = [replace(own, values=settings.lag_signal(own.values, names)) for own in sides]
-    search = find_lag(*sides) if sides[0].values.shape[2] else None
+    search = find_lag(sides[0], sides[1], names, settings.lag_signal)
     lag = settings.lag
     if lag is None and search is not None and search.is_needed:
         lag, estimate.searches[reference.name] = search.best, search
@@ -237,30 +237,32 @@ def _apply_lag(
 
 
 def _in_time(reference: Trial, estimates: list[_Estimate], index: int, truth: GroundTruth) -> Trial:
-    """Bring the reference to the estimates' times. Several share all of its span."""
+    """Bring the reference to the estimates' times, over all that any of them has to cover."""
     present = [(e, trial) for e in estimates if (trial := e.trials[index]) is not None]
     if not present:
-        return reference
-    times: Any
-    if len(estimates) == 1:
-        times = clocks.clock_of(present[0][1], reference, extended=False)
-    else:
-        times = clocks.shared_clock([trial for _, trial in present], reference)
+        others = [t for e in estimates for t in e.recording.trials if t.times is not None]
+        return clocks.at_rate_of(others, reference)
+    trials = [trial for _, trial in present]
+    starts, stops = zip(
+        *(clocks.due(trial, reference, e.timings[index].lag or 0.0) for e, trial in present),
+        strict=True,
+    )
+    window = min(starts), max(stops)
     for estimate, trial in present:
-        estimate.problems += notes.about_overlap(
-            (truth.source, estimate.side.source), reference, trial, alone=len(estimates) == 1
-        )
-    rate = float(f"{1 / clocks.period(reference if times is None else present[0][1]):.7g}")
-    for estimate, trial in present:
+        sources = truth.source, estimate.side.source
+        estimate.problems += notes.about_overlap(sources, reference, trial, window)
+    times, step, between = clocks.common_clock(trials, reference, window)
+    rate = float(f"{1 / step:.7g}")
+    for (estimate, trial), interpolated in zip(present, between, strict=True):
         estimate.timings[index] = estimate.timings[index]._replace(
             rate=rate, span=round(clocks.span(trial, reference), 4)
         )
-        if times is None:
-            estimate.trials[index] = clocks.resampled(trial, clocks.times_of(reference), rate)
-            estimate.problems.append(notes.CLOCKS_DIFFER)
+        if interpolated:
+            estimate.trials[index] = clocks.resampled(trial, times, rate)
+            estimate.problems.append(notes.clocks_differ(estimate.side.source, rate))
         else:
             estimate.trials[index] = clocks.placed(trial, times, rate)
-    return clocks.resampled(reference, clocks.times_of(reference) if times is None else times, rate)
+    return clocks.resampled(reference, times, rate)
 
 
 def _finished(

@@ -12,6 +12,7 @@ from posegauge.io.formats import motion
 from posegauge.io.formats.columns import Columns, is_number
 from posegauge.io.formats.frame_columns import (
     SUFFIXES,
+    TIME_WORDS,
     PlacedRows,
     roles_in,
     units_in,
@@ -22,7 +23,7 @@ from posegauge.io.source import Source
 from posegauge.model.inputs import DEGREES
 from posegauge.model.recording import Recording, Trial
 
-_WORD = r"(?i)time|frame|fnum|sample|seconds|\bt\b"
+_WORD = rf"(?i){TIME_WORDS}|frame|fnum|sample|bild|seconds|\bt\b"
 _OPENSIM = (".mot", ".sto")
 # OpenSim's tables also hold translations, forces and speeds, whatever inDegrees says. Its
 # patella follows the knee, and stays in radians.

@@ -11,6 +11,7 @@ import tokenize
 import zipfile
 import zlib
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,7 @@ _NESTED_LISTS = re.compile(r"\s*(\[\s*){3,4}-?\d")
 _SIDES = ("gt|truth|target|reference|label", "pred|estimate|output|reconstruction")
 _POINTS = "3d|xyz|^s$", "keypoints|joints|points|positions|poses?$"
 _NAMES = ("names", "keypointnames", "jointnames", "keypoints", "joints")
-_SAMPLED_FRAMES, _MOST_METRES = 1000, 30
+_SAMPLED_FRAMES, _MOST_METRES, _MOST_PEOPLE = 1000, 30, 15
 # A larger file is mapped, and not copied into memory. Changes to it stay private.
 _MAPPED_BYTES = 2**24
 _DAMAGE = (
@@ -66,18 +67,45 @@ def read(source: Source, request: Request) -> Recording:
     trials, warnings = [], list[Problem]()
     for key, array in chosen.items():
         values, confidences, found = _split_channels(array, source)
-        warnings += [*found, *motion.clear_placeholders(values, names, source)]
+        trial = Trial(key, values, np.arange(len(values)), confidences=confidences)
+        if values.shape[1] > _MOST_PEOPLE and values.shape[-1] == 3:
+            found.append(_clips_assumed(source, array.shape))
+            trial = _as_clips(trial, _columns(arrays, len(values), names))
+        elif len(chosen) == 1:
+            trial = replace(trial, columns=_columns(arrays, len(values), names))
+        warnings += [*found, *motion.clear_placeholders(trial.values, names, source)]
         name = motion.trial_name(source) if len(chosen) == 1 else key
-        columns = _columns(arrays, len(values), names) if len(chosen) == 1 else {}
-        numbers = np.arange(len(values))
-        people = tuple(range(values.shape[1])) if values.shape[1] > 1 else None
-        trials.append(Trial(name, values, numbers, None, None, confidences, people, columns))
+        people = tuple(range(trial.values.shape[1])) if trial.values.shape[1] > 1 else None
+        trials.append(replace(trial, name=name, people=people))
     if len({trial.values.shape[-1] for trial in trials}) > 1:
         raise source.refusal("structure-invalid", f"of {listed(chosen)}, some are 2D and some 3D.")
     stated = texts.get("unit", texts.get("units"))
     unit = None if stated is None else unit_named("".join(np.ravel(stated).astype(str)))
     unit = unit if unit in MILLIMETRES else None
     return Recording(source.name, trials, names, unit, warnings=tuple(dict.fromkeys(warnings)))
+
+
+def _as_clips(trial: Trial, columns: Arrays) -> Trial:
+    """Put (clips, frames, K, 3) points end to end. A number is skipped between two clips."""
+    count, length = trial.values.shape[:2]
+    clips = np.repeat(np.arange(count), length)
+    rated = trial.confidences
+    return Trial(
+        trial.name,
+        trial.values.reshape(len(clips), 1, -1, 3),
+        np.arange(len(clips)) + clips,
+        confidences=None if rated is None else rated.reshape(len(clips), 1, -1),
+        columns={"clip": clips} | {name: column[clips] for name, column in columns.items()},
+    )
+
+
+def _clips_assumed(source: Source, shape: tuple[int, ...]) -> Problem:
+    message = (
+        f"{source.name} has the shape {shape}, which is taken as {shape[0]:,} clips of "
+        f"{shape[1]:,} frames, and not as frames of {shape[1]:,} people. For over {_MOST_PEOPLE} "
+        "people in a frame, save a table with a column 'person'."
+    )
+    return Problem("clips-assumed", message)
 
 
 def _split_channels(

@@ -16,7 +16,7 @@ from posegauge._utils.arrays import Floats, objects
 from posegauge.io.source import Source
 from posegauge.io.tables import BLANKS, Rows, find_separator, numbers_in, read_table
 
-_LINES_AT_TOP, _ROWS_OF_EVIDENCE = 60, 5
+_LINES_AT_TOP, _ROWS_OF_EVIDENCE, _TELLING_DECIMALS = 60, 5, 6
 # The general reader is done with a shorter text before pandas is imported.
 _LONG = 2**21
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d\s.,'’]*([eE][-+]?\d+)?")
@@ -171,19 +171,39 @@ class Columns:
 
 
 def _ends_in_cut_number(last: list[str], others: list[list[str]]) -> bool:
-    """Tell whether a row's last number has lost decimals that all those above it have."""
+    """Tell whether a row's last number has lost digits that all those above it have."""
 
     def decimals(cell: str) -> int:
         return len(found[1]) if (found := re.fullmatch(r"-?\d+[.,](\d+)", cell)) else 0
 
-    above = [decimals(row[-1]) for row in others if len(row) == len(last)]
+    cells = [row[-1] for row in others if len(row) == len(last) and is_number(row[-1])]
     whole_point_absent = not any(last[-2:])
-    if len(above) < _ROWS_OF_EVIDENCE or min(above) < 2 or whole_point_absent:
+    if len(cells) < _ROWS_OF_EVIDENCE or whole_point_absent:
         return False
     if last[-1] == "0" or not re.fullmatch(r"-?\d*[.,]?\d*", last[-1]):
         return False
-    fixed = len(set(above)) == 1 and {decimals(cell) for cell in last[-2:-1]} <= set(above)
-    return decimals(last[-1]) < (above[0] if fixed else 1)
+    if last[-1] and not last[-1][-1].isdigit():
+        return last[-1] != "-" or all(row[-1] != "-" for row in others)
+    if not last[-1] and len(cells) < len(others):
+        return False
+    above = list(map(decimals, cells))
+    if min(above) < 2:
+        return _lost_digits(last[-1], cells)
+    if len(set(above)) == 1 and {decimals(cell) for cell in last[-2:-1]} <= set(above):
+        return decimals(last[-1]) < above[0]
+    # A number at full precision is short only by chance, or where it is whole, as a score of 1.0.
+    is_round = last[-1].endswith((".0", ",0"))
+    return decimals(last[-1]) < (_TELLING_DECIMALS if min(above) > 9 and not is_round else 1)
+
+
+def _lost_digits(cell: str, above: list[str]) -> bool:
+    """Tell whether a whole number has fallen out of a steady column, as 31 after 309 and 312."""
+    plain = all(re.fullmatch(r"-?\d+([.,]\d+)?", own) for own in above)
+    if not plain or not re.fullmatch(r"-?\d+", cell):
+        return False
+    sizes = np.abs([float(own.replace(",", ".")) for own in above])
+    least = min(sizes.min() / 5, sizes[-1] - 3 * np.ptp(sizes))
+    return bool(sizes.min() >= 10 and abs(int(cell)) < least)
 
 
 def _cells(source: Source, text: str, separator: str) -> list[list[str]]:

@@ -20,11 +20,16 @@ from posegauge.model.problems import Problem
 
 SUFFIXES = (".csv", ".tsv", ".txt")
 _NUMBERED = "(id|idx|index|num|number|no|nr|count)?"
+# A spreadsheet's first column is titled in the lab's own language.
+TIME_WORDS = "time|zeit|temps|tiempo|tempo|tijd|tid|czas|aika|время|时间|時間|시간"
+_TIME_UNITS = "s|secs?|seconds|sek|sekunden|ms|milliseconds"
+_VIDEO_ENDING = re.compile(r"(?i)\.(mp4|avi|mov|mkv)$")
 _ROLES = {
-    "frame": f"frames?{_NUMBERED}|fnum|sample",
-    "time": "(time|timestamps?|t|elapsed(time)?)(in)?(s|secs?|seconds|ms|milliseconds)?|seconds",
+    "frame": f"frames?{_NUMBERED}|fnum|sample|bild(nr|nummer)?",
+    "time": f"({TIME_WORDS}|timestamps?|t|elapsed(time)?)(in)?({_TIME_UNITS})?|seconds",
     "person": f"(person|people|track|individual|animal|instance|hand|handedness){_NUMBERED}",
     "trial": "(video|trial|recording)(name|id|file)?",
+    "photo": "(image|img|photo|picture|file)(name|path|file|filename|id)?|path",
 }
 _UNIT_BEHIND = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]$|[\s_]+(px|pixels|mm|cm|m|deg|degrees|rad)$")
 
@@ -77,12 +82,16 @@ class PlacedRows:
     people: NDArray[Any] | None
     trials: list[Placed]
     warnings: tuple[Problem, ...]
+    # The name or id of each frame's image, where the rows are of photos and not of a recording.
+    photos: NDArray[Any] | None = None
 
     @staticmethod
     def read(table: Columns, numeric: Sequence[int], textual: Sequence[int] = ()) -> PlacedRows:
         roles, source = roles_in(table.header), table.source
         clocks = [role for role in ("frame", "time") if role in roles]
         labels = [role for role in ("person", "trial") if role in roles]
+        if not clocks and _names_photos(table, roles):
+            labels = [role for role in ("person", "photo") if role in roles]
         numbers = [*numeric, *map(roles.__getitem__, clocks)]
         words = [*textual, *map(roles.__getitem__, labels)]
         unused = sorted(set(range(len(table.header))) - {*numbers, *words})
@@ -98,12 +107,19 @@ class PlacedRows:
             at = roles["time"]
             title = " ".join("".join(row[at : at + 1]) for row in (table.header, *table.below))
             clock["time"], warnings = _in_seconds(clock["time"], title, source)
+        photos = None
+        if "photo" in label:
+            photos, clock["frame"] = np.unique(label["photo"].astype(str), return_inverse=True)
         trials = [
             _placed(name, rows, clock, fields, source)
             for name, rows in _trials(label.get("trial"), len(values), source)
         ]
         own = values[:, : len(numeric)]
-        return PlacedRows(own, texts[: len(textual)], label.get("person"), trials, warnings)
+        return PlacedRows(own, texts[: len(textual)], label.get("person"), trials, warnings, photos)
+
+
+def _names_photos(table: Columns, roles: dict[str, int]) -> bool:
+    return "photo" in roles and not _VIDEO_ENDING.search("".join(table.first[roles["photo"] :][:1]))
 
 
 def _in_seconds(times: Floats, title: str, source: Source) -> tuple[Floats, tuple[Problem, ...]]:
@@ -127,7 +143,7 @@ def _trials(names: NDArray[Any] | None, count: int, source: Source) -> Iterator[
     distinct, places = np.unique(names.astype(str), return_inverse=True)
     parts = np.split(np.argsort(places, kind="stable"), np.cumsum(np.bincount(places))[:-1])
     for name, rows in zip(distinct.tolist(), parts, strict=True):
-        yield re.sub(r"(?i)\.(mp4|avi|mov|mkv)$", "", name) or motion.trial_name(source), rows
+        yield _VIDEO_ENDING.sub("", name) or motion.trial_name(source), rows
 
 
 def _placed(

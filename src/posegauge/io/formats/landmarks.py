@@ -101,7 +101,19 @@ def read(source: Source, request: Request) -> Recording:
             Trial(own.name, values, own.numbers, own.times, None, confidences, people, own.columns)
         )
     unit = next(iter(units), None) if dimensions == 3 else None
-    return Recording(source.name, trials, names, unit, normalized, tuple(dict.fromkeys(warnings)))
+    photos = None if rows.photos is None else _photos(rows.photos.tolist(), table.header)
+    problems = tuple(dict.fromkeys(warnings))
+    return Recording(source.name, trials, names, unit, normalized, problems, photos)
+
+
+def _photos(names: list[str], header: list[str]) -> list[dict[str, Any]]:
+    """Make the records of images, of which bare numbers are the ids."""
+    title = fold(header[roles_in(header)["photo"]])
+    if title.endswith("id") or (
+        all(map(str.isdecimal, names)) and not re.search("file|name|path", title)
+    ):
+        return [{"id": as_id(name)} for name in names]
+    return [{"file_name": name} for name in names]
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -115,7 +127,10 @@ def _layout(header: list[str]) -> _Layout | None:
         naming = (
             at for words in _POINT_COLUMNS for at, t in enumerate(folded) if re.fullmatch(words, t)
         )
-        name_column, placed = next(naming, None), roles_in(header).keys() & {"frame", "time"}
+        name_column, placed = (
+            next(naming, None),
+            roles_in(header).keys() & {"frame", "time", "photo"},
+        )
         if name_column is not None and placed:
             channels = _channels({title: at for at, title in enumerate(folded)})
             return _Layout([channels], [], name_column)

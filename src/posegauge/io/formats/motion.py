@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from posegauge._utils.arrays import Floats, Ints, lengths
-from posegauge._utils.text import listed
+from posegauge._utils.text import counted, listed
 from posegauge.io.source import Source
 from posegauge.model.problems import Problem
 
@@ -89,7 +89,10 @@ def clear_zeros(values: NDArray[Any]) -> None:
 def clear_placeholders(
     values: NDArray[Any], names: Sequence[str], source: Source
 ) -> tuple[Problem, ...]:
-    """Empty the zeros of (frames, people, K, D) points, but not those of a centred root."""
+    """Empty the zeros of (frames, people, K, D) points, but none that may be a centred root.
+
+    Which of those is the root is settled when the two sides are paired.
+    """
     if values.shape[-1] == 2:
         clear_zeros(values)
         return ()
@@ -99,21 +102,26 @@ def clear_placeholders(
     zeros &= (values[..., 1] == 0) & (values[..., 2] == 0)
     empty = zeros.all(axis=2) & (values.shape[2] > 1)
     values[empty], zeros[empty] = np.nan, False
-    counts = zeros.sum(axis=(0, 1))
-    # Only a point that is at the origin in most poses, and amid the others, can be the root.
-    usual = np.flatnonzero(counts > (~empty).sum() / 2).tolist()
-    root = next((at for at in usual if _is_amid(values, zeros, at)), None)
-    if root is not None:
-        zeros[..., root] = False
+    for person in range(values.shape[1]):
+        own, poses = zeros[:, person, None], values[:, person, None]
+        seen = (~empty[:, person] & ~np.isnan(poses[:, 0, :, 0]).all(axis=1)).sum()
+        # Only a point that is at the origin in most poses, and amid the others, can be the root.
+        usual = np.flatnonzero(own.sum(axis=(0, 1)) > seen / 2).tolist()
+        own[..., [at for at in usual if _is_amid(poses, own, at)]] = False
     if not (count := int(zeros.sum())):
         return ()
     values[zeros] = np.nan
-    cleared = [names[at] if names else at for at in np.flatnonzero(counts).tolist() if at != root]
+    cleared = np.flatnonzero(zeros.any(axis=(0, 1))).tolist()
+    return (zeros_absent(source.name, [names[at] if names else str(at) for at in cleared], count),)
+
+
+def zeros_absent(source: str, keypoints: Sequence[str], count: int) -> Problem:
     message = (
-        f"{source.name}: {listed(cleared)} stand at 0, 0, 0 in {count:,} places, and are taken as "
-        "absent there. Write NaN for a point that is absent."
+        f"{source}: a point at 0, 0, 0 is taken as absent, {counted(count, 'time')}, for the "
+        f"keypoint{'s' if len(keypoints) > 1 else ''} {listed(keypoints)}. Write NaN for a point "
+        "that is absent."
     )
-    return (Problem("zeros-absent", message, count=count),)
+    return Problem("zeros-absent", message, count=count)
 
 
 def _is_amid(values: NDArray[Any], zeros: NDArray[Any], keypoint: int) -> bool:

@@ -78,7 +78,8 @@ def _table(text: str, source: Source) -> _Table:
         raise source.refusal(
             "structure-invalid",
             "no 'bodyparts' header row. A DeepLabCut or Lightning Pose CSV begins with the rows "
-            "scorer, bodyparts and coords.",
+            "scorer, bodyparts and coords. A plain table needs columns such as nose_x and nose_y, "
+            "and a table of angles a column 'time' or 'frame'.",
         )
     separator, rows, ends_line = read_table(source, HEADER.pattern, text)
     rows = [(line, row) for line, row in rows if not row[0].startswith("#")]
