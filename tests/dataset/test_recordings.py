@@ -161,6 +161,8 @@ def test_poses_centred_on_the_hips_are_judged_from_the_root(tmp_path):
     centred = trc(tmp_path / "b.trc", poses - poses[:, [0, 3]].mean(axis=1, keepdims=True), 25)
     result = posegauge.measure_distances(reference, centred)
     assert result.align == "root"
+    both = load_models(reference, [reference, centred], {}, TWO_MODELS)
+    assert [posegauge.measure_distances(data).align for data in both] == ["rigid", "rigid"]
     assert result.dataset.timing.lag == pytest.approx(0.3, abs=0.003)
 
 

@@ -30,11 +30,13 @@ class TrialTiming(NamedTuple):
 class Timing:
     """The trials are in the order of the dataset's videos.
 
-    ``in_time`` says that frames were paired by their times, and not by their numbers.
+    ``in_time`` says that frames were paired by their times, and not by their numbers. ``centred``
+    says that either the reference or all its estimates keep their root at the origin, but not both.
     """
 
     trials: tuple[TrialTiming, ...] = ()
     in_time: bool = False
+    centred: bool = False
 
     @property
     def rates(self) -> tuple[float | None, ...]:

@@ -7,16 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posegauge._utils.arrays import (
-    Flags,
-    Floats,
-    Ints,
-    defined_mean,
-    lengths,
-    picked,
-    ratio,
-    run_starts,
-)
+from posegauge._utils.arrays import Flags, Floats, Ints, lengths, picked, ratio, run_starts
 from posegauge._utils.text import listed
 from posegauge._utils.threads import in_threads
 from posegauge.dataset.dataset import Dataset
@@ -40,9 +31,7 @@ from posegauge.model.skeleton import Skeleton, root_of
 # A rigid fit that turns by more has found other axes, which centring on the root does not undo.
 OTHER_AXES_DEGREES = 20.0
 CHANGES = ("velocity_error", "acceleration_error")
-_POINTS_AT_ONCE, _WORST_POSES, _SAMPLED_POSES = 2**15, 4, 200
-# A root is at the origin if it is nearer to it than this share of the points' mean distance.
-_CENTRED = 0.02
+_POINTS_AT_ONCE, _WORST_POSES = 2**15, 4
 
 
 class WorstPose(NamedTuple):
@@ -88,7 +77,7 @@ def find_root(dataset: Dataset, skeleton: Skeleton) -> tuple[int, ...]:
     return tuple(place for place in found if place is not None)
 
 
-def choose_alignment(dataset: Dataset, pairs: Pairs, *, has_root: bool) -> Alignment:
+def choose_alignment(dataset: Dataset, *, has_root: bool) -> Alignment:
     """Give the alignment that was asked for, or else the usual one for such data."""
     asked = next((name for name in ALIGNMENTS if name == dataset.settings.align), None)
     if asked in ("root", "scale") and not has_root:
@@ -97,27 +86,9 @@ def choose_alignment(dataset: Dataset, pairs: Pairs, *, has_root: bool) -> Align
             f"--align {asked} needs a root, and these keypoints name none. Give it as in --root "
             "pelvis, --root left_hip,right_hip or --root 0, or give a --skeleton.",
         )
-    if asked:
-        return asked
-    if dataset.timing.in_time and not (has_root and _one_is_centred(dataset, pairs)):
-        return "rigid"
-    return "root" if has_root else "none"
-
-
-def _one_is_centred(dataset: Dataset, pairs: Pairs) -> bool:
-    """Tell whether just one side keeps its root at the origin, as MediaPipe's world landmarks do.
-
-    It says nothing of where the body is, so the rigid error would measure the way that was walked.
-    """
-    skeleton = next(c.skeleton for c in dataset.categories if c.poses is pairs.poses)
-    root, rows = list(find_root(dataset, skeleton)), np.flatnonzero(pairs.partners >= 0)
-    rows = rows[:: len(rows) // _SAMPLED_POSES + 1]
-
-    def is_centred(poses: Floats) -> bool:
-        offset = defined_mean(lengths(poses[:, root].mean(axis=1)))
-        return bool(offset < _CENTRED * defined_mean(lengths(poses)))
-
-    return is_centred(pairs.predicted_positions(rows)) != is_centred(pairs.truths.positions(rows))
+    # Centred poses do not say where the body is, so their rigid error would be the way walked.
+    placed = dataset.timing.in_time and not (has_root and dataset.timing.centred)
+    return asked or ("rigid" if placed else "root" if has_root else "none")
 
 
 def measure_aligned(

@@ -181,7 +181,7 @@ def _in_space(
     dataset: Dataset, paired: Paired, numbering: KeypointNumbering, cap: float
 ) -> tuple[list[Tables], Spatial]:
     roots = [find_root(dataset, category.skeleton) for category, _ in paired]
-    align = choose_alignment(dataset, paired[0][1].pairs, has_root=all(roots))
+    align = choose_alignment(dataset, has_root=all(roots))
     numbers = [numbering.of(category) for category, _ in paired]
     all_pairs = [pairing.pairs for _, pairing in paired]
     tables, parts, rootless = [], [], 0

@@ -13,7 +13,7 @@ from posegauge.dataset.joining.means import with_means
 from posegauge.dataset.recordings import clocks, notes
 from posegauge.dataset.recordings.lags import LagSearch, find_lag
 from posegauge.dataset.recordings.naming import named, shared_keypoints
-from posegauge.dataset.recordings.placeholders import without_placeholders
+from posegauge.dataset.recordings.origin import is_centred, without_placeholders
 from posegauge.dataset.recordings.trials import trials_for
 from posegauge.dataset.recordings.units import in_one_unit
 from posegauge.dataset.settings import Settings
@@ -99,8 +99,10 @@ def _on_shared_frames(
         else:
             _by_number(trial, estimates, index, truth)
         paired.append(trial)
+    # All estimates are aligned alike, so that none gains by leaving out where the body is.
+    timing = Timing((), all(in_time), is_centred(truth) != all(map(is_centred, models)))
     truth = _like(truth, replace(reference, trials=paired).ground_truth())
-    return truth, [_finished(estimate, truth, paired, all(in_time)) for estimate in estimates]
+    return truth, [_finished(estimate, truth, paired, timing) for estimate in estimates]
 
 
 def _frames(side: GroundTruth | Predictions) -> RecordedFrames | None:
@@ -266,7 +268,7 @@ def _in_time(reference: Trial, estimates: list[_Estimate], index: int, truth: Gr
 
 
 def _finished(
-    estimate: _Estimate, truth: GroundTruth, references: list[Trial], in_time: bool
+    estimate: _Estimate, truth: GroundTruth, references: list[Trial], timing: Timing
 ) -> Predictions:
     shape = estimate.recording.trials[0].values.shape[2:]
     trials = [
@@ -279,7 +281,7 @@ def _finished(
         side,
         images=truth.images,
         aligned=True,
-        timing=Timing(tuple(estimate.timings), in_time),
+        timing=replace(timing, trials=tuple(estimate.timings)),
         warnings=tuple(dict.fromkeys((*side.warnings, *estimate.problems, *lags))),
     )
 

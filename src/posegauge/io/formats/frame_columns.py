@@ -89,9 +89,8 @@ class PlacedRows:
     def read(table: Columns, numeric: Sequence[int], textual: Sequence[int] = ()) -> PlacedRows:
         roles, source = roles_in(table.header), table.source
         clocks = [role for role in ("frame", "time") if role in roles]
-        labels = [role for role in ("person", "trial") if role in roles]
-        if not clocks and _names_photos(table, roles):
-            labels = [role for role in ("person", "photo") if role in roles]
+        whole = "photo" if not clocks and _names_photos(table, roles) else "trial"
+        labels = [role for role in ("person", whole) if role in roles]
         numbers = [*numeric, *map(roles.__getitem__, clocks)]
         words = [*textual, *map(roles.__getitem__, labels)]
         unused = sorted(set(range(len(table.header))) - {*numbers, *words})

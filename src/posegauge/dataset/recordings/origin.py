@@ -1,4 +1,4 @@
-"""A keypoint that stays at 0, 0, 0: the root of centred poses, or one that was never estimated.
+"""What stays at 0, 0, 0: the root of centred poses, or a keypoint that was never estimated.
 
 One file cannot tell which it is. The other side can, by how far that keypoint lies from the rest.
 """
@@ -24,16 +24,28 @@ _SAMPLED_POSES, _FEWEST_KEYPOINTS = 100, 4
 # A keypoint is misplaced if its distances to the others are off by this share of the mean distance
 # between keypoints, and by twice as much as is usual.
 _MISPLACED = 0.15
+# A root is at the origin if it is nearer to it than this share of the points' mean distance.
+_CENTRED = 0.02
+
+
+def is_centred(side: GroundTruth | Predictions) -> bool:
+    """Tell whether 3D poses keep their root at the origin, as MediaPipe's world landmarks do."""
+    if side.dimensions != 3 or not _is_regular(side):
+        return False
+    poses, root = _sample(side), list(root_of(Skeleton(keypoints_of(side))))
+    roots = np.hstack([poses, poses[:, root].mean(axis=1, keepdims=True)]) if root else poses
+    offsets = defined_mean(lengths(roots), axis=0)
+    return bool((offsets < _CENTRED * defined_mean(lengths(poses))).any())
 
 
 def without_placeholders(
     truth: GroundTruth, predictions: Predictions, settings: Settings
 ) -> tuple[GroundTruth, Predictions]:
     """Empty each keypoint that stays at the origin, but for one that can be the root."""
-    sides = truth, predictions
-    if truth.dimensions != 3 or not all(map(_is_regular, sides)):
+    sides: tuple[GroundTruth, Predictions] = truth, predictions
+    if truth.dimensions != 3 or not (_is_regular(truth) and _is_regular(predictions)):
         return sides
-    samples = list(map(_sample, sides))
+    samples = _sample(truth), _sample(predictions)
     stuck = [(sample == 0).all(axis=2).mean(axis=0) > 0.5 for sample in samples]
     if not any(own.any() for own in stuck):
         return sides
@@ -70,7 +82,7 @@ def _sample(side: GroundTruth | Predictions) -> Floats:
     step = len(side) // _SAMPLED_POSES + 1
     points = side.keypoints.values.reshape(len(side), -1, 3)[::step]
     sample = np.dstack([points[..., :2], side.depths.values.reshape(len(side), -1)[::step]])
-    usable = np.isfinite(sample).all(axis=2)
+    usable = np.isfinite(sample.sum(axis=2))
     if isinstance(side, GroundTruth):
         usable &= points[..., 2] > 0
     return np.where(usable[..., None], sample, np.nan)
