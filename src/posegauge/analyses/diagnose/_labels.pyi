@@ -6,6 +6,7 @@ from posegauge._utils.arrays import Bytes, Floats, Ints
 def fill_labels(
     pool: Floats,
     slots: Ints,
+    rows: Ints,
     owners: Ints,
     first_truths: Ints,
     truth_counts: Ints,

@@ -17,6 +17,7 @@ cdef double NEGLIGIBLE = 36
 def fill_labels(
     const double[:, :, :] pool,
     const int64_t[::1] slots,
+    const int64_t[::1] rows,
     const int64_t[::1] owners,
     const int64_t[::1] first_truths,
     const int64_t[::1] truth_counts,
@@ -27,7 +28,7 @@ def fill_labels(
     uint8_t[:, ::1] labels,
     double[:, :, ::1] corrected,
 ):
-    """Label each keypoint, and say where each wrong one goes when it is corrected."""
+    """Put into these `rows` each keypoint's label, and where a wrong one goes when corrected."""
     cdef Py_ssize_t p, k, own, first, stop, side, joint, turn, truth
     cdef double nearest, square, least, area, x, y, target
     cdef uint8_t label
@@ -56,12 +57,12 @@ def fill_labels(
                     label, target = MISS, 0.5
                 elif label == GOOD and target < 0.85:
                     label, target = JITTER, 0.85
-                labels[p, k] = label
+                labels[rows[p], k] = label
                 if label != GOOD:
                     # With σ and not 2σ, as published: the similarity becomes the target's 4th root.
                     x = sqrt(-2 * log(target) * areas[own] * (sigmas[k] * sigmas[k]))
-                    corrected[p, k, 0] = truths[own, k, 0] + x
-                    corrected[p, k, 1] = truths[own, k, 1]
+                    corrected[rows[p], k, 0] = truths[own, k, 0] + x
+                    corrected[rows[p], k, 1] = truths[own, k, 1]
 
 
 cdef inline double closeness(double x, double y, double reach) noexcept nogil:

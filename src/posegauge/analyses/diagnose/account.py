@@ -108,8 +108,11 @@ class _Stack:
         return list(map(Account._make, zip(*columns, counts, strict=True)))
 
     def published(self) -> Floats:
-        analyses = [self._analysis(ends) for ends in self.first.area_ranges.values()]
-        self._run([partial(getattr, own, "corrections") for own in analyses], "Labelling")
+        first, *others = self.first.area_ranges.values()
+        analyses = [overall := self._analysis(first)]
+        analyses += [self._analysis(ends, like=overall) for ends in others]
+        for analysis in analyses:
+            _ = analysis.corrections
         found: list[_Aps] = [{} for _ in analyses]
         each = zip(analyses, found, strict=True)
         jobs = [job for own, aps in each for job in self._corrections(own, REPORTED, aps)]
@@ -125,7 +128,9 @@ class _Stack:
         counts = np.bincount(cells.ravel(), minlength=np.prod(shape)).reshape(shape)
         return counts[:, [code_of(label) for label in LABELS]]
 
-    def _analysis(self, areas: tuple[float, float], retry_mirrored: bool = False) -> Analysis:
+    def _analysis(
+        self, areas: tuple[float, float], retry_mirrored: bool = False, like: Analysis | None = None
+    ) -> Analysis:
         first, ignore = self.first, outside(self.scenes, *areas)
         return Analysis(
             self.scenes,
@@ -134,6 +139,7 @@ class _Stack:
             first.thresholds,
             self.runs,
             retry_mirrored=retry_mirrored,
+            like=like,
         )
 
     def _corrections(

@@ -38,15 +38,17 @@ class Analysis:
         runs: Sequence[SkeletonRun] = (),
         *,
         retry_mirrored: bool = False,
+        like: Analysis | None = None,
     ) -> None:
         """Of stacked categories, ``runs`` give the sigmas and the mirror of each.
 
         ``retry_mirrored`` also pairs the predictions that are mirrored as a whole. The account of
-        lost AP does that, and the published method does not.
+        lost AP does that, and the published method does not. ``like`` is one of the same scenes,
+        whose work is taken over wherever a prediction has the same truth.
         """
         self.scenes, self.ignore, self.thresholds = scenes, ignore, thresholds
         self._runs = runs or [SkeletonRun(0, scenes.sigmas, mirror)]
-        self._retry_mirrored = retry_mirrored
+        self._retry_mirrored, self._like = retry_mirrored, like
         self._labels: Labels | None = None
         self._corrections: Corrections | None = None
         self._precisions: dict[Steps, Floats] = {}
@@ -56,14 +58,24 @@ class Analysis:
         # Before Python 3.12, cached_property would let only one thread label at a time.
         if self._labels is None:
             self._labels = label_keypoints(
-                self.scenes, self.ignore, self._runs, self._retry_mirrored
+                self.scenes,
+                self.ignore,
+                self._runs,
+                self._retry_mirrored,
+                self._like.labels if self._like else None,
             )
         return self._labels
 
     @property
     def corrections(self) -> Corrections:
         if self._corrections is None:
-            self._corrections = Corrections(self.scenes, self.ignore, self.labels, self._runs)
+            self._corrections = Corrections(
+                self.scenes,
+                self.ignore,
+                self.labels,
+                self._runs,
+                self._like.corrections if self._like else None,
+            )
         return self._corrections
 
     @cached_property

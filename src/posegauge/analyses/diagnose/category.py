@@ -41,23 +41,23 @@ class CategoryDiagnosis:
         self.area_ranges = diagnosed_ranges(dataset, self.category)
 
     @cached_property
-    def analyses(self) -> dict[str, Analysis]:
-        return {
-            area: self.under(outside(self.scenes, *ends), self.thresholds)
-            for area, ends in self.area_ranges.items()
-        }
-
-    @property
     def overall(self) -> Analysis:
-        return self.analyses["all"]
+        ignore = outside(self.scenes, *self.area_ranges["all"])
+        return Analysis(self.scenes, ignore, self.mirror, self.thresholds)
+
+    @cached_property
+    def analyses(self) -> dict[str, Analysis]:
+        ranges = self.area_ranges.items()
+        within = {area: self.under(outside(self.scenes, *e), self.thresholds) for area, e in ranges}
+        return within | {"all": self.overall}
 
     def under(self, ignore: Ignore, thresholds: Sequence[float]) -> Analysis:
-        return Analysis(self.scenes, ignore, self.mirror, thresholds)
+        return Analysis(self.scenes, ignore, self.mirror, thresholds, like=self.overall)
 
     def with_cases_in(self, images: Flags) -> CategoryDiagnosis:
         """The same diagnosis, whose breakdowns take their worst cases from these images only."""
         other = copy.copy(self)
-        other.case_images, other.analyses = images, self.analyses
+        other.case_images, other.overall, other.analyses = images, self.overall, self.analyses
         return other
 
     def warnings(self) -> list[Problem]:

@@ -10,10 +10,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats, run_offsets, run_starts
+from posegauge._utils.arrays import Floats, Ints, run_offsets, run_starts
 from posegauge.analyses.diagnose._labels import fill_changes
 from posegauge.analyses.diagnose._rescoring import fill_scores
-from posegauge.analyses.diagnose.errors import KEYPOINT_ERRORS, code_of
+from posegauge.analyses.diagnose.errors import LABELS, code_of
 from posegauge.analyses.diagnose.labels import Labels
 from posegauge.analyses.diagnose.skeleton_runs import SkeletonRun, spans
 from posegauge.engine.matching import Ignore
@@ -28,19 +28,35 @@ class Corrections:
     """The scenes that it gives have new OKS values and scores; their points stay as predicted."""
 
     def __init__(
-        self, scenes: Scenes, ignore: Ignore, labels: Labels, runs: Sequence[SkeletonRun]
+        self,
+        scenes: Scenes,
+        ignore: Ignore,
+        labels: Labels,
+        runs: Sequence[SkeletonRun],
+        known: Corrections | None,
     ) -> None:
+        """``known`` are those of the same scenes under another mask, where most pairs are alike."""
         self._scenes, self._ignore, self._labels, self._runs = scenes, ignore, labels, runs
-        cells, self._keypoints, codes, self._amounts = (
-            np.concatenate(column) for column in zip(*self._changes(), strict=True)
-        )
+        if known is None:
+            pieces = [*self._changes(np.arange(len(labels.analysed)))]
+            # The published method has the points that were not found at (0, 0).
+            self._points: Floats = np.ascontiguousarray(scenes.poses.xy())
+            self._points[np.isnan(self._points)] = 0
+        else:
+            new = known._labels.places_of(labels.analysed, labels.owners) < 0
+            alike = np.zeros(len(scenes.poses), bool)
+            alike[labels.analysed[~new]] = True
+            kept = alike.repeat(np.diff(scenes.offsets))[known._list[0]]
+            pieces = [tuple(own[kept] for own in known._list), *self._changes(np.flatnonzero(new))]
+            self._points = known._points
+        self._list: list[np.ndarray] = [np.concatenate(own) for own in zip(*pieces, strict=True)]
+        cells, self._keypoints, codes, self._amounts = self._list
         touched = np.zeros(len(scenes.oks), bool)
         touched[cells] = True
         self._cells, self._places = np.flatnonzero(touched), (np.cumsum(touched) - 1)[cells]
-        self._by_error = {e: self._summed(codes == code_of(e)) for e in KEYPOINT_ERRORS}
-        # The published method has the points that were not found at (0, 0).
-        self._points = np.ascontiguousarray(scenes.poses.xy())
-        self._points[np.isnan(self._points)] = 0
+        shape = (len(LABELS) + 1, len(self._cells))
+        sums = np.bincount(codes * np.int64(shape[1]) + self._places, self._amounts, np.prod(shape))
+        self._by_label = sums.reshape(shape)
         self._label_rows = np.full(len(scenes.poses), -1)
         self._label_rows[labels.analysed] = np.arange(len(labels.analysed))
         self._image_starts = np.append(run_starts(scenes.poses.images), len(scenes.poses))
@@ -49,11 +65,14 @@ class Corrections:
         """Give the scenes with the keypoints corrected that have one of these errors."""
         if not errors:
             return self._scenes
-        return self._with_added(np.sum([self._by_error[error] for error in errors], axis=0))
+        return self._with_added(self._by_label[[code_of(error) for error in errors]].sum(axis=0))
 
     def with_right(self, keypoint: int) -> Scenes:
         """Give the scenes with all errors of one keypoint corrected."""
-        return self._with_added(self._summed(self._keypoints == keypoint))
+        own = np.flatnonzero(self._keypoints == keypoint)
+        return self._with_added(
+            np.bincount(self._places[own], self._amounts[own], len(self._cells))
+        )
 
     def rescored(self, moved: Scenes, errors: Sequence[str]) -> Scenes:
         """Score each prediction by its best OKS, lowered where better predictions overlap it.
@@ -78,33 +97,30 @@ class Corrections:
             )
         return moved.with_scores(scores)
 
-    def _summed(self, chosen: np.ndarray) -> Floats:
-        rows = np.flatnonzero(chosen)
-        return np.bincount(self._places[rows], self._amounts[rows], len(self._cells)).astype(float)
-
-    def _with_added(self, amounts: Floats) -> Scenes:
+    def _with_added(self, amounts: np.ndarray) -> Scenes:
         oks = self._scenes.oks.copy()
         before = oks[self._cells]
         oks[self._cells] = np.where(amounts == 0, before, (before + amounts).round(_DECIMALS))
         return replace(self._scenes, oks=oks)
 
-    def _changes(self) -> Iterator[tuple[np.ndarray, ...]]:
-        """List the cell of ``oks``, the keypoint, its label and the amount, piece by piece."""
+    def _changes(self, chosen: Ints) -> Iterator[tuple[np.ndarray, ...]]:
+        """For some pairs, list each cell of ``oks``, keypoint, label and amount, in pieces."""
         scenes, labels, truths = self._scenes, self._labels, self._scenes.truths
-        counts, labelled = np.diff(scenes.offsets)[labels.analysed], truths.labelled.sum(axis=1)
-        room = run_offsets(counts * (labels.codes > code_of("good")).sum(axis=1))
+        analysed, codes = labels.analysed[chosen], labels.codes[chosen]
+        counts, labelled = np.diff(scenes.offsets)[analysed], truths.labelled.sum(axis=1)
+        room = run_offsets(counts * (codes > code_of("good")).sum(axis=1))
         types = (np.int64, np.int32, np.int32, np.float64)
         yield tuple(np.empty(0, kind) for kind in types)
-        for run, whole in spans(self._runs, labels.analysed):
+        for run, whole in spans(self._runs, analysed):
             starts = whole.start + run_starts(room[whole] // _CHANGES_AT_ONCE)
             for start, stop in zip(starts, [*starts[1:], whole.stop], strict=True):
-                own, rows = slice(start, stop), labels.analysed[start:stop]
+                own, rows = slice(start, stop), analysed[start:stop]
                 columns = [np.empty(room[stop] - room[start] + 1, kind) for kind in types]
                 found = fill_changes(
                     scenes.poses.pool,
                     scenes.poses.slots[rows],
-                    labels.codes[own],
-                    labels.corrected[own],
+                    codes[own],
+                    labels.corrected[chosen[own]],
                     scenes.offsets[rows],
                     scenes.first_truths[rows],
                     counts[own],

@@ -31,6 +31,12 @@ class Labels(Value):
     corrected: Floats
     mirrored: Flags
 
+    def places_of(self, predictions: Ints, owners: Ints) -> Ints:
+        """Find each of these pairs among its own, or give -1."""
+        places = np.searchsorted(self.analysed, predictions)
+        same = np.append(self.analysed, -1)[places] == predictions
+        return np.where(same & (np.append(self.owners, -1)[places] == owners), places, -1)
+
     def counts(self, chosen: Flags | slice = slice(None)) -> Ints:
         """Count each label for each keypoint, as (label, keypoint)."""
         codes = self.codes[chosen]
@@ -38,9 +44,13 @@ class Labels(Value):
 
 
 def label_keypoints(
-    scenes: Scenes, ignore: Ignore, runs: Sequence[SkeletonRun], retry_mirrored: bool
+    scenes: Scenes,
+    ignore: Ignore,
+    runs: Sequence[SkeletonRun],
+    retry_mirrored: bool,
+    known: Labels | None,
 ) -> Labels:
-    """Pair predictions with truths, and label the keypoints of each pair."""
+    """Pair predictions with truths, and label each pair's keypoints, unless they are ``known``."""
     truths, poses = scenes.truths, scenes.poses
     labelled = np.asarray(truths.labelled.any(axis=1))
     direct = match(scenes, [PAIRING_THRESHOLD], [ignore]).partners[0, 0].astype(np.int64)
@@ -48,12 +58,20 @@ def label_keypoints(
     partners = _with_mirrored(scenes, ignore, runs, direct, labelled) if retry_mirrored else direct
     analysed = np.flatnonzero(partners >= 0)
     owners, shape = partners[analysed], (len(analysed), len(scenes.sigmas))
-    codes, corrected = np.zeros(shape, np.uint8), np.zeros((*shape, 2))
-    for run, own in spans(runs, analysed):
-        rows = analysed[own]
+    new = np.arange(len(analysed))
+    if known is not None and len(known.analysed):
+        places = known.places_of(analysed, owners)
+        codes, corrected = known.codes.take(places, 0), known.corrected.take(places, 0)
+        new = new[places < 0]
+    else:
+        codes, corrected = np.zeros(shape, np.uint8), np.zeros((*shape, 2))
+    codes[new] = 0
+    for run, span in spans(runs, analysed[new]):
+        own, rows = new[span], analysed[new[span]]
         fill_labels(
             poses.pool,
             poses.slots[rows],
+            own,
             owners[own],
             scenes.first_truths[rows],
             scenes.offsets[rows + 1] - scenes.offsets[rows],
@@ -61,8 +79,8 @@ def label_keypoints(
             truths.areas,
             run.sigmas,
             run.mirror,
-            codes[own],
-            corrected[own],
+            codes,
+            corrected,
         )
     return Labels(analysed, owners, codes, corrected, direct[analysed] < 0)
 
