@@ -26,7 +26,7 @@ from posegauge.io.reading import opened, read_ground_truth, read_predictions
 from posegauge.model.inputs import GroundTruth, Predictions
 from posegauge.model.names import numbered
 from posegauge.model.needs import Needs
-from posegauge.model.problems import InputError, Problem, Scope
+from posegauge.model.problems import InputError, Problem, Scope, refusal
 from posegauge.model.selection import on_images
 from posegauge.model.skeleton import presets
 
@@ -141,7 +141,15 @@ def _dataset(
     if not predicted and (truth := _labels_in(source, settings)) is not None:
         return prepare_truth(truth, settings), files
     stated = settings.pred_format or settings.gt_format
-    return stand_in_for(read_predictions(source, stated, settings.threads, None), settings), files
+    found = read_predictions(source, stated, settings.threads, None)
+    alone = stand_in_for(found, settings)
+    if any(problem.code == "image-size-missing" for problem in alone.problems):
+        raise refusal(
+            "image-size-missing",
+            f"{found.source} holds fractions of the image size, and COCO's results are in pixels. "
+            "Give the images' sizes with --gt data.yaml, or save the predictions as JSON.",
+        )
+    return alone, files
 
 
 def _names_lost(dataset: Dataset) -> list[Problem]:

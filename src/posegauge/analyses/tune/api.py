@@ -64,7 +64,7 @@ def tune(
         ('better', True)
     """
     kinds, resampling = _kinds(steps), Resampling.of(resamples, seed, group_by)
-    precision = number_within("--target-precision", target_precision, 0.01, 1)
+    precision = number_within("The target precision", target_precision, 0.01, 1)
     given, without_ap = _figures(load_model(gt, predictions, options), resampling)
     dataset, name = given.dataset, "capped_error" if without_ap else "AP"
     if without_ap:

@@ -95,6 +95,16 @@ class Shift(Step):
 
     def describe(self, batch: Batch) -> str:
         common = [term for term in self.terms if term.keypoint is None]
+        steady = [term for term in common if term.kind in ("pixels", "size")]
+        if len(steady) == 2:
+            # The two may partly cancel, so their sum is what the user can check.
+            move = _mean(
+                np.sum([self._move(term, batch) for term in steady], axis=0).reshape(1, -1)
+            )
+            common = [
+                Term("pixels", None, as_xy(move)[0]),
+                *(t for t in common if "scale" in t.kind),
+            ]
         text = "; ".join(self._finding(term, batch) for term in common[:2]).capitalize()
         if single := [term for term in self.terms if term.keypoint is not None]:
             text += ("; " if text else "") + self._of_keypoints(single, batch)
