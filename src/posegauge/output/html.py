@@ -39,8 +39,9 @@ def _vega() -> str:
     require("report", "vl_convert")
     import vl_convert
 
+    version = vars(vl_convert)["__version__"]  # Its stubs do not list this.
     caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    kept = Path(caches, "posegauge", f"vega-{vl_convert.__version__}.js")
+    kept = Path(caches, "posegauge", f"vega-{version}.js")
     try:
         script = kept.read_text("utf-8")
     except OSError:

@@ -27,6 +27,7 @@ _PIXEL_TILES = {
     "coverage": "Labels covered",
     "pixel_error_confident": "Confident error",
     "kept": "Labels confident",
+    "pckh": "PCKh",
 }
 _3D_TILES = {
     "error": "Mean error ({align})",
@@ -35,7 +36,7 @@ _3D_TILES = {
     "pck": "PCK",
     "coverage": "Points covered",
 }
-_SHARES = ("coverage", "kept", "pck")
+_SHARES = ("coverage", "kept", "pck", "pckh")
 
 
 def summary_section(results: Results) -> Section:
