@@ -8,6 +8,7 @@ from typing import Any
 from posegauge._utils.arrays import Row
 from posegauge._utils.hints import Unpack
 from posegauge._utils.threads import in_threads
+from posegauge.analyses.angles.api import paired_for
 from posegauge.analyses.angles.result import Angles
 from posegauge.analyses.compare.judging import Judge
 from posegauge.analyses.compare.models import Finished, Model, build_model, measured_like
@@ -85,6 +86,7 @@ def compare(
     """
     resampling = Resampling.of(resamples, seed, group_by)
     datasets = load_models(gt, [a, b], options, Needs(2, 2, own_frames=True))
+    datasets = paired_for([on] if on else [], datasets)
     # What a given result has computed already is kept.
     finished = {id(side.dataset): side for side in (gt, a, b) if isinstance(side, Finished)}
     sides = [finished.get(id(dataset), dataset) for dataset in datasets]

@@ -165,7 +165,7 @@ class Comparison(Result):
         rows, (a, b) = self.metrics | self.pixels, self._names
         legend = f"A is {quoted(a)}, and B is {quoted(b)}." if a != b else ""
         usual = _MAIN + (() if self.distances else ("rmse", "mae"))
-        names = [self.verdict_on, *(() if self.slices else usual)]
+        names = [self.verdict_on, *(("coverage",) if self.slices else usual)]
         main = self._table("figure", {name: rows[name] for name in names if name in rows})
         details = [self.metric_table(), *self.further_tables(), *self._loss_tables()]
         return [
