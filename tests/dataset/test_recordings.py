@@ -155,6 +155,26 @@ def test_a_faulty_estimate_gets_its_true_lag(tmp_path, fault, code):
     assert code in codes(result.warnings)
 
 
+def test_half_a_stride_does_not_hide_exchanged_sides_from_the_angles(tmp_path):
+    def legs(times):
+        """The right leg does what the left did half a second before, with a slight limp."""
+        points = np.zeros((len(times), 6, 3)) + [[0, y, 900] for y in (100, -100) for _ in range(3)]
+        for first, delay, limp in ((0, 0, 1), (3, 0.5, 0.9)):
+            swing = 0.5 * np.sin(2 * np.pi * (times - delay))
+            for joint, angle in ((first + 1, swing), (first + 2, swing - limp * (0.6 + swing))):
+                step = np.c_[np.sin(angle), 0 * angle, -np.cos(angle)]
+                points[:, joint] = points[:, joint - 1] + 430 * step
+        return points + np.sin(times)[:, None, None] * [500, 0, 0]
+
+    reference = trc(tmp_path / "a.trc", legs(TIMES))
+    seen = legs(TIMES + 0.2) + np.random.default_rng(0).normal(0, 25, (300, 6, 3))
+    result = posegauge.measure_angles(
+        reference, trc(tmp_path / "b.trc", seen, names=NAMES[3:] + NAMES[:3])
+    )
+    assert result.lag % 1 == pytest.approx(0.2, abs=0.02)
+    assert "left-right-exchanged" in codes(result.warnings)
+
+
 def test_poses_centred_on_the_hips_are_judged_from_the_root(tmp_path):
     reference = trc(tmp_path / "a.trc", moving(TIMES) + TIMES[:, None, None] * [1300, 0, 0])
     poses = moving(TIMES[::4] + 0.3)

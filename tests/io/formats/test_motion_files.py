@@ -307,5 +307,6 @@ def test_a_table_with_a_row_for_each_photo_joins_coco_labels(tmp_path, key):
         ],
     }
     columns = {"nose_x": [93, 43], "nose_y": [24, 24], "tail_x": [93, 43], "tail_y": [64, 64]}
-    result = posegauge.measure_distances(gt, table(tmp_path / "a.csv", **key, **columns))
+    path = table(tmp_path / "a.csv", **key, **columns)
+    result = posegauge.measure_distances(gt, text(path, path.read_text() + "Total,1,2,3,4\n"))
     assert (result.pixel_error, result.coverage) == (5, 1)

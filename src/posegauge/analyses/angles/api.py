@@ -104,10 +104,8 @@ def measure_dataset_angles(dataset: Dataset, group_by: str | None = None) -> Ang
 
 
 def _wrong_keypoints(dataset: Dataset) -> list[Problem]:
-    """Name the faults of 3D points that change angles. Units, axes and a plain mirror do not."""
-    codes = ["left-right-exchanged", "keypoint-order-differs"]
-    # A lag of half a stride hides exchanged sides from the angles, and leaves a mirror image.
-    codes += ["mirror-image"] if any(trial.lag for trial in dataset.timing.trials) else []
+    """Name the faults of 3D points that change angles. Units, axes and a mirror do not."""
+    codes = ("left-right-exchanged", "keypoint-order-differs")
     return [problem for problem in large_error_causes(dataset) if problem.code in codes]
 
 

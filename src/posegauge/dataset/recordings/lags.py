@@ -54,29 +54,34 @@ def find_lag(
 ) -> LagSearch | None:
     """Search all lags at which half of the shorter trial overlaps. Both have these keypoints."""
 
-    def searched(trial: Trial) -> Trial:
-        return _as_one_person(
-            replace(trial, values=signal(trial.values, names)) if signal else trial
-        )
+    def searched(trial: Trial, order: Any = slice(None)) -> Trial:
+        values = trial.values[:, :, order]
+        return _as_one_person(replace(trial, values=signal(values, names) if signal else values))
 
     if min(len(reference), len(estimate)) < _FEWEST_FRAMES or not names:
         return None
     wanted, found = searched(reference), searched(estimate)
-    plain = _search(wanted, found)
-    if plain is None or not plain.error > _POOR * _spread(wanted.values):
+    if (plain := _search(wanted, found)) is None:
+        return None
+    is_poor = plain.error > _POOR * _spread(wanted.values)
+    of_angles = wanted.values.shape[-1] == 1
+    from_points = of_angles and estimate.values.shape[-1] > 1
+    if not is_poor and not (from_points and plain.is_needed):
         return plain
-    readings = [found]
-    if pairs := mirror_pairs(names):
-        order = mirror_order(Skeleton(tuple(names), flip_pairs=pairs))
-        readings.append(searched(replace(estimate, values=estimate.values[:, :, order])))
-    if wanted.values.shape[-1] == 1:
-        of_table = estimate.values.shape[-1] == 1
-        readings = [*readings[1:], *(_negated(wanted, found) if of_table else ())]
+    sides = Skeleton(tuple(names), flip_pairs=mirror_pairs(names))
+    readings = [searched(estimate, mirror_order(sides))] if sides.flip_pairs else []
+    if from_points:
+        # In a walk, exchanged sides have much the angles of half a stride later. The points differ.
+        by_points = find_lag(reference, estimate, names) if readings else None
+        if by_points is None or _Misfit(wanted, readings[0]).at(by_points.best) >= plain.error:
+            return plain
+        return _search(wanted, readings[0])
+    if of_angles:
+        readings += _negated(wanted, found)
     else:
+        mirrored = replace(found, values=found.values * [-1, 1, 1][: found.values.shape[-1]])
         wanted = replace(wanted, values=_centred(wanted.values))
-        readings = [_like_in_size(own, wanted) for own in readings]
-        mirror = np.r_[-1, np.ones(wanted.values.shape[-1] - 1)]
-        readings.append(replace(readings[0], values=readings[0].values * mirror))
+        readings = [_like_in_size(own, wanted) for own in (found, mirrored, *readings)]
     searches = filter(None, (_search(wanted, reading) for reading in readings))
     best = min(searches, key=lambda search: search.error, default=plain)
     return best if best.error < _LEAP * plain.error else plain

@@ -78,7 +78,7 @@ def about_overlap(
     missed = max(times[0] - window[0], 0) + max(window[1] - times[-1], 0)
     if missed > max(2 * step, (1 - WHOLE_SPAN) * (stop - start)):
         rest = (
-            f"Of the rest, {missed:.2f} s count as missed, which lowers the coverage and PCK and "
+            f"Of the rest, {missed:.2f} s count as missed, which lowers the coverage and "
             "raises the capped error. If it was not meant to be longer, use "
             "--only-predicted-images."
         )

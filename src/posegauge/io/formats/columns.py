@@ -22,6 +22,7 @@ _LONG = 2**21
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d\s.,'’]*([eE][-+]?\d+)?")
 # A spreadsheet's errors, such as #DIV/0!, begin like a comment.
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)")
+_TOTALS = re.compile(r"(?i)(totals?|sum|mean|average|sd):?")
 
 
 def is_number(cell: str) -> bool:
@@ -125,6 +126,8 @@ class Columns:
         return rows
 
     def _is_data(self, row: list[str]) -> bool:
+        if _TOTALS.fullmatch(row[0]):
+            return False
         lead = next(at for at, cell in enumerate(self.first) if is_number(cell))
         cell = "".join(row[lead : lead + 1])
         return any(map(is_number, row)) and (is_number(cell) or cell.lower() in BLANKS)
