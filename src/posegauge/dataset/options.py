@@ -136,7 +136,8 @@ class Options(TypedDict, total=False):
         str | None,
         Option(
             "Of 3D points: how the estimate is aligned for the keypoints' table, PCK and verdicts."
-            "  [default: rigid with times, else root if one is known, else none]",
+            "  [default: rigid with times, unless one side is centred; else root if one is known; "
+            "else none]",
             choices=("none", "rigid", "root", "scale", "procrustes"),
         ),
     ]

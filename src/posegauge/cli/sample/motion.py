@@ -35,12 +35,13 @@ def motion_files(seed: int = 0) -> dict[str, bytes]:
         files[name] = _trc(_KEYPOINTS, seen / 1000, _VIDEO_RATE, "m")
     poses = _as_h36m(_walk(times[::2])) @ _CAMERA.T
     files |= {"truth.npy": _npy(poses), "lifted.npy": _npy(_estimated(random, poses, 1.5))}
+    in_step = np.arange(int(_SECONDS * _VIDEO_RATE)) / _VIDEO_RATE
     for trial in range(1, _TRIALS + 1):
         pace, offsets = random.normal(1, 0.06), random.normal((4, -3, 2) * 2, 1.5)
-        reference, found = (np.degrees(_joint_angles(own * pace)) for own in (times, filmed))
+        reference, found = (np.degrees(_joint_angles(own * pace)) for own in (times, in_step))
         found = 0.93 * found + offsets + _wobble(random, found.shape, 2.0)
         files[f"reference/walk{trial}.mot"] = _mot(times, reference)
-        files[f"estimate/walk{trial}.mot"] = _mot(filmed, found)
+        files[f"estimate/walk{trial}.mot"] = _mot(in_step, found)
     return {f"motion/{name}": content for name, content in files.items()}
 
 
