@@ -1,4 +1,4 @@
-"""The manual's sh and python blocks run, in the folder that the demo leaves."""
+"""The manual's sh and python blocks run in the demo's folder, and print what it shows."""
 
 import doctest
 import importlib
@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -47,6 +48,17 @@ def examples(page):
     )
 
 
+def shown_lines(page):
+    """Give the lines of each text block that follows an sh block, unless it holds commands."""
+    blocks = re.findall(r"^```(\w+)\n(.*?)^```", PAGES[page].read_text("utf-8"), re.M | re.S)
+    return [
+        " ".join(line.split())
+        for (before, _), (kind, text) in pairwise(blocks)
+        if (before, kind) == ("sh", "text") and not text.startswith("posegauge ")
+        for line in text.splitlines()
+    ]
+
+
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if any(not ELSEWHERE.search(code) for _, code in examples(page))],
@@ -65,6 +77,9 @@ def test_examples_run(sample, tmp_path, page):
             text=True,
         )
         assert done.returncode == 0, done.stderr
+        if kind == "sh":
+            printed = " ".join(f"{done.stdout} {done.stderr}".split())
+            assert [line for line in shown_lines(page) if line not in printed] == []
 
 
 @pytest.mark.parametrize("public", PUBLIC)
