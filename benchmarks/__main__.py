@@ -6,7 +6,8 @@ import sys
 NAMES = (
     *("peers", "shapes", "stages", "features", "protocols", "distances"),
     *("audit", "tracks", "screening", "reading", "viewer", "scaling"),
-    *("categories", "shards", "server"),
+    *("categories", "shards", "server", "comparing", "gate", "tuning"),
+    *("verdicts", "tuning_honesty"),
 )
 
 if __name__ == "__main__":

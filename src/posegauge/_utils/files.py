@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-import shutil
 import signal
+import stat
 import sys
 import threading
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ def _replace(target: Path, content: bytes) -> None:
         try:
             with temporary.open("xb") as file:
                 if target.exists():
-                    shutil.copymode(target, temporary)
+                    os.chmod(temporary, stat.S_IMODE(os.stat(target).st_mode))
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())

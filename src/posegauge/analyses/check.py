@@ -168,6 +168,7 @@ def _recordings(dataset: Dataset) -> list[str]:
     unit = f"in {dataset.unit}" if dataset.unit else "without a unit"
     if predictions is None:
         frames = counted(len(truth.images), "frame")
+        unit = f"in {stated}" if truth.conversion and (stated := truth.conversion[0]) else unit
         return [f"{truth.source}: {frames} of {what}, {unit}: {listed(names, _MOST_NAMES)}."]
     frames = counted(int(dataset.included.sum()), "frame")
     return [

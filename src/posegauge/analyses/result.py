@@ -19,7 +19,7 @@ from posegauge.model.arguments import invalid
 from posegauge.model.keywords import for_the_reader
 from posegauge.model.problems import Problem
 from posegauge.model.warnings import merged
-from posegauge.output.blocks import Block, Figure, reworded, warning_lines
+from posegauge.output.blocks import Block, Figure, Text, reworded, warning_lines
 from posegauge.output.spreadsheet import render_csv
 from posegauge.output.terminal import render_text
 
@@ -88,7 +88,7 @@ class Result:
         write_output(path, self.rendered(suffix), self.input_files())
 
     def __str__(self) -> str:
-        return render_text(reworded(self.blocks(), for_the_reader))
+        return render_text(reworded(self.screenful(), for_the_reader))
 
     def __repr__(self) -> str:
         return str(self)
@@ -103,6 +103,14 @@ class Result:
 
     def blocks(self) -> list[Block]:
         raise NotImplementedError
+
+    def next_step(self) -> str:
+        """Say what to do next. That is for the terminal, and stays out of pages and files."""
+        return ""
+
+    def screenful(self) -> list[Block]:
+        step = self.next_step()
+        return [*self.blocks(), Text(step and f"Next: {step}")]
 
     def records(self) -> list[Row]:
         raise NotImplementedError

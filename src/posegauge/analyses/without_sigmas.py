@@ -50,6 +50,9 @@ class PixelEvaluation(Evaluation):
     def blocks(self) -> list[Block]:
         return self._distances.blocks()
 
+    def next_step(self) -> str:
+        return self._distances.next_step()
+
     def records(self) -> list[Row]:
         return self._distances.records()
 

@@ -18,7 +18,7 @@ _LOWER_IS_BETTER = re.compile(
     rf"{_IN_3D}|error|rmse|mae|absolute_bias|nme|distance_|invented|switches|fragmentations"
 )
 # A model improves these by leaving out its worst points.
-_OF_FOUND_POINTS = re.compile(rf"{_IN_3D}|error|pixel_error|rmse|nme|distance_")
+_OF_FOUND_POINTS = re.compile(rf"{_IN_3D}|(?<!capped_)error|rmse|mae|nme|distance_")
 
 
 class Limit(NamedTuple):
@@ -106,7 +106,7 @@ def enforce(readings: Iterable[Reading]) -> None:
     metrics = [reading.limit.metric.lower() for reading in readings]
     if failed:
         raise click.exceptions.Exit(GATE_FAILED)
-    if metrics and all(map(_OF_FOUND_POINTS.match, metrics)):
+    if metrics and all(map(_OF_FOUND_POINTS.search, metrics)):
         say(
             f"note: {metrics[0]} leaves out the points that the model did not find, so finding "
             "fewer can pass. Limit capped_error, or the coverage too.",

@@ -103,14 +103,15 @@ slices = click.option(
 group_by = click.option(
     "--group-by",
     metavar="FIELD",
-    help="For intervals, draw groups of images whole, by this field of theirs, or by 'folder'.",
+    help="The groups of images that count as independent, by this field or 'folder'; 'image' takes "
+    "each alone.  [default: videos, where there are any]",
 )
 
 
 def resampling(command: Command) -> Command:
     options = (
         click.option(
-            "--resamples", type=int, default=1000, show_default=True, help="Draws of images."
+            "--resamples", type=int, default=1000, show_default=True, help="Random draws, for AP."
         ),
         click.option("--seed", type=int, default=0, show_default=True, help="Of those draws."),
         group_by,

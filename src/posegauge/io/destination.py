@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 from collections.abc import Iterable
@@ -53,7 +52,7 @@ def write_output(output: PathLike, content: bytes, inputs: Iterable[Path] = ()) 
 
 def sealed(document: bytes) -> bytes:
     """Put a checksum into a JSON object of labels, so that it can be replaced while unchanged."""
-    digest = hashlib.sha256(document[1:]).hexdigest()
+    digest = _digest(document[1:])
     return f'{{"{SEAL_KEY}": "{digest}", '.encode() + document[1:]
 
 
@@ -77,4 +76,10 @@ def _holds_labels(source: Source) -> bool:
 def _has_whole_seal(source: Source) -> bool:
     if not (seal := _SEAL.match(source.head.encode())):
         return False
-    return hashlib.sha256(source.content[seal.end() :]).hexdigest().encode() == seal[1]
+    return _digest(source.content[seal.end() :]).encode() == seal[1]
+
+
+def _digest(content: bytes) -> str:
+    import hashlib
+
+    return hashlib.sha256(content).hexdigest()

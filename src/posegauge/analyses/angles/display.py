@@ -124,12 +124,10 @@ def notes(dataset: Dataset, units: Units) -> list[str]:
     ]
 
 
-def next_step(dataset: Dataset, *, shortened: bool) -> str:
+def basis(dataset: Dataset) -> str:
     kinds = {
         1: "",
         2: "These are angles between segments as the camera sees them, and no inverse kinematics.",
         3: "These are angles between segments, and no inverse kinematics.",
     }
-    more = "--verbose lists all angles, and " if shortened else ""
-    look = f"{more}-o angles.html draws the curves and Bland–Altman plots."
-    return " ".join(filter(None, [dataset.timing.sentence(), kinds[dataset.dimensions], look]))
+    return " ".join(filter(None, [dataset.timing.sentence(), kinds[dataset.dimensions]]))

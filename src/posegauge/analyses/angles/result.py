@@ -120,6 +120,10 @@ class Angles(Result):
     def notes(self) -> list[str]:
         return display.notes(self.dataset, self.units)
 
+    def next_step(self) -> str:
+        more = "--verbose lists all angles, and " if display.angle_tables(self.angles)[1] else ""
+        return f"{more}-o angles.html draws the curves and Bland–Altman plots."
+
     def blocks(self) -> list[Block]:
         table, rest = display.angle_tables(self.angles)
         parts = [display.part_table(field, rows) for field, rows in self.slices.items()]
@@ -130,7 +134,7 @@ class Angles(Result):
             table,
             *parts,
             Details([*details, Abreast(self.charts()), Lines("notes", self.notes())]),
-            Text(display.next_step(self.dataset, shortened=bool(rest))),
+            Text(display.basis(self.dataset)),
         ]
 
     def charts(self) -> list[Figure]:

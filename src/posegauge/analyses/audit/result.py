@@ -102,9 +102,15 @@ class Audit(Result):
         """Write the findings, or the first ``top``, as .csv, .json, .md, .tex, .html or .pdf."""
         Result.save(self._with_top(top), path)
 
+    def _shown_rows(self) -> list[Row]:
+        return self._rows(min(self.counts["suspects"], _SHOWN) if self.top is None else self.top)
+
+    def next_step(self) -> str:
+        return _next_step(self.counts["suspects"], len(self._shown_rows()))
+
     def blocks(self) -> list[Block]:
         suspects = self.counts["suspects"]
-        shown = self._rows(min(suspects, _SHOWN) if self.top is None else self.top)
+        shown = self._shown_rows()
         following = self._rows(_SHOWN_IN_DETAIL)[len(shown) :] if self.top is None else []
         weak = f"Scores under {SUSPECT} are no suspects, only the next in line."
         return [
@@ -112,7 +118,7 @@ class Audit(Result):
             *_finding_table(shown, 1, weak if len(shown) > suspects else ""),
             Details(_finding_table(following, len(shown) + 1, weak)),
             Lines("findings", bound_lines(self)),
-            Lines("notes", [*self.notes, _next_step(suspects, len(shown))]),
+            Lines("notes", self.notes),
         ]
 
     def records(self) -> list[Row]:
@@ -149,9 +155,9 @@ _SHOWN, _SHOWN_IN_DETAIL = 6, 30
 
 def _next_step(suspects: int, shown: int) -> str:
     if not suspects:
-        return "Next: --top 20 lists the least usual labels all the same."
+        return "--top 20 lists the least usual labels all the same."
     rest = f", and -o FILE.csv lists all {suspects:,}" if suspects > shown else ""
-    return f"Next: look before you change a label. 'posegauge view' draws them{rest}."
+    return f"look before you change a label. 'posegauge view' draws them{rest}."
 
 
 def summary_line(audit: Audit) -> str:

@@ -17,7 +17,7 @@ from posegauge.analyses.calibrate import slips
 from posegauge.analyses.calibrate.agreement import Observed, agreement, observe
 from posegauge.analyses.calibrate.fit import Fit
 from posegauge.analyses.calibrate.sigmas import intervals, sigmas_of
-from posegauge.analyses.result import SUFFIXES, Result
+from posegauge.analyses.result import PICTURES, SUFFIXES, Result
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.stating import stated_settings
 from posegauge.engine.chance import Units
@@ -122,7 +122,7 @@ class Calibration(Result):
 
     @classmethod
     def suffix_for(cls, path: PathLike) -> str:
-        known = Path(path).suffix.lower() in (*SUFFIXES, ".htm")
+        known = Path(path).suffix.lower() in (*SUFFIXES, *PICTURES, ".htm")
         return super().suffix_for(path) if known else ".json"
 
     def rendered(self, suffix: str) -> bytes:
@@ -132,6 +132,9 @@ class Calibration(Result):
         """Give the document that ``--json`` prints."""
         names = (*_PER_KEYPOINT, "pairs", "agreement", *_LISTS, "per_category")
         return self._document(**{name: getattr(self, name) for name in names})
+
+    def next_step(self) -> str:
+        return _next_step(self)
 
     def blocks(self) -> list[Block]:
         tables = [sigma_table(self, name) for name in self.per_category]
@@ -151,7 +154,6 @@ class Calibration(Result):
                 else []
             ),
             Details(details),
-            Lines("notes", [_next_step(self)]),
         ]
 
     def records(self) -> list[Row]:
@@ -245,7 +247,7 @@ def _answer(calibration: Calibration) -> str:
 def _next_step(calibration: Calibration) -> str:
     slips = len(calibration.outliers) + len(calibration.exchanged)
     rest = f"{counted(slips, 'likely slip')}" if slips else "how the labels agree"
-    return f"Next: save them with -o skeleton.json, for --skeleton. --verbose shows {rest}."
+    return f"save them with -o skeleton.json, for --skeleton. --verbose shows {rest}."
 
 
 def sigma_table(calibration: Calibration, name: str) -> Table:

@@ -174,7 +174,7 @@ class Comparison(Result):
             *self.slice_tables(),
             Lines("findings", [self._largest_changes()]),
             Details([*filter(None, details), Lines("notes", self.notes())]),
-            Lines("notes", [legend, self._next_step()]),
+            Lines("notes", [legend]),
         ]
 
     def records(self) -> list[Row]:
@@ -281,11 +281,11 @@ class Comparison(Result):
             f"{a:,} and B has {b:,}. {pairing_text(first.settings, second.settings)}"
         )
 
-    def _next_step(self) -> str:
+    def next_step(self) -> str:
         kind, difference = self.settings["unit_kind"], self.decisive["difference"]
         quantity = self.quantities[self.verdict_on]
         is_open = difference is not None and quantity.text(abs(difference)) != quantity.text(0.0)
         if self.verdict == "inconclusive" and is_open and not self.missing_images:
             more = f"more {kind}s" if kind != "stretch" else "more frames"
-            return f"Next: test on {more} to settle it. --verbose has all the figures."
-        return "Next: --verbose has all the figures, and what changed most."
+            return f"test on {more} to settle it. --verbose has all the figures."
+        return "--verbose has all the figures, and what changed most."

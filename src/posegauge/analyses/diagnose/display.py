@@ -15,7 +15,7 @@ Losses = Sequence[tuple[str, float]]
 
 _MOST_KEYPOINTS, _MOST_CATEGORIES, _MOST_CASES, _MOST_NAMED = 17, 8, 3, 3
 _NOTICEABLE = 0.00005
-NEXT_STEP = "To see how much of this can be won back without training, run 'posegauge tune'."
+NEXT_STEP = "'posegauge tune' shows how much of this can be won back without training."
 _TITLES = {
     "localization": "Localization: the share of each label",
     "scoring": (

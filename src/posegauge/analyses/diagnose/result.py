@@ -182,6 +182,9 @@ class Diagnosis(Result):
             categories = {name: own._figures(breakdowns) for name, own in self._split().items()}
         return document | {"per_category": categories}
 
+    def next_step(self) -> str:
+        return "" if self.ap is None else NEXT_STEP
+
     def blocks(self) -> list[Block]:
         if self.ap is None:
             return [Text("Nothing to diagnose: the ground truth has no instance that counts.")]
@@ -197,7 +200,6 @@ class Diagnosis(Result):
             Text(departure_note(self.settings)),
             Details([*details, Text(" ".join(settings_lines(self.settings)))]),
             *(breakdown_blocks(self.breakdowns()) if self.shows_breakdowns else []),
-            Text(NEXT_STEP),
         ]
 
     def records(self) -> list[Row]:

@@ -260,7 +260,13 @@ class Distances(Result):
         tables = [first, *extra, *self._chart_rows()]
         if self.error is None:
             tables = [first, *extra] if any(self.errors.values()) else extra
-        return [Lines("findings", self.headline()), *tables, Details(details), self._next_step()]
+        worst = display.worst_lines(self.per_keypoint, self.metrics, style) if self.align else []
+        return [
+            Lines("findings", self.headline()),
+            *tables,
+            Details(details),
+            Lines("notes", worst),
+        ]
 
     def headline(self) -> list[str]:
         """Give sentences with each mean, its interval and what it leaves out."""
@@ -330,17 +336,12 @@ class Distances(Result):
         narrow = Abreast([figure for figure in figures if not figure.wide])
         return [narrow, *(Abreast([figure]) for figure in figures if figure.wide)]
 
-    def _next_step(self) -> Lines:
+    def next_step(self) -> str:
         if self.align:
-            worst = display.worst_lines(self.per_keypoint, self.metrics, self.style)
-            step = "Next: --verbose has each keypoint's error, offset and scatter."
-            return Lines("notes", [*worst, step])
+            return "--verbose has each keypoint's error, offset and scatter."
         if self.pck is None and self.error is not None:
-            return Lines(
-                "notes", ["For PCK and NME, give the animals' size in pixels with --size."]
-            )
-        step = "Next: 'posegauge view' shows the worst cases, and --verbose has all the figures."
-        return Lines("notes", [step])
+            return "for PCK and NME, give the instances' size in pixels with --size."
+        return "'posegauge view' shows the worst cases, and --verbose has all the figures."
 
     def _count_invented(self) -> None:
         keypoints = invented_points(self.measured, self.limits).keypoints

@@ -34,7 +34,6 @@ from posegauge.output.blocks import Block, Lines, Text
 if TYPE_CHECKING:
     from posegauge.analyses.evaluate.operating_point import ScoreCuts
 
-_NEXT = "'posegauge diagnose' says which joints and kinds of error cost the missing AP."
 SWEEP = (0.25, 0.35, 0.5, 0.71, 1.0, 1.41, 2.0, 2.83, 4.0)
 
 
@@ -133,6 +132,9 @@ class Evaluation(Summary):
             document["score_threshold"] = self.operating_point[1]
         return document | ({"sigma_sweep": self.sweep} if self.sweep else {})
 
+    def next_step(self) -> str:
+        return "'posegauge diagnose' says which joints and kinds of error cost the missing AP."
+
     def blocks(self) -> list[Block]:
         blocks = super().blocks()
         blocks += [slice_table(field, parts) for field, parts in self.slices.items() if parts]
@@ -142,7 +144,7 @@ class Evaluation(Summary):
         if self.sweep:
             rows = {f"{row['scale']:g}": {m: row[m] for m in self.metrics} for row in self.sweep}
             blocks.append(grid("sigmas times", rows))
-        hints = [split_hint(self.dataset) or "", tool_hint(self.dataset) or _NEXT]
+        hints = [split_hint(self.dataset) or "", tool_hint(self.dataset) or ""]
         return [*blocks, Lines("notes", hints)]
 
     def records(self) -> list[Row]:

@@ -52,7 +52,18 @@ def load_both(gt: Any, a: Any, b: Any, options: Options) -> Both:
             "The two runs were loaded on different test frames. Give the project itself, and name "
             "them with --run: the gate then takes the frames that they share.",
         )
+    # Both would be measured on B's slower clock, where its lost frames cannot show.
+    if _is_interpolated(first) and not _is_interpolated(second):
+        raise refusal(
+            "gate-frames-differ",
+            "B has fewer frames per second than A, so it cannot replace it as it is. Run both "
+            "models on the same frames, or use 'posegauge compare'.",
+        )
     return first, second
+
+
+def _is_interpolated(side: Dataset) -> bool:
+    return any(problem.code == "clocks-differ" for problem in side.problems)
 
 
 def unique_bodyparts(a: Dataset, b: Dataset) -> Both | None:

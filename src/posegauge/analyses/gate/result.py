@@ -78,7 +78,7 @@ class Gate(Result):
         return [
             Lines("verdict", [self._answer()]),
             Table(header, rows, left=2),
-            Lines("notes", [self._basis(), self._unchecked(), self._doubt(), self._advice()]),
+            Lines("notes", [self._basis(), self._unchecked(), self._doubt()]),
             Details([self._images()]),
         ]
 
@@ -121,7 +121,9 @@ class Gate(Result):
     def _basis(self) -> str:
         settings, (a, b) = self.settings, (d.predictions for d in self.datasets)
         assert a is not None and b is not None
-        images = counted(int(self.dataset.included.sum()), "image")
+        images = counted(
+            int(self.dataset.included.sum()), "image" if self.dataset.dimensions == 2 else "frame"
+        )
         against = "with labels" if settings["reference"] == "labels" else "without labels"
         least = settings["min_score"]
         instances = "at any score" if least is None else f"from a score of {least:g}"
@@ -153,14 +155,14 @@ class Gate(Result):
         related = "" if self._units.kind == "image" else f" They count as {self._units.text()}."
         return f"The images are too few to be sure of {which}.{related}"
 
-    def _advice(self) -> str:
+    def next_step(self) -> str:
         if not self and all(shown.within for shown in self._shown):
-            return "Next: run both models on more images."
+            return "run both models on more images."
         if not self:
-            return "Next: mend B, or accept a change with --tolerance NAME=VALUE."
+            return "mend B, or accept a change with --tolerance NAME=VALUE."
         if self.settings["min_score"] is None:
-            return "Next: give the thresholds that you deploy with --min-score and --cutoff."
-        return "Next: deploy B with these thresholds. Check others with --min-score and --cutoff."
+            return "give the thresholds that you deploy with --min-score and --cutoff."
+        return "deploy B with these thresholds. Check others with --min-score and --cutoff."
 
     def _images(self) -> Table | Text:
         rows = [

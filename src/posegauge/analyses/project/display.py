@@ -54,9 +54,9 @@ def leading_run(runs: Mapping[str, Row], groups: Sequence[Standings]) -> str:
 def next_step(runs: Mapping[str, Row], groups: Sequence[Standings], has_poses: bool) -> str:
     name = leading_run(runs, groups)
     if not has_poses:
-        return "Next: --verbose adds the errors of the confident points."
+        return "--verbose adds the errors of the confident points."
     option = f" with --run {_own_part(name, list(runs))}" if len(runs) > 1 else ""
-    return f"Next: 'posegauge distances' on the project{option} shows which body parts are off."
+    return f"'posegauge distances' on the project{option} shows which body parts are off."
 
 
 def overview(runs: Mapping[str, Row], groups: Sequence[Standings]) -> Table:

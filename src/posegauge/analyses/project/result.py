@@ -98,11 +98,14 @@ class ProjectEvaluation(Result):
         """Give the document that ``--json`` prints."""
         return self._document(runs=self.runs, best=self.best)
 
+    def next_step(self) -> str:
+        return self._next
+
     def blocks(self) -> list[Block]:
         project = self.settings["project"]
         details: list[Block] = [block for run in self.runs for block in display.run_details(run)]
-        notes = [f"{project['tool']} project {project['path']}.", *_settings(self)]
-        return [*self._summary, Details([*details, Lines("notes", notes)]), Text(self._next)]
+        notes = [f"{project['tool']} project {Path(project['path']).name}.", *_settings(self)]
+        return [*self._summary, Details([*details, Lines("notes", notes)])]
 
     def limited_figures(self, split: str | None) -> dict[str, Row]:
         """Give each run's figures on the split that was asked for, or else its held-out one.

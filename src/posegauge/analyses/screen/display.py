@@ -43,17 +43,17 @@ def screening_blocks(
 
 def next_step(per_video: Mapping[str, Row]) -> str:
     if not any(line["suspect_frames"] for line in per_video.values()):
-        return "Next: label some frames and evaluate, as a mistake in every frame alike hides here."
-    return "Next: --view shows these frames, and --pick 20 chooses the ones to label."
+        return "label some frames and evaluate, as a mistake in every frame alike hides here."
+    return "--view shows these frames, and --pick 20 chooses the ones to label."
 
 
-def picks_lines(picks: Sequence[Row], wanted: int) -> list[str]:
+def picks_line(picks: Sequence[Row], wanted: int) -> str:
     line = f"Label these {len(picks):,} next; the most useful comes first."
     if len(picks) < wanted:
         line += f" There are not {wanted:,} frames that show different moments."
     if sound := sum(pick["score"] < SUSPECT for pick in picks):
         line += f" The suspect moments ran out, so they include {counted(sound, 'sound frame')}."
-    return [line, "Next: -o FILE.slp hands them to SLEAP, and -o FILE.json to DeepLabCut."]
+    return line
 
 
 def _verdict(per_video: Mapping[str, Row], cutoff: str) -> list[str]:

@@ -17,7 +17,7 @@ from posegauge._utils.text import listed
 from posegauge.analyses.result import PICTURES, SUFFIXES, Result
 from posegauge.analyses.screen import handover, picking
 from posegauge.analyses.screen.charts import screening_timeline
-from posegauge.analyses.screen.display import MOST_ROWS, next_step, picks_lines, screening_blocks
+from posegauge.analyses.screen.display import MOST_ROWS, next_step, picks_line, screening_blocks
 from posegauge.analyses.screen.evidence import Cutoffs
 from posegauge.analyses.screen.files import PredictionFiles
 from posegauge.analyses.screen.findings import SUSPECT
@@ -182,12 +182,17 @@ class Screening(Result):
     def input_files(self) -> frozenset[Path]:
         return frozenset(self._files.opened)
 
+    def next_step(self) -> str:
+        if self.picks:
+            return "-o FILE.slp hands them to SLEAP, and -o FILE.json to DeepLabCut."
+        return next_step(self.per_video)
+
     def blocks(self) -> list[Block]:
         if self.picks:
-            frames, closing = self.picks[0], picks_lines(*self.picks)
+            frames, closing = self.picks[0], [picks_line(*self.picks)]
         else:
             frames = self.frame_rows(top=MOST_ROWS if self.top is None else self.top)
-            closing = [next_step(self.per_video)]
+            closing = []
         asked = self.picks is not None or self.top is not None
         if not asked:
             frames = [frame for frame in frames if frame["score"] >= SUSPECT]

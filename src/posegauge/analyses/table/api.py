@@ -12,7 +12,7 @@ from posegauge._utils.hints import Unpack
 from posegauge.analyses.evaluate.result import Evaluation
 from posegauge.analyses.figures import Figures, Measuring, on_all_frames
 from posegauge.analyses.result import Result
-from posegauge.analyses.table.columns import Columns, choose_columns
+from posegauge.analyses.table.columns import Columns, choose_columns, names_in
 from posegauge.analyses.table.models import (
     Model,
     check_seeds,
@@ -72,7 +72,8 @@ def table(
         'better'
     """
     resampling = Resampling.of(resamples, seed, group_by)
-    loaded = load_rows(gt, [predictions, *more] if more else predictions, options)
+    asked = names_in(metrics)
+    loaded = load_rows(gt, [predictions, *more] if more else predictions, asked, options)
     if baseline not in loaded:
         baseline = choice("baseline", baseline, loaded)
     models, measuring = [], Measuring(normalizer, pck_threshold, size)
@@ -82,11 +83,11 @@ def table(
         # On all the labels, so that no other row can change this one's figures.
         whole = (on_all_frames(on_all_keypoints(dataset)) for dataset in seeds)
         models.append(Model(name, [Figures(d, resampling, measuring=measuring) for d in whole]))
-    columns = choose_columns(models, metrics)
+    columns = choose_columns(models, asked)
     rows = _rows(models, columns, baseline)
     runs = [run for model in models for run in model.seeds]
     datasets = [run.dataset for run in runs]
-    settings, warnings = _stated(runs, columns, asked=bool(metrics))
+    settings, warnings = _stated(runs, columns, asked=bool(asked))
     settings |= resampling._asdict() | runs[0].units.to_dict() | {"baseline": baseline}
     quantities = {name: columns.estimates[name][0].quantity for name in columns.shown}
     return ResultsTable(
@@ -95,7 +96,7 @@ def table(
         quantities,
         columns.leading,
         # With --metrics each column gets its difference; of the protocol's ten, one is enough.
-        columns.shown if metrics else [columns.leading],
+        columns.shown if asked else [columns.leading],
         [model.seeds[0].units for model in models],
         settings,
         [*warnings, *uneven_images(datasets)],

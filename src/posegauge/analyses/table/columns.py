@@ -27,12 +27,16 @@ class Columns(NamedTuple):
     scored: bool
 
 
-def choose_columns(models: Sequence[Model], metrics: str | Iterable[str] | None) -> Columns:
+def names_in(metrics: str | Iterable[str] | None) -> list[str]:
+    names = re.split(r"\s*[,;]\s*|\s+", metrics) if isinstance(metrics, str) else metrics or ()
+    return [str(name) for name in names if name]
+
+
+def choose_columns(models: Sequence[Model], asked: Sequence[str]) -> Columns:
     runs = [seed for model in models for seed in model.seeds]
     first = runs[0]
     protocol = [metric.name for metric in first.dataset.protocol.metrics] if first.has_ap else []
-    asked = re.split(r"\s*[,;]\s*|\s+", metrics) if isinstance(metrics, str) else metrics or ()
-    shown = [first.name(str(name)) for name in asked if name]
+    shown = [first.name(name) for name in asked]
     if shown:
         leading = shown[0]
         protocol = protocol if set(shown) & set(first.scored_names()) else []
@@ -44,7 +48,7 @@ def choose_columns(models: Sequence[Model], metrics: str | Iterable[str] | None)
         usual = [name for name in _WITHOUT_AP if name in first.measured.figures]
         shown = usual if leading in usual else [leading, *usual]
     estimates = {name: [m.estimate(name) for m in models] for name in (*protocol, *shown)}
-    if not metrics:
+    if not asked:
         defined = [name for name in shown if any(e.value is not None for e in estimates[name])]
         shown = defined or shown
     for name in list(shown):

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from posegauge.analyses.angles.api import paired_for
 from posegauge.dataset.common_ground import on_all_keypoints
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.loading import load_models
@@ -21,7 +22,9 @@ from posegauge.model.needs import Needs
 from posegauge.model.problems import refusal
 
 
-def load_rows(gt: Any, given: Any, options: Options) -> dict[str, list[Dataset]]:
+def load_rows(
+    gt: Any, given: Any, figures: Sequence[str], options: Options
+) -> dict[str, list[Dataset]]:
     """Load, by the name of each row, a dataset for each of its training seeds."""
     if given is None and isinstance(gt, list | tuple | Mapping) and "annotations" not in gt:
         gt, given = None, gt
@@ -40,7 +43,7 @@ def load_rows(gt: Any, given: Any, options: Options) -> dict[str, list[Dataset]]
     if gt is None:
         gt, *sources = sources
     needs = Needs(1, None, all_runs=True, own_frames=True)
-    datasets = load_models(gt, [*projects, *sources], options, needs)
+    datasets = paired_for(figures, load_models(gt, [*projects, *sources], options, needs))
     # Models that the first source brought, as a project does, come first.
     brought = datasets[: len(datasets) - sum(map(len, models.values()))]
     rows = {name: [own] for name, own in zip(_default_names(brought), brought, strict=True)}

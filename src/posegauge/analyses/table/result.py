@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 
 from posegauge._utils.arrays import Row
 from posegauge._utils.files import PathLike
-from posegauge.analyses.result import SUFFIXES, Result
+from posegauge.analyses.result import PICTURES, SUFFIXES, Result
 from posegauge.analyses.table.display import Layout, answer, model_table
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.wording import departure_note
@@ -93,7 +93,9 @@ class ResultsTable(Result):
         parts = (
             render_text([Text(answer(self._layout, self.percent))]),
             render_markdown([replace(table, note="")]),
-            render_text([Lines("notes", [table.note, self._advice()])]),
+            render_text(
+                [Lines("notes", [table.note, for_the_reader(f"Next: {self.next_step()}")])]
+            ),
         )
         return "\n\n".join(filter(None, parts))
 
@@ -113,7 +115,7 @@ class ResultsTable(Result):
 
     @classmethod
     def suffix_for(cls, path: PathLike) -> str:
-        known = Path(path).suffix.lower() in (*SUFFIXES, ".htm")
+        known = Path(path).suffix.lower() in (*SUFFIXES, *PICTURES, ".htm")
         return super().suffix_for(path) if known else ".md"
 
     def rendered(self, suffix: str) -> bytes:
@@ -133,7 +135,5 @@ class ResultsTable(Result):
                     cells[f"{name} {part}"] = change.get(part)
         return cells
 
-    def _advice(self) -> str:
-        return for_the_reader(
-            "Next: choose the columns with --metrics, and keep it with -o table.tex."
-        )
+    def next_step(self) -> str:
+        return "choose the columns with --metrics, and keep it with -o table.tex."

@@ -171,6 +171,9 @@ class TrackEvaluation(Result):
         )
         return {**document, "switches": self.switch_rows()}
 
+    def next_step(self) -> str:
+        return _next_step(self)
+
     def blocks(self) -> list[Block]:
         rows = [(name, _MEANINGS[name], _figure(value)) for name, value in self.metrics.items()]
         switches = _switch_table(self, MOST_SWITCHES if self.top is None else self.top)
@@ -186,7 +189,7 @@ class TrackEvaluation(Result):
                     Lines("notes", [*_counts(self), *settings_lines(self.settings)]),
                 ]
             ),
-            Lines("notes", [departure_note(self.settings) or "", _next_step(self)]),
+            Lines("notes", [departure_note(self.settings) or ""]),
         ]
 
     def records(self) -> list[Row]:
@@ -270,11 +273,11 @@ def _verdict(result: TrackEvaluation) -> list[str]:
 
 def _next_step(result: TrackEvaluation) -> str:
     if not result.metrics["switches"]:
-        return "Next: --view shows the frames with misses, and --verbose the counts and settings."
+        return "--view shows the frames with misses, and --verbose the counts and settings."
     first = result.switch_rows()[0]
     video = f" of {first['video']}" if len(result.per_video) > 1 else ""
     return (
-        f"Next: the first switch is at frame {first['frame']}{video}. --view shows it, and "
+        f"the first switch is at frame {first['frame']}{video}. --view shows it, and "
         "-o FILE.csv lists them all."
     )
 

@@ -345,7 +345,8 @@ def _empty(dataset: Dataset) -> str | None:
 def _few_images(dataset: Dataset) -> str | None:
     predictions = _predictions(dataset)
     skipped = dataset.protocol.skips_unlisted_frames and predictions.format.lists_seen_frames
-    if dataset.settings.only_predicted_images or skipped or not len(predictions):
+    told = any(warning.code == "overlap-partial" for warning in predictions.warnings)
+    if dataset.settings.only_predicted_images or skipped or told or not len(predictions):
         return None
     return few_images_predicted(dataset.images.ids, dataset.annotated(), dataset.seen)
 

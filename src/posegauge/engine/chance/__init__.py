@@ -5,46 +5,7 @@ independent. Together they make an ``Estimate``, which has an interval. Two esti
 ``difference`` with a verdict, and many can be ranked.
 """
 
-from posegauge.engine.chance.binomial import lower_bound, sign_test, upper_bound
-from posegauge.engine.chance.differences import Difference, Ranking, Verdict, difference, rank
-from posegauge.engine.chance.draws import RESAMPLES, Resampling, Reweighting
-from posegauge.engine.chance.estimates import CONFIDENCE, Estimate
-from posegauge.engine.chance.promises import RISK, Cuts, fewest_needed, rounded_down
-from posegauge.engine.chance.statistics import (
-    Mean,
-    OfSums,
-    Placing,
-    Quantile,
-    Quantity,
-    Reweighted,
-    Statistic,
-)
-from posegauge.engine.chance.units import Units
+import lazy_loader
 
-__all__ = [
-    "CONFIDENCE",
-    "RESAMPLES",
-    "RISK",
-    "Cuts",
-    "Difference",
-    "Estimate",
-    "Mean",
-    "OfSums",
-    "Placing",
-    "Quantile",
-    "Quantity",
-    "Ranking",
-    "Resampling",
-    "Reweighted",
-    "Reweighting",
-    "Statistic",
-    "Units",
-    "Verdict",
-    "difference",
-    "fewest_needed",
-    "lower_bound",
-    "rank",
-    "rounded_down",
-    "sign_test",
-    "upper_bound",
-]
+# A plain evaluation needs next to none of this, and should not wait for it.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

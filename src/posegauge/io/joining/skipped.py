@@ -44,7 +44,7 @@ def skipped_images(
     if protocol.name == "ultralytics":
         reason = "as in Ultralytics' own figures"
     elif seen.any() and not seen[skipped].any():
-        reason = "as none of them has a prediction"
+        reason = "as a model has no prediction for any of them"
     else:
         return None
     told = replace(warning, text=f"{warning.text} Here they are left out, {reason}.")
