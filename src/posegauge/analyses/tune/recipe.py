@@ -148,11 +148,10 @@ class Recipe:
         >>> import posegauge
         >>> posegauge.tune("gt.json", "model_a.json").save("recipe.json")
         >>> recipe = posegauge.Recipe.load("recipe.json")
-        >>> import json
-        >>> first = json.load(open("model_a.json"))[0]
-        >>> keypoints, scores, rows = recipe.apply([first["keypoints"]], [first["score"]])
-        >>> keypoints.shape
-        (1, 17, 3)
+        >>> pose = [[100 + 3 * k, 50 + 9 * k, 0.9] for k in range(17)]
+        >>> keypoints, scores, rows = recipe.apply([pose, pose], [0.9, 0.6])
+        >>> keypoints.shape, rows.tolist()
+        ((1, 17, 3), [0])
     """
 
     categories: Sequence[CategoryRecipe]
