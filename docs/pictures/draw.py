@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,13 @@ from PIL import Image, ImageDraw
 from playwright.sync_api import sync_playwright
 
 import posegauge
+from posegauge.analyses.diagnose.charts import overview
 from posegauge.analyses.diagnose.errors import KINDS
 from posegauge.cli.sample.figures import SKELETON, figure
 from posegauge.cli.sample.files import sample
 from posegauge.output import poses as drawing
-from posegauge.output.charts import COLOURS, FONT
+from posegauge.output.charts import COLOURS, FONT, MUTED
+from posegauge.output.pictures import render_picture
 from posegauge.output.poses import NEIGHBOUR, PREDICTION, RIVAL, SIDE, TRUTH, Pose
 
 HERE = Path(__file__).parent
@@ -78,14 +81,20 @@ def report():
         page.screenshot(path=HERE / "report.png")
 
 
-def tuning():
-    """Tune the demo's model B, after giving it faults that a model's decoding often has."""
+def planted_faults():
+    """Diagnose and tune the demo's model B, with faults added that decoding often has."""
     random, files = np.random.default_rng(0), sample()
     for result in files["model_b.json"]:
         points = np.reshape(result["keypoints"], (-1, 3)) + np.array([1.0, 1.0, 0])
         points[random.random(len(points)) < 0.04] = 0
         result.update(keypoints=points.ravel().tolist(), score=random.uniform(0.3, 1))
-    posegauge.tune(files["gt.json"], files["model_b.json"]).save(HERE / "tuning.svg")
+    dataset = posegauge.load(files["gt.json"], files["model_b.json"])
+    posegauge.tune(dataset).save(HERE / "tuning.svg")
+    losses = overview.ap_lost(posegauge.diagnose(dataset))
+    lines = ["Each bar is the AP that one kind of error costs.", "Together they are 1 minus AP."]
+    title = {"text": losses.title, "subtitle": lines, "fontSize": 14, "subtitleColor": MUTED}
+    titled = replace(losses, spec=losses.spec | {"title": title, "width": 620, "height": 210})
+    (HERE / "diagnosis.svg").write_bytes(render_picture(titled, ".svg"))
 
 
 def standing(random):
@@ -177,5 +186,5 @@ def viewer():
 if __name__ == "__main__":
     errors()
     report()
-    tuning()
+    planted_faults()
     viewer()
