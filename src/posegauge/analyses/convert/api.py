@@ -65,6 +65,10 @@ def convert(
         recipe = recipe if isinstance(recipe, Recipe) else Recipe.load(recipe)
         predictions, options = True, recipe.options() | stated_options(options)
     dataset, files = _dataset(source, predictions, gt, options)
+    if dataset.truth.stands_in and dataset.dimensions == 3:
+        # With labels, their checks refuse it.
+        message = "The predicted points are 3D, and COCO's results hold 2D points only."
+        raise refusal("points-3d", f"{message} Leave out z.")
     settings, alone = dataset.settings, dataset.truth.stands_in
     truth = dataset.truth if dataset.predictions is None else None
     written = Scope.SCORES if truth is None else Scope.COMPLETENESS | Scope.LABELS

@@ -285,6 +285,8 @@ class Recipe:
             raise _mismatch(
                 f"{dataset.truth.source} holds labels, and a recipe is for predictions."
             )
+        if predictions.dimensions != 2:
+            raise _mismatch(f"{predictions.source} holds no 2D points, which a recipe is for.")
         if self._uses_scores and dataset.score_rule != self.score_rule:
             raise _mismatch(
                 f"The recipe was fitted on other scores than {dataset.score_rule}. Use "

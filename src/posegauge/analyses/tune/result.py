@@ -141,8 +141,19 @@ class Tuning(Result):
             Abreast([figure for figure in (self.chart(False), self.score_chart()) if figure]),
             Text(" ".join(filter(None, self._notes()))),
             Details([Lines("notes", [self._method(), *settings_lines(self.settings)])]),
-            Text(self._next_step()),
         ]
+
+    def next_step(self) -> str:
+        if not self._tried:
+            return ""
+        if self.recipe:
+            return (
+                "save the recipe with -o recipe.json; 'posegauge convert' applies it with --recipe."
+            )
+        if self.images_needed:
+            return f"label more; such a gain would show on about {self.images_needed:,} images."
+        command = "distances" if self._without_ap else "diagnose"
+        return f"'posegauge {command}' shows where the model itself has to get better."
 
     def records(self) -> list[Row]:
         return self.steps
@@ -233,18 +244,6 @@ class Tuning(Result):
             "fitted on the others. A step's gain is on top of those above it, and counts in the "
             "total even if the step is not kept."
         )
-
-    def _next_step(self) -> str:
-        if self.recipe:
-            return (
-                "Save the recipe with -o recipe.json; 'posegauge convert' applies it with --recipe."
-            )
-        if self.images_needed:
-            return (
-                f"A gain of this size would show on about {self.images_needed:,} labelled images."
-            )
-        command = "distances" if self._without_ap else "diagnose"
-        return f"The rest needs a better model. 'posegauge {command}' shows where it errs."
 
 
 def _binned(figures: Figures, stage: str) -> list[Row]:
