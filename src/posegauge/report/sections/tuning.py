@@ -13,9 +13,8 @@ _RECIPE = "To keep these steps, run 'posegauge tune' on the same files with -o r
 
 def tuning_section(tuning: Tuning) -> Section:
     blocks = [_side_by_side(b) if isinstance(b, Abreast) else b for b in tuning.blocks()]
-    if tuning.recipe:
-        # The command's last line says how to save the recipe, which a report cannot do.
-        blocks[-1] = Text(_RECIPE)
+    # The command's next step is to save the recipe, which a report cannot do.
+    blocks.append(Text(_RECIPE if tuning.recipe else tuning.next_step()))
     return Section("tuning", tuning.title, blocks)
 
 
