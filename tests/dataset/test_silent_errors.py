@@ -208,7 +208,7 @@ def test_coordinates_rounded_to_bfloat16_are_named():
 
 def test_convert_refuses_points_of_four_values(tmp_path):
     results = [{"image_id": 1, "score": 1, "keypoints": [[100 + n, 90, 7, 0.9] for n in range(17)]}]
-    assert refusal(posegauge.convert, results, tmp_path / "a.json").code == "points-3d"
+    assert refusal(posegauge.convert, results, tmp_path / "a.json").code == "keypoint-count"
 
 
 def test_loose_boxes_around_poses_are_no_corners():
