@@ -8,13 +8,14 @@ from posegauge.analyses.tune.result import Tuning
 from posegauge.output.blocks import Abreast, Figure, Section, Text
 from posegauge.output.charts import HEIGHT, WIDTH
 
-_RECIPE = "To keep these steps, run 'posegauge tune' on the same files with -o recipe.json."
+_RECIPE = "to keep these steps, run 'posegauge tune' on the same files with -o recipe.json."
 
 
 def tuning_section(tuning: Tuning) -> Section:
     blocks = [_side_by_side(b) if isinstance(b, Abreast) else b for b in tuning.blocks()]
     # The command's next step is to save the recipe, which a report cannot do.
-    blocks.append(Text(_RECIPE if tuning.recipe else tuning.next_step()))
+    if step := _RECIPE if tuning.recipe else tuning.next_step():
+        blocks.append(Text(f"Next: {step}"))
     return Section("tuning", tuning.title, blocks)
 
 
