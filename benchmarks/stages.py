@@ -5,8 +5,8 @@ import time
 
 from benchmarks import workload
 from benchmarks.harness import show
-from posegauge.analyses.evaluate.matching import gather_evidence
-from posegauge.analyses.evaluate.metrics import tally_evidence
+from posegauge.analyses.scoring.matching import gather_evidence
+from posegauge.analyses.scoring.metrics import tally_evidence
 from posegauge.dataset.checks import prediction_checks, truth_checks
 from posegauge.dataset.preparation import prepare_truth, with_predictions
 from posegauge.dataset.settings import resolve_options

@@ -11,8 +11,8 @@ from posegauge._utils.hints import Unpack
 from posegauge._utils.text import counted, listed
 from posegauge.analyses.angles.api import measure_angles
 from posegauge.analyses.distances.api import measure_distances
-from posegauge.analyses.evaluate.api import score
 from posegauge.analyses.result import Result
+from posegauge.analyses.scoring.api import score
 from posegauge.dataset.dataset import Dataset, has_sigmas, lacks_sigmas, sigma_warnings
 from posegauge.dataset.loading import with_folders_read
 from posegauge.dataset.options import Options

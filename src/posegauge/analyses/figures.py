@@ -15,10 +15,10 @@ from posegauge.analyses.angles.api import measure_dataset_angles
 from posegauge.analyses.angles.result import Angles
 from posegauge.analyses.distances.api import measure_distances
 from posegauge.analyses.distances.result import Distances
-from posegauge.analyses.evaluate.matching import gather_evidence
-from posegauge.analyses.evaluate.metrics import Evidence
-from posegauge.analyses.evaluate.resampling import MetricStatistics
-from posegauge.analyses.evaluate.sides import unlisted_frames
+from posegauge.analyses.scoring.matching import gather_evidence
+from posegauge.analyses.scoring.metrics import Evidence
+from posegauge.analyses.scoring.resampling import MetricStatistics
+from posegauge.analyses.scoring.sides import unlisted_frames
 from posegauge.dataset.dataset import Dataset, has_sigmas
 from posegauge.dataset.normalizers import Normalizer
 from posegauge.dataset.skeletons import SIGMA_REMEDY

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import posegauge
-from posegauge.analyses.evaluate.result import Evaluation
+from posegauge.analyses.scoring.result import Evaluation
 from posegauge.cli import options
 from posegauge.cli.limits import Limits, enforce, read, takes_limits
 from posegauge.cli.output import Output, shows

@@ -375,7 +375,7 @@ def _categories(predictions: Predictions) -> tuple[Category, ...]:
 def _point_count(predictions: Predictions, row: int) -> int:
     """A nested list states it. A flat one holds triples, or else pairs."""
     length = int(predictions.keypoints.counts[row])
-    records = predictions.fields.records if length % 6 == 0 else ()
+    records = predictions.fields.records if length % 2 == 0 else ()
     points = records[row].get("keypoints") if records else None
     if isinstance(points, list) and points and isinstance(points[0], list):
         return len(points)

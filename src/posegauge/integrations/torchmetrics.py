@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from posegauge._utils.hints import Unpack
-from posegauge.analyses.evaluate.result import Evaluation
-from posegauge.analyses.evaluating import evaluate
+from posegauge.analyses.evaluate.api import evaluate
+from posegauge.analyses.scoring.result import Evaluation
 from posegauge.dataset.options import Options
 from posegauge.dataset.settings import resolve_options
 from posegauge.integrations._samples import Sample, has_labels, sample_of, sides_of

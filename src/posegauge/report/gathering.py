@@ -23,12 +23,12 @@ from posegauge.analyses.diagnose.result import Diagnosis
 from posegauge.analyses.distances.api import measure_dataset
 from posegauge.analyses.distances.result import Distances
 from posegauge.analyses.distances.slices import measured_slices
-from posegauge.analyses.evaluate.result import Evaluation
-from posegauge.analyses.evaluate.slices import SliceRows, scored_slices
-from posegauge.analyses.evaluate.tool_notes import files_tool
 from posegauge.analyses.explain.api import explain
 from posegauge.analyses.explain.result import Explanation
 from posegauge.analyses.result import Result
+from posegauge.analyses.scoring.result import Evaluation
+from posegauge.analyses.scoring.slices import SliceRows, scored_slices
+from posegauge.analyses.scoring.tool_notes import files_tool
 from posegauge.analyses.tune.api import tune
 from posegauge.analyses.tune.result import Tuning
 from posegauge.dataset.dataset import Dataset, lacks_sigmas, sigma_warnings

@@ -18,7 +18,7 @@ from typing import TypeVar
 from posegauge._utils.arrays import Row
 from posegauge._utils.text import quoted
 from posegauge._utils.version import VERSION
-from posegauge.analyses.evaluate.tool_notes import scoring_settings
+from posegauge.analyses.scoring.tool_notes import scoring_settings
 from posegauge.dataset.preparation import prepare_truth
 from posegauge.dataset.settings import resolve_options
 from posegauge.model.problems import raise_errors

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from posegauge._utils.arrays import Row
 from posegauge._utils.version import VERSION
-from posegauge.analyses.evaluate.matching import curves_by_part
-from posegauge.analyses.evaluate.summary import Summary
+from posegauge.analyses.scoring.matching import curves_by_part
+from posegauge.analyses.scoring.summary import Summary
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.preparation import with_predictions
 from posegauge.io.formats import coco

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from posegauge._utils.text import ap_text
 from posegauge.analyses.distances.pairing import RULES, pair_all
-from posegauge.analyses.evaluate.result import Evaluation
+from posegauge.analyses.scoring.result import Evaluation
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.preparation import without_split
 from posegauge.dataset.wording import departure_note, settings_lines

@@ -14,7 +14,7 @@ from posegauge.analyses.diagnose.analysis import Analysis
 from posegauge.analyses.diagnose.breakdowns.scoring import contests
 from posegauge.analyses.diagnose.breakdowns.unmatched import left_over
 from posegauge.analyses.diagnose.labels import PAIRING_THRESHOLD
-from posegauge.analyses.evaluate.matching import Matching
+from posegauge.analyses.scoring.matching import Matching
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.engine.matching import IGNORED, match, nothing_ignored, outside
 from posegauge.engine.pairs import Pairs, Reason

@@ -3,7 +3,7 @@ import pytest
 
 import posegauge
 from posegauge._utils.arrays import defined_mean, plain
-from posegauge.analyses.evaluate.resampling import WeightedMetrics
+from posegauge.analyses.scoring.resampling import WeightedMetrics
 from tests.analyses.evaluate.herds import Herd
 from tests.support import awkward, exactly, reference_stats
 

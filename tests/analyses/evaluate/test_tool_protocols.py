@@ -7,8 +7,8 @@ import pytest
 import sleap_io
 
 import posegauge
-from posegauge.analyses.evaluate.tool_notes import tool_hint
-from posegauge.analyses.evaluate.tool_pairs import tool_matches
+from posegauge.analyses.scoring.tool_notes import tool_hint
+from posegauge.analyses.scoring.tool_pairs import tool_matches
 from posegauge.io.registry import YOLO
 from tests.analyses.evaluate.herds import Herd
 from tests.support import codes, exactly, refusal, run

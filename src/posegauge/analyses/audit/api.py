@@ -17,7 +17,7 @@ from posegauge.analyses.audit.misfits import misfits
 from posegauge.analyses.audit.missing import missing
 from posegauge.analyses.audit.result import Audit
 from posegauge.analyses.audit.rules import by_rule
-from posegauge.analyses.evaluate.result import Evaluation
+from posegauge.analyses.scoring.result import Evaluation
 from posegauge.dataset.dataset import Dataset, JoinedCategory, lacks_sigmas
 from posegauge.dataset.loading import with_folders_read
 from posegauge.dataset.options import Options

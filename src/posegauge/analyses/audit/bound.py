@@ -9,7 +9,7 @@ import numpy as np
 
 from posegauge._utils.arrays import Row, concatenated
 from posegauge.analyses.audit.findings import Finding, shared_keypoints
-from posegauge.analyses.evaluate.result import Evaluation
+from posegauge.analyses.scoring.result import Evaluation
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.dataset.shaping.truths import BOX_TO_AREA
 from posegauge.engine.similarity import extents

@@ -20,8 +20,8 @@ from posegauge.analyses.compare.sides import (
     on_same_images,
 )
 from posegauge.analyses.distances.result import Distances
-from posegauge.analyses.evaluate.slices import count_instances
 from posegauge.analyses.figures import Measuring, deciding_figure, why_not_ap
+from posegauge.analyses.scoring.slices import count_instances
 from posegauge.dataset.common_ground import on_common_ground
 from posegauge.dataset.dataset import Dataset, has_sigmas
 from posegauge.dataset.loading import load_models

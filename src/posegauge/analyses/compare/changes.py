@@ -9,8 +9,8 @@ import numpy as np
 
 from posegauge._utils.arrays import Floats, Row, as_rows
 from posegauge.analyses.diagnose.result import Diagnosis, keypoint_rows
-from posegauge.analyses.evaluate.instances import image_columns
-from posegauge.analyses.evaluate.result import Evaluation
+from posegauge.analyses.scoring.instances import image_columns
+from posegauge.analyses.scoring.result import Evaluation
 from posegauge.engine.matching import FALSE_POSITIVE, HIT
 
 _MOST_IMAGES = 20

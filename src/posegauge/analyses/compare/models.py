@@ -8,8 +8,8 @@ from posegauge.analyses.angles.api import measure_dataset_angles
 from posegauge.analyses.angles.result import Angles
 from posegauge.analyses.diagnose.result import Diagnosis
 from posegauge.analyses.distances.result import Distances
-from posegauge.analyses.evaluate.result import Evaluation
 from posegauge.analyses.figures import Figures, Measuring, on_all_frames
+from posegauge.analyses.scoring.result import Evaluation
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.sources import datasets_in
 from posegauge.engine.chance import Resampling

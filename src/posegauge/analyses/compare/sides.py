@@ -9,8 +9,8 @@ import numpy as np
 from posegauge._utils.arrays import Row
 from posegauge._utils.text import counted, listed, quoted
 from posegauge.analyses.distances.result import Distances
-from posegauge.analyses.evaluate.sides import unlisted_frames
 from posegauge.analyses.result import Result
+from posegauge.analyses.scoring.sides import unlisted_frames
 from posegauge.dataset.dataset import Dataset
 from posegauge.engine.chance import sign_test
 from posegauge.model.problems import Problem, refusal

@@ -8,7 +8,7 @@ from posegauge._utils.hints import Unpack
 from posegauge.analyses.diagnose.account import Ledger
 from posegauge.analyses.diagnose.category import CategoryDiagnosis
 from posegauge.analyses.diagnose.result import Diagnosis
-from posegauge.analyses.evaluate.api import evaluation_for
+from posegauge.analyses.scoring.api import evaluation_for
 from posegauge.dataset.loading import load_model
 from posegauge.dataset.options import Options
 from posegauge.dataset.other_rules import by_coco_rules

@@ -9,7 +9,7 @@ from functools import cached_property
 from posegauge._utils.arrays import Flags
 from posegauge._utils.text import counted
 from posegauge.analyses.diagnose.analysis import Analysis
-from posegauge.analyses.evaluate.matching import Matching
+from posegauge.analyses.scoring.matching import Matching
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.engine.matching import Ignore, outside
 from posegauge.model.problems import Problem

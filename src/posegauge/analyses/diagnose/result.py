@@ -24,9 +24,9 @@ from posegauge.analyses.diagnose.display import (
     loss_table,
 )
 from posegauge.analyses.diagnose.errors import KINDS, LABELS, LOSSES, OVERLAP_NOTE, STEPS
-from posegauge.analyses.evaluate.instances import image_columns, truth_columns
-from posegauge.analyses.evaluate.result import Evaluation
 from posegauge.analyses.result import Result
+from posegauge.analyses.scoring.instances import image_columns, truth_columns
+from posegauge.analyses.scoring.result import Evaluation
 from posegauge.dataset.dataset import shared
 from posegauge.dataset.wording import departure_note, settings_lines
 from posegauge.model.arguments import invalid

@@ -11,7 +11,7 @@ from posegauge._utils.arrays import Floats, Ints, defined_mean, lengths, pairs_b
 from posegauge._utils.text import counted
 from posegauge.analyses.distances._pairing import fill_nearest
 from posegauge.analyses.distances.pairing_3d import least_distant
-from posegauge.analyses.evaluate.tool_pairs import tool_matches
+from posegauge.analyses.scoring.tool_pairs import tool_matches
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.dataset.normalizers import instance_sizes
 from posegauge.engine.pairs import Pairs

@@ -18,8 +18,8 @@ from posegauge.analyses.distances.mpii import mpii_row
 from posegauge.analyses.distances.points import LANDMARKS, Measured, Spatial
 from posegauge.analyses.distances.statistics import Statistics, invented_points, length_format
 from posegauge.analyses.distances.videos import about_videos, rows_by_video, video_blocks
-from posegauge.analyses.evaluate.instances import image_columns
 from posegauge.analyses.result import Result
+from posegauge.analyses.scoring.instances import image_columns
 from posegauge.dataset.dataset import Dataset, keypoint_cutoffs, stated_cutoff
 from posegauge.dataset.normalizers import Normalizer
 from posegauge.dataset.options import PAIRING, RECORDING

@@ -6,10 +6,10 @@ from typing import Any
 
 from posegauge._utils.arrays import Row
 from posegauge._utils.text import ap_text
-from posegauge.analyses.evaluate.result import Evaluation
 from posegauge.analyses.explain.rules import TITLES
 from posegauge.analyses.figures import Figures, why_not_ap
 from posegauge.analyses.result import PICTURES, SUFFIXES, Result
+from posegauge.analyses.scoring.result import Evaluation
 from posegauge.dataset.wording import departure_note
 from posegauge.output.blocks import Abreast, Block, Details, Figure, Lines, Table, Text
 from posegauge.output.waterfall import Step, waterfall

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from posegauge._utils.text import counted
-from posegauge.analyses.evaluate.sides import bare_boxes, unlisted_frames
+from posegauge.analyses.scoring.sides import bare_boxes, unlisted_frames
 from posegauge.dataset.dataset import Dataset, JoinedCategory, shared
 from posegauge.model.protocol import Protocol
 from posegauge.model.skeleton import AREA_RULES

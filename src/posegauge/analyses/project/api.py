@@ -11,11 +11,11 @@ from posegauge._utils.arrays import Row
 from posegauge._utils.progress import track
 from posegauge._utils.text import quoted
 from posegauge.analyses.distances.videos import about_videos
-from posegauge.analyses.evaluate.result import Evaluation
 from posegauge.analyses.project.agreement import disagreements
 from posegauge.analyses.project.points import SplitPoints
 from posegauge.analyses.project.ranking import RankedRun, standings
 from posegauge.analyses.project.result import ProjectEvaluation
+from posegauge.analyses.scoring.result import Evaluation
 from posegauge.dataset.common_ground import on_all_keypoints
 from posegauge.dataset.dataset import USUAL_CUTOFF, Dataset, lacks_sigmas, sigma_warnings
 from posegauge.dataset.loading import load, load_model

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from posegauge._utils.arrays import Row
-from posegauge.analyses.evaluate.result import Evaluation
 from posegauge.analyses.project import display
 from posegauge.analyses.project.ranking import Standings
 from posegauge.analyses.result import Result
+from posegauge.analyses.scoring.result import Evaluation
 from posegauge.dataset.dataset import shared
 from posegauge.dataset.wording import settings_lines
 from posegauge.io.projects.project import Project, Split

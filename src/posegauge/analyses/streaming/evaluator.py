@@ -13,8 +13,8 @@ from posegauge._utils.arrays import Flags
 from posegauge._utils.hints import Unpack
 from posegauge._utils.ragged import Ragged
 from posegauge._utils.text import counted, listed, quoted
-from posegauge.analyses.evaluate.api import score
-from posegauge.analyses.evaluate.result import Evaluation
+from posegauge.analyses.scoring.api import score
+from posegauge.analyses.scoring.result import Evaluation
 from posegauge.analyses.streaming.batch_truths import joined_truths, truths_from
 from posegauge.analyses.streaming.batches import Batch, joined, scores_column
 from posegauge.analyses.streaming.known_truth import KnownTruth

@@ -10,17 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from posegauge._utils.arrays import Bytes, Flags, Floats, Ints
-from posegauge.analyses.evaluate.matching import gather_evidence
-from posegauge.analyses.evaluate.metrics import (
+from posegauge.analyses.scoring.matching import gather_evidence
+from posegauge.analyses.scoring.metrics import (
     Evidence,
     named_metrics,
     subset_weights,
     tally_evidence,
 )
-from posegauge.analyses.evaluate.pair_errors import PairErrors, lenient_errors
-from posegauge.analyses.evaluate.sides import tie_places
-from posegauge.analyses.evaluate.tool_notes import scoring_settings, tool_warnings
-from posegauge.analyses.evaluate.tool_pairs import are_alone, lenient_sides, nearest_pairs
+from posegauge.analyses.scoring.pair_errors import PairErrors, lenient_errors
+from posegauge.analyses.scoring.sides import tie_places
+from posegauge.analyses.scoring.tool_notes import scoring_settings, tool_warnings
+from posegauge.analyses.scoring.tool_pairs import are_alone, lenient_sides, nearest_pairs
 from posegauge.dataset.checks.causes import low_ap_cause
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.preparation import prepare

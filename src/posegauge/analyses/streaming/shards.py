@@ -14,9 +14,9 @@ from posegauge._utils.files import PathLike
 from posegauge._utils.hints import Unpack
 from posegauge._utils.progress import track
 from posegauge._utils.text import quoted
-from posegauge.analyses.evaluate.metrics import Evidence, Tally, tally_evidence
-from posegauge.analyses.evaluate.pair_errors import PairErrors
-from posegauge.analyses.evaluate.summary import Summary
+from posegauge.analyses.scoring.metrics import Evidence, Tally, tally_evidence
+from posegauge.analyses.scoring.pair_errors import PairErrors
+from posegauge.analyses.scoring.summary import Summary
 from posegauge.analyses.streaming.folders import jobs_in
 from posegauge.analyses.streaming.shard import Packed, Shard
 from posegauge.analyses.streaming.workers import on_cluster, on_threads

@@ -9,9 +9,9 @@ import numpy as np
 
 from posegauge._utils.arrays import Row, plain
 from posegauge._utils.hints import Unpack
-from posegauge.analyses.evaluate.result import Evaluation
 from posegauge.analyses.figures import Figures, Measuring, on_all_frames
 from posegauge.analyses.result import Result
+from posegauge.analyses.scoring.result import Evaluation
 from posegauge.analyses.table.columns import Columns, choose_columns, names_in
 from posegauge.analyses.table.models import (
     Model,

@@ -11,11 +11,11 @@ import numpy as np
 from posegauge._utils.arrays import Row, as_rows
 from posegauge._utils.files import PathLike
 from posegauge._utils.text import counted
-from posegauge.analyses.evaluate.matching import match_categories
-from posegauge.analyses.evaluate.operating_point import ScoreCuts
-from posegauge.analyses.evaluate.tool_notes import split_hint
 from posegauge.analyses.figures import Figures
 from posegauge.analyses.result import PICTURES, SUFFIXES, Result
+from posegauge.analyses.scoring.matching import match_categories
+from posegauge.analyses.scoring.operating_point import ScoreCuts
+from posegauge.analyses.scoring.tool_notes import split_hint
 from posegauge.analyses.tune import charts
 from posegauge.analyses.tune.fitting import FOLDS
 from posegauge.analyses.tune.recipe import Recipe

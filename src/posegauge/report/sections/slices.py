@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from posegauge.analyses.distances import display
 from posegauge.analyses.distances.result import Distances
-from posegauge.analyses.evaluate.charts import ap_by_slice
-from posegauge.analyses.evaluate.display import slice_table
-from posegauge.analyses.evaluate.slices import SliceRows
+from posegauge.analyses.scoring.charts import ap_by_slice
+from posegauge.analyses.scoring.display import slice_table
+from posegauge.analyses.scoring.slices import SliceRows
 from posegauge.output.blocks import Abreast, Block, Lines, Section
 
 _CAPPED = (

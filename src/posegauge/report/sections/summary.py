@@ -9,9 +9,9 @@ from posegauge._utils.text import counted, number, shorten_all
 from posegauge.analyses.angles.result import Angles
 from posegauge.analyses.distances.display import SHARE
 from posegauge.analyses.distances.result import Distances
-from posegauge.analyses.evaluate.display import metric_text
-from posegauge.analyses.evaluate.metrics import Metrics
-from posegauge.analyses.evaluate.result import Evaluation
+from posegauge.analyses.scoring.display import metric_text
+from posegauge.analyses.scoring.metrics import Metrics
+from posegauge.analyses.scoring.result import Evaluation
 from posegauge.dataset.wording import departure_note, settings_lines, sigma_lines
 from posegauge.output.blocks import Block, Lines, Section, Table, Tiles
 from posegauge.report.gathering import Results

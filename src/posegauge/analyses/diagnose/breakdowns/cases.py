@@ -10,7 +10,7 @@ import numpy as np
 
 from posegauge._utils.arrays import Flags, Floats, Ints, Row, as_rows, ratio
 from posegauge.analyses.diagnose.category import CategoryDiagnosis
-from posegauge.analyses.evaluate.instances import image_columns, or_none, paired_oks, truth_columns
+from posegauge.analyses.scoring.instances import image_columns, or_none, paired_oks, truth_columns
 from posegauge.model.inputs import record_numbers
 
 Breakdown = dict[str, Any]

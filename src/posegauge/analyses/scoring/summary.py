@@ -10,9 +10,9 @@ import numpy as np
 
 from posegauge._utils.arrays import Row, as_rows, defined_mean
 from posegauge._utils.text import ap_text
-from posegauge.analyses.evaluate import display
-from posegauge.analyses.evaluate.metrics import Metrics, Tally, named_metrics, per_category_metrics
 from posegauge.analyses.result import Result
+from posegauge.analyses.scoring import display
+from posegauge.analyses.scoring.metrics import Metrics, Tally, named_metrics, per_category_metrics
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.wording import settings_lines, sigma_lines
 from posegauge.model.arguments import invalid

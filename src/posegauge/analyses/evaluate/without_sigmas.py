@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 
 from posegauge._utils.arrays import Row
 from posegauge.analyses.distances.api import measure_distances
-from posegauge.analyses.evaluate.result import Evaluation
 from posegauge.analyses.result import Result
+from posegauge.analyses.scoring.result import Evaluation
 from posegauge.dataset.dataset import Dataset, sigma_warnings
 from posegauge.dataset.slicing import Slices
 from posegauge.dataset.stating import stated_settings

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from posegauge._utils.arrays import Row
 from posegauge._utils.text import ap_text, number, shorten_all, threshold_text
-from posegauge.analyses.evaluate.metrics import Metrics
+from posegauge.analyses.scoring.metrics import Metrics
 from posegauge.model.protocol import Metric, Protocol
 from posegauge.output.blocks import Table
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints, Row, as_rows
-from posegauge.analyses.evaluate.matching import Matching
+from posegauge.analyses.scoring.matching import Matching
 from posegauge.dataset.dataset import Dataset
 from posegauge.engine.pairs import Pairs, Reason
 from posegauge.engine.scenes import Scenes

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints, defined_mean
-from posegauge.analyses.evaluate.best_f1 import StackedScores
-from posegauge.analyses.evaluate.metrics import (
+from posegauge.analyses.scoring.best_f1 import StackedScores
+from posegauge.analyses.scoring.metrics import (
     Evidence,
     metric_table,
     scan_level,
@@ -17,7 +17,7 @@ from posegauge.analyses.evaluate.metrics import (
     subset_weights,
     tally_evidence,
 )
-from posegauge.analyses.evaluate.pair_errors import StackedErrors
+from posegauge.analyses.scoring.pair_errors import StackedErrors
 from posegauge.dataset.dataset import Dataset
 from posegauge.engine.accumulation import DrawnAverages
 from posegauge.engine.chance import (

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from posegauge._utils.text import counted, quoted
-from posegauge.analyses.evaluate.sides import bare_boxes, unlisted_frames
+from posegauge.analyses.scoring.sides import bare_boxes, unlisted_frames
 from posegauge.dataset.dataset import Dataset, stated_cutoff
 from posegauge.dataset.stating import stated_settings
 from posegauge.model.problems import Problem

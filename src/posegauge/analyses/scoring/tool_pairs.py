@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints
-from posegauge.analyses.evaluate.sides import admitted, build_scenes
+from posegauge.analyses.scoring.sides import admitted, build_scenes
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.dataset.preparation import landmarks_of
 from posegauge.dataset.shaping.parts import scored_part

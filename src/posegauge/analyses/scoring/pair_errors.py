@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from posegauge._utils.arrays import Flags, Floats, Ints, Value, ratio, run_offsets
-from posegauge.analyses.evaluate.tool_pairs import ToolMatches, landmark_pairs
+from posegauge.analyses.scoring.tool_pairs import ToolMatches, landmark_pairs
 from posegauge.dataset.dataset import Dataset, JoinedCategory, keypoint_cutoffs
 from posegauge.engine.similarity import extents
 

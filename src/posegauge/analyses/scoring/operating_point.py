@@ -8,7 +8,7 @@ import numpy as np
 
 from posegauge._utils.arrays import Row
 from posegauge._utils.text import counted, number
-from posegauge.analyses.evaluate.matching import Matching
+from posegauge.analyses.scoring.matching import Matching
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.slicing import find_units
 from posegauge.engine.chance import Cuts, fewest_needed, lower_bound, rounded_down

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 from posegauge._utils.arrays import Row
 from posegauge._utils.progress import track
-from posegauge.analyses.evaluate import instances
-from posegauge.analyses.evaluate.display import grid, slice_table
-from posegauge.analyses.evaluate.matching import (
+from posegauge.analyses.scoring import instances
+from posegauge.analyses.scoring.display import grid, slice_table
+from posegauge.analyses.scoring.matching import (
     Matching,
     curves_by_category,
     curves_by_part,
     match_categories,
 )
-from posegauge.analyses.evaluate.metrics import named_metrics
-from posegauge.analyses.evaluate.summary import Summary
-from posegauge.analyses.evaluate.tool_notes import (
+from posegauge.analyses.scoring.metrics import named_metrics
+from posegauge.analyses.scoring.summary import Summary
+from posegauge.analyses.scoring.tool_notes import (
     scoring_settings,
     split_hint,
     tool_hint,
@@ -32,7 +32,7 @@ from posegauge.model.problems import raise_errors
 from posegauge.output.blocks import Block, Lines, Text
 
 if TYPE_CHECKING:
-    from posegauge.analyses.evaluate.operating_point import ScoreCuts
+    from posegauge.analyses.scoring.operating_point import ScoreCuts
 
 SWEEP = (0.25, 0.35, 0.5, 0.71, 1.0, 1.41, 2.0, 2.83, 4.0)
 
@@ -161,7 +161,7 @@ class Evaluation(Summary):
         return match_categories(self.dataset)
 
     def _score_cuts(self) -> ScoreCuts:
-        from posegauge.analyses.evaluate.operating_point import ScoreCuts
+        from posegauge.analyses.scoring.operating_point import ScoreCuts
 
         return ScoreCuts(self.dataset, self.matchings, self._cut_level, self.group_by)
 

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from posegauge._utils.progress import track
-from posegauge.analyses.evaluate.metrics import Evidence, Tally, subset_weights, tally_evidence
-from posegauge.analyses.evaluate.pair_errors import (
+from posegauge.analyses.scoring.metrics import Evidence, Tally, subset_weights, tally_evidence
+from posegauge.analyses.scoring.pair_errors import (
     PairErrors,
     lenient_errors,
     matched_errors,
 )
-from posegauge.analyses.evaluate.sides import admitted, build_scenes, tie_places, with_ties_by
-from posegauge.analyses.evaluate.tool_pairs import lenient_pairs, matched_pairs
+from posegauge.analyses.scoring.sides import admitted, build_scenes, tie_places, with_ties_by
+from posegauge.analyses.scoring.tool_pairs import lenient_pairs, matched_pairs
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.dataset.shaping.parts import scored_part
 from posegauge.engine.accumulation import RankedOutcomes

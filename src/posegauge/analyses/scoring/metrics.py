@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints, defined_mean, plain
-from posegauge.analyses.evaluate.best_f1 import at_best_f1, by_score
-from posegauge.analyses.evaluate.pair_errors import PairErrors
+from posegauge.analyses.scoring.best_f1 import at_best_f1, by_score
+from posegauge.analyses.scoring.pair_errors import PairErrors
 from posegauge.engine.accumulation import Curves, RankedOutcomes, accumulate, area_under
 from posegauge.engine.stacking import Averages
 from posegauge.model.images import Images

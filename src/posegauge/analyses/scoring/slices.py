@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from posegauge._utils.arrays import Row
-from posegauge.analyses.evaluate.matching import gather_evidence
-from posegauge.analyses.evaluate.resampling import MetricStatistics
+from posegauge.analyses.scoring.matching import gather_evidence
+from posegauge.analyses.scoring.resampling import MetricStatistics
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.slicing import Slices, find_slices, find_units
 from posegauge.engine.chance import Estimate, Resampling

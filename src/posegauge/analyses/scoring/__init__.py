@@ -1,0 +1,1 @@
+"""Scoring by a protocol: the matches, curves and metrics that most analyses build on."""
