@@ -6,7 +6,6 @@ import subprocess
 import sys
 
 from benchmarks import workload
-from benchmarks.features import shaken
 from benchmarks.harness import show
 
 ROUNDS = 5
@@ -39,7 +38,7 @@ def timed(*arguments):
 
 def main():
     gt, results = workload.files("val")
-    other = workload.derived("val/shaken.json", lambda: shaken(results))
+    other = workload.shaken()
     runs = {name: [] for name in PROGRAMS}
     for _ in range(ROUNDS):
         for name, program in PROGRAMS.items():

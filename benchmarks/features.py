@@ -1,42 +1,29 @@
-"""The diagnosis, the comparison, the report and the drop-in, against one pycocotools evaluation."""
-
-import json
-
-import numpy as np
+"""The drop-in and the commands that look closer, against one pycocotools evaluation."""
 
 from benchmarks import workload
 from benchmarks.harness import interleaved, require_same, show
 
 
-def shaken(path):
-    random = np.random.default_rng(0)
-    results = json.loads(path.read_text())
-    for result in results:
-        result["keypoints"] = np.float32(result["keypoints"] + random.normal(0, 1, 51)).tolist()
-    return json.dumps(results)
-
-
 def main():
     gt, results = workload.files("val")
-    other = workload.derived("val/shaken.json", lambda: shaken(results))
     page = workload.FOLDER / "report.html"
     timings = interleaved(
         {
             "pycocotools": ("pycocotools", gt, results),
             "the same script on the drop-in": ("drop-in", gt, results),
-            "diagnose(...).to_dict()": ("diagnose", gt, results),
-            "diagnose command": ("command", "diagnose", gt, results, "--json"),
-            "compare command": ("command", "compare", gt, results, other, "--json"),
-            "report command": ("command", "report", gt, results, "-o", page),
+            "diagnose": ("command", "diagnose", gt, results),
+            "diagnose --json": ("command", "diagnose", gt, results, "--json"),
+            "audit": ("command", "audit", gt),
+            "audit with predictions": ("command", "audit", gt, results),
+            "report": ("command", "report", gt, results, "-o", page),
         },
-        3,
+        5,
     )
-    require_same({name: own.answer for name, own in timings.items() if "command" not in name})
-    seconds = {
-        n: own.process_seconds if "command" in n else own.seconds for n, own in timings.items()
-    }
+    require_same({name: own.answer for name, own in timings.items() if own.answer})
+    peer = timings["pycocotools"].process_seconds
     rows = [
-        (name, f"{own:.2f}", f"{own / seconds['pycocotools']:.3f}") for name, own in seconds.items()
+        (name, f"{t.process_seconds:.2f}", f"{t.process_seconds / peer:.3f}", f"{t.megabytes:.0f}")
+        for name, t in timings.items()
     ]
-    show("val: against pycocotools", ("", "seconds", "share of its time"), rows)
+    show("val: whole processes", ("", "seconds", "pycocotools runs", "MB"), rows)
     print(f"The report has {page.stat().st_size / 1e6:.1f} MB.")

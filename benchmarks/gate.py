@@ -1,13 +1,12 @@
 """The gate on two models, against the evaluation of one."""
 
 from benchmarks import workload
-from benchmarks.features import shaken
 from benchmarks.harness import interleaved, show
 
 
 def main():
     gt, results = workload.files("val")
-    other = workload.derived("val/shaken.json", lambda: shaken(results))
+    other = workload.shaken()
     # The tolerance lets B pass, since a command that exits with 1 counts as broken here.
     lenient = [f"--tolerance={name}=100" for name in ("position", "worst_keypoint")]
     lenient += [f"--tolerance={name}=1" for name in ("found", "extra", "kept", "invented")]

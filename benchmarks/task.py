@@ -1,6 +1,6 @@
 """One timed task in a fresh process: ``task.py NAME ARGUMENT...``.
 
-Prints JSON with the seconds (imports excluded), the answer and the peak memory.
+Prints JSON with the seconds (without imports, but for a command), the answer and the peak memory.
 """
 
 import contextlib
@@ -38,15 +38,18 @@ def usual_script(name):
     return run
 
 
-def command():
-    from posegauge.cli import main
+def command(*arguments):
+    """Run the command as a shell would, with its imports."""
+    from posegauge.__main__ import run
 
-    def run(*arguments):
-        main(arguments, standalone_mode=False)
-        printed = sys.stdout.getvalue()
-        return list(json.loads(printed).get("metrics", {}).values()) if printed else None
-
-    return run
+    sys.argv[1:] = arguments
+    try:
+        run()
+    except SystemExit as end:
+        if end.code:
+            raise
+    document = json.loads(sys.stdout.getvalue()) if "--json" in arguments else {}
+    return list(document.get("metrics", {}).values()) or None
 
 
 def read_bytes(*paths):
@@ -61,7 +64,7 @@ def prepared(name):
     if name in SCRIPTS:
         return usual_script(name)
     if name == "command":
-        return command()
+        return command
     if name == "read":
         return read_bytes
     import posegauge

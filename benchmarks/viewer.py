@@ -13,7 +13,6 @@ import time
 from playwright.sync_api import sync_playwright
 
 from benchmarks import workload
-from benchmarks.features import shaken
 from benchmarks.harness import once, show
 
 ROUNDS = 3
@@ -52,7 +51,7 @@ def measure(browser, files):
 
 def main():
     gt, results = workload.files("val")
-    other = workload.derived("val/shaken.json", lambda: shaken(results))
+    other = workload.shaken()
     reference = once("pycocotools", gt, results).seconds
     evaluation = json.loads(
         subprocess.check_output([*POSEGAUGE, "evaluate", gt, results, "--json"])

@@ -164,6 +164,19 @@ def derived(name, make):
     return path
 
 
+def shaken():
+    """A second model's results for val: the first one's, a pixel off at random."""
+
+    def make():
+        random = np.random.default_rng(0)
+        results = json.loads(files("val")[1].read_text())
+        for result in results:
+            result["keypoints"] = np.float32(result["keypoints"] + random.normal(0, 1, 51)).tolist()
+        return json.dumps(results)
+
+    return derived("val/shaken.json", make)
+
+
 def renumbered(gt, results, copy):
     """The same files under other image and annotation ids."""
     shift = copy * 1_000_000
