@@ -197,6 +197,98 @@ def pen(frames, keypoints, seed=0):
     return _as_coco(annotations, keypoints)
 
 
+# A pig of length 1, as in ``_BODY``.
+_PIG = {
+    "snout": (0.55, 0, 0.2, 0.02),
+    "neck": (0.27, 0, 0.42, 0.025),
+    "back": (-0.08, 0, 0.46, 0.04),
+    "tail_base": (-0.45, 0, 0.38, 0.015),
+} | {
+    f"{side}_{name}": (along, sign * across, up, swing)
+    for name, (along, across, up, swing) in {
+        "ear": (0.37, 0.09, 0.4, 0.025),
+        "shoulder": (0.17, 0.12, 0.32, 0.025),
+        "hip": (-0.3, 0.12, 0.34, 0.025),
+        "foreleg": (0.17, 0.09, 0.02, 0.08),
+        "hindleg": (-0.34, 0.1, 0.02, 0.08),
+    }.items()
+    for side, sign in (("left", 1), ("right", -1))
+}
+STY_SKELETONS = {
+    name: [k for k in _PIG if k.split("_")[-1] in ("snout", "neck", "base", "ear", *parts)]
+    for name, parts in {
+        "backs": ("shoulder", "hip"),
+        "legs": ("back", "foreleg", "hindleg"),
+    }.items()
+}
+
+
+def _pig_on_floor(random, keypoints, lies):
+    """The points of one pig on the floor as complex numbers, their heights, and which are hidden."""
+    along, across, up, swing = np.array([_PIG[name] for name in keypoints]).T
+    roll = random.choice([-1, 1]) * random.uniform(0, 1.5) if lies else random.normal(0, 0.12)
+    twist = roll + random.normal(0, 0.35) * along
+    flank = (across * random.normal(1, 0.15) + 1j * (up - 0.28)) * np.exp(1j * twist)
+    forward = along * random.normal(1, 0.07) + random.normal(0, swing)
+    head = (along - 0.25).clip(0)
+    # A lowered head looks short from above.
+    lowered = random.beta(1.2, 2.5)
+    forward -= 0.8 * head * lowered
+    bend, turn = 0.6 * random.standard_t(6), 0.5 * random.standard_t(6) * (head > 0.05)
+    tangent = np.exp(1j * bend * forward)
+    floor = (tangent - 1) / (1j * bend) + 1j * flank.real * tangent
+    neck = (np.exp(0.25j * bend) - 1) / (1j * bend)
+    floor = neck + (floor - neck) * np.exp(1j * turn)
+    height = flank.imag + (0.12 if lies else 0.28) - head * lowered
+    return floor, height, random.random(len(up)) < np.where(flank.imag < -0.06, 0.4, 0.05)
+
+
+def sty(frames, keypoints, seed=0, resting=0.0, slips=0.04):
+    """Synthetic pigs in four pens, of several ages and under cameras of several slants.
+
+    Those that lie huddle, and hide each other's ends. Hidden points are guessed or left out.
+    With the chance ``resting``, one that lies is still there in the pen's next labelled frame.
+    The share ``slips`` has a fault of the labeller's own, which is not counted as planted.
+    """
+    random, annotations, size = np.random.default_rng(seed), [], len(keypoints)
+    along, pairs = np.array([_PIG[name][0] for name in keypoints]), mirror_pairs(keypoints)
+    for camera, shown in enumerate(np.array_split(np.arange(frames), 4)):
+        slant, zoom, pigs = (0.05, 0.3, 0.55, 0.8)[camera], random.uniform(350, 800), {}
+        lengths, nest = random.lognormal(0, 0.12, 8), random.uniform(-1, 1, 2) @ (1, 1j)
+        for frame, place in np.ndindex(len(shown), 8):
+            if not (place in pigs and pigs[place][0] and random.random() < resting):
+                lies = random.random() < 0.55 * (1 - resting) / (1 - 0.55 * resting)
+                floor, height, hidden = _pig_on_floor(random, keypoints, lies)
+                if random.random() < (0.3 if lies else 0.1):
+                    hidden |= along * random.choice([-1, 1]) > random.uniform(0.1, 0.4)
+                heading = random.normal(camera, 0.5) + np.pi * random.integers(2)
+                floor *= lengths[place] * np.exp(1j * (heading if lies else random.uniform(0, 7)))
+                floor += (
+                    nest + 0.3j * (place - 4) * np.exp(1j * camera) + random.normal(0, 0.15)
+                    if lies
+                    else random.uniform(-2, 2, 2) @ (1, 1j)
+                )
+                pigs[place] = lies, floor, height * lengths[place], hidden
+            _, floor, height, hidden = pigs[place]
+            depth = 3.5 + np.sin(slant) * floor.imag - np.cos(slant) * height
+            xy = np.c_[floor.real, -np.cos(slant) * floor.imag - np.sin(slant) * height]
+            xy += np.where(hidden, 0.045, 0.018)[:, None] * random.standard_t(4, xy.shape)
+            if random.random() < slips:
+                if random.random() < 0.5:
+                    pair = list(pairs[random.integers(len(pairs))])
+                    xy[pair] = xy[pair[::-1]]
+                else:
+                    xy[random.integers(size)] += random.normal(0, 0.17, 2)
+            xy = zoom * xy / depth[:, None] + 1000
+            labelled = ~(hidden & (random.random(size) < 0.5)) & (np.abs(xy - 1000) < 999).all(1)
+            values = np.c_[xy * labelled[:, None], 2 * labelled].round(1).ravel().tolist()
+            image = int(shown[frame])
+            annotations.append(
+                {"id": len(annotations), "image_id": image, "category_id": 1, "keypoints": values}
+            )
+    return _as_coco(annotations, keypoints)
+
+
 def _as_coco(annotations, keypoints):
     images = range(annotations[-1]["image_id"] + 1)
     return {
