@@ -224,7 +224,7 @@ STY_SKELETONS = {
 
 
 def _pig_on_floor(random, keypoints, lies):
-    """The points of one pig on the floor as complex numbers, their heights, and which are hidden."""
+    """A pig's points on the floor as complex numbers, their heights, and which are hidden."""
     along, across, up, swing = np.array([_PIG[name] for name in keypoints]).T
     roll = random.choice([-1, 1]) * random.uniform(0, 1.5) if lies else random.normal(0, 0.12)
     twist = roll + random.normal(0, 0.35) * along

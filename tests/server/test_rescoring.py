@@ -7,7 +7,7 @@ from fastapi.testclient import TestClient
 
 from posegauge.server.app import COOKIE, Site, create_app
 from posegauge.server.config import read_config
-from posegauge.server.scorer import Scorer
+from posegauge.server.scorer import Scorer, failure_notice
 from tests.server.running import EXPECTED, GT, RESULTS, values
 from tests.support import exactly, read, reference_stats, write
 
@@ -51,7 +51,7 @@ def test_a_failed_rescore_ends_the_notice_and_the_organizer_is_told(server):
     server.kill()
     smaller = {**GT, "images": GT["images"][:1]}
     server.start(ground_truth=write(server.folder / "new.json", smaller).name).wait_for("finished")
-    assert f"[rescore-failed]: Submission {lost} of 'red'" in server.said
+    assert "[rescore-failed]: 1 submission" in server.said and f"{lost} of 'red'" in server.said
     assert list(board(server)[0]) == ["blue"] and "being rescored" not in server.get("/").text
     error = server.outcome(red, lost)["error"]
     assert "organizer has since changed" in error and "not in the test set" in error
@@ -121,3 +121,9 @@ def test_the_data_of_a_release_comes_through_whole(server, shared, release):
     assert set(scores) < set(server.query("SELECT * FROM scores"))
     kept[1]["metrics"] = exactly(kept[1]["metrics"])
     assert server.get("/api/submissions", server.token(team)).json() == kept
+
+
+def test_many_failed_rescores_make_one_short_warning():
+    failure = {"id": "ab", "team": "red", "file_name": "a.json", "error": "It is wrong."}
+    lines = failure_notice([failure] * 500).splitlines()
+    assert "500 submissions" in lines[0] and len(lines) == 7 and "495 more" in lines[-1]

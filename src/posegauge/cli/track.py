@@ -22,7 +22,10 @@ from posegauge.cli.view import VIEWING, show_in_browser, then_view, viewer_optio
     help="List the first N switches. The JSON and the CSV have them all.",
 )
 @click.option(
-    "--size", type=float, metavar="PX", help="The size of an individual with one point and no box."
+    "--size",
+    type=float,
+    metavar="PX",
+    help="An individual's length, in place of its area. It needs no sigmas.",
 )
 @takes_limits
 @then_view

@@ -53,8 +53,8 @@ def _resume(config: Config, store: Store, retry: bool, tell: Callable[[str], Non
             f"Rescoring {counted(due, 'submission')}, since the ground truth, the settings or "
             "posegauge's version has changed. The last whole ranking stays on show until then."
         )
-    for failure in scores.failures():
-        tell(failure_notice(failure))
+    elif failures := scores.failures():
+        tell(failure_notice(failures))
 
 
 def _sole_use(config: Config) -> closing[sqlite3.Connection]:

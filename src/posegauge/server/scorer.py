@@ -16,7 +16,7 @@ from functools import partial
 from typing import TypeVar
 
 from posegauge._utils.arrays import Row
-from posegauge._utils.text import quoted
+from posegauge._utils.text import counted, quoted
 from posegauge._utils.version import VERSION
 from posegauge.analyses.scoring.tool_notes import scoring_settings
 from posegauge.dataset.preparation import prepare_truth
@@ -36,16 +36,24 @@ _DECISIVE = {
     "cutoff",
 }
 _ATTEMPTS, _PAUSE_SECONDS = 3, 1.0
+_FAILURES_NAMED = 5
 
 
-def failure_notice(submission: Row) -> str:
-    return (
-        f"warning [rescore-failed]: Submission {submission['id']} of {quoted(submission['team'])} "
-        f"({submission['file_name']}) is off the leaderboard, as it cannot be scored any more: "
-        f"{cause(submission['error'])}. If the fault is the server's, mend it and start with "
+def failure_notice(failures: list[Row]) -> str:
+    """Say in one warning which submissions failed their rescore, and what to do."""
+    lines = [
+        f"warning [rescore-failed]: {counted(len(failures), 'submission')} cannot be scored any "
+        "more, and left the leaderboard. If the fault is the server's, mend it and start with "
         "--rescore. If you have removed images from the ground truth, set "
         "ignore_unknown_images = true."
-    )
+    ]
+    lines += [
+        f"{row['id']} of {quoted(row['team'])} ({row['file_name']}): {cause(row['error'])}."
+        for row in failures[:_FAILURES_NAMED]
+    ]
+    if unnamed := failures[_FAILURES_NAMED:]:
+        lines.append(f"And {len(unnamed):,} more.")
+    return "\n  ".join(lines)
 
 
 class Scorer:
@@ -107,9 +115,9 @@ class Scorer:
         with self._claiming:
             self.scores.finish_rescore(submission["id"], metrics, error)
             self._rescoring.discard(submission["id"])
-            if error is not None:
-                self._tell(failure_notice({**submission, "error": error}))
             if not self._rescoring and self.scores.next_due(()) is None:
+                if failures := self.scores.failures():
+                    self._tell(failure_notice(failures))
                 self._tell(f"The rescore is finished, and the leaderboard shows {self._shown()}.")
 
     def _shown(self) -> str:

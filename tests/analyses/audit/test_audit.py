@@ -207,6 +207,9 @@ def test_few_poses_get_the_rules_alone():
     result = posegauge.audit(gt)
     assert [finding["kind"] for finding in result.findings] == ["impossible"]
     assert "Only the rules" in str(result) and "too few poses" in result.notes[0]
+    del gt["annotations"][0]
+    text = str(posegauge.audit(gt))
+    assert "no shape was judged" in text and "--top" not in text
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, 151])

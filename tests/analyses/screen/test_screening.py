@@ -489,3 +489,8 @@ def test_deeplabcut_gets_the_picked_pictures_though_frames_were_dropped(tmp_path
             assert number_in(picture) == number
     (folder / "cage" / "img20.png").write_text("labelled before")
     assert "Wrote 0 pictures" in run(*arguments, "--pictures", folder).stderr
+
+
+def test_a_file_that_is_left_out_brings_no_other_warning(data):
+    warnings = posegauge.screen(data / "deeplabcut").warnings
+    assert {w.code for w in warnings if "CollectedData" in w.message} == {"file-skipped"}

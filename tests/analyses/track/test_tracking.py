@@ -322,3 +322,14 @@ def test_individuals_of_one_point_match_within_half_their_size():
     assert "size-assumed" in codes(spaced.warnings)
     alone = one_point([{HERE: 0}], [{HERE: 0}])
     assert refusal(posegauge.evaluate_tracks, *alone).code == "size-missing"
+
+
+def test_a_size_serves_for_several_points_without_sigmas():
+    gt = as_ground_truth(
+        [{"id": 0, "video_id": 1, "frame_id": 0}], [record(0, HERE, 0), record(0, THERE, 1)]
+    )
+    results = [record(0, HERE + 19, 0, score=1), record(0, THERE + 21, 1, score=1)]
+    assert "length of an individual" in str(refusal(posegauge.evaluate_tracks, gt, results))
+    assert posegauge.evaluate_tracks(gt, results, size=40).counts["matches"] == 1
+    # OKS is 0.5 at 2 * sigma * size * sqrt(2 ln 2), here 23.5 px; by the stored area at 8.2 px.
+    assert posegauge.evaluate_tracks(gt, results, size=100, sigmas=SIGMA).counts["matches"] == 2

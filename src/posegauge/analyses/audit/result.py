@@ -106,6 +106,8 @@ class Audit(Result):
         return self._rows(min(self.counts["suspects"], _SHOWN) if self.top is None else self.top)
 
     def next_step(self) -> str:
+        if not self._ranked:
+            return "'posegauge view' draws the labels, so that you can look through them."
         return _next_step(self.counts["suspects"], len(self._shown_rows()))
 
     def blocks(self) -> list[Block]:
@@ -169,8 +171,10 @@ def summary_line(audit: Audit) -> str:
         if kinds
         else f"No suspects {among}."
     )
-    if unscored := counts["annotations"] - counts["scored"]:
-        line += f" {unscored:,} of the annotations could be held against the rules only."
+    if counts["annotations"] and not counts["scored"]:
+        line += " Only impossible and repeated labels were looked for, and no shape was judged."
+    elif unscored := counts["annotations"] - counts["scored"]:
+        line += f" The shape of {unscored:,} could not be judged."
     return line
 
 

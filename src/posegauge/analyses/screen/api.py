@@ -85,8 +85,7 @@ def screen(
         first = f" {warnings[0].text}" if files and warnings else ""
         raise refusal("no-instances", f"No file has a predicted point to screen.{first}")
     if len(files) > 1:
-        videos, skipped = _without_labels(videos)
-        videos, warnings = _told_apart(videos, files, predictions), warnings + skipped
+        videos = _told_apart(videos, files, predictions)
     warnings += [limit for video in videos for limit in video.limits]
     return Screening(videos, sources, cutoffs, warnings)
 
@@ -113,17 +112,17 @@ def _predictions_in(source: Any, settings: Settings) -> tuple[Any, Settings]:
 def _screened(
     sources: PredictionFiles, cutoffs: Cutoffs, threads: int
 ) -> tuple[list[ScreenedVideo], list[Problem]]:
-    videos, warnings = [], []
+    videos: list[ScreenedVideo] = []
+    warnings: dict[int, list[Problem]] = {}
     for source in _with_progress(len(sources.paths)):
         try:
-            recordings, problems = sources.read(source)
+            recordings, warnings[source] = sources.read(source)
         except InputError as error:
             if len(sources.paths) == 1:
                 raise
             reason = " ".join(problem.text for problem in error.problems)
-            warnings.append(Problem("file-skipped", f"Left out of the screening: {reason}"))
+            warnings[source] = [_skipped(reason)]
             continue
-        warnings += problems
         videos += [
             ScreenedVideo(
                 score_frames(recording, cutoffs, threads),
@@ -137,7 +136,18 @@ def _screened(
         ]
         # Or this file's poses would still be held while the next is read.
         del recordings
-    return videos, warnings
+    # Labels that lie among predictions are not the model's, and need no labelling again.
+    if len(sources.paths) > 1 and not all(video.of_labels for video in videos):
+        for video in videos:
+            if video.of_labels:
+                name = video.scoring.summary["source"]
+                warnings[video.source] = [_skipped(f"{name} holds only labels.")]
+        videos = [video for video in videos if not video.of_labels]
+    return videos, [warning for of_file in warnings.values() for warning in of_file]
+
+
+def _skipped(reason: str) -> Problem:
+    return Problem("file-skipped", f"Left out of the screening: {reason}")
 
 
 def _with_progress(count: int) -> Iterator[int]:
@@ -180,18 +190,6 @@ def _limits(recording: Recording) -> list[Problem]:
         )
         return [Problem("frames-unlisted", message, count=skipped)]
     return []
-
-
-def _without_labels(videos: list[ScreenedVideo]) -> tuple[list[ScreenedVideo], list[Problem]]:
-    """Labels that lie among predictions are not the model's, and need no labelling again."""
-    predicted = [video for video in videos if not video.of_labels]
-    if not predicted:
-        return videos, []
-    sources = dict.fromkeys(v.scoring.summary["source"] for v in videos if v.of_labels)
-    return predicted, [
-        Problem("file-skipped", f"Left out of the screening: {name} holds only labels.")
-        for name in sources
-    ]
 
 
 def _told_apart(videos: list[ScreenedVideo], files: list[Path], root: Any) -> list[ScreenedVideo]:

@@ -63,11 +63,13 @@ def _verdict(per_video: Mapping[str, Row], cutoff: str) -> list[str]:
         for name in ("frames", "suspect_frames", "frames_not_listed", "exchanges")
     )
     where = f" in {len(lines):,} videos" if len(lines) > 1 else ""
+    verb = "is" if suspect == 1 else "are"
     answer = (
-        f"{suspect:,} of {counted(frames, 'frame')}{where} are suspect ({suspect / frames:.1%})."
+        f"{suspect:,} of {counted(frames, 'frame')}{where} {verb} suspect ({suspect / frames:.1%})."
     )
     if exchanges:
-        answer += f" Identities were exchanged {counted(exchanges, 'time')}."
+        times = "once" if exchanges == 1 else f"{exchanges:,} times"
+        answer += f" Identities were exchanged {times}."
     if unlisted:
         answer += f" Not screened: {counted(unlisted, 'frame')} that the predictions skip."
     if len(lines) > 1:

@@ -14,7 +14,7 @@ from posegauge._utils.text import counted
 from posegauge.analyses.track.clear import clear_matches
 from posegauge.analyses.track.pairing import candidates_in
 from posegauge.analyses.track.result import TrackEvaluation
-from posegauge.analyses.track.single_points import with_sized_points
+from posegauge.analyses.track.sizes import require_sigmas_or_size, with_sizes
 from posegauge.analyses.track.totals import Totals
 from posegauge.analyses.video.order import ordered_frames
 from posegauge.dataset.dataset import Dataset
@@ -42,7 +42,8 @@ def evaluate_tracks(
             ``track_id``.
         predictions: predictions with tracks. Either side may be a folder with a file for each
             video.
-        size: in pixels, the size of an individual that has a single point and no box.
+        size: in pixels, the length of an individual. Its square replaces every label's area.
+            Without sigmas, a prediction matches within half of that length.
         options: those of ``load``; the sigmas and the area rule decide OKS.
 
     Raises:
@@ -55,7 +56,8 @@ def evaluate_tracks(
         (2, 120)
     """
     size = None if size is None else number_within("size", size, 1e-9, 1e9)
-    dataset, size = with_sized_points(_by_coco_rules(load_model(gt, predictions, options)), size)
+    dataset, size = with_sizes(_by_coco_rules(load_model(gt, predictions, options)), size)
+    require_sigmas_or_size(dataset)
     warnings = dataset.checked(Scope.AREAS | Scope.SIGMAS | Scope.COMPLETENESS)
     _refuse_unordered_individuals(dataset)
     dataset = dataset.within(dataset.included & _labelled(dataset))
@@ -84,7 +86,7 @@ def _few_matches(totals: Totals) -> list[Problem]:
     message = (
         f"Only {matches:,} of {counted(int(totals.truths.sum()), 'label')} have a prediction with "
         "an OKS of 0.5, so these figures say little about identities. If 'posegauge distances' "
-        "shows small errors, the sigmas or the areas are too small: try --sigmas or --area."
+        "shows small errors, the sigmas or the areas are too small: try --size or --sigmas."
     )
     return [Problem("matches-few", message)] if matches < _FEW_MATCHES * possible else []
 

@@ -1,4 +1,4 @@
-"""Individuals of one keypoint, which have no extent to scale OKS by."""
+"""One size for all individuals, where there are no sigmas or no extent to scale OKS by."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from posegauge.dataset.dataset import Dataset, JoinedCategory
+from posegauge.dataset.dataset import Dataset, JoinedCategory, lacks_sigmas
 from posegauge.dataset.normalizers import instance_sizes
 from posegauge.model.problems import Problem, refusal
 
@@ -15,16 +15,20 @@ from posegauge.model.problems import Problem, refusal
 _SIGMA = 0.25 / math.sqrt(2 * math.log(2))
 
 
-def with_sized_points(dataset: Dataset, size: float | None) -> tuple[Dataset, float | None]:
-    """Give labels of a single point an area, and a sigma if they have none; also the size used."""
+def with_sizes(dataset: Dataset, size: float | None) -> tuple[Dataset, float | None]:
+    """Give labels an area by their size, and sigmas if they have none; also the size used.
+
+    A given size holds for all labels. Without one, only labels of a single point get a size.
+    """
     categories, problems, used = list(dataset.categories), list(dataset.problems), None
     for index, category in enumerate(categories):
         truths, alone = category.truths, len(category.skeleton.keypoints) == 1
-        flat = (category.truth_extents.counts == 1) & ~(truths.areas > 0)
-        if not flat.any() or not (alone or size):
+        counts = category.truth_extents.counts
+        sized = counts > 0 if size else alone & (counts == 1) & ~(truths.areas > 0)
+        if not sized.any():
             continue
-        sizes = instance_sizes(dataset, category, truths, size)
-        used = size or float(np.median(sizes[flat]))
+        sizes = np.full(len(truths), size) if size else instance_sizes(dataset, category, truths)
+        used = float(np.median(sizes[sized]))
         if not used:
             raise refusal(
                 "size-missing",
@@ -38,9 +42,9 @@ def with_sized_points(dataset: Dataset, size: float | None) -> tuple[Dataset, fl
                 "with --size PX."
             )
             problems.append(Problem("size-assumed", message))
-        areas = np.where(flat, sizes**2, truths.areas)
+        areas = np.where(sized, sizes**2, truths.areas)
         category = replace(category, truths=replace(truths, areas=areas), area_chosen=True)
-        categories[index] = _with_sigma(category) if alone else category
+        categories[index] = _with_sigmas(category)
     if used is None:
         return dataset, None
     # The checks ran on loading, before there were these areas and sigmas.
@@ -54,8 +58,18 @@ def with_sized_points(dataset: Dataset, size: float | None) -> tuple[Dataset, fl
     return replace(dataset, categories=tuple(categories), problems=tuple(problems)), used
 
 
-def _with_sigma(category: JoinedCategory) -> JoinedCategory:
+def require_sigmas_or_size(dataset: Dataset) -> None:
+    if lacks_sigmas(dataset):
+        raise refusal(
+            "sigmas-missing",
+            f"{dataset.truth.source}: nothing says how near a prediction must be to count as the "
+            "same individual. Give the keypoints' sigmas with --skeleton or --sigmas. Tracks can "
+            "do without, if you give 'track' the length of an individual with --size PX.",
+        )
+
+
+def _with_sigmas(category: JoinedCategory) -> JoinedCategory:
     if category.skeleton.sigmas:
         return category
-    skeleton = replace(category.skeleton, sigmas=(_SIGMA,))
+    skeleton = replace(category.skeleton, sigmas=(_SIGMA,) * len(category.skeleton.keypoints))
     return replace(category, skeleton=skeleton, sigma_origin="the size")
