@@ -6,7 +6,7 @@ import pytest
 
 from posegauge._utils.files import write_whole
 from posegauge.io.destination import guard_output
-from tests.support import refusal, run
+from tests.support import refusal, run, write
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):
@@ -67,3 +67,20 @@ def test_a_missing_folder_is_found_before_any_input_is_read(tmp_path, command):
 def test_usage_errors_print_no_escapes(words):
     done = run(*words.split())
     assert done.exit_code == 2 and "\x1b" not in done.stderr and "]0;x" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        {"shapes": [{"label": "a", "shape_type": "rectangle", "points": [[0, 0], [9, 9]]}]},
+        [{"img": "a.png", "kp": [{"x": 1, "y": 2, "keypointlabels": ["nose"]}]}],
+    ],
+    ids=["LabelMe with boxes alone", "Label Studio's JSON-MIN"],
+)
+def test_labels_that_cannot_be_scored_are_labels_still(tmp_path, labels):
+    assert refusal(guard_output, write(tmp_path / "a.json", labels)).code == "output-holds-labels"
+
+
+def test_labels_in_a_table_named_txt_are_not_replaced(tmp_path):
+    (tmp_path / "a.txt").write_text("scorer,me,me\nbodyparts,nose,nose\ncoords,x,y\na.png,1,2\n")
+    assert refusal(guard_output, tmp_path / "a.txt").code == "output-holds-labels"

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from posegauge._utils.arrays import Flags, Ints, run_offsets
+from posegauge._utils.text import listed
 from posegauge._utils.threads import alongside
 from posegauge.dataset.checks import label_checks, prediction_checks, preset_checks, truth_checks
 from posegauge.dataset.checks.orders import contradicted_order
@@ -40,7 +41,7 @@ from posegauge.model.faults import noting
 from posegauge.model.ids import find_ids, id_order
 from posegauge.model.images import Images
 from posegauge.model.inputs import Category, GroundTruth, Predictions
-from posegauge.model.names import numbered
+from posegauge.model.names import numbered, partners
 from posegauge.model.poses import Poses
 from posegauge.model.problems import InputError, Problem, refusal
 from posegauge.model.recording import is_recording
@@ -80,7 +81,9 @@ def restricted_to(dataset: Dataset, keypoints: Mapping[str, Sequence[str]]) -> D
         kept = [at for at, name in enumerate(names) if name in keypoints.get(category.name, names)]
         if len(kept) < len(names):
             category = with_keypoints(category, dataset, kept)
-            problems += left_out(dataset.truth.source, len(kept), category.left_out, ())
+            problems += left_out(
+                dataset.truth.source, len(kept), category.left_out, (), dataset.dimensions
+            )
         categories.append(category)
     return replace(dataset, categories=tuple(categories), problems=tuple(problems))
 
@@ -99,7 +102,9 @@ def landmarks_of(dataset: Dataset) -> Dataset | None:
         oks_nms=None,
         ignore_unknown_images=True,
     )
-    landmarks = with_predictions(prepare_truth(truth, settings), predictions)
+    names = truth.categories[0].skeleton.keypoints
+    own = {name: cutoff for name, cutoff in settings.cutoffs.items() if name in names}
+    landmarks = with_predictions(prepare_truth(truth, replace(settings, cutoffs=own)), predictions)
     return landmarks.within(
         find_ids(landmarks.images.ids, dataset.images.ids[dataset.included]) >= 0
     )
@@ -168,6 +173,9 @@ def prepare_truth(gt: Any, settings: Settings) -> Dataset:
                 pose_extents=extents(pool),
             )
         )
+    if settings.cutoffs:
+        settings, found = _with_cutoffs_named(settings, truth, categories)
+        problems += found
     unseen = np.zeros(len(truth.images), bool)
     dataset = Dataset(truth, None, settings, tuple(categories), included, unseen, tuple(problems))
     if truth.holds_angles:
@@ -175,6 +183,24 @@ def prepare_truth(gt: Any, settings: Settings) -> Dataset:
     return replace(
         dataset, problems=(*problems, *truth_checks.run(dataset), *label_checks.run(dataset))
     )
+
+
+def _with_cutoffs_named(
+    settings: Settings, truth: GroundTruth, categories: Sequence[JoinedCategory]
+) -> tuple[Settings, list[Problem]]:
+    """Put each cut-off under the labels' spelling of its keypoint, and name those without one."""
+    scene = () if truth.landmarks is None else truth.landmarks.categories
+    skeletons = [*(c.skeleton for c in categories), *(c.skeleton for c in scene)]
+    known = list(dict.fromkeys(name for skeleton in skeletons for name in skeleton.keypoints))
+    places = dict(zip(settings.cutoffs, partners(list(settings.cutoffs), known), strict=True))
+    cutoffs = {n if at is None else known[at]: settings.cutoffs[n] for n, at in places.items()}
+    unused = [name for name, at in places.items() if at is None]
+    message = (
+        f"{truth.source} has no keypoint {listed(unused)}, so that cut-off is not used. Its "
+        f"keypoints are {listed(known, 12)}."
+    )
+    problems = [Problem("cutoff-unused", message, count=len(unused))] if unused else []
+    return replace(settings, cutoffs=cutoffs), problems
 
 
 def _standardised(side: Side, settings: Settings) -> Side:

@@ -20,10 +20,10 @@ from posegauge.io.keypoint_map import as_name, read_keypoint_map
 from posegauge.io.skeleton_file import ANY_CATEGORY, read_skeletons
 from posegauge.io.source import Source, files_opened
 from posegauge.model.arguments import choice, invalid, number_within, switch, whole_number
-from posegauge.model.inputs import DEGREES, MILLIMETRES, unit_named
 from posegauge.model.problems import refusal
 from posegauge.model.protocol import AREA_RANGES, PROTOCOLS, Protocol, ScoreRule
 from posegauge.model.skeleton import AreaRule, Skeleton, preset_named
+from posegauge.model.units import DEGREES, MILLIMETRES, unit_named
 
 
 @dataclass(frozen=True)
@@ -171,8 +171,8 @@ def _positive(name: str, given: Any, counts: tuple[int, ...], wanted: str) -> tu
         return ()
     cells = given
     if isinstance(given, str):
-        text = re.sub(r"^(23|29|59|119),(9[0-9]*|88)$", r"\1.\2", given.strip())
-        cells = re.split(r"[,;x×\s]+", re.sub(r"(?i)\s*(hz|fps)", "", text).lower())
+        text = re.sub(r"\s*(hz|fps)", "", given.strip().lower())
+        cells = re.split(r"[,;x×\s]+", re.sub(r"^(23|29|59|119),(9[0-9]*|88)$", r"\1.\2", text))
     numbers = Ragged.of_cells([cells]).values
     if len(numbers) not in counts or not ((numbers > 0) & np.isfinite(numbers)).all():
         raise invalid(name, given, f"positive numbers: {wanted}")

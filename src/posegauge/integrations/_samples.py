@@ -9,8 +9,9 @@ import numpy as np
 
 from posegauge._utils.arrays import Floats
 from posegauge._utils.text import quoted
+from posegauge.model.columns import float_array, number_column
 from posegauge.model.ids import Id, as_id
-from posegauge.model.inputs import GroundTruth, Predictions, float_array, number_column
+from posegauge.model.inputs import GroundTruth, Predictions
 from posegauge.model.problems import refusal
 
 Columns = dict[str, Floats]

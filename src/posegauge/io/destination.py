@@ -18,6 +18,12 @@ SEAL_KEY = "written_by_posegauge"
 # For a file that cannot be read: these may still hold somebody's work.
 _LABEL_SUFFIXES = (".slp", ".h5", ".hdf5", ".nwb", ".mat", ".xml")
 _LABEL_SIGNS = re.compile(r'(?i)\bbodyparts["\' ]*[,;\t|]|"(annotations|shapes|images)"\s*:\s*\[')
+# The exports of labelling tools that hold no keypoints, or that are not read, are somebody's too.
+_DRAWN_SHAPES = re.compile(
+    r'"(annotations|shapes)"\s*:\s*\[\s*\{|"keypointlabels"\s*:|<annotations'
+)
+# How the documents and pages of posegauge itself begin.
+_OWN_OUTPUT = re.compile(r'\{"schema_version"|(?i:<!doctype html)')
 _YOLO_ROW = re.compile(r"\s*\d+( +-?[\d.e-]+){6,}\s*$", re.MULTILINE)
 
 
@@ -58,17 +64,18 @@ def sealed(document: bytes) -> bytes:
 
 def _holds_labels(source: Source) -> bool:
     try:
-        if source.head.startswith('{"schema_version"') or _has_whole_seal(source):
+        if _OWN_OUTPUT.match(source.head) or _has_whole_seal(source):
             return False
     except InputError:
         return False
     if source.suffix == ".txt":
-        return bool(_YOLO_ROW.match(source.head))
+        return bool(_YOLO_ROW.match(source.head) or _LABEL_SIGNS.search(source.head))
     try:
         truth = read_ground_truth(source, None, default_threads())
     except (InputError, MissingExtraError) as error:
-        if getattr(error, "code", None) in ("files-swapped", "no-instances"):
-            return False
+        code, drawn = getattr(error, "code", None), bool(_DRAWN_SHAPES.search(source.head))
+        if drawn or code in ("files-swapped", "no-instances"):
+            return drawn
         return source.suffix in _LABEL_SUFFIXES or bool(_LABEL_SIGNS.search(source.head))
     return len(truth) > 0 and not truth.recast
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import csv
 import io
 import re
+from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +22,7 @@ _NOT_AVAILABLE = ("#n/a", "#nv", "#n/d", "#n/b", "#i/t", "#н/д")
 BLANKS = {"", "nan", "na", "n/a", "null", "none", "-", *_NOT_AVAILABLE}
 
 
+_TOTALS = re.compile(r"(?i)(totals?|sum|mean|average|sd):?")
 _DIGIT_GROUPS = re.compile(r"[\s'’]")
 
 
@@ -67,7 +70,30 @@ def _rows(text: str, separator: str, source: Source) -> Rows:
     return [(line, row) for line, row in rows if any(row)]
 
 
+def is_total(cell: str) -> bool:
+    """Tell the first cell of a row of sums or means, as people add one under a table."""
+    return bool(_TOTALS.fullmatch(cell))
+
+
+def cell_number(cell: str) -> float:
+    """Read one number with either decimal mark; NaN for what is none."""
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return np.nan
+
+
+def refuse_repeats(names: Iterable[object], what: str, source: Source) -> None:
+    """Refuse a file in which a column, an image or a frame occurs more than once."""
+    for name, count in Counter(names).most_common(1):
+        if count > 1:
+            raise source.refusal(
+                "id-conflict", f"the {what} {quoted(name)} occurs {count} times. Keep one of them."
+            )
+
+
 def numbers_in(data: Rows, used: list[int], source: Source) -> Floats:
+    """Read these columns of all rows as numbers, with NaN for a blank cell."""
     cells = [row[column] if column < len(row) else "" for _, row in data for column in used]
 
     def refuse(position: int, cause: str) -> Exception:

@@ -14,14 +14,15 @@ from posegauge._utils.progress import track
 from posegauge._utils.text import quoted
 from posegauge.io.discovery import is_project
 from posegauge.io.formats import nwb
-from posegauge.io.reading import detect_format, read_predictions
+from posegauge.io.reading import detect_format, read_ground_truth, read_predictions
 from posegauge.io.registry import formats, takes
 from posegauge.io.source import Source
 from posegauge.model.formats import Format
-from posegauge.model.inputs import DEGREES, MILLIMETRES
+from posegauge.model.inputs import GroundTruth, Predictions
 from posegauge.model.names import are_numbers, partners
 from posegauge.model.problems import InputError, refusal
-from posegauge.model.recording import Recording, Trial
+from posegauge.model.recording import Recording, Trial, is_recording
+from posegauge.model.units import DEGREES, MILLIMETRES, Conversion
 
 _ONLY_MOTION = (".trc", ".c3d", ".mot", ".sto")
 _SUFFIXES = (*_ONLY_MOTION, ".npy", ".npz", ".csv", ".tsv", ".h5", ".hdf5", ".nwb", ".slp")
@@ -32,22 +33,38 @@ def read_trials(side: Any, stated: str | None, units: tuple[str, ...], *, predic
     if not isinstance(side, str | os.PathLike) or not (found := _trial_files(Path(side), stated)):
         return side
     format, files = found
-    # Each file is read as predictions, which keep the confidences, but in the unit of its side.
-    own = (units[predictions],) * 2 if len(units) == 2 else units
     parts, conversions = [], set()
     for file in track(files, "Reading the trials", len(files)):
-        read = read_predictions(file, format.name, 1, None, own)
+        read: GroundTruth | Predictions = (
+            read_predictions(file, format.name, 1, None, units)
+            if predictions
+            else read_ground_truth(file, format.name, 1, units=units)
+        )
+        if not is_recording(read):
+            raise refusal(
+                "structure-invalid",
+                f"{file} holds single images, and so is no trial of {os.fspath(side)}. Give that "
+                "file alone, or put the rows of all images into one table.",
+            )
         parts.append(Recording.of(read))
         conversions.add(read.conversion)
     top = os.path.commonpath([file.parent for file in files])
     joined = _joined(parts, [file.parent.relative_to(top) for file in files], os.fspath(side))
     return replace(
         joined.predictions() if predictions else joined.ground_truth(),
-        conversion=conversions.pop() if len(conversions) == 1 else None,
+        conversion=_shared_conversion(conversions),
         format=format,
         path=Path(side),
         files=frozenset(map(Path.absolute, files)),
     )
+
+
+def _shared_conversion(found: set[Conversion | None]) -> Conversion | None:
+    """Give the conversion that all files had. It must be known, or --unit would apply twice."""
+    if len(found) == 1:
+        return found.pop()
+    factors = {conversion and conversion[1] for conversion in found}
+    return (None, factor) if len(factors) == 1 and (factor := factors.pop()) else None
 
 
 def _trial_files(folder: Path, stated: str | None) -> tuple[Format, list[Path]] | None:

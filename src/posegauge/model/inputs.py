@@ -5,7 +5,6 @@ Absent numbers are NaN. Nothing here has been checked yet.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,41 +14,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from posegauge._utils.arrays import Flags, Floats, Ints, Value, on_host
+from posegauge._utils.arrays import Flags, Floats, Ints, Value
 from posegauge._utils.ragged import Ragged
 from posegauge._utils.text import quoted
-from posegauge.model.arguments import choice, invalid
+from posegauge.model.columns import conversion_from, point_column
+from posegauge.model.columns import float_array as float_array
+from posegauge.model.columns import id_column as id_column
+from posegauge.model.columns import number_column as number_column
 from posegauge.model.fields import Fields
 from posegauge.model.formats import Format
-from posegauge.model.ids import Id, Ids, as_ids, id_order
+from posegauge.model.ids import Id, Ids, id_order
 from posegauge.model.images import Images
 from posegauge.model.names import numbered
 from posegauge.model.problems import Problem, refusal
 from posegauge.model.skeleton import Skeleton
 from posegauge.model.timing import Timing
-
-# The units of 3D points and of angles, by their size.
-MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
-DEGREES = {"deg": 1.0, "rad": 180 / np.pi}
-_UNIT_WORDS = {
-    "mm": r"mm|millimet(er|re)s?",
-    "cm": r"cm|centimet(er|re)s?",
-    "m": r"m|met(er|re)s?",
-    "in": r"in|inch(es)?",
-    "deg": r"°|deg(ree)?s?",
-    "rad": r"rad(ian)?s?",
-}
-
-
-def unit_named(word: str) -> str | None:
-    """Give the unit that a word spells, such as "m" for "Meters"; None if it spells none."""
-    spelled = word.strip().lower()
-    return next((unit for unit, words in _UNIT_WORDS.items() if re.fullmatch(words, spelled)), None)
-
-
-def chosen_unit(stated: str | None, given: Sequence[str], *, of_predictions: bool) -> str | None:
-    """Settle a side's unit: one that is given serves if none is stated, and two overrule that."""
-    return given[of_predictions] if len(given) == 2 else stated or next(iter(given), None)
+from posegauge.model.units import MILLIMETRES as MILLIMETRES
+from posegauge.model.units import Conversion
 
 
 @dataclass(frozen=True)
@@ -83,8 +64,7 @@ class Instances(Value):
     unit: str | None = None
     # Each keypoint is a joint angle, which stands in its x. ``unit`` is then that of the angles.
     holds_angles: bool = False
-    # Once converted to mm or degrees: the unit that the source stated, and the factor applied.
-    conversion: tuple[str | None, float] | None = None
+    conversion: Conversion | None = None
     # Coordinates are fractions of the image size.
     normalized: bool = False
     # Arrays and parsed JSON have COCO's layout, and no path.
@@ -182,8 +162,8 @@ class GroundTruth(Instances):
             unit: of 3D points: "mm", "cm" or "m".
         """
         ids = id_column("image_ids", image_ids)
-        conversion = _conversion(unit, dimensions)
-        points, depths = _point_column(keypoints, len(ids), dimensions, conversion, third=2)
+        conversion = conversion_from(unit, dimensions)
+        points, depths = point_column(keypoints, len(ids), dimensions, conversion, third=2)
         if points.ndim == 2 and points.shape[1] % 3 == 0:
             points = points.reshape(len(ids), points.shape[1] // 3, 3)
         if points.ndim != 3:
@@ -281,8 +261,8 @@ class Predictions(Instances):
             unit: of 3D points: "mm", "cm" or "m".
         """
         ids = id_column("image_ids", image_ids)
-        conversion = _conversion(unit, dimensions)
-        points, depths = _point_column(keypoints, len(ids), dimensions, conversion, third=np.nan)
+        conversion = conversion_from(unit, dimensions)
+        points, depths = point_column(keypoints, len(ids), dimensions, conversion, third=np.nan)
         named = (
             () if keypoint_names is None else (Category(1, "1", Skeleton(tuple(keypoint_names))),)
         )
@@ -344,78 +324,3 @@ def describe(instances: Instances, row: int) -> str:
         if annotation_id is None
         else f"annotation {number} (id {quoted(annotation_id)}, {image})"
     )
-
-
-def float_array(name: str, values: Any) -> Floats:
-    if isinstance(values, list | tuple):
-        values = [on_host(value) for value in values]
-    try:
-        return np.array(on_host(values), np.float64, order="C")
-    except (ValueError, TypeError) as error:
-        raise refusal("array-shape", f"{name} is not an array of numbers: {error}") from None
-
-
-def number_column(name: str, values: Any, shape: tuple[int, ...]) -> Floats:
-    if values is None:
-        return np.broadcast_to(np.nan, shape)
-    column = float_array(name, values)
-    if column.shape not in (shape, (*shape, 1)) and (column.size or shape[0]):
-        raise refusal(
-            "array-shape", f"{name} has the shape {column.shape}, but needs {shape}: a row each."
-        )
-    return column.reshape(shape)
-
-
-def _point_column(
-    values: Any, length: int, dimensions: int, conversion: tuple[str, float] | None, third: float
-) -> tuple[Floats, Ragged | None]:
-    """Give the points without their z, and the z of 3D points apart.
-
-    ``third`` takes the place of z where neither a flag nor a confidence follows it.
-    """
-    if dimensions not in (2, 3):
-        raise invalid("dimensions", dimensions, "2 or 3")
-    points = float_array("keypoints", values)
-    if not length and not points.size and points.ndim < 3:
-        points = points.reshape(0, 0, 3)
-    widths = [(dimensions,), (dimensions + 1,), *([()] if dimensions == 2 else [])]
-    if points.shape[:1] != (length,) or points.ndim < 2 or points.shape[2:] not in widths:
-        raise refusal(
-            "array-shape",
-            f"keypoints has the shape {points.shape}, but needs ({length}, K, {dimensions}) or "
-            f"({length}, K, {dimensions + 1}): a row for each of the {length} image ids.",
-        )
-    if dimensions == 2:
-        return points, None
-    if conversion is not None and conversion[1] != 1:
-        points[..., :3] *= conversion[1]
-    depths = points[..., 2].copy()
-    absent = np.isnan(points[..., 0]) | np.isnan(points[..., 1]) | np.isnan(depths)
-    if points.shape[2] == 4:
-        points = np.delete(points, 2, axis=2)
-    else:
-        points[..., 2] = third
-        points[absent, 2] = 0 * third
-    points[absent, :2] = np.nan
-    # The checks look for what is no number in x and y.
-    points[np.isinf(depths), 0] = np.inf
-    return points, Ragged.of_block(depths)
-
-
-def _conversion(unit: str | None, dimensions: int) -> tuple[str, float] | None:
-    if unit is not None and dimensions == 2:
-        raise invalid("unit", unit, "left out for 2D points, which are pixels. Add dimensions=3")
-    known = choice("unit", unit and (unit_named(str(unit)) or unit), MILLIMETRES)
-    return None if known is None else (known, MILLIMETRES[known])
-
-
-def id_column(name: str, values: Any, length: int | None = None, default: int = 0) -> Ids:
-    if values is None and length is not None:
-        return np.full(length, default, np.int64)
-    values = on_host(values)
-    if isinstance(values, str) or not np.iterable(values):
-        raise refusal("array-shape", f"{name} must be a list or array of ids, one for each row.")
-    ids = as_ids(values)
-    if length not in (None, len(ids)):
-        raise refusal("array-shape", f"{name} has {len(ids)} entries for {length} rows.")
-    return ids

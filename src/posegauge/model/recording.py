@@ -13,10 +13,11 @@ from posegauge._utils.arrays import Flags, Floats, Ints, objects, run_offsets
 from posegauge._utils.ragged import Ragged
 from posegauge.model.ids import Id, find_ids
 from posegauge.model.images import Images, RecordedFrames
-from posegauge.model.inputs import MILLIMETRES, Category, GroundTruth, Predictions, chosen_unit
+from posegauge.model.inputs import Category, GroundTruth, Predictions
 from posegauge.model.names import numbered
 from posegauge.model.problems import Problem
 from posegauge.model.skeleton import Skeleton
+from posegauge.model.units import MILLIMETRES, chosen_unit
 
 _POINTS_AT_ONCE = 2**14
 

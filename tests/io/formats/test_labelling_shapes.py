@@ -194,3 +194,16 @@ def test_label_studios_predictions_are_those_of_one_model(tmp_path):
     file = write(tmp_path / "a.json", [task("a.png", old=64, new=128), task("b.png", new=128)])
     found = posegauge.load_predictions(file)
     assert positions(found)[:, 0].tolist() == [128, 128] and "'new'" in found.warnings[0].message
+
+
+def test_labelme_names_the_shapes_that_it_cannot_use(tmp_path):
+    shapes = [
+        {"label": "nose", "shape_type": "point", "points": [[5, 5]]},
+        {"label": "spine", "shape_type": "line", "points": [[5, 5], [9, 9]]},
+        {"label": "tail", "shape_type": "piont", "points": [[9, 9]]},
+        {"label": "paws", "shape_type": "points", "points": [[1, 9], [9, 1]]},
+    ]
+    path = write(tmp_path / "a.json", {"shapes": shapes, "imagePath": "a.png"})
+    (warning,) = posegauge.load_ground_truth(path).warnings
+    assert (warning.code, warning.count) == ("shapes-left-out", 2)
+    assert "'tail'" in warning.message and "'piont'" in warning.message

@@ -221,6 +221,23 @@ def _never_placed(dataset: Dataset) -> str | None:
     return None
 
 
+@_checks.file("confidence-missing", Scope.STRUCTURE)
+def _confidence_missing(dataset: Dataset) -> str | None:
+    for category in dataset.categories:
+        poses = category.poses.take(slice(None, None, len(category.poses) // _FEW + 1))
+        unrated = np.asarray(np.isnan(poses.confidences()).all(axis=0))
+        if unrated.all() or not unrated.any() or dataset.protocol.parts:
+            continue
+        found = ~np.isnan(poses.positions()[..., 0])
+        if (unrated := unrated & found.any(axis=0)).any() and found[:, ~unrated].any():
+            return (
+                "these keypoints have no confidence, though the others do: "
+                f"{listed(compress(category.skeleton.keypoints, unrated))}. Scores and figures "
+                "that go by confidence cannot use theirs. Restore their columns."
+            )
+    return None
+
+
 @_checks.records(
     "prediction-unseen",
     Scope.MATCHING,

@@ -35,12 +35,12 @@ def join_keypoints(
     pairs: NamePairs,
     source: str,
     *,
-    by_names_only: bool = False,
+    dimensions: int = 2,
 ) -> KeypointJoin:
     """Find each wanted keypoint among the predicted ones.
 
     ``given`` are the predictions' names, if any, and ``count`` the points that all rows have.
-    ``by_names_only`` is for markers and columns of angles, whose order means nothing.
+    Markers, of 3 ``dimensions``, and angles, of 1, go by name alone: their order means nothing.
     """
     problems: list[Problem] = []
     # The means of the map are keypoints of their own by now.
@@ -60,7 +60,7 @@ def join_keypoints(
         return in_order
     places = partners(wanted, given)
     lacking = [name for name, place in zip(wanted, places, strict=True) if place is None]
-    alike = len(given) == len(wanted) and not (pairs or by_names_only or clash(given, wanted))
+    alike = len(given) == len(wanted) and not (pairs or dimensions != 2 or clash(given, wanted))
     if lacking and alike:
         message = (
             f"{source} has no keypoints called {listed(lacking)}, so its {len(given)} are taken "
@@ -78,7 +78,7 @@ def join_keypoints(
     shared = len(wanted) - len(lacking)
     averaged = {name for pair in pairs if is_mean(pair) for own in pair for name in members_of(own)}
     lacking, extra = ([name for name in own if name not in averaged] for own in (lacking, extra))
-    problems += left_out(source, shared, lacking, extra)
+    problems += left_out(source, shared, lacking, extra, dimensions)
     return KeypointJoin(places, len(given), problems)
 
 
@@ -99,22 +99,24 @@ def in_unknown_order(
 
 
 def left_out(
-    source: str, shared: int, lacking: Sequence[str], extra: Sequence[str]
+    source: str, shared: int, lacking: Sequence[str], extra: Sequence[str], dimensions: int
 ) -> list[Problem]:
+    """Warn of the keypoints or angles that only one side has."""
+    noun = "angle" if dimensions == 1 else "keypoint"
     if not lacking and not extra:
         return []
     sides = (("only the ground truth has", lacking), ("only the predictions have", extra))
     message = " ".join(
         [
-            f"{source}: only the {shared} shared keypoints are scored."
+            f"{source}: only the {shared} shared {noun}s are scored."
             if shared != 1
-            else f"{source}: only 1 keypoint is shared, and scored.",
+            else f"{source}: only 1 {noun} is shared, and scored.",
             *(
                 f"Left out, since {why} them: {listed(names, _MOST_LISTED)}."
                 for why, names in sides
                 if names
             ),
-            *([_PAIR_THEM] if lacking and extra else []),
+            *([_PAIR_THEM.replace("keypoints", f"{noun}s")] if lacking and extra else []),
         ]
     )
     return [Problem("keypoints-left-out", message, count=len(lacking) + len(extra))]

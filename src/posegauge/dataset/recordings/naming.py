@@ -45,7 +45,7 @@ def shared_keypoints(
         wanted,
         settings.keypoint_map,
         predictions.source,
-        by_names_only=truth.dimensions != 2,
+        dimensions=truth.dimensions,
     )
     if join.total != len(given):
         return [], []

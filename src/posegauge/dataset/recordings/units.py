@@ -8,10 +8,11 @@ import numpy as np
 
 from posegauge._utils.ragged import Ragged
 from posegauge.dataset.settings import Settings
-from posegauge.model.inputs import DEGREES, MILLIMETRES, GroundTruth, Predictions, chosen_unit
+from posegauge.model.inputs import GroundTruth, Predictions
 from posegauge.model.problems import Problem, refusal
 from posegauge.model.recording import is_recording
 from posegauge.model.selection import Side
+from posegauge.model.units import DEGREES, MILLIMETRES, chosen_unit
 
 
 def converted(side: Side, settings: Settings, assumed: str | None = None) -> Side:

@@ -129,7 +129,7 @@ def _join(
         wanted,
         settings.keypoint_map,
         predictions.source,
-        by_names_only=dataset.dimensions != 2,
+        dimensions=dataset.dimensions,
     )
     if not given and not settings.keypoint_map and not dataset.truth.format.keeps_keypoint_order:
         join = in_unknown_order(

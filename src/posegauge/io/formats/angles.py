@@ -20,8 +20,8 @@ from posegauge.io.formats.frame_columns import (
 )
 from posegauge.io.request import Request
 from posegauge.io.source import Source
-from posegauge.model.inputs import DEGREES
 from posegauge.model.recording import Recording, Trial
+from posegauge.model.units import DEGREES
 
 _WORD = rf"(?i){TIME_WORDS}|frame|fnum|sample|bild|seconds|\bt\b"
 _OPENSIM = (".mot", ".sto")

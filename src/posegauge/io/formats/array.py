@@ -21,11 +21,11 @@ from posegauge._utils.text import listed
 from posegauge.io.formats import motion
 from posegauge.io.request import Request
 from posegauge.io.source import Source
-from posegauge.model.inputs import MILLIMETRES, unit_named
 from posegauge.model.limits import MAX_UNPACKED_BYTES
 from posegauge.model.names import fold
 from posegauge.model.problems import InputError, Problem
 from posegauge.model.recording import Recording, Trial
+from posegauge.model.units import length_unit
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -80,8 +80,7 @@ def read(source: Source, request: Request) -> Recording:
     if len({trial.values.shape[-1] for trial in trials}) > 1:
         raise source.refusal("structure-invalid", f"of {listed(chosen)}, some are 2D and some 3D.")
     stated = texts.get("unit", texts.get("units"))
-    unit = None if stated is None else unit_named("".join(np.ravel(stated).astype(str)))
-    unit = unit if unit in MILLIMETRES else None
+    unit = None if stated is None else length_unit("".join(np.ravel(stated).astype(str)))
     return Recording(source.name, trials, names, unit, warnings=tuple(dict.fromkeys(warnings)))
 
 

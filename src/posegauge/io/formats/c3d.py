@@ -13,9 +13,9 @@ import numpy as np
 from posegauge.io.formats import motion
 from posegauge.io.request import Request
 from posegauge.io.source import Source
-from posegauge.model.inputs import MILLIMETRES, unit_named
 from posegauge.model.problems import require
 from posegauge.model.recording import Recording, Trial
+from posegauge.model.units import length_unit
 
 # The outputs of a body model, which are stored like markers and are none.
 _NO_MARKERS = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS")
@@ -43,7 +43,7 @@ def read(source: Source, request: Request) -> Recording:
         labels = [*_texts(reader, "LABELS"), *_texts(reader, "LABELS2")][: reader.point_used]
         others = {label for group in _NO_MARKERS for label in _texts(reader, group)}
         stated, rate = int(reader.frame_count), float(f"{reader.point_rate:.7g}")
-        unit = unit_named("".join(_texts(reader, "UNITS")[:1]))
+        unit = length_unit("".join(_texts(reader, "UNITS")[:1]))
     except _DAMAGE as error:
         raise source.refusal(
             "file-unreadable",
@@ -69,7 +69,7 @@ def read(source: Source, request: Request) -> Recording:
     numbers = np.array([number for number, _ in frames], np.int64)
     trial = Trial(motion.trial_name(source), values, numbers, (numbers - 1) / rate, rate)
     names = motion.marker_names([labels[at] for at in kept])
-    return Recording(source.name, [trial], names, unit if unit in MILLIMETRES else None)
+    return Recording(source.name, [trial], names, unit)
 
 
 def _texts(reader: Any, name: str) -> list[str]:

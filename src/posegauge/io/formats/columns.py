@@ -7,14 +7,15 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from posegauge._utils.arrays import Floats, objects
+from posegauge._utils.arrays import Floats, Ints, objects
 from posegauge.io.source import Source
-from posegauge.io.tables import BLANKS, Rows, find_separator, numbers_in, read_table
+from posegauge.io.tables import BLANKS, Rows, find_separator, is_total, numbers_in, read_table
 
 _LINES_AT_TOP, _ROWS_OF_EVIDENCE, _TELLING_DECIMALS = 60, 5, 6
 # The general reader is done with a shorter text before pandas is imported.
@@ -22,7 +23,9 @@ _LONG = 2**21
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d\s.,'’]*([eE][-+]?\d+)?")
 # A spreadsheet's errors, such as #DIV/0!, begin like a comment.
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)")
-_TOTALS = re.compile(r"(?i)(totals?|sum|mean|average|sd):?")
+_NO_NUMBER = [spelling for word in BLANKS for spelling in (word, word.upper())] + ["NaN", "None"]
+_LINE = re.compile(r"(.*)\n?")
+_WITHOUT_DIGITS = re.compile(r"\n([^\d\n]+)(?![^\n])")
 
 
 def is_number(cell: str) -> bool:
@@ -35,6 +38,7 @@ class Columns:
 
     ``above`` and ``below`` are the rows of text over and under the header, such as units.
     ``first`` is the first row of data, ``start`` its line, and ``body`` the text from there on.
+    ``vacant`` are the lines with cells but no value, which ``body`` has as empty lines.
     """
 
     source: Source
@@ -45,33 +49,28 @@ class Columns:
     first: list[str]
     start: int
     body: str
+    vacant: list[int]
 
     @staticmethod
     def find(
         source: Source, text: str, word: str, is_header: Callable[[list[str]], bool]
     ) -> Columns | None:
         """Find the first row that passes for the header. ``word`` is a pattern that it holds."""
-        *lines, rest = text.replace("\r\n", "\n").replace("\r", "\n").split("\n", _LINES_AT_TOP)
-        if len(lines) < _LINES_AT_TOP:
-            lines, rest = [*lines, rest], ""
-        else:
-            rest = "\n" + rest
-        for number, line in enumerate(lines):
-            if not re.search(word, line):
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        for number, line in enumerate(islice(_LINE.finditer(text), _LINES_AT_TOP), 1):
+            if not re.search(word, line[1]):
                 continue
-            separator = find_separator(line)
-            if separator not in line:
+            separator = find_separator(line[1])
+            if separator not in line[1]:
                 separator = " "
-            (header,) = _cells(source, line, separator) or [[]]
+            (header,) = _cells(source, line[1], separator) or [[]]
             if is_header(header):
-                above = _cells(source, "\n".join(lines[:number]), separator)
-                rows = [_cells(source, own, separator) for own in lines[number + 1 :]]
-                data = (at for at, row in enumerate(rows) if row and any(map(is_number, row[0])))
-                skipped = next(data, len(rows))
-                below = [row[0] for row in rows[:skipped] if row]
-                first, start = next(iter(rows[skipped:]), [[]])[0], number + 1 + skipped
-                body = "\n".join(lines[start:]) + rest
-                return Columns(source, separator, above, header, below, first, start + 1, body)
+                above = _cells(source, text[: line.start()], separator)
+                rest, vacant = _without_vacant_rows(text[line.end(1) :], separator, number)
+                below, first, offset = _top_of(source, rest, separator)
+                start = number + rest.count("\n", 0, offset)
+                body = rest[offset:]
+                return Columns(source, separator, above, header, below, first, start, body, vacant)
         return None
 
     def read(
@@ -95,6 +94,11 @@ class Columns:
             )
         texts = [objects(["".join(row[at : at + 1]) for _, row in rows]) for at in textual]
         return numbers_in(rows, list(numeric), self.source), texts
+
+    def row_places(self) -> Ints:
+        """Give each row's place under the header, counting the vacant rows too."""
+        lines = [line for line, _ in self._rows]
+        return np.arange(len(lines)) + np.searchsorted(self.vacant, lines)
 
     def holds_text(self, column: int) -> bool:
         """Tell whether a column has words and no numbers, in the first rows."""
@@ -126,7 +130,7 @@ class Columns:
         return rows
 
     def _is_data(self, row: list[str]) -> bool:
-        if _TOTALS.fullmatch(row[0]):
+        if is_total(row[0]):
             return False
         lead = next(at for at, cell in enumerate(self.first) if is_number(cell))
         cell = "".join(row[lead : lead + 1])
@@ -154,14 +158,18 @@ class Columns:
         import pandas
 
         commas = self.separator != "," and any("," in "".join(self.first[n:][:1]) for n in numeric)
+        width = max(len(self.header), len(self.first), max(numeric) + 1) + 1
         try:
             table = pandas.read_csv(
                 io.BytesIO(self.body.encode()),
                 sep=r"\s+" if self.separator == " " else self.separator,
                 decimal="," if commas else ".",
                 header=None,
-                names=range(max(len(self.header), len(self.first), max(numeric) + 1) + 1),
+                names=range(width),
                 dtype=dict.fromkeys(numeric, float) | dict.fromkeys(textual, str),
+                # An animal or a trial may be called "NA" or "None".
+                keep_default_na=False,
+                na_values={at: [""] if at in textual else _NO_NUMBER for at in range(width)},
                 skipinitialspace=True,
                 low_memory=False,
             ).dropna(how="all")
@@ -171,6 +179,33 @@ class Columns:
             return None
         texts = [table[at].fillna("").str.strip().to_numpy(object) for at in textual]
         return table[list(numeric)].to_numpy(np.float64, copy=True), texts
+
+
+def _without_vacant_rows(text: str, separator: str, line: int) -> tuple[str, list[int]]:
+    """Empty the rows such as ",,," and "nan,nan", and list their lines. The text starts on one."""
+    vacant, done = [], 0
+
+    def emptied(row: re.Match[str]) -> str:
+        nonlocal line, done
+        cells = row[1].split(None if separator == " " else separator)
+        if len(cells) < 2 or not {cell.strip(' "').lower() for cell in cells} <= BLANKS:
+            return row[0]
+        line, done = line + text.count("\n", done, row.end()), row.end()
+        vacant.append(line)
+        return "\n"
+
+    return _WITHOUT_DIGITS.sub(emptied, text), vacant
+
+
+def _top_of(source: Source, text: str, separator: str) -> tuple[list[list[str]], list[str], int]:
+    """Give the rows of text at the top, the first row with a number, and where that begins."""
+    words: list[list[str]] = []
+    for line in re.finditer(".+", text):
+        rows = _cells(source, line[0], separator)
+        if rows and any(map(is_number, rows[0])):
+            return words, rows[0], line.start()
+        words += [row for row in rows if len(words) < _LINES_AT_TOP]
+    return words, [], len(text)
 
 
 def _ends_in_cut_number(last: list[str], others: list[list[str]]) -> bool:

@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from posegauge._utils.arrays import Floats, Ints
+from posegauge._utils.text import counted
 from posegauge.io.formats import motion
 from posegauge.io.formats.columns import Columns
 from posegauge.io.source import Source
-from posegauge.model.inputs import unit_named
 from posegauge.model.names import fold
 from posegauge.model.problems import Problem
+from posegauge.model.units import unit_named
 
 SUFFIXES = (".csv", ".tsv", ".txt")
 _NUMBERED = "(id|idx|index|num|number|no|nr|count)?"
@@ -109,6 +110,9 @@ class PlacedRows:
         photos = None
         if "photo" in label:
             photos, clock["frame"] = np.unique(label["photo"].astype(str), return_inverse=True)
+        elif not clocks and "trial" not in label and table.vacant:
+            clock["frame"] = table.row_places().astype(np.float64)
+            warnings = _vacant_rows_counted(table, int(clock["frame"][-1]) + 1 - len(values))
         trials = [
             _placed(name, rows, clock, fields, source)
             for name, rows in _trials(label.get("trial"), len(values), source)
@@ -119,6 +123,15 @@ class PlacedRows:
 
 def _names_photos(table: Columns, roles: dict[str, int]) -> bool:
     return "photo" in roles and not _VIDEO_ENDING.search("".join(table.first[roles["photo"] :][:1]))
+
+
+def _vacant_rows_counted(table: Columns, count: int) -> tuple[Problem, ...]:
+    message = (
+        f"{table.source.name} has no column 'frame' or 'time', so its rows are counted. That "
+        f"includes {counted(count, 'empty row')}, first on line {table.vacant[0]}, taken for "
+        "frames in which nobody was found. If they are no frames, remove them."
+    )
+    return (Problem("frames-assumed", message, count=count),) if count else ()
 
 
 def _in_seconds(times: Floats, title: str, source: Source) -> tuple[Floats, tuple[Problem, ...]]:

@@ -10,7 +10,8 @@ from os.path import commonpath, normpath
 from pathlib import Path
 from typing import Any
 
-from posegauge._utils.text import quoted
+from posegauge._utils.text import counted, quoted
+from posegauge.io.discovery import is_yolo_settings
 from posegauge.io.formats import labelling
 from posegauge.io.formats.json_poses import files_in, heads, objects
 from posegauge.io.formats.labelling import XY, Labelled
@@ -26,6 +27,7 @@ from posegauge.io.formats.pose_table import PoseTable, picture
 from posegauge.io.request import Request
 from posegauge.io.source import Source
 from posegauge.model.ids import as_id
+from posegauge.model.problems import Problem
 
 # With sorted keys the picture's own bytes come first, and hide the rest.
 _KEYS = re.compile(r'"(shapes|imageData)"\s*:')
@@ -40,18 +42,19 @@ _FORMS: dict[str, Form] = {
     "polygon": "outline",
     "mask": "outline",
 }
+_LINES = ("line", "linestrip")
 _REMEDY = "Give the shapes of each instance a group id of their own."
 
 
 def takes(source: Source) -> bool:
     # A YOLO data set may still hold the files that it was made from.
-    if any("kpt_shape" in Source(path).head for path in source.path.glob("*.y*ml")):
+    if is_yolo_settings(source.path):
         return False
     return any(head[0] == "{" and _KEYS.search(head) for head in heads(source, deep=True))
 
 
 def read(source: Source, request: Request) -> PoseTable:
-    paths, found, drawings = [], [], []
+    paths, found, drawings, unusable = [], [], [], list[str]()
     for file in files_in(source, ".json", deep=True):
         document = file.json()
         if isinstance(document, dict) and "shapes" in document:
@@ -62,7 +65,7 @@ def read(source: Source, request: Request) -> PoseTable:
                 fields["embedded_in"] = str(file.path.absolute())
             found.append(fields)
             # Without the file's bytes, which may hold the picture.
-            shapes, named = list(_shapes(document, file)), Source(file.path)
+            shapes, named = list(_shapes(document, file, unusable)), Source(file.path)
             drawings.append(Drawing(shapes, posixpath.basename(stated), named))
     names = [path.name for path in paths]
     if len(set(names)) < len(names):
@@ -76,21 +79,34 @@ def read(source: Source, request: Request) -> PoseTable:
             names, found, instances_of(drawings, _REMEDY), strict=True
         )
     ]
-    return labelling.pose_table_of(images, source, typed=True, folders=folders)
+    warnings = _left_out(unusable, source)
+    return labelling.pose_table_of(images, source, typed=True, folders=folders, warnings=warnings)
 
 
-def _shapes(document: Mapping[str, Any], file: Source) -> Iterator[Shape]:
-    """Lines are neither keypoints nor round an animal, and are left out."""
+def _left_out(shapes: list[str], source: Source) -> list[Problem]:
+    if not shapes:
+        return []
+    message = (
+        f"{source.name}: what is neither one point nor an outline is left out: "
+        f"{counted(len(shapes), 'shape')}, first {shapes[0]}. Draw each keypoint as a point."
+    )
+    return [Problem("shapes-left-out", message, count=len(shapes))]
+
+
+def _shapes(document: Mapping[str, Any], file: Source, unusable: list[str]) -> Iterator[Shape]:
+    """Yield the keypoints and outlines, and add any other shape but a line to ``unusable``."""
     for drawn in objects(document["shapes"], file, "shapes"):
         # The first versions had only polygons, and named no type.
         kind = str(drawn.get("shape_type") or "polygon").strip().lower()
-        if kind not in _FORMS or (_FORMS[kind] == "outline" and not drawn.get("points")):
+        if kind in _LINES or (_FORMS.get(kind) == "outline" and not drawn.get("points")):
             continue
-        form, vertices = _FORMS[kind], _vertices(drawn, file)
+        vertices = _vertices(drawn, file) if kind in _FORMS else []
+        if not vertices or (kind == "points" and len(vertices) > 1):
+            unusable.append(f"{quoted(_label(drawn))} of the type {quoted(kind)} in {file.name}")
+            continue
+        form = _FORMS[kind]
         if len(vertices) == 1:
             form = "point"
-        elif kind == "points":
-            continue
         elif kind == "circle":
             radius = math.dist(*vertices[:2])
             vertices = ellipse(vertices[0], radius, radius)

@@ -27,10 +27,10 @@ from posegauge.io.formats.frame_columns import (
 from posegauge.io.request import Request
 from posegauge.io.source import Source
 from posegauge.model.ids import as_id
-from posegauge.model.inputs import DEGREES, MILLIMETRES
 from posegauge.model.names import fold, numbered, positions
 from posegauge.model.recording import Recording, Trial
 from posegauge.model.skeleton import Skeleton, preset_for, root_of
+from posegauge.model.units import DEGREES, MILLIMETRES
 
 _WORD = r"(?i)[xy]"
 _CONFIDENCES = ("visibility", "vis", "v", "confidence", "conf", "c", "score", "likelihood")

@@ -16,11 +16,11 @@ from posegauge.io.formats.pose_table import PoseTable, have_position
 from posegauge.io.formats.sleap_videos import Video, pictures_of
 from posegauge.io.request import Request
 from posegauge.io.source import Source
-from posegauge.model.inputs import MILLIMETRES, unit_named
 from posegauge.model.names import fold
 from posegauge.model.problems import Problem
 from posegauge.model.recording import Recording, Trial
 from posegauge.model.skeleton import Skeleton
+from posegauge.model.units import MILLIMETRES, unit_named
 
 
 class _Animal(NamedTuple):

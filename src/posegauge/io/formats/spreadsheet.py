@@ -58,7 +58,7 @@ def _video_frame(source: Source) -> Frame | None:
     start = bytes(source.read(0, _LONGEST_HEADER))
     if not (found := _HEADER_END.search(start)):
         return None
-    header = start[: found.end()].decode("utf-8-sig", "replace")
+    header = Source(source.path.stem, start[: found.end()]).text()
     if not HEADER.search(header):
         return None
     table = _table(header, source)
@@ -74,6 +74,8 @@ def _video_frame(source: Source) -> Frame | None:
 
 
 def _table(text: str, source: Source) -> _Table:
+    if not text.strip():
+        raise source.refusal("file-truncated", "the file is empty. Write or copy it again.")
     if not HEADER.search(text):
         raise source.refusal(
             "structure-invalid",

@@ -12,9 +12,9 @@ from posegauge.io.formats import motion
 from posegauge.io.formats.columns import Columns
 from posegauge.io.request import Request
 from posegauge.io.source import Source
-from posegauge.model.inputs import MILLIMETRES, unit_named
 from posegauge.model.names import fold
 from posegauge.model.recording import Recording, Trial
+from posegauge.model.units import length_unit
 
 
 def takes(source: Source) -> bool:
@@ -49,9 +49,8 @@ def read(source: Source, request: Request) -> Recording:
     motion.refuse_disorder(times, source)
     values = cells[:, 2:].reshape(len(cells), 1, len(names), 3)
     motion.clear_zeros(values)
-    unit = unit_named(stated.get("units", ""))
     trial = Trial(motion.trial_name(source), values, frames, times, rate)
-    return Recording(source.name, [trial], names, unit if unit in MILLIMETRES else None)
+    return Recording(source.name, [trial], names, length_unit(stated.get("units", "")))
 
 
 def _is_header(cells: list[str]) -> bool:
