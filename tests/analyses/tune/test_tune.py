@@ -156,6 +156,9 @@ def test_the_command_writes_the_recipe_and_the_charts(tmp_path):
     assert "As given" in (tmp_path / "r.svg").read_text("utf-8")
     assert "The score as a probability" in (tmp_path / "r.html").read_text("utf-8")
     assert "one of shift, join" in run("tune", *files, "--steps", "shfit").stderr
+    for name, advised in (("r.json", False), ("r.csv", True)):
+        done = run("tune", *files, "--steps", "shift", "-o", tmp_path / name)
+        assert ("save the recipe" in done.stdout) == advised
 
 
 def test_without_sigmas_the_capped_error_decides():

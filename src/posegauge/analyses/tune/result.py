@@ -107,7 +107,7 @@ class Tuning(Result):
         self.verdict = "better" if recipe else "inconclusive"
         self.steps: list[Row] = [finding._asdict() for finding in trial.findings]
         self._quantity, self._without_ap = trial.change.a.quantity, trial.without_ap
-        self._tried = trial.held_out is not None
+        self._tried, self._recipe_saved = trial.held_out is not None, False
         self.images_needed = self._needed()
         self.reliability: list[Row] = []
         self.score_threshold: Row | None = None
@@ -135,10 +135,12 @@ class Tuning(Result):
             )
             for step in self.steps
         ]
+        changed = any(step["gain"] for step in self.steps)
+        figures = [self.chart(False), self.score_chart()] if changed else []
         return [
             Text(self._answer()),
             Table(("step", "gain", "kept", "what it found"), rows, prose=True),
-            Abreast([figure for figure in (self.chart(False), self.score_chart()) if figure]),
+            *([Abreast(list(filter(None, figures)))] if figures else []),
             Text(" ".join(filter(None, self._notes()))),
             Details([Lines("notes", [self._method(), *settings_lines(self.settings)])]),
         ]
@@ -146,6 +148,8 @@ class Tuning(Result):
     def next_step(self) -> str:
         if not self._tried:
             return ""
+        if self.recipe and self._recipe_saved:
+            return "'posegauge convert' applies the recipe to the model's output, with --recipe."
         if self.recipe:
             return (
                 "save the recipe with -o recipe.json; 'posegauge convert' applies it with --recipe."
@@ -163,6 +167,15 @@ class Tuning(Result):
 
     def score_chart(self) -> Figure | None:
         return charts.reliability(self.reliability) if self.reliability else None
+
+    def save(self, path: PathLike) -> None:
+        """Write the recipe (.json), the waterfall (.svg, .png) or the table of steps.
+
+        Raises:
+            InputError: if the file is one that was read, or there is no recipe to write.
+        """
+        super().save(path)
+        self._recipe_saved |= self.suffix_for(path) == ".json"
 
     def check_output(self, path: PathLike) -> str:
         if (suffix := super().check_output(path)) == ".json" and self.recipe is None:

@@ -29,7 +29,7 @@ _SIDES = "left right up down"
 # A term under so many pixels is rounding.
 _SMALLEST = 0.005
 _ADVICE = {
-    "pixels": "Look for a half-pixel slip in decoding, the flip test or the padding.",
+    "pixels": "Look for an offset, such as half a pixel, in decoding, the flip test or padding.",
     "size": "Look for a half-pixel slip in decoding the crop's heatmaps, or in the flip test.",
     "pose_scale": "Check that the crop is mapped back with the padding that it was cut with.",
     "image_scale": "Check the factor that undoes the resize, such as W against W - 1.",
