@@ -23,7 +23,8 @@ class World(NamedTuple):
     """The frames of each video, or a number of single images; and the spreads of the log error.
 
     ``hard`` is the part of a unit's difficulty that all models share. With ``telling`` scores,
-    better poses score higher, and some animals are missed or invented.
+    better poses score higher, and some animals are missed or invented. With ``drift``, the
+    frames are consecutive, and that is the correlation of each one's log error with the last.
     """
 
     name: str
@@ -32,6 +33,7 @@ class World(NamedTuple):
     by_video: float = 0.0
     hard: float = 0.0
     telling: bool = False
+    drift: float = 0.0
 
 
 WORLDS = (
@@ -46,6 +48,9 @@ WORLDS = (
     World("5 videos", (40,) * 5, by_video=0.2),
     World("5 unequal videos", (100, 60, 20, 15, 5), by_video=0.3, hard=0.3, telling=True),
     World("10 videos, one long", (110,) + (10,) * 9, by_video=0.3, hard=0.3),
+    World("1 video, drifting", (150,), drift=0.9),
+    World("2 short videos, drifting", (30, 30), drift=0.8),
+    World("1 long video, drifting", (1000,), drift=0.98),
 )
 
 
@@ -60,7 +65,9 @@ class Sample:
         label = {"category_id": 1, "keypoints": points, "area": 6000, "bbox": [245, 270, 110, 60]}
         self.labels = {
             "images": [
-                {"id": at, **({"video": f"video {unit}"} if in_videos else {})}
+                {"id": at}
+                | ({"video": f"video {unit}"} if in_videos else {})
+                | ({"frame": at} if world.drift else {})
                 for at, unit in enumerate(self.units.tolist())
             ],
             "annotations": [{"id": at + 1, "image_id": at, **label} for at in range(len(self))],
@@ -73,10 +80,16 @@ class Sample:
     def factors(self, spread):
         return self.random.lognormal(0, spread, self.units.max() + 1)[self.units]
 
+    def frame_factors(self):
+        drift, logs = self.world.drift, self.random.normal(0, self.world.by_frame, len(self))
+        for at in np.flatnonzero(np.diff(self.units) == 0) + 1 if drift else ():
+            logs[at] = drift * logs[at - 1] + np.sqrt(1 - drift**2) * logs[at]
+        return np.exp(logs)
+
     def predictions(self, times=1.0):
         world, random, images = self.world, self.random, np.arange(len(self))
         errors = self.difficulty * self.factors(world.by_video)
-        errors = errors * random.lognormal(0, world.by_frame, len(self))
+        errors = errors * self.frame_factors()
         scores = random.random(len(self))
         if world.telling:
             fates = random.random(len(self))

@@ -181,3 +181,30 @@ def test_binomial_bounds_and_the_sign_test_by_hand():
     assert lower_bound(5, 5) == pytest.approx(0.05 ** (1 / 5))
     assert upper_bound(np.array([0, 5]), 5) == pytest.approx([1 - 0.05 ** (1 / 5), 1])
     assert (sign_test(6, 0), sign_test(1, 9)) == pytest.approx((2 / 64, 2 * 11 / 1024))
+
+
+def drifting(correlation, frames, random):
+    """A series of variance 1, in which each value is correlated with the one before."""
+    values = random.normal(size=frames)
+    for at in range(1, frames):
+        values[at] = correlation * values[at - 1] + np.sqrt(1 - correlation**2) * values[at]
+    return values
+
+
+@pytest.mark.parametrize(("frames", "correlation"), [(60, 0.8), (150, 0.9), (400, 0.95)])
+def test_errors_that_drift_through_a_video_give_few_false_verdicts(frames, correlation):
+    units = units_of([{"video": "a", "frame": number} for number in range(frames)])
+    quantity, random = Quantity("x", "x", "number", True), np.random.default_rng(0)
+
+    def model(correlation, mean=0.0):
+        values = mean + drifting(correlation, frames, random)
+        return Estimate(Mean(quantity, values, np.arange(frames)), units)
+
+    pairs = [(model(correlation), model(correlation)) for _ in range(300)]
+    for paired in (True, False):
+        verdicts = [difference(a, b, paired=paired).verdict for a, b in pairs]
+        assert verdicts.count("inconclusive") >= 0.91 * len(pairs)
+    assert np.mean([a.interval()[0] <= 0 <= a.interval()[1] for a, _ in pairs]) >= 0.9
+    # Without a drift, a difference of four standard errors is still found.
+    gap = 4 * np.sqrt(2 / frames)
+    assert np.mean([difference(model(0), model(0, gap)).verdict == "worse" for _ in pairs]) >= 0.8

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -162,7 +162,8 @@ class Figures:
             self._parts[part] = MetricStatistics(self.dataset, evidence, part)
         statistic = self._parts[part].figure(name, category)
         if any(metric.name == name and metric.kind in ("AP", "AR") for metric in protocol.metrics):
-            return replace(statistic, placing=lambda: self._placing)
+            leverage = partial(self._parts[part].leverage, name, category)
+            return replace(statistic, placing=lambda: self._placing, leverage=leverage)
         # A tool's figures over its pairs improve when the hard points are left out.
         coverage, capped = self.statistic("coverage"), self.statistic("capped_error")
         return replace(statistic, coverage=coverage, capped=capped)

@@ -94,3 +94,23 @@ def test_frames_that_neither_lists_are_skipped_as_in_sleap(frames):
     gt, a, _ = frames
     comparison = posegauge.compare(gt, a, a, protocol="sleap", resamples=20, group_by="image")
     assert (comparison.metrics["AR"]["b"], comparison.settings["labelled_units"]) == (1, 30)
+
+
+def test_one_lost_instance_does_not_void_a_gain_from_removing_false_positives():
+    gt, found = beetles(60)
+    right = as_results(found)
+    strays = as_results({**found, "keypoints": found["keypoints"] + 900})[::2]
+    comparison = posegauge.compare(gt, right + strays, right[1:], resamples=50)
+    assert comparison.pixels["coverage"]["difference"] < 0
+    assert comparison.verdict == "better"
+    assert posegauge.compare(gt, right[1:], right + strays, resamples=50).verdict == "worse"
+
+
+def test_a_failure_in_one_piece_of_a_video_fails_the_gate():
+    gt, found = beetles(40)
+    for image in gt["images"]:
+        image |= {"video": "a", "frame": image["id"]}
+    failing = found["keypoints"].copy()
+    failing[-20:, :, :2] += 30
+    comparison = posegauge.compare(gt, found, {**found, "keypoints": failing}, resamples=50)
+    assert comparison.leaning == "worse"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,7 @@ class Judgement(NamedTuple):
     """``metrics`` and ``pixels`` hold a row by figure, and one of them the ``deciding`` figure's.
 
     ``missing_images`` is None unless a model lacks images. ``answer`` is the verdict in sentences.
+    ``by_omission`` says that the model in the lead may be so only because it finds less.
     """
 
     deciding: str
@@ -45,6 +47,7 @@ class Judgement(NamedTuple):
     verdict: Verdict
     leaning: Verdict
     answer: str
+    by_omission: bool
     missing_images: Row | None = None
     warnings: tuple[Problem, ...] = ()
 
@@ -52,18 +55,24 @@ class Judgement(NamedTuple):
 class Judge(NamedTuple):
     """It compares models in the ``deciding`` figure, and in the usual ones beside it.
 
-    ``tests`` is the number of slices that are judged together.
+    ``tests`` is the number of slices that are judged together. Without ``drifts``, stretches
+    count as independent, however alike they are.
     """
 
     deciding: str
     with_ap: bool
     tests: int = 1
+    drifts: bool = True
 
     def judge(self, a: Figures, b: Figures, parts: Sequence[Slice] = ()) -> Judgement:
         """Judge all images, or the ``parts`` of A's and of B's."""
         first, second = (a.within(parts[0]), b.within(parts[1])) if parts else (a, b)
+        paired = on_same_images(first.dataset, second.dataset)
+        lacking = missing_images(first.dataset, second.dataset) if paired else None
+        # Frames that a model lacks in one piece would pass for a drift, and so for chance.
+        overall = self._replace(drifts=not lacking)
         metrics, pixels = (
-            {name: self.difference(first, second, name) for name in names}
+            {name: overall.difference(first, second, name) for name in names}
             for names in self._names(a)
         )
         on_all = (metrics | pixels)[self.deciding]
@@ -78,11 +87,12 @@ class Judge(NamedTuple):
             on_all.verdict,
             on_all.leaning,
             f"{on_all.sentence()} {on_all.basis()}".strip(),
+            on_all.by_omission,
         )
-        if not on_all.paired or not (lacking := missing_images(first.dataset, second.dataset)):
+        if not lacking:
             return judgement
         if on_all.by_omission:
-            on_all = self.difference(first, second, "capped_error")
+            on_all = overall.difference(first, second, "capped_error")
         seen = first.dataset.included & first.dataset.seen & second.dataset.seen
         shared = Slice(seen, parts[0].truths if parts else None)
         on_shared = self.difference(a.within(shared), b.within(shared), self.deciding)
@@ -113,9 +123,13 @@ class Judge(NamedTuple):
         }
 
     def _between(self, a: Figures, b: Figures, one: Statistic, other: Statistic) -> Difference:
-        first, second = Estimate(one, a.units, a.resampling), Estimate(other, b.units, b.resampling)
+        first, second = self._estimate(a, one), self._estimate(b, other)
         paired = on_same_images(a.dataset, b.dataset)
         return difference(first, second, tests=self.tests, paired=paired)
+
+    def _estimate(self, model: Figures, statistic: Statistic) -> Estimate:
+        units = model.units if self.drifts else replace(model.units, adjoining=0)
+        return Estimate(statistic, units, model.resampling)
 
     def _names(self, model: Figures) -> tuple[list[str], list[str]]:
         """List the figures to compare: the metrics, and those in pixels."""

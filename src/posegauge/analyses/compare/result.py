@@ -285,7 +285,10 @@ class Comparison(Result):
         kind, difference = self.settings["unit_kind"], self.decisive["difference"]
         quantity = self.quantities[self.verdict_on]
         is_open = difference is not None and quantity.text(abs(difference)) != quantity.text(0.0)
-        if self.verdict == "inconclusive" and is_open and not self.missing_images:
+        omits = self._judgement.by_omission and not self.missing_images
+        if omits and self.verdict_on != "capped_error":
+            return "judge by --on capped_error, which counts the points that a model leaves out."
+        if self.verdict == "inconclusive" and is_open and not (omits or self.missing_images):
             more = f"more {kind}s" if kind != "stretch" else "more frames"
             return f"test on {more} to settle it. --verbose has all the figures."
         return "--verbose has all the figures, and what changed most."

@@ -95,6 +95,13 @@ class MetricStatistics:
         sizes = self._labels(names if category is None else [category], name)
         return Reweighted(quantity, self._source, column, sizes)
 
+    def leverage(self, name: str, category: str | None = None) -> float:
+        """Give how many times the average a label can weigh in a metric."""
+        chosen = list(self._categories) if category is None else [category]
+        counts = [count for own in chosen if (count := self._labels([own], name) @ self._included)]
+        total = self._source.sizes @ self._included
+        return float(total / (len(counts) * min(counts))) if counts else 1.0
+
     def _exact(self, weights: Ints) -> Floats:
         if len(weights) > 1 or not np.array_equal(weights[0], self._included):
             return _with_means(np.array([self._weighted.table(draw) for draw in weights]))

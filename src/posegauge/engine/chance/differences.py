@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from posegauge._utils.arrays import Row
+from posegauge.engine.chance.drift import NO_DRIFT, Drift
 from posegauge.engine.chance.estimates import (
     Doubt,
     Estimate,
@@ -47,6 +48,7 @@ class Difference:
     p_value: float | None = None
     # The difference in standard errors.
     distance: float | None = None
+    drift: Drift = NO_DRIFT
 
     @property
     def value(self) -> float | None:
@@ -78,9 +80,13 @@ class Difference:
 
     @property
     def leaning(self) -> Verdict:
-        """The verdict; on a handful of units, the side that they agree on, chance or not."""
-        few = min(self.a.units.labelled, self.b.units.labelled) <= _HANDFUL
-        agreed = self.distance is None or (few and self.distance > _CLEAR)
+        """The verdict; on a handful of units, the side that they agree on, chance or not.
+
+        Stretches that drift together may be worth no more than a handful.
+        """
+        few = min(self.a.units.labelled, self.b.units.labelled, self.drift.freedom) <= _HANDFUL
+        clear = _CLEAR / np.sqrt(self.drift.factor)
+        agreed = self.distance is None or (few and self.distance > clear)
         return self._side if agreed else self.verdict
 
     def to_dict(self, *, own_intervals: bool = True) -> Row:
@@ -181,16 +187,19 @@ def _on_scale(a: Estimate, b: Estimate, paired: bool, tests: int, *, log: bool) 
     assert a.value is not None and b.value is not None
     first, second, quantity = a.for_differences, b.for_differences, b.quantity
     of_a, of_b = deviations(first, log), deviations(second, log)
-    covariance = 0.0
+    covariance, drift = 0.0, NO_DRIFT
     if paired and first.method == second.method and len(of_a) == len(of_b):
+        drift = b.drift(log, of_a)
+        of_a, of_b = of_a * np.sqrt(drift.factor), of_b * np.sqrt(drift.factor)
         covariance = float(of_a @ of_b)
-        degrees = min(freedom(first, log), freedom(second, log))
+        degrees = min(freedom(first, log), freedom(second, log), drift.freedom)
         doubts = [Doubt(float(((of_b - of_a) ** 2).sum()), degrees)]
     else:
         doubts = [
-            Doubt(float(of_a @ of_a), freedom(first, log)),
-            Doubt(float(of_b @ of_b), freedom(second, log)),
+            Doubt(float(of_a @ of_a), freedom(first, log)).widened(a.drift(log)),
+            Doubt(float(of_b @ of_b), freedom(second, log)).widened(b.drift(log)),
         ]
+        of_a = of_a * np.sqrt(a.drift(log).factor)
     doubts += [a.seed_doubt(log), b.seed_doubt(log)]
     t, spread = critical_value(doubts, tests), float(np.sqrt(sum(d.variance for d in doubts)))
     low, high = b.value - a.value - t * spread, b.value - a.value + t * spread
@@ -202,7 +211,7 @@ def _on_scale(a: Estimate, b: Estimate, paired: bool, tests: int, *, log: bool) 
     most = max(quantity.ceiling, a.value, b.value)
     gap = float(np.log(b.value / a.value)) if log else b.value - a.value
     ends, distance = (max(low, -most), min(high, most)), abs(gap) / spread if spread else np.inf
-    return Difference(a, b, paired, *ends, p_value(gap, doubts, tests), distance)
+    return Difference(a, b, paired, *ends, p_value(gap, doubts, tests), distance, drift)
 
 
 def _from_logarithms(

@@ -10,6 +10,7 @@ import numpy as np
 
 from posegauge._utils.arrays import Floats, plain
 from posegauge.engine.chance.draws import Resampling
+from posegauge.engine.chance.drift import NO_DRIFT, Drift, find_drift, may_drift
 from posegauge.engine.chance.statistics import Placing, Replicates, Statistic
 from posegauge.engine.chance.units import Units
 
@@ -27,6 +28,9 @@ class Doubt(NamedTuple):
 
     variance: float
     freedom: float
+
+    def widened(self, drift: Drift) -> Doubt:
+        return Doubt(self.variance * drift.factor, min(self.freedom, drift.freedom))
 
 
 class Estimate:
@@ -61,7 +65,7 @@ class Estimate:
             return None
         value, log = self.value, kind == "error" and is_positive(own)
         spread = Doubt(float((deviations(own, log) ** 2).sum()), freedom(own, log))
-        margin = reach([spread, self.seed_doubt(log)], tests)
+        margin = reach([spread.widened(self.drift(log)), self.seed_doubt(log)], tests)
         low, high = value - margin, value + margin
         if log:
             # Errors are skewed even on this scale: a few frames mostly lack the large ones.
@@ -91,6 +95,12 @@ class Estimate:
     def for_differences(self) -> Replicates:
         return self._replicates(alone=False)
 
+    def drift(self, log: bool, beside: Floats | float = 0.0) -> Drift:
+        """Give the drift of the figure, or of its difference from the deviations ``beside`` it."""
+        if not may_drift(self.units) or (own := self.for_differences).method != "jackknife":
+            return NO_DRIFT
+        return find_drift(deviations(own, log and is_positive(own)) - beside)
+
     def seed_doubt(self, log: bool) -> Doubt:
         """Give the doubt about the mean of so few training seeds."""
         seeds = self._seeds
@@ -107,11 +117,23 @@ class Estimate:
             ]
             won, lost = -rises[rises < 0].sum(), rises[rises > 0].sum()
             if covered.sum() < 0 and won <= _WON_BY_NEW_PAIRS * lost:
-                return False
+                return self._leads_beyond_deleting(other, -covered.sum())
         coverage, other_coverage = self._guard("coverage"), other._guard("coverage")
         if not coverage < other_coverage:
             return True
         return self._guard("capped") > other._guard("capped")
+
+    def _leads_beyond_deleting(self, other: Estimate, lost_points: float) -> bool:
+        """Tell whether its AP is higher than deleting so many covered points could make it.
+
+        That pays most if they were the best scored predictions, and all wrong. As a share x of the
+        labels, they held the precision at recall r to r / (r + x), which cost x ln(1 + 1 / x).
+        """
+        leverage = self.statistics[0].leverage
+        if leverage is None or self.value is None or other.value is None or not other._placing:
+            return False
+        share = leverage() * lost_points / other._placing.covered[self.units.of_images >= 0].sum()
+        return bool(self.value - other.value > share * np.log1p(1 / share))
 
     @cached_property
     def _placing(self) -> Placing | None:

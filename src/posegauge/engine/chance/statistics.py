@@ -84,7 +84,9 @@ class Statistic:
     than another then beats it only if it does so in the capped figure too.
 
     AP can rise when poor predictions are deleted. It names the model's ``placing``, and a model
-    that covers less than another then beats it only if it places some images better.
+    that covers less than another then beats it only if it places some images better, or leads
+    by more than the deletion could gain. For that it names its ``leverage``: how many times the
+    average a label can weigh in it, as those of a rare category do.
     """
 
     quantity: Quantity
@@ -92,6 +94,7 @@ class Statistic:
     coverage: Statistic | None = None
     capped: Statistic | None = None
     placing: Callable[[], Placing] | None = None
+    leverage: Callable[[], float] | None = None
 
     def value(self, units: Units) -> float:
         """Give the figure on all the units, or NaN."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -28,6 +28,8 @@ class Units(Value):
         labelled: how many of the units hold a label.
         videos: how many videos the labelled images are from.
         noun: what a video is called, such as "trial"; for groups, the field that makes them.
+        adjoining: how many stretches go on from the one before without a gap. Stretches are
+            numbered in order of time.
     """
 
     of_images: Ints
@@ -35,6 +37,7 @@ class Units(Value):
     labelled: int
     videos: int = 0
     noun: str = "video"
+    adjoining: int = 0
 
     @staticmethod
     def of_groups(
@@ -65,16 +68,19 @@ class Units(Value):
             groups = np.where(included, groups + len(frames.videos), -1)
             groups[in_video] = frames.video[in_video]
             return Units.of_groups(groups, labelled, "video", len(present), noun)
+        adjoining = 0
         for video in present:
             numbered = (frames.video == video) & (frames.numbers != NO_NUMBER)
             if (chosen := numbered & in_video & labelled).any():
                 length = int(frames.numbers[numbered].max()) - int(frames.numbers[numbered].min())
-                starts = _stretch_starts(np.sort(frames.numbers[chosen]), length + 1)
+                starts, runs = _stretch_starts(np.sort(frames.numbers[chosen]), length + 1)
+                adjoining += len(starts) - runs
                 own = numbered & in_video
                 stretches = np.searchsorted(starts, frames.numbers[own], "right")
                 groups[own] = groups.max() + np.maximum(stretches, 1)
         kind: Kind = "stretch" if len(present) else "image"
-        return Units.of_groups(groups, labelled, kind, len(present), noun)
+        units = Units.of_groups(groups, labelled, kind, len(present), noun)
+        return replace(units, adjoining=adjoining)
 
     @cached_property
     def count(self) -> int:
@@ -121,9 +127,12 @@ class Units(Value):
         return folds[self.of_images]
 
 
-def _stretch_starts(numbers: Ints, video_length: int) -> Ints:
-    """Give the first frame of each stretch, from ascending frame numbers."""
+def _stretch_starts(numbers: Ints, video_length: int) -> tuple[Ints, int]:
+    """Give the first frame of each stretch, and the number of runs of close frames.
+
+    The frame numbers must ascend.
+    """
     longest = max(min(_LONGEST_STRETCH, video_length // _STRETCHES_PER_VIDEO), 1)
     runs = np.cumsum(np.append(0, np.diff(numbers) >= _GAP))
     pieces = (numbers - numbers[run_starts(runs)][runs]) // longest
-    return numbers[run_starts(runs, pieces)]
+    return numbers[run_starts(runs, pieces)], int(runs[-1]) + 1
