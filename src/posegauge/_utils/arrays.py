@@ -121,6 +121,14 @@ def defined_mean(values: Any, axis: int | None = None) -> Any:
     return ratio(np.nansum(array, axis=axis), (~np.isnan(array)).sum(axis=axis))
 
 
+def typical_least(values: Floats, groups: Ints, count: int) -> float:
+    """Give the lower quartile of the least value of each of so many groups; infinity for none."""
+    least = np.full(count, np.inf)
+    np.fmin.at(least, groups, values)
+    known = least[np.isfinite(least)]
+    return float(np.quantile(known, 0.25)) if len(known) else np.inf
+
+
 def lengths(vectors: Floats) -> Floats:
     """Give the length of each vector along the last axis, in any number of dimensions."""
     if vectors.shape[-1] == 2:

@@ -15,7 +15,10 @@ PathLike = str | os.PathLike[str]
 
 
 def write_whole(path: PathLike, content: bytes) -> None:
-    """A file keeps its mode, a link keeps leading to it, and a pipe or device is written into."""
+    """Write a file whole or not at all.
+
+    A file keeps its mode, a link keeps leading to it, and a pipe or device is written into.
+    """
     try:
         if os.path.exists(path) and not os.path.isfile(path):
             Path(path).write_bytes(content)
@@ -43,7 +46,10 @@ def _replace(target: Path, content: bytes) -> None:
 
 @contextmanager
 def _exiting_on_termination() -> Iterator[None]:
-    """By default SIGTERM ends Python without running any ``finally``."""
+    """Make SIGTERM run the clean-up in this block.
+
+    By default SIGTERM ends Python without running any ``finally``.
+    """
     by_default = signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
     if not by_default or threading.current_thread() is not threading.main_thread():
         yield

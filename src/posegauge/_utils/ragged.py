@@ -74,7 +74,7 @@ class Ragged(Value):
         return self.values if single.all() else self._fixed(1, np.flatnonzero(single))[:, 0]
 
     def _fixed(self, width: int, rows: Ints) -> Floats:
-        """NaN where the field is absent, and unreadable where it has another length."""
+        """Give so many values per record: NaN where absent, and unreadable for another length."""
         if len(rows) == len(self.counts):
             return self.block(rows, width)
         if not len(self.values):

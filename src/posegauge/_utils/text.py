@@ -25,7 +25,7 @@ def printable(text: object) -> str:
 
 
 def shorten(text: str, length: int) -> str:
-    """The middle goes, since names mostly differ at one of their ends."""
+    """Cut text to a length. The middle goes, since names mostly differ at one of their ends."""
     if len(text) <= length:
         return text
     tail = (length - 3) // 2

@@ -154,7 +154,10 @@ class _Background:
             later()
 
     def will_run(self, job: Callable[[], None]) -> bool:
-        """If not, it may still: the job must be fit to run on one thread more."""
+        """Queue a job, and tell whether this thread is sure to get to it.
+
+        If not, it may still: the job must be fit to run on one thread more.
+        """
         self._later.append(job)
         return self._busy
 

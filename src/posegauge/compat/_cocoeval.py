@@ -188,7 +188,10 @@ class BaseEval(Stepwise):
 
 
 def _ours(side: Any) -> COCO:
-    """An object of the real pycocotools serves too: it has the same dictionaries."""
+    """Give either side as our ``COCO``.
+
+    An object of the real pycocotools serves too: it has the same dictionaries.
+    """
     if isinstance(side, COCO):
         return side
     ours = COCO()

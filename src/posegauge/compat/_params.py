@@ -42,5 +42,8 @@ class Params:
 
 
 def copied(params: Any) -> Any:
-    """Ids are immutable, and copying thousands of them one by one is slow."""
+    """Copy the parameters deeply, but for the image ids.
+
+    Ids are immutable, and copying thousands of them one by one is slow.
+    """
     return copy.deepcopy(params, {id(params.imgIds): list(params.imgIds)})

@@ -44,7 +44,10 @@ def similarity_tables(sides: Sides, params: Any) -> dict[tuple[Any, Any], Any]:
 def entries(
     sides: Sides, matches: Sequence[Matches], params: Any, unmatched: float
 ) -> list[Row | None]:
-    """In the order of category, area range and image; ``unmatched`` stands for no partner."""
+    """Make the entries of ``evalImgs``.
+
+    In the order of category, area range and image; ``unmatched`` stands for no partner.
+    """
     found: list[Row | None] = []
     for kind, scenes, matched_category in zip(
         category_ids(params), sides.scenes, matches, strict=True

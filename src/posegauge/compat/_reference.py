@@ -12,7 +12,7 @@ REPLACED = "_posegauge_replaced"
 
 
 def reference(name: str, what: str) -> Any:
-    """Its class ``COCO``, ``COCOeval`` or ``Params``, needed for ``what``."""
+    """Give the real class ``COCO``, ``COCOeval`` or ``Params``, which ``what`` needs."""
     if (module := _real("pycocotools.coco" if name == "COCO" else "pycocotools.cocoeval")) is None:
         raise refusal(
             "keypoints-only",

@@ -100,7 +100,7 @@ def _tell(dataset: Dataset) -> None:
     """Refuse what cannot be scored, and warn only where the reference would differ."""
     hint = " Here, sigmas come from params.kpt_oks_sigmas, or xtcocotools' sigmas argument."
     raise_errors(
-        replace(problem, text=problem.text + hint * (problem.code == "keypoint-count"))
+        replace(problem, text=problem.text + hint) if problem.code == "keypoint-count" else problem
         for problem in within(dataset.problems, Scope.SCORING)
     )
     for problem in declared(dataset.problems, Scope.PARITY):
@@ -108,7 +108,10 @@ def _tell(dataset: Dataset) -> None:
 
 
 def _records(side: COCO, images: Sequence[Any]) -> list[Any]:
-    """Callers replace entries of ``anns``; it serves unless repeated ids have lost some."""
+    """Give the annotations of these images.
+
+    Callers replace entries of ``anns``; it serves unless repeated ids have lost some.
+    """
     records = side._in_images(images)
     repeated = len(side.anns) < len(side.dataset.get("annotations", ()))
     return records if repeated else [side.anns[record["id"]] for record in records]

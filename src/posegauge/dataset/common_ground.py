@@ -53,7 +53,10 @@ def check_alike(a: Dataset, b: Dataset) -> None:
 
 
 def _are_runs_apart(a: Dataset, b: Dataset) -> bool:
-    """Runs of one project may each have their own test frames, and are then compared unpaired."""
+    """Tell whether these are runs of one project on different frames.
+
+    Runs of one project may each have their own test frames, and are then compared unpaired.
+    """
     first, second = ({} if d.predictions is None else d.predictions.origin for d in (a, b))
     if not first or any(first.get(key) != second.get(key) for key in ("path", "split")):
         return False

@@ -23,30 +23,22 @@ from posegauge.dataset.joining.keypoints import left_out
 from posegauge.dataset.recordings.naming import named
 from posegauge.dataset.recordings.units import converted, size_missing
 from posegauge.dataset.settings import Settings
-from posegauge.dataset.shaping.category import with_keypoints, with_poses
-from posegauge.dataset.shaping.truths import completed, shape_truths, truth_points
+from posegauge.dataset.shaping.category import labelled_category, with_keypoints, with_poses
 from posegauge.dataset.skeletons import (
-    ResolvedSkeleton,
     for_any_category,
-    resolve_skeleton,
-    skeleton_of_motion,
     unused_entries,
 )
-from posegauge.engine.similarity import extents
 from posegauge.io.joining.images import predicted_images, truth_images
 from posegauge.io.joining.skipped import skipped_images
 from posegauge.io.keypoint_map import is_mean
 from posegauge.io.reading import is_coco_file, opened, read_ground_truth, read_predictions
 from posegauge.model.faults import noting
-from posegauge.model.ids import find_ids, id_order
-from posegauge.model.images import Images
-from posegauge.model.inputs import Category, GroundTruth, Predictions
-from posegauge.model.names import numbered, partners
-from posegauge.model.poses import Poses
+from posegauge.model.ids import find_ids
+from posegauge.model.inputs import GroundTruth, Predictions
+from posegauge.model.names import partners
 from posegauge.model.problems import InputError, Problem, refusal
 from posegauge.model.recording import is_recording
 from posegauge.model.selection import Side, in_split
-from posegauge.model.skeleton import Skeleton
 
 
 def prepare(gt: Any, predictions: Any, settings: Settings) -> Dataset:
@@ -62,6 +54,7 @@ def prepare(gt: Any, predictions: Any, settings: Settings) -> Dataset:
 
 
 def with_source(dataset: Dataset, source: Any) -> Dataset:
+    """Read predictions, and join them with a dataset of labels."""
     return with_predictions(dataset, read_for(dataset, source))
 
 
@@ -111,31 +104,18 @@ def landmarks_of(dataset: Dataset) -> Dataset | None:
 
 
 def prepare_truth(gt: Any, settings: Settings) -> Dataset:
+    """Read, shape and check the labels, as a dataset without predictions."""
     truth = read_ground_truth(gt, settings.gt_format, settings.threads, units=settings.units)
     truth = _standardised(truth, settings)
     if truth.tool_rules and settings.protocol.name == truth.format.protocol:
         settings = replace(settings, protocol=replace(settings.protocol, **truth.tool_rules))
-    protocol = settings.protocol
     images, problems = truth_images(truth)
     problems += [*truth.warnings, *([size_missing(truth)] if truth.normalized else [])]
     included = np.ones(len(truth.images), bool) if truth.in_split is None else truth.in_split
     images = _in_split(images, truth)
     kinds, others = keypoint_categories(truth)
-    if not kinds and truth.categories:
-        raise refusal(
-            "no-annotations",
-            f"{truth.source}: none of its categories has keypoints, so there is nothing to score "
-            "against. COCO's are in person_keypoints_*.json. CVAT's COCO export keeps only "
-            "skeletons and drops loose points: export those as 'CVAT for images'. A shard without "
-            "annotations must name its categories' keypoints.",
-        )
     if not kinds:
-        raise refusal(
-            "no-annotations",
-            f"{truth.source}: no annotations with keypoints, so nothing to score against. A "
-            "withheld test split has none; COCO's are in person_keypoints_*.json. A shard without "
-            "annotations must name its categories' keypoints.",
-        )
+        raise _without_keypoints(truth)
     settings = replace(
         settings,
         skeletons=for_any_category(settings.skeletons, kinds),
@@ -145,34 +125,7 @@ def prepare_truth(gt: Any, settings: Settings) -> Dataset:
     problems += found + unused_entries(settings, kinds)
     categories = []
     for kind, rows in zip(kinds, _rows_by(kind_of_row, images, len(kinds)), strict=True):
-        kind = completed(kind, truth, rows, protocol)
-        resolved = ResolvedSkeleton(replace(kind.skeleton, sigmas=()), "refused", [])
-        with noting(problems):
-            resolve = resolve_skeleton if truth.dimensions == 2 else skeleton_of_motion
-            resolved = resolve(kind, settings, truth.source)
-        count = len(kind.skeleton.keypoints)
-        rows, points, found = truth_points(truth, rows, count, protocol)
-        problems += resolved.problems + found
-        rule = settings.area or resolved.skeleton.area or protocol.area or truth.area_rule
-        depths = None if truth.depths is None else truth.depths.block(rows, count)
-        truths, spans = shape_truths(
-            truth, rows, images, points, depths, rule or _usual_area_rule(truth), protocol
-        )
-        none, pool = np.empty(0, np.int64), np.empty((0, count, 3))
-        categories.append(
-            JoinedCategory(
-                id=kind.id,
-                name=kind.name,
-                skeleton=resolved.skeleton,
-                sigma_origin=resolved.origin,
-                area_rule=rule or _usual_area_rule(truth),
-                area_chosen=rule is not None,
-                truths=truths,
-                truth_extents=spans,
-                poses=Poses(none, none, np.empty(0), np.empty(0), none, pool),
-                pose_extents=extents(pool),
-            )
-        )
+        categories.append(labelled_category(kind, truth, rows, images, settings, problems))
     if settings.cutoffs:
         settings, found = _with_cutoffs_named(settings, truth, categories)
         problems += found
@@ -183,6 +136,22 @@ def prepare_truth(gt: Any, settings: Settings) -> Dataset:
     return replace(
         dataset, problems=(*problems, *truth_checks.run(dataset), *label_checks.run(dataset))
     )
+
+
+def _without_keypoints(truth: GroundTruth) -> InputError:
+    if truth.categories:
+        cause = (
+            "none of its categories has keypoints, so there is nothing to score against. COCO's "
+            "are in person_keypoints_*.json. CVAT's COCO export keeps only skeletons and drops "
+            "loose points: export those as 'CVAT for images'."
+        )
+    else:
+        cause = (
+            "no annotations with keypoints, so nothing to score against. A withheld test split "
+            "has none; COCO's are in person_keypoints_*.json."
+        )
+    shards = "A shard without annotations must name its categories' keypoints."
+    return refusal("no-annotations", f"{truth.source}: {cause} {shards}")
 
 
 def _with_cutoffs_named(
@@ -257,6 +226,7 @@ def _mismatch(truth: GroundTruth, predictions: Predictions) -> Problem | None:
 
 
 def with_predictions(dataset: Dataset, predictions: Predictions) -> Dataset:
+    """Join predictions with a dataset of labels, and check them."""
     if problem := _mismatch(dataset.truth, predictions):
         return replace(dataset, problems=(problem,))
     try:
@@ -317,13 +287,6 @@ def _are_labels(predictions: Predictions) -> bool:
     return predictions.recast or bool(unscored)
 
 
-def _usual_area_rule(truth: GroundTruth) -> str:
-    """The area field, unless no annotation has one."""
-    if not len(truth) or not np.isnan(truth.areas).all():
-        return "annotation"
-    return "keypoints" if np.isnan(truth.boxes).all() else "box"
-
-
 def _rows_by(kind_of_row: Ints, images: Ints, count: int) -> list[Ints]:
     """For each category its rows, in order, without those that have no image."""
     rows = np.flatnonzero((kind_of_row >= 0) & (images >= 0))
@@ -362,47 +325,7 @@ def without_split(dataset: Dataset) -> Dataset:
 
 def stand_in_for(predictions: Predictions, settings: Settings) -> Dataset:
     """Join predictions with a ground truth without labels, made of what they say themselves."""
-    predictions = _standardised(predictions, settings)
-    images = predictions.images
-    if images is None:
-        images = Images.bare(predictions.image_ids.tolist())
-    elif images.first_has("id"):
-        records = zip(images.ids.tolist(), images.records, strict=True)
-        images = Images.of({key if r.get("id") is None else r["id"]: r for key, r in records})
-    else:
-        predictions = replace(predictions, aligned=True)
-    truth = replace(
-        GroundTruth.from_arrays([], np.empty((0, 1, 3)), dimensions=max(predictions.dimensions, 2)),
-        holds_angles=predictions.holds_angles,
-        source="the missing ground truth",
-        images=images,
-        categories=_categories(predictions),
-        unit=predictions.unit,
-        stands_in=True,
-    )
+    from posegauge.dataset.unlabelled import with_empty_labels
+
+    truth, predictions = with_empty_labels(_standardised(predictions, settings))
     return with_predictions(replace(prepare_truth(truth, settings), problems=()), predictions)
-
-
-def _categories(predictions: Predictions) -> tuple[Category, ...]:
-    if predictions.categories and all(
-        category.skeleton.keypoints for category in predictions.categories
-    ):
-        return predictions.categories
-    ids = predictions.category_ids
-    kinds = [1] * len(predictions) if ids is None else [1 if k is None else k for k in ids.tolist()]
-    rows = {kind: row for row, kind in enumerate(kinds)}
-    counts = {kind: _point_count(predictions, row) for kind, row in rows.items()} or {1: 1}
-    return tuple(
-        Category(kind, str(kind), Skeleton(numbered(max(count, 1))))
-        for kind, count in sorted(counts.items(), key=lambda item: id_order(item[0]))
-    )
-
-
-def _point_count(predictions: Predictions, row: int) -> int:
-    """A nested list states it. A flat one holds triples, or else pairs."""
-    length = int(predictions.keypoints.counts[row])
-    records = predictions.fields.records if length % 2 == 0 else ()
-    points = records[row].get("keypoints") if records else None
-    if isinstance(points, list) and points and isinstance(points[0], list):
-        return len(points)
-    return length // (2 if length % 3 else 3)

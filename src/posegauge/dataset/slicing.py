@@ -33,7 +33,10 @@ class Slice(NamedTuple):
     truths: Flags | None = None
 
     def of(self, dataset: Dataset) -> Dataset:
-        """Other annotations in its images are ignored, with the predictions that match them."""
+        """Cut a dataset to this slice.
+
+        Other annotations in its images are ignored, with the predictions that match them.
+        """
         dataset = dataset.within(self.images & dataset.included)
         if (rows := self.truths) is None:
             return dataset
@@ -45,7 +48,7 @@ class Slice(NamedTuple):
 
 
 def find_slices(dataset: Dataset, wanted: Slices | None) -> dict[str, dict[str, Slice]]:
-    """By field, then by value."""
+    """Give the slices by field, and then by value."""
     texts = [wanted] if isinstance(wanted, str) else wanted or ()
     fields: Any = wanted.items() if isinstance(wanted, Mapping) else map(_name_and_edges, texts)
     return {name: _by_field(dataset, name, edges) for name, edges in fields}
@@ -202,7 +205,10 @@ def _key(value: Any) -> Any:
 
 
 def _binned(name: str, numbers: Floats, given: Any) -> tuple[list[Any], list[Any]]:
-    """Each bin has its lower edge. Without edges, the bins are quarters at rounded edges."""
+    """Give the bins' labels, and the label of each number.
+
+    Each bin has its lower edge. Without edges, the bins are quarters at rounded edges.
+    """
     if given is None:
         edges = np.unique([float(f"{q:.3g}") for q in np.nanquantile(numbers, [0.25, 0.5, 0.75])])
     elif (

@@ -67,14 +67,17 @@ def _opened_up(source: Any, given: Options) -> tuple[Any, list[Any], Settings | 
 
 
 def _models_in(source: Any, given: Options) -> list[Any]:
-    """Under new options, what was joined already is joined again."""
+    """List the models in a source. Under new options, what was joined already is joined again."""
     if datasets := datasets_in(source):
         return [d.predictions if given else d for d in datasets if d.predictions is not None]
     return [source.predictions if _is_run(source) else source]
 
 
 def _is_run(source: Any) -> bool:
-    """Asked without its class, so that two plain files import no project's reader."""
+    """Tell whether this is a project's ``Run``.
+
+    Asked without its class, so that two plain files import no project's reader.
+    """
     return isinstance(getattr(source, "ground_truth", None), GroundTruth)
 
 

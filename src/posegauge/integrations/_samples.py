@@ -26,7 +26,7 @@ class Sample(NamedTuple):
 
 
 def sample_of(prediction: Mapping[str, Any], target: Mapping[str, Any]) -> Sample:
-    """From torchvision's pair of dicts, whose boxes are two corners."""
+    """Make a sample of torchvision's pair of dicts, whose boxes are two corners."""
     found = _columns(prediction, "prediction", ("scores", "labels"))
     labelled = _columns(target, "target", ("labels", "area", "iscrowd"))
     labelled.setdefault("iscrowd", np.zeros(len(labelled["keypoints"])))
@@ -37,7 +37,10 @@ def sample_of(prediction: Mapping[str, Any], target: Mapping[str, Any]) -> Sampl
 
 
 def sides_of(samples: Sequence[Sample]) -> tuple[GroundTruth, Predictions]:
-    """The first copy of each image counts. Images without ids are numbered as they came."""
+    """Join the samples into labels and predictions.
+
+    The first copy of each image counts. Images without ids are numbered as they came.
+    """
     if len({sample.image_id is None for sample in samples}) > 1:
         raise refusal("image-id-missing", "Give every target an image_id, or none of them.")
     firsts: dict[Id, Sample] = {}

@@ -121,7 +121,10 @@ class Attachment:
         return vars(Attachment(None, self._options))
 
     def _latest(self) -> tuple[Evaluation, Evaluation] | tuple[None, None]:
-        """No callback runs in the process that started the others, so it looks when it is asked."""
+        """Give the results of the last validation.
+
+        No callback runs in the process that started the others, so it looks when it is asked.
+        """
         trainer: Any = getattr(self._model, "trainer", None)
         if trainer is not self._trainer and getattr(trainer, "ddp", False):
             self._results, path = (None, None), Path(trainer.save_dir) / _HANDOVER
@@ -182,7 +185,10 @@ class Attachment:
                 validation.whole = True
 
     def _gather(self) -> None:
-        """Every process must take part, also one whose batches failed, or the others would wait."""
+        """Collect the images of all processes.
+
+        Every process must take part, also one whose batches failed, or the others would wait.
+        """
         from torch import distributed
 
         if _is_distributed():
@@ -223,7 +229,10 @@ class Attachment:
 
     @contextmanager
     def _guarded(self, consequence: str) -> Iterator[None]:
-        """Whatever goes wrong here, hours of training are worth more than a figure."""
+        """Log an error in this block, and carry on.
+
+        Whatever goes wrong here, hours of training are worth more than a figure.
+        """
         try:
             yield
         except Exception as error:

@@ -32,11 +32,12 @@ class Config(NamedTuple):
 
     @property
     def folder(self) -> Path:
-        return self.path.parents[self.path.parent.name == ".hydra"]
+        folder = self.path.parent
+        return folder.parent if folder.name == ".hydra" else folder
 
 
 def find_config(path: PathLike) -> Config | None:
-    """Of a project or model folder, given as that folder or as the file itself."""
+    """Find the settings of a project or model folder, given that folder or the file itself."""
     given = Path(os.path.abspath(path))
     for file in [given / name for name in _CONFIGS] if given.is_dir() else [given]:
         if not os.path.isfile(file):
@@ -51,7 +52,7 @@ def find_config(path: PathLike) -> Config | None:
 
 
 def configs_in(path: PathLike) -> list[Config]:
-    """Of a project, or of the model folders in a folder; empty for any other path."""
+    """List the settings of a project, or of the model folders in a folder; else none."""
     given = find_config(path)
     # Lightning Pose's data folder may hold a config too, beside the models trained from it.
     if given and (given.tool != "Lightning Pose" or any(given.folder.glob("predictions*.csv"))):
@@ -78,13 +79,13 @@ def is_project(source: Any, *, expected: bool = False) -> bool:
 
 def is_yolo_settings(source: Any) -> bool:
     """Tell a YOLO data.yaml, or a folder that holds one. It has splits, and is no project."""
-    if not isinstance(source, str | os.PathLike):
-        return False
-    files = Path(source).glob("*.y*ml") if os.path.isdir(source) else [Path(source)]
-    return any(
-        file.suffix.lower() in (".yaml", ".yml") and "kpt_shape" in Source(file).head
-        for file in files
-    )
+    return isinstance(source, str | os.PathLike) and yolo_settings_at(Path(source)) is not None
+
+
+def yolo_settings_at(path: Path) -> Source | None:
+    """Give the data.yaml of a YOLO pose data set, if the path is one or a folder that holds one."""
+    files = map(Source, sorted(path.glob("*.y*ml")) if path.is_dir() else [path])
+    return next((f for f in files if f.suffix in (".yaml", ".yml") and "kpt_shape" in f.head), None)
 
 
 # A tool, the names of its settings file, and something that only its settings say.

@@ -51,7 +51,10 @@ def files_in(source: Any) -> list[Path]:
 
 
 def encodable(name: str) -> str:
-    """A file's name may hold bytes that are not UTF-8, which no output can."""
+    """Spell a file's name so that it can be written.
+
+    A file's name may hold bytes that are not UTF-8, which no output can.
+    """
     return name.encode(errors="backslashreplace").decode()
 
 
@@ -91,7 +94,7 @@ def _may_hold_video(file: Source) -> bool:
 
 
 def _is_own_list(file: Source) -> bool:
-    """What an earlier ``screen`` or ``track`` wrote into the folder."""
+    """Tell a list that an earlier ``screen`` or ``track`` wrote into the folder."""
     try:
         return file.path.suffix == ".csv" and file.head.startswith(_OWN_HEADERS)
     except InputError:
@@ -100,7 +103,7 @@ def _is_own_list(file: Source) -> bool:
 
 
 def _one_of_each(files: list[Source]) -> list[Path]:
-    """Without copies in other formats, and without DeepLabCut's smoothed copies."""
+    """Leave out copies in other formats, and DeepLabCut's smoothed copies."""
     by_stem: dict[str, Path] = {}
     for file in sorted(files, key=lambda file: _SUFFIXES.index(file.suffix)):
         by_stem.setdefault(file.name.removesuffix(".gz")[: -len(file.suffix)], file.path)

@@ -87,7 +87,7 @@ def _are_coco(files: Sequence[Path], stated: str | None) -> bool:
 
 
 def _documents(files: Sequence[Path]) -> dict[str, Lists]:
-    """By the file's name within the folder, without its ending."""
+    """Read each file's lists, by its name within the folder and without its ending."""
     folder, documents = os.path.commonpath([file.parent for file in files]), {}
     for file in track(files, "Reading the files", len(files)):
         name = file.relative_to(folder).as_posix().removesuffix(".gz").rpartition(".")[0]
@@ -111,7 +111,10 @@ def _lists_in(source: Source) -> Lists:
 
 
 def _ids_repeat(documents: Mapping[str, Lists]) -> bool:
-    """PoseTrack numbers its images through all files, but others begin anew in each."""
+    """Tell whether an image id occurs in several files.
+
+    PoseTrack numbers its images through all files, but others begin anew in each.
+    """
     ids = [
         {as_id(image.get("id")) for image in document["images"]}
         | {as_id(annotation.get("image_id")) for annotation in document["annotations"]}
@@ -121,7 +124,10 @@ def _ids_repeat(documents: Mapping[str, Lists]) -> bool:
 
 
 def _merged(documents: Mapping[str, Lists], ids_repeat: bool) -> Lists:
-    """Where image ids repeat they hold within a file, so both sides must name their files alike."""
+    """Put the files' lists end to end.
+
+    Where image ids repeat they hold within a file, so both sides must name their files alike.
+    """
     merged: Lists = {key: [] for key in _LISTS}
     for name, document in documents.items():
         for image in document["images"]:

@@ -131,8 +131,7 @@ def read_as(format: Format, source: Source, request: Request) -> Instances:
 
 
 def _module(format: Format) -> Any:
-    name = "coco_files" if format is COCO else format.name.replace("-", "_")
-    return import_module(f"posegauge.io.formats.{name}")
+    return import_module(f"posegauge.io.formats.{format.name.replace('-', '_')}")
 
 
 def _read_added(reader: Reader, source: Source, request: Request) -> Instances:

@@ -50,7 +50,7 @@ def files_opened() -> Iterator[set[Path]]:
 
 
 def note_opened(path: Path) -> None:
-    """For a file that a library opens by its path."""
+    """Note a file that a library opens by its path, so that no output replaces it."""
     if (files := _opened.get()) is not None:
         files.add(path.absolute())
 
@@ -101,7 +101,7 @@ class Source:
         return self.suffix in (".jsonl", ".ndjson") and not self.head.lstrip().startswith("[")
 
     def read(self, start: int, size: int, reused: bytearray | None = None) -> memoryview:
-        """A piece, valid until the ``reused`` buffer is used again; fresh memory is slow."""
+        """Read a piece, which is valid until the ``reused`` buffer is used again."""
         if not self.in_pieces:
             return memoryview(self.content)[start : start + size]
         buffer = memoryview(reused if reused and len(reused) >= size else bytearray(size))[:size]
@@ -193,7 +193,10 @@ class Source:
 
 
 def _unlikeliness(reading: CharsetMatch) -> tuple[bool, bool, int]:
-    """Other text is almost never valid UTF-8 by chance, however odd its signs look."""
+    """Rank a decoding, with the likeliest first.
+
+    Other text is almost never valid UTF-8 by chance, however odd its signs look.
+    """
     place = min(map(_ENCODINGS.index, reading.could_be_from_charset))
     return place > 0, reading.chaos > _GARBLED, place
 

@@ -22,7 +22,7 @@ _NOT_AVAILABLE = ("#n/a", "#nv", "#n/d", "#n/b", "#i/t", "#н/д")
 BLANKS = {"", "nan", "na", "n/a", "null", "none", "-", *_NOT_AVAILABLE}
 
 
-_TOTALS = re.compile(r"(?i)(totals?|sum|mean|average|sd):?")
+_TOTALS = re.compile(r"(?i)(totals?|sum|mean|average):?")
 _DIGIT_GROUPS = re.compile(r"[\s'’]")
 
 

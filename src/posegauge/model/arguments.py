@@ -40,7 +40,10 @@ def number_within(name: str, value: object, low: float, high: float) -> float:
 
 
 def switch(name: str, value: object) -> bool:
-    """Text counts by what it says, since configuration files often deliver "false"."""
+    """Read an option that is on or off.
+
+    Text counts by what it says, since configuration files often deliver "false".
+    """
     if not isinstance(value, str):
         return bool(value)
     if (word := value.strip().lower()) not in _SWITCHES:

@@ -34,6 +34,9 @@ class Fields:
 
 
 def _flat(record: Record) -> Record:
-    """CVAT keeps what its users add under "attributes"."""
+    """Give a record with its attributes among its own fields.
+
+    CVAT keeps what its users add under "attributes".
+    """
     attributes = record.get("attributes")
     return {**attributes, **record} if isinstance(attributes, Mapping) else record

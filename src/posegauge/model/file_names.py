@@ -12,7 +12,10 @@ _EXTENSION = re.compile(
 
 
 def without_extension(name: str) -> str:
-    """Only a known one goes, as stems have dots too: ``cam.left`` is not ``cam.right``."""
+    """Take the extension off a file's name.
+
+    Only a known one goes, as stems have dots too: ``cam.left`` is not ``cam.right``.
+    """
     return _EXTENSION.sub("", name)
 
 

@@ -49,7 +49,7 @@ def as_ids(values: Iterable[Any]) -> Ids:
 
 
 def _are_words(texts: list[str]) -> bool:
-    """A quick way to be sure that none spells a number."""
+    """Tell quickly that none of the texts spells a number."""
     return not _NUMBER_LINE.search("\n" + "\n".join(texts) + "\n")
 
 

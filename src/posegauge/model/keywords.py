@@ -26,57 +26,13 @@ _UNCHANGED = frozenset({"rescore", "revoke", "tracking", "fail_under", "fail_ove
 _FUNCTIONS = {"distances": "measure_distances", "angles": "measure_angles"}
 _FUNCTIONS |= {"track": "evaluate_tracks", "report": "write_report"}
 # A word after a flag is its value, unless it carries the sentence on.
-_GRAMMAR = frozenset(
-    [
-        "a",
-        "an",
-        "alone",
-        "also",
-        "and",
-        "are",
-        "as",
-        "at",
-        "by",
-        "can",
-        "chooses",
-        "counts",
-        "does",
-        "draws",
-        "file",
-        "fixes",
-        "for",
-        "gives",
-        "has",
-        "holds",
-        "if",
-        "in",
-        "instead",
-        "is",
-        "lists",
-        "makes",
-        "must",
-        "names",
-        "needs",
-        "of",
-        "on",
-        "or",
-        "says",
-        "sets",
-        "shows",
-        "takes",
-        "that",
-        "the",
-        "then",
-        "to",
-        "too",
-        "was",
-        "when",
-        "where",
-        "which",
-        "with",
-        "would",
-    ]
-)
+_GRAMMAR = {
+    *("a", "an", "alone", "also", "and", "are", "as", "at", "by", "can"),
+    *("chooses", "counts", "does", "draws", "file", "fixes", "for", "gives", "has", "holds"),
+    *("if", "in", "instead", "is", "lists", "makes", "must", "names", "needs", "of"),
+    *("on", "or", "says", "sets", "shows", "takes", "that", "the", "then"),
+    *("to", "too", "was", "when", "where", "which", "with", "would"),
+}
 _FLAG = re.compile(r"(?<![\w/.-])--([a-z][a-z-]*[a-z])(?:\s(-?\w+(?:[-=,./]\w+)*))?")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _OUTPUT = re.compile(r"(?<![\w/.-])-o\s([\w.]*\w)")

@@ -21,13 +21,13 @@ Side = TypeVar("Side", GroundTruth, Predictions)
 
 
 def image_records(side: GroundTruth | Predictions) -> dict[Id, Record]:
-    """By id; of predictions that do not list their images, those with an instance."""
+    """Give each image's record by id. Predictions that list no images have those with a pose."""
     images = Images.bare(side.image_ids.tolist()) if side.images is None else side.images
     return dict(zip(images.ids.tolist(), images.records, strict=True))
 
 
 def on_images(side: Side, images: Collection[Id]) -> Side:
-    """These images alone, with their instances in the order that they had."""
+    """Keep these images alone, with their instances in the order that they had."""
     kept = {old: (old, record) for old, record in image_records(side).items() if old in images}
     return with_images(side, kept)
 
@@ -51,7 +51,7 @@ def with_images(side: Side, images: Mapping[Id, tuple[Id, Record]]) -> Side:
 
 
 def with_keypoints(side: Side, names: Sequence[str]) -> Side:
-    """A side of one category with just these keypoints; those that it lacks are absent."""
+    """Give a side of one category just these keypoints; those that it lacks are absent."""
     (category,) = side.categories
     known = category.skeleton.keypoints
     if known == tuple(names):
@@ -93,7 +93,7 @@ def in_split(truth: GroundTruth, images: Collection[Id] | None) -> GroundTruth:
 
 
 def keypoint_names(sides: Sequence[Side]) -> list[str]:
-    """Of sides with one category each, every name once."""
+    """List every keypoint's name once, of sides with one category each."""
     return list(dict.fromkeys(n for side in sides for n in side.categories[0].skeleton.keypoints))
 
 

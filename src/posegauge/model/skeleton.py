@@ -133,7 +133,10 @@ def mirror_order(skeleton: Skeleton) -> Ints:
 
 @lru_cache(maxsize=256)
 def _pairs_and_ends(stated: tuple[tuple[Any, ...], ...]) -> tuple[IndexPairs, list[int]]:
-    """Cached, as a thousand categories may share their limbs."""
+    """Give the pairs as whole numbers, and the sorted indices in them.
+
+    Cached, as a thousand categories may share their limbs.
+    """
     pairs = tuple((int(a), int(b)) for a, b in stated)
     return pairs, sorted({index for pair in pairs for index in pair})
 

@@ -7,8 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from posegauge._utils.arrays import Floats
+
 # An estimate that spans this much of its reference lacks no more than its ends' rounding.
 WHOLE_SPAN = 0.985
+# A step of more frames than this is a gap.
+GAP = 1.5
 
 
 class TrialTiming(NamedTuple):
@@ -83,6 +87,11 @@ class Timing:
     def _shared(self, name: str) -> float | None:
         values = {getattr(trial, name) for trial in self.trials} - {None}
         return values.pop() if len(values) == 1 else None
+
+
+def usual_step(steps: Floats) -> float:
+    """Give the mean of the steps between frames, without those that skip a frame."""
+    return float(steps[steps <= GAP * np.quantile(steps, 0.1)].mean())
 
 
 def _seconds(lags: list[float]) -> str:

@@ -30,7 +30,9 @@ def unit_named(word: str) -> str | None:
 
 def chosen_unit(stated: str | None, given: Sequence[str], *, of_predictions: bool) -> str | None:
     """Settle a side's unit: one that is given serves if none is stated, and two overrule that."""
-    return given[of_predictions] if len(given) == 2 else stated or next(iter(given), None)
+    return (
+        given[1 if of_predictions else 0] if len(given) == 2 else stated or next(iter(given), None)
+    )
 
 
 def length_unit(word: str) -> str | None:

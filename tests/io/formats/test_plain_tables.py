@@ -38,6 +38,12 @@ def test_a_row_without_points_keeps_its_place_among_counted_rows(
     assert "frames-assumed" in codes(data.warnings)
 
 
+def test_a_trial_may_begin_with_rows_without_points(tmp_path):
+    rows = [f"walk,{row}" for row in [",,,", *rows_of([1]), ",,,", *rows_of([3, 4])]]
+    table = posegauge.load(saved(tmp_path / "a.csv", [f"trial,{HEADER}", *rows])).to_frame()
+    assert table.query("keypoint == 'nose'").frame.tolist() == [1, 3, 4]
+
+
 def test_empty_rows_under_a_table_of_counted_rows_are_no_frames(tmp_path):
     data = posegauge.load(saved(tmp_path / "a.csv", [HEADER, *rows_of(range(5)), ",,,", ",,,"]))
     assert (len(data.images), data.warnings) == (5, ())

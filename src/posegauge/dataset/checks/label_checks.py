@@ -78,7 +78,7 @@ def run(dataset: Dataset) -> list[Problem]:
 
 
 def _pooled(categories: Sequence[JoinedCategory]) -> list[JoinedCategory]:
-    """One for each number of keypoints, which spares a thousand small ones a pass each."""
+    """Join the categories with one count of keypoints, which spares small ones a pass each."""
     alike = defaultdict(list)
     for category in categories:
         alike[len(category.skeleton.keypoints)].append(category)
@@ -112,7 +112,10 @@ def _among(category: JoinedCategory, chosen: Ints, wrong: Any) -> Breaches:
 
 
 def _outside(category: JoinedCategory, frames: Any, slack: tuple[float, float]) -> Breaches:
-    """``frames`` are the left, top, right and bottom for each truth; NaN where unknown."""
+    """Find the labelled points that lie too far outside a rectangle.
+
+    ``frames`` are the left, top, right and bottom for each truth; NaN where unknown.
+    """
     left, top, right, bottom = frames
     bounds, side = category.truth_extents.bounds.T, np.maximum(right - left, bottom - top)
     beyond = np.maximum(
@@ -130,7 +133,10 @@ def _outside(category: JoinedCategory, frames: Any, slack: tuple[float, float]) 
 
 
 def _holds_depths(category: JoinedCategory) -> bool:
-    """A wrong flag is rare, or one of a few; depths are on most points, and large or varied."""
+    """Tell whether the third values are depths.
+
+    A wrong flag is rare, or one of a few; depths are on most points, and large or varied.
+    """
     labelled = np.flatnonzero(category.truth_extents.counts)
     values = category.truths.points[labelled[:: len(labelled) // _SAMPLE + 1], :, 2]
     high = values[(values > 2) & (values < np.inf)]
@@ -151,7 +157,8 @@ def _holds_depths(category: JoinedCategory) -> bool:
     comparing=True,
 )
 def three_dimensional(category: JoinedCategory, _: Dataset) -> Breaches:
-    return _among(category, np.arange(len(category.truths) * _holds_depths(category)), True)
+    chosen = np.arange(len(category.truths)) if _holds_depths(category) else _NONE
+    return _among(category, chosen, True)
 
 
 @_rule(

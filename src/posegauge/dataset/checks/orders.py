@@ -18,7 +18,7 @@ _ASSUMED = ("keypoint-names-differ", "keypoint-order-unknown", "skeleton-assumed
 
 
 def mixed_orders(category: JoinedCategory, dataset: Dataset) -> list[Problem]:
-    """Some predictions lie on their truth's points, but only under one other order."""
+    """Warn if some predictions lie on their labels only under one other order."""
     count = len(category.skeleton.keypoints)
     if count > _MOST_KEYPOINTS or dataset.predictions is None:
         return []

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats, defined_mean
+from posegauge._utils.arrays import Floats, defined_mean, typical_least
 from posegauge.engine.scenes import Scenes
 from posegauge.model.images import Images
 
@@ -47,10 +47,7 @@ def letterboxes(scenes: Scenes, images: Images) -> Iterator[Guess]:
     def misfit(candidate: tuple[int, bool]) -> float:
         shifts = _unpadded(paired, sizes[predictions], *candidate) - targets
         gaps = defined_mean(np.hypot(shifts[..., 0], shifts[..., 1]), axis=1)
-        nearest = np.full(len(scenes.truths), np.inf)
-        np.fmin.at(nearest, truths, gaps)
-        known = nearest[np.isfinite(nearest)]
-        return float(np.quantile(known, 0.25)) if len(known) else np.inf
+        return typical_least(gaps, truths, len(scenes.truths))
 
     # A side of 1 stands for fractions of the input.
     sides = range(4 * _STRIDE, _LONGEST_INPUT + 1, _STRIDE)

@@ -44,22 +44,20 @@ def join_categories(
             f"category with keypoints is {known}. They are taken as the same; use one id for both."
         )
         return Join(np.zeros_like(indices), [Problem("category-assumed", message)])
-    if (indices < 0).all() or (absent & strangers).any():
-        rows, severity = np.flatnonzero(indices < 0), True
-    else:
-        rows, severity = np.flatnonzero(strangers), False
+    refused = (indices < 0).all() or (absent & strangers).any()
+    rows = np.flatnonzero(indices < 0 if refused else strangers)
     fault = Fault(
         "category-unknown",
-        "error" if severity else "warning",
+        "error" if refused else "warning",
         f"a category_id ({listed(unknown)}) other than the ground truth's with keypoints ({known})",
-        ("" if severity else "They are left out, as the reference does. ")
+        ("" if refused else "They are left out, as the reference does. ")
         + "Use the ground truth's ids; a model's classes often count from 0.",
     )
     return Join(indices, fault.at(instances, rows))
 
 
 def _renumbered(ids: Ids, stated: Sequence[Category], kinds: Sequence[Category]) -> Ids:
-    """Predictions that name their categories are joined by those names."""
+    """Give predictions that name their categories the labels' ids for those names."""
     by_label = {fold(kind.name): kind.id for kind in kinds if kind.name != str(kind.id)}
     moved = {category.id: by_label.get(fold(category.name)) for category in stated}
     if None in moved.values() or all(old == new for old, new in moved.items()):

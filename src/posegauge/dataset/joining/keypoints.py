@@ -123,7 +123,10 @@ def left_out(
 
 
 def _hand_named_as(given: Sequence[str], wanted: Sequence[str]) -> Sequence[str]:
-    """MediaPipe's hand has the usual 21 points, in the usual order, under other names."""
+    """Give a hand's keypoints the wanted names.
+
+    MediaPipe's hand has the usual 21 points, in the usual order, under other names.
+    """
     if len(given) != _HAND_POINTS:
         return given
     hands = [Skeleton.preset(name).keypoints for name in ("hand21", "mediapipe-hand21")]
@@ -134,7 +137,10 @@ def _hand_named_as(given: Sequence[str], wanted: Sequence[str]) -> Sequence[str]
 
 
 def _h36m_named_as(given: Sequence[str], wanted: Sequence[str]) -> Sequence[str]:
-    """Human3.6M's foot is the ankle of other skeletons, whose foot is the toe."""
+    """Pair Human3.6M's feet and root with another skeleton's ankles and pelvis.
+
+    Human3.6M's foot is the ankle of other skeletons, whose foot is the toe.
+    """
     is_h36m = [
         len(names) == _H36M_POINTS and (preset_for(names) or ("",))[0] == "h36m17"
         for names in (given, wanted)
@@ -167,7 +173,10 @@ def _renamed(
     source: str,
     problems: list[Problem],
 ) -> list[str]:
-    """Pairs may be written the other way round, as in DeepLabCut's conversion tables."""
+    """Give the predicted keypoints the names of their partners in the map.
+
+    Pairs may be written the other way round, as in DeepLabCut's conversion tables.
+    """
 
     def fitting(turned: NamePairs) -> list[tuple[int | None, int | None]]:
         return [(partners([a], given)[0], partners([b], wanted)[0]) for a, b in turned]

@@ -10,10 +10,10 @@ import numpy as np
 from posegauge._utils.arrays import Floats, Ints
 from posegauge.model.problems import refusal
 from posegauge.model.recording import Trial
+from posegauge.model.timing import GAP, usual_step
 
-# These are in frames. A step longer than the first is a gap, and times nearer than the second are
-# the same. The third allows for times that were rounded when they were written.
-_GAP, _SAME, _ROUNDED = 1.5, 0.002, 0.1
+# In frames: times this near are the same, and times may be this far off from being rounded.
+_SAME, _ROUNDED = 0.002, 0.1
 _MOST_ADDED_FRAMES = 10**7
 # Seconds between frames. Beside a faster estimate, one under 10 Hz has missed the frames between.
 _SLOWEST = 0.101
@@ -32,7 +32,7 @@ def period(trial: Trial) -> float:
         return 1 / trial.rate
     if not len(steps := np.diff(times_of(trial))):
         return 1.0
-    return float(steps[steps <= _GAP * np.quantile(steps, 0.1)].mean())
+    return usual_step(steps)
 
 
 def span(estimate: Trial, reference: Trial) -> float:
@@ -69,7 +69,7 @@ def sampled(trial: Trial, times: Floats, step: float | None = None) -> Floats:
     exact = np.abs(past) <= _SAME * step
     # People without tracks cannot be followed from one frame to the next.
     followed = trial.people is not None or trial.values.shape[1] == 1
-    between = ~exact & (past > 0) & (past < apart) & (apart <= _GAP * step) & followed
+    between = ~exact & (past > 0) & (past < apart) & (apart <= GAP * step) & followed
     values = np.asarray(trial.values[before], np.float64)
     if between.any():
         change = trial.values[after[between]] - values[between]

@@ -35,7 +35,7 @@ def about_lags(side: Predictions, applied: Mapping[str, LagSearch], trials: int)
     if not applied:
         return []
     name, first = next(iter(applied.items()))
-    where = f" in {len(applied)} of {trials} trials, first {quoted(name)}" * (trials > 1)
+    where = f" in {len(applied)} of {trials} trials, first {quoted(name)}" if trials > 1 else ""
     if np.isfinite(first.error_without):
         gain = f"lowers the error by {1 - first.error / first.error_without:.0%}"
     else:
@@ -47,7 +47,7 @@ def about_lags(side: Predictions, applied: Mapping[str, LagSearch], trials: int)
     problems = [Problem("lag-applied", message, count=len(applied))]
     doubtful = {name: search for name, search in applied.items() if search.other is not None}
     for name, search in list(doubtful.items())[:1]:
-        where = f" in {counted(len(doubtful), 'trial')}, first {quoted(name)}" * (trials > 1)
+        where = f" in {counted(len(doubtful), 'trial')}, first {quoted(name)}" if trials > 1 else ""
         message = (
             f"{side.source}: two lags fit alike{where}, {search.best:+.3f} s and "
             f"{search.other:+.3f} s, as happens when a movement repeats itself. The first is "

@@ -111,7 +111,10 @@ def _frames(side: GroundTruth | Predictions) -> RecordedFrames | None:
 
 
 def _pairs_in_time(truth: GroundTruth, model: Predictions, settings: Settings) -> bool:
-    """Times decide where a file has them, or where the options say that the frames differ."""
+    """Tell whether frames are paired by their times.
+
+    Times decide where a file has them, or where the options say that the frames differ.
+    """
     frames = [_frames(side) for side in (truth, model)]
     timed = [own is not None and own.times is not None for own in frames]
     if all(timed):

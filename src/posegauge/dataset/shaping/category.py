@@ -1,4 +1,4 @@
-"""One category with its predictions added, on the keypoints that both sides share."""
+"""One category: its labels, and then its predictions, on the keypoints that both sides share."""
 
 from __future__ import annotations
 
@@ -11,21 +11,65 @@ from posegauge._utils.arrays import Ints
 from posegauge._utils.text import listed
 from posegauge.dataset.dataset import Dataset, JoinedCategory
 from posegauge.dataset.joining.keypoints import KeypointJoin, in_unknown_order, join_keypoints
+from posegauge.dataset.settings import Settings
 from posegauge.dataset.shaping.poses import predicted_points, shape_poses
 from posegauge.dataset.shaping.suppression import suppression_areas, survivors
-from posegauge.dataset.shaping.truths import shape_truths
+from posegauge.dataset.shaping.truths import completed, shape_truths, truth_points
+from posegauge.dataset.skeletons import ResolvedSkeleton, resolve_skeleton, skeleton_of_motion
 from posegauge.engine.similarity import extents
+from posegauge.model.faults import noting
 from posegauge.model.ids import find_ids
-from posegauge.model.inputs import Predictions, stated_category
+from posegauge.model.inputs import Category, GroundTruth, Predictions, stated_category
 from posegauge.model.names import positions
+from posegauge.model.poses import Poses
 from posegauge.model.problems import Problem, refusal
 from posegauge.model.skeleton import selected
+
+
+def labelled_category(
+    kind: Category,
+    truth: GroundTruth,
+    rows: Ints,
+    images: Ints,
+    settings: Settings,
+    problems: list[Problem],
+) -> JoinedCategory:
+    """Make a category of these rows of the labels, and add what is wrong to ``problems``."""
+    protocol = settings.protocol
+    kind = completed(kind, truth, rows, protocol)
+    resolved = ResolvedSkeleton(replace(kind.skeleton, sigmas=()), "refused", [])
+    with noting(problems):
+        resolve = resolve_skeleton if truth.dimensions == 2 else skeleton_of_motion
+        resolved = resolve(kind, settings, truth.source)
+    count = len(kind.skeleton.keypoints)
+    rows, points, found = truth_points(truth, rows, count, protocol)
+    problems += resolved.problems + found
+    chosen = settings.area or resolved.skeleton.area or protocol.area or truth.area_rule
+    rule = chosen or _usual_area_rule(truth)
+    depths = None if truth.depths is None else truth.depths.block(rows, count)
+    truths, spans = shape_truths(truth, rows, images, points, depths, rule, protocol)
+    none, pool = np.empty(0, np.int64), np.empty((0, count, 3))
+    return JoinedCategory(
+        id=kind.id,
+        name=kind.name,
+        skeleton=resolved.skeleton,
+        sigma_origin=resolved.origin,
+        area_rule=rule,
+        area_chosen=chosen is not None,
+        truths=truths,
+        truth_extents=spans,
+        poses=Poses(none, none, np.empty(0), np.empty(0), none, pool),
+        pose_extents=extents(pool),
+    )
 
 
 def with_poses(
     category: JoinedCategory, dataset: Dataset, rows: Ints, images: Ints, problems: list[Problem]
 ) -> JoinedCategory:
-    """``rows`` are the category's among the predictions, and ``images`` is for all of those."""
+    """Add the predictions to a category.
+
+    ``rows`` are the category's among the predictions, and ``images`` is for all of those.
+    """
     predictions, settings = dataset.predictions, dataset.settings
     if predictions is None or not len(rows):
         return category
@@ -85,7 +129,7 @@ def with_poses(
 def with_keypoints(
     category: JoinedCategory, dataset: Dataset, kept: Sequence[int]
 ) -> JoinedCategory:
-    """A category without predictions, as if its labels had only these keypoints."""
+    """Cut a category without predictions to these keypoints, as if it had no others."""
     truth, rows = dataset.truth, category.truths.rows
     # The stated counts are of all keypoints; only a count of 0 still says something.
     truth = replace(truth, stated_counts=np.where(truth.stated_counts == 0, 0.0, np.nan))
@@ -158,3 +202,10 @@ def _predicted_names(predictions: Predictions, row: int) -> tuple[str, ...]:
     ids, known = predictions.category_ids, predictions.categories
     fitting = [c for c in known if len(known) == 1 or (ids is not None and c.id == ids[row])]
     return fitting[0].skeleton.keypoints if fitting else ()
+
+
+def _usual_area_rule(truth: GroundTruth) -> str:
+    """The area field, unless no annotation has one."""
+    if not len(truth) or not np.isnan(truth.areas).all():
+        return "annotation"
+    return "keypoints" if np.isnan(truth.boxes).all() else "box"

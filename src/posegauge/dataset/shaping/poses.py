@@ -47,7 +47,10 @@ def shape_poses(
     protocol: Protocol,
     threads: int,
 ) -> tuple[Poses, Extents]:
-    """``sizes`` turn fractions of the image into pixels."""
+    """Give the predictions of these rows their scores and areas, and their extents.
+
+    ``sizes`` turn fractions of the image into pixels.
+    """
     whole = len(rows) == len(images)
     chosen = slice(None) if whole else rows
     images = images[chosen]
@@ -116,7 +119,7 @@ def keypoint_means(points: Floats, zeros_count: bool) -> Floats:
 
 
 def confident_means(points: Floats) -> Floats:
-    """mmpose's: the mean of the confidences above 0.2, or 0; NaN without any confidences."""
+    """Give mmpose's mean of the confidences above 0.2: else 0, or NaN without any."""
     confidence = points[:, :, 2]
     confident = confidence > 0.2
     means = np.where(confident, confidence, 0).sum(axis=1) / np.maximum(confident.sum(axis=1), 1)

@@ -24,8 +24,9 @@ def suppression_areas(
 
 
 def survivors(poses: Poses, areas: Floats, sigmas: Floats, threshold: float) -> Flags:
-    """In order of score, a kept pose removes each later one whose OKS with it is above that.
+    """Flag the poses that OKS-NMS keeps.
 
+    In order of score, a kept pose removes each later one whose OKS with it is above that.
     Every round settles the best pose that is left in each image.
     """
     points, kept = np.nan_to_num(poses.xy()), np.zeros(len(poses), bool)

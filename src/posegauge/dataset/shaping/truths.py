@@ -70,7 +70,7 @@ def truth_points(
 def _written_points(
     truth: GroundTruth, rows: Ints, count: int, protocol: Protocol
 ) -> tuple[Ints, Floats, list[Problem]]:
-    """A record without keypoints is unlabelled."""
+    """Give the rows that fit, with their points. A record without keypoints is unlabelled."""
     fields = keypoint_fields(truth, count, protocol)
     if len(fields) == 1 and count and (truth.keypoints.counts[rows] == 3 * count).all():
         points = truth.keypoints.block(rows, 3 * count).reshape(-1, count, 3)

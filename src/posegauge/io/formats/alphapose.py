@@ -49,7 +49,10 @@ def read(source: Source, request: Request) -> PoseTable | GroundTruth | Predicti
 
 
 def _frames(names: Sequence[str]) -> list[dict[str, Any]]:
-    """It calls a video's frames 0.jpg, 1.jpg and so on. So may images be called."""
+    """Give the video and frame that each name may stand for.
+
+    It calls a video's frames 0.jpg, 1.jpg and so on. So may images be called.
+    """
     numbers = [found[1] for name in names if (found := _FRAME.fullmatch(name))]
     if len(numbers) < len(names):
         return [{}] * len(names)
@@ -57,7 +60,10 @@ def _frames(names: Sequence[str]) -> list[dict[str, Any]]:
 
 
 def _named(results: Predictions, source: Source) -> Predictions:
-    """Its list is read as COCO results, whose number of points tells their names."""
+    """Give a list of results its keypoints' names, its frames and its tracks.
+
+    Its list is read as COCO results, whose number of points tells their names.
+    """
     skeleton = person_skeleton(int(results.keypoints.counts.max(initial=0)) // 3)
     results = replace(results, categories=(Category(1, "person", skeleton),))
     ids = list(dict.fromkeys(results.image_ids.tolist()))

@@ -7,7 +7,6 @@ import re
 import numpy as np
 
 from posegauge._utils.ragged import as_number
-from posegauge._utils.text import quoted
 from posegauge.io.formats import motion
 from posegauge.io.formats.columns import Columns, is_number
 from posegauge.io.formats.frame_columns import (
@@ -20,6 +19,7 @@ from posegauge.io.formats.frame_columns import (
 )
 from posegauge.io.request import Request
 from posegauge.io.source import Source
+from posegauge.io.tables import refuse_repeats
 from posegauge.model.recording import Recording, Trial
 from posegauge.model.units import DEGREES
 
@@ -103,11 +103,8 @@ def _angles(table: Columns) -> dict[int, str]:
         name = state[1] if (state := _STATE.fullmatch(name)) else name
         is_angle = unit in DEGREES if unit else not _NO_ANGLES.search(name)
         if name and is_angle and not roles_in([title]) and not table.holds_text(at):
-            if name in names.values():
-                raise table.source.refusal(
-                    "id-conflict", f"the column {quoted(name)} occurs twice. Keep one of them."
-                )
             names[at] = name
+    refuse_repeats(names.values(), "column", table.source)
     if not names:
         raise table.source.refusal(
             "no-instances",

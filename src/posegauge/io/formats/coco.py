@@ -1,7 +1,11 @@
-"""COCO ground truth and COCO results, from files or from their parsed form."""
+"""COCO ground truth and COCO results, from files or from their parsed form.
+
+This reader also gets the files that no other takes.
+"""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,6 +19,7 @@ from posegauge._utils.ragged import Ragged
 from posegauge._utils.text import listed, quoted
 from posegauge.io.formats import fast_lane
 from posegauge.io.formats.coco_columns import ANNOTATIONS, RESULTS, RecordColumns, to_columns
+from posegauge.io.request import Request
 from posegauge.io.source import Source
 from posegauge.model.fields import Fields
 from posegauge.model.formats import COCO
@@ -27,7 +32,23 @@ from posegauge.model.skeleton import Skeleton
 
 # dict comes first because a test for the abstract class alone is slow.
 _OBJECTS = (dict, Mapping)
+_KEYS = re.compile(r'"image_id"\s*:|"images"\s*:\s*\[')
+# AlphaPose's results have an image_id too, and so may the data of a Label Studio task.
+_OTHER_TOOLS = (('"box"', '"idx"'), ('"result"', '"from_name"'))
 _ORDER = "Were the files swapped? The order is ground truth, then predictions."
+
+
+def takes(source: Source) -> bool:
+    if source.path.is_dir() or not (head := source.head.lstrip()).startswith(("[", "{")):
+        return False
+    foreign = head[0] == "[" and any(all(key in head for key in keys) for keys in _OTHER_TOOLS)
+    return bool(_KEYS.search(head)) and not foreign
+
+
+def read(source: Source, request: Request) -> GroundTruth | Predictions:
+    if request.predictions:
+        return read_predictions(source, request.threads)
+    return read_ground_truth(source, request.threads)
 
 
 def read_ground_truth(source: Source, threads: int) -> GroundTruth:
@@ -75,7 +96,10 @@ def predictions_from(content: Any, name: str) -> Predictions:
 
 
 def named_by_stem(predictions: Predictions) -> Predictions:
-    """YOLO's predictions.json has the stem of the image's file where COCO has its id."""
+    """Take each image_id for the stem of a file's name.
+
+    YOLO's predictions.json has the stem of the image's file where COCO has its id.
+    """
     if predictions.images is not None:
         return predictions
     stems = {given_id: {"file_name": str(given_id)} for given_id in predictions.image_ids.tolist()}
@@ -83,7 +107,7 @@ def named_by_stem(predictions: Predictions) -> Predictions:
 
 
 def by_id_alone(predictions: Predictions) -> Predictions:
-    """Results under their image_id, whatever file_name they have."""
+    """Put results under their image_id, whatever file_name they have."""
     if (images := predictions.images) is None:
         return predictions
     ids = as_ids([record.get("id") for record in images.records])
@@ -166,7 +190,10 @@ def _images(document: Mapping[str, Any], name: str) -> Images:
 
 
 def _are_results(columns: RecordColumns) -> bool:
-    """Results may stand under 'annotations' too: they have scores, and confidences for flags."""
+    """Tell whether annotations are really a model's results.
+
+    Results may stand under 'annotations' too: they have scores, and confidences for flags.
+    """
     if "score" not in columns.numbers or not columns["score"].counts.all():
         return False
     thirds = columns["keypoints"].values[2::3]
@@ -339,7 +366,10 @@ def _unpacked_runs(packed: bytes) -> list[int]:
 
 
 def _with_point_scores(predictions: Predictions, records: Sequence[Any]) -> Predictions:
-    """PoseTrack's results have no score for an instance, and their confidences in 'scores'."""
+    """Take the keypoints' confidences from the field 'scores'.
+
+    PoseTrack's results have no score for an instance, and their confidences in 'scores'.
+    """
     scores = Ragged.of_cells([record.get("scores") for record in records])
     keypoints = predictions.keypoints
     if not np.array_equal(3 * scores.counts, keypoints.counts):

@@ -86,5 +86,5 @@ def to_columns(records: Sequence[Any], layout: Layout, source: str) -> RecordCol
 
 
 def stated(columns: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-    """Those in which some record has a value."""
+    """Keep the columns in which some record has a value."""
     return {field: own for field, own in columns.items() if any(v is not None for v in own)}

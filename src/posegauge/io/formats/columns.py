@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from posegauge._utils.arrays import Floats, Ints, objects
 from posegauge.io.source import Source
 from posegauge.io.tables import BLANKS, Rows, find_separator, is_total, numbers_in, read_table
+from posegauge.model.names import fold
 
 _LINES_AT_TOP, _ROWS_OF_EVIDENCE, _TELLING_DECIMALS = 60, 5, 6
 # The general reader is done with a shorter text before pandas is imported.
@@ -118,7 +119,7 @@ class Columns:
     @cached_property
     def _rows(self) -> Rows:
         table = read_table(self.source, text=self.body, separator=self.separator)
-        repeated = [self.header, *self.below]
+        repeated = [self.header, *self.below[:_LINES_AT_TOP]]
         rows = [
             (line + self.start - 1, row)
             for line, row in table.rows
@@ -130,7 +131,7 @@ class Columns:
         return rows
 
     def _is_data(self, row: list[str]) -> bool:
-        if is_total(row[0]):
+        if is_total(row[0]) or fold(row[0]) == "sd":
             return False
         lead = next(at for at, cell in enumerate(self.first) if is_number(cell))
         cell = "".join(row[lead : lead + 1])
@@ -198,14 +199,23 @@ def _without_vacant_rows(text: str, separator: str, line: int) -> tuple[str, lis
 
 
 def _top_of(source: Source, text: str, separator: str) -> tuple[list[list[str]], list[str], int]:
-    """Give the rows of text at the top, the first row with a number, and where that begins."""
-    words: list[list[str]] = []
+    """Give the rows of text at the top, the first row with a number, and where the data begins."""
+    top: list[tuple[int, list[str]]] = []
     for line in re.finditer(".+", text):
-        rows = _cells(source, line[0], separator)
-        if rows and any(map(is_number, rows[0])):
-            return words, rows[0], line.start()
-        words += [row for row in rows if len(words) < _LINES_AT_TOP]
-    return words, [], len(text)
+        (row,) = _cells(source, line[0], separator) or [[]]
+        if any(map(is_number, row)):
+            start = line.start()
+            while top and _is_frame_like(top[-1][1], row):
+                start = top.pop()[0]
+            return [words for _, words in top], row, start
+        top += [(line.start(), row)] if row else []
+    return [words for _, words in top], [], len(text)
+
+
+def _is_frame_like(row: list[str], first: list[str]) -> bool:
+    """Tell a frame without points, as in "walk,,,": its only words are those of the first frame."""
+    cells = zip(row, first, strict=False)
+    return len(row) == len(first) and all(a == b or a.lower() in BLANKS for a, b in cells)
 
 
 def _ends_in_cut_number(last: list[str], others: list[list[str]]) -> bool:

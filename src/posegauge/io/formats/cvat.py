@@ -94,7 +94,10 @@ def read(source: Source, request: Request) -> PoseTable:
 
 
 def _unfinished(images: list[Labelled], source: Source) -> Iterator[Problem]:
-    """Images that show nobody are scattered; those that nobody has reached yet come in a row."""
+    """Warn of a row of empty images, which may not be labelled yet.
+
+    Images that show nobody are scattered; those that nobody has reached yet come in a row.
+    """
     stretches = [list(run) for empty, run in groupby(images, lambda i: not i.instances) if empty]
     longest = max(stretches, key=len, default=[])
     # The share of empty images elsewhere tells how often chance would make such a row.
@@ -157,7 +160,7 @@ def _declared(root: Any) -> dict[str, Skeleton]:
 
 
 def _kind(shape: Any, holder: Any) -> str:
-    """In a video the track has the label."""
+    """Give a shape's label, which in a video is its track's."""
     return str(shape.get("label") or holder.get("label") or "instance")
 
 
@@ -201,7 +204,10 @@ def _group(element: Any) -> Id | None:
 
 
 def _instances(scenes: Sequence[_Scene], source: Source) -> list[list[Instance]]:
-    """A pose is a skeleton, or else one shape of points in their order, or else loose points."""
+    """Give the instances of each image or frame.
+
+    A pose is a skeleton, or else one shape of points in their order, or else loose points.
+    """
     shapes = [drawn for scene in scenes for drawn in scene.shapes]
     if any(drawn.element.tag == "skeleton" for drawn in shapes):
         return [_of_poses(scene, "skeleton", source) for scene in scenes]
@@ -221,7 +227,10 @@ def _instances(scenes: Sequence[_Scene], source: Source) -> list[list[Instance]]
 
 
 def _of_poses(scene: _Scene, tag: str, source: Source) -> list[Instance]:
-    """A pose takes its box from the shapes of its group, unless another pose shares that."""
+    """Make an instance of each shape with this tag.
+
+    A pose takes its box from the shapes of its group, unless another pose shares that.
+    """
     poses = [drawn for drawn in scene.shapes if drawn.element.tag == tag]
     sharing = Counter(drawn.group for drawn in poses)
     around: dict[Id | None, list[Shape]] = defaultdict(list)
@@ -249,7 +258,10 @@ def _points(pose: _Drawn, scene: _Scene, source: Source) -> Iterator[Point]:
 
 
 def _of_loose_points(scenes: Sequence[_Scene], source: Source) -> list[list[Instance]]:
-    """Each body part is a label of its own. In a video, an instance's group is its track."""
+    """Group loose points into instances.
+
+    Each body part is a label of its own. In a video, an instance's group is its track.
+    """
     drawings = [Drawing(list(_shapes(scene, source)), scene.name, source) for scene in scenes]
     found = instances_of(drawings, _REMEDY)
     for scene, instances in zip(scenes, found, strict=True):

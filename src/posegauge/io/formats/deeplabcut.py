@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -24,6 +23,7 @@ from posegauge.io.formats.pose_table import (
 )
 from posegauge.io.request import Request
 from posegauge.io.source import Source
+from posegauge.io.tables import refuse_repeats
 from posegauge.model.frames import Frames
 from posegauge.model.ids import as_id
 from posegauge.model.problems import Problem
@@ -50,7 +50,7 @@ def takes(source: Source) -> bool:
 
 def read(source: Source, request: Request | None = None) -> PoseTable:
     """Read a table. ``pictures`` has an entry for each row, in its order, empty rows too."""
-    table = (pandas_store if source.suffix in hdf5.SUFFIXES else spreadsheet).read_frame(source)
+    table = read_frame(source)
     columns = _columns(table, source)
     pictures = _pictures(table, source)
     # The individual "single" holds landmarks of the scene, not an animal.
@@ -71,12 +71,36 @@ def read(source: Source, request: Request | None = None) -> PoseTable:
     return replace(animals, landmarks=landmarks, warnings=warnings)
 
 
-def _columns(table: Frame, source: Source) -> Columns:
-    columns = {
+def read_frame(source: Source) -> Frame:
+    """Read the rows, header cells and numbers of an H5 or CSV file."""
+    if source.suffix in hdf5.SUFFIXES:
+        return pandas_store.read_frame(source)
+    return spreadsheet.read_frame(source)
+
+
+def named_columns(table: Frame) -> Columns:
+    """Give each column's individual, bodypart and axis. Without individuals, that is empty."""
+    return {
         position: (cells[1] if len(cells) > 3 else "", cells[-2], cells[-1].lower())
         for position, cells in enumerate(table.columns)
-        if len(cells) > 2 and cells[-1].lower() in _AXES
+        if len(cells) > 2
     }
+
+
+def refuse_lacking_axes(columns: Columns, axes: str, source: Source) -> None:
+    """Refuse a bodypart that lacks the column of one of these axes."""
+    present = set(columns.values())
+    for animal, part, _ in columns.values():
+        if lacking := [axis for axis in axes if (animal, part, axis) not in present]:
+            raise source.refusal(
+                "structure-invalid",
+                f"the bodypart {quoted(part)} has no column for {lacking[0]}. Restore the column, "
+                "or remove the bodypart.",
+            )
+
+
+def _columns(table: Frame, source: Source) -> Columns:
+    columns = {at: names for at, names in named_columns(table).items() if names[2] in _AXES}
     if not columns:
         raise source.refusal(
             "structure-invalid",
@@ -88,15 +112,8 @@ def _columns(table: Frame, source: Source) -> Columns:
             "structure-invalid",
             "its points are three-dimensional. Give one camera's file, in pixels.",
         )
-    _refuse_repeats(["/".join(filter(None, c)) for c in columns.values()], "column", source)
-    present = set(columns.values())
-    for animal, part, _ in columns.values():
-        if lacking := [axis for axis in "xy" if (animal, part, axis) not in present]:
-            raise source.refusal(
-                "structure-invalid",
-                f"the bodypart {quoted(part)} has no column for {lacking[0]}. Restore the column, "
-                "or remove the bodypart.",
-            )
+    refuse_repeats(["/".join(filter(None, c)) for c in columns.values()], "column", source)
+    refuse_lacking_axes(columns, "xy", source)
     return columns
 
 
@@ -200,11 +217,11 @@ def _pictures(table: Frame, source: Source) -> Sequence[Picture]:
     pictures: Sequence[Picture]
     if (numbers := _frame_numbers(table.rows)) is None:
         pictures = [picture(str(label)) for label in table.rows]
-        _refuse_repeats([record["file_name"] for _, record in pictures], "image", source)
+        refuse_repeats([record["file_name"] for _, record in pictures], "image", source)
     else:
         ordered = np.sort(numbers)
         repeated = ordered[1:][ordered[1:] == ordered[:-1]]
-        _refuse_repeats(numbers[np.isin(numbers, repeated[:1])].tolist(), "frame", source)
+        refuse_repeats(numbers[np.isin(numbers, repeated[:1])].tolist(), "frame", source)
         video = _MODEL_NAME.sub("", source.path.name.removesuffix(".gz").rpartition(".")[0])
         pictures = FramePictures(Frames.of_video(video, numbers))
     if table.sets is None:
@@ -218,11 +235,3 @@ def _frame_numbers(index: list[str] | Ints) -> Ints | None:
     numbers = [as_id(_LEADING_ZEROS.sub("", label.replace(",", "."))) for label in index]
     whole = all(isinstance(number, int) and abs(number) < 2**63 for number in numbers)
     return np.array(numbers, np.int64) if whole else None
-
-
-def _refuse_repeats(names: Sequence[object], what: str, source: Source) -> None:
-    for name, count in Counter(names).most_common(1):
-        if count > 1:
-            raise source.refusal(
-                "id-conflict", f"the {what} {quoted(name)} occurs {count} times. Keep one of them."
-            )

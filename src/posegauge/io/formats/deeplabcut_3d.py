@@ -6,8 +6,7 @@ import re
 
 import numpy as np
 
-from posegauge._utils.text import quoted
-from posegauge.io.formats import hdf5, motion, pandas_store, spreadsheet
+from posegauge.io.formats import deeplabcut, hdf5, motion, pandas_store
 from posegauge.io.request import Request
 from posegauge.io.source import Source
 from posegauge.model.ids import as_ids
@@ -30,18 +29,11 @@ def takes(source: Source) -> bool:
 
 
 def read(source: Source, request: Request) -> Recording:
-    table = (pandas_store if source.suffix in hdf5.SUFFIXES else spreadsheet).read_frame(source)
-    columns = {
-        (cells[1] if len(cells) > 3 else "", cells[-2], cells[-1].lower()): position
-        for position, cells in enumerate(table.columns)
-        if len(cells) > 2
-    }
+    table = deeplabcut.read_frame(source)
+    named = deeplabcut.named_columns(table)
+    deeplabcut.refuse_lacking_axes(named, "xyz", source)
+    columns = {names: position for position, names in named.items()}
     animals, parts = (list(dict.fromkeys(key[level] for key in columns)) for level in (0, 1))
-    for animal, part, _ in columns:
-        if lacking := [axis for axis in "xyz" if (animal, part, axis) not in columns]:
-            raise source.refusal(
-                "structure-invalid", f"the bodypart {quoted(part)} has no column for {lacking[0]}."
-            )
     numbers = as_ids(table.rows)
     if not len(numbers) or numbers.dtype == object or len(np.unique(numbers)) < len(numbers):
         raise source.refusal("structure-invalid", "each row needs a frame number of its own.")

@@ -66,7 +66,10 @@ def picture_size(paths: Iterable[Path]) -> tuple[int, int] | None:
 
 
 def _analysed_crop(source: Source, folders: list[Path]) -> tuple[Crop, tuple[Problem, ...]]:
-    """The analysis leaves its crop in a pickle. Without that, the project's settings tell."""
+    """Find the crop with which a video was analysed.
+
+    The analysis leaves its crop in a pickle. Without that, the project's settings tell.
+    """
     stem = _LATER_STEPS.sub("", source.path.name)
     files = (source.path.parent / f"{stem}{ending}" for ending in _METADATA)
     if (path := next(filter(Path.is_file, files), None)) is not None:
@@ -97,7 +100,10 @@ def _analysed_crop(source: Source, folders: list[Path]) -> tuple[Crop, tuple[Pro
 
 
 def _extracted_crop(video: str, folders: list[Path]) -> Crop:
-    """Frames are cut to the video's crop only on request, which their size shows."""
+    """Find the crop of a video's labelled frames.
+
+    Frames are cut to the video's crop only on request, which their size shows.
+    """
     config, settings = _project(folders, _CROPS_FRAMES)
     try:
         crop = _crop(str(listed_videos(settings)[video]["crop"]).split(","))

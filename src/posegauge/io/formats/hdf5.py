@@ -28,7 +28,7 @@ _DAMAGE = (
 
 @contextmanager
 def opened(source: Source, what: str, remedy: str = "Copy or save it again.") -> Iterator[Any]:
-    """The file. Whatever it lacks, or has in another shape, is a refusal."""
+    """Open an HDF5 file. Whatever it lacks, or has in another shape, is then refused."""
     require("lab", "h5py")
     import h5py
 
@@ -58,7 +58,7 @@ def holds(source: Source, *names: str) -> bool:
 
 
 def checked(dataset: Any) -> Any:
-    """The dataset, unless reading it would read other files or fill the memory with nothing."""
+    """Give the dataset, unless reading it would read other files or fill the memory."""
     if dataset.external or dataset.is_virtual:
         raise ValueError(f"{dataset.name} is stored in other files, which are not opened")
     size = math.prod(dataset.shape) * dataset.dtype.itemsize

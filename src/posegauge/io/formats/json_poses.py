@@ -44,7 +44,8 @@ def heads(source: Source, *, deep: bool = False) -> Iterator[str]:
     return (text for text in texts if text.startswith(("[", "{")))
 
 
-def objects(content: Any, source: Source, what: str) -> Sequence[Mapping[str, Any]]:
+def records_in(content: Any, source: Source, what: str) -> Sequence[Mapping[str, Any]]:
+    """Give parsed JSON as a list of objects, or refuse it as no list of ``what``."""
     if not isinstance(content, list) or not all(isinstance(item, dict) for item in content):
         raise source.refusal(
             "structure-invalid", f"expected a list of {what}. Is the format the right one?"

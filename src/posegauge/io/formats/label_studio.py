@@ -5,19 +5,20 @@ from __future__ import annotations
 import re
 from base64 import urlsafe_b64decode
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import unquote
 
 from posegauge._utils.ragged import as_number
 from posegauge._utils.text import counted, listed, quoted
 from posegauge.io.formats import labelling
-from posegauge.io.formats.json_poses import heads, objects
+from posegauge.io.formats.json_poses import heads, records_in
 from posegauge.io.formats.labelling import XY, Instance, Labelled, Point
 from posegauge.io.formats.labelling_shapes import Form, Shape, body_of, ellipse, rectangle, turned
 from posegauge.io.formats.pose_table import PoseTable, picture
 from posegauge.io.request import Request
 from posegauge.io.source import Source
+from posegauge.model.fields import Record
 from posegauge.model.file_names import without_extension
 from posegauge.model.problems import Problem
 
@@ -27,8 +28,6 @@ _RECTANGLES = ("rectanglelabels", "rectangle")
 _OUTLINES = ("polygonlabels", "polygon", "ellipselabels", "ellipse")
 _HOST = re.compile(r"^\w+://[^/]*/")
 
-Record = Mapping[str, Any]
-
 
 def takes(source: Source) -> bool:
     return not source.path.is_dir() and any(map(_KEYS.search, heads(source)))
@@ -36,7 +35,7 @@ def takes(source: Source) -> bool:
 
 def read(source: Source, request: Request) -> PoseTable:
     content = source.json()
-    tasks = objects([content] if isinstance(content, dict) else content, source, "tasks")
+    tasks = records_in([content] if isinstance(content, dict) else content, source, "tasks")
     if not all(isinstance(task.get("data"), dict) for task in tasks):
         raise source.refusal(
             "structure-invalid",
@@ -89,11 +88,14 @@ def _usable(task: Record, predicted: bool, source: Source) -> list[Record]:
     # Some exports give only the ids of the predictions.
     if predicted and isinstance(versions, list):
         versions = [version for version in versions if isinstance(version, dict)]
-    return [v for v in objects(versions, source, "annotations") if not v.get("was_cancelled")]
+    return [v for v in records_in(versions, source, "annotations") if not v.get("was_cancelled")]
 
 
 def _file_name(task: Record, source: Source) -> str:
-    """The project chooses the key under which its tasks have their image."""
+    """Find the name of a task's image.
+
+    The project chooses the key under which its tasks have their image.
+    """
     texts = {key: value for key, value in task["data"].items() if isinstance(value, str)}
     names = {key: _original_name(value) for key, value in texts.items()}
     pictures = [key for key, name in names.items() if without_extension(name) != name]
@@ -104,7 +106,10 @@ def _file_name(task: Record, source: Source) -> str:
 
 
 def _original_name(address: str) -> str:
-    """Label Studio serves files from its own addresses, which hold theirs in the query."""
+    """Recover a file's own name from its address.
+
+    Label Studio serves files from its own addresses, which hold theirs in the query.
+    """
     path, _, query = address.partition("?")
     stated = {key: unquote(value) for key, _, value in (p.partition("=") for p in query.split("&"))}
     if "local-files" in path and "d" in stated:
@@ -127,7 +132,7 @@ def _decoded(uri: str) -> str:
 
 
 def _labelled(name: str, version: Record, predicted: bool, source: Source) -> Labelled:
-    regions = objects(version.get("result") or [], source, "regions")
+    regions = records_in(version.get("result") or [], source, "regions")
     drawn = [region for region in regions if isinstance(region.get("value"), dict)]
     # An outline stands for an animal where points are tied to it.
     linked = {
@@ -205,7 +210,10 @@ def _body(region: Record, version: Record, name: str, source: Source) -> Instanc
 
 
 def _vertices(region: Record, name: str, source: Source) -> list[XY]:
-    """A rectangle turns about its first corner, and an ellipse about its centre."""
+    """Give the vertices of an outline in pixels.
+
+    A rectangle turns about its first corner, and an ellipse about its centre.
+    """
     pairs = region["value"].get("points")
     if (
         pairs

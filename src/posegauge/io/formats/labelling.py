@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import math
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,13 +14,15 @@ import numpy as np
 
 from posegauge._utils.ragged import as_number
 from posegauge._utils.text import counted, quoted
+from posegauge.io.formats.labelling_slips import find_slips, slip_warnings, usual_spellings
 from posegauge.io.formats.pose_table import Picture, PoseTable
 from posegauge.io.source import Source
+from posegauge.io.tables import refuse_repeats
 from posegauge.model.fields import Fields
 from posegauge.model.ids import Id, as_ids
 from posegauge.model.inputs import Category
 from posegauge.model.limits import MAX_KEYPOINTS
-from posegauge.model.names import are_numbers, fold, mirror_pairs, positions
+from posegauge.model.names import are_numbers, fold, positions
 from posegauge.model.problems import Problem
 from posegauge.model.skeleton import Skeleton, preset_for, presets
 
@@ -85,7 +84,10 @@ def corners(xs: Sequence[float], ys: Sequence[float]) -> Corners:
 
 
 def encloses(polygon: Sequence[XY], point: XY) -> bool:
-    """From a point inside, a line to the right crosses the polygon an odd number of times."""
+    """Tell whether a point lies inside a polygon.
+
+    From a point inside, a line to the right crosses the polygon an odd number of times.
+    """
     x, y = point
     edges = zip(polygon, [*polygon[1:], polygon[0]], strict=True)
     crossings = sum(
@@ -98,7 +100,7 @@ def encloses(polygon: Sequence[XY], point: XY) -> bool:
 def adopt(
     instances: list[Instance], loose: Sequence[Point], image: str, remedy: str, source: Source
 ) -> None:
-    """Give an owner to points that state none. A lone animal needs no statement."""
+    """Give each loose point to its instance: the only one, or the one around it."""
     if not loose:
         return
     one_pose = len({point.name for point in loose}) == len(loose)
@@ -144,11 +146,7 @@ def pose_table_of(
     ``declared`` has the skeleton of each class, where the export states them. Otherwise ``order``
     may list the names that it offers. Names that are ``typed``, and not chosen, may have slips.
     """
-    for name, count in Counter(image.picture[1]["file_name"] for image in images).most_common(1):
-        if count > 1:
-            raise source.refusal(
-                "id-conflict", f"the image {quoted(name)} occurs {count} times. Keep one of them."
-            )
+    refuse_repeats((image.picture[1]["file_name"] for image in images), "image", source)
     every = [(row, instance) for row, image in enumerate(images) for instance in image.instances]
     if not any(instance.points for _, instance in every):
         raise source.refusal("no-instances", "no image has a labelled keypoint.")
@@ -186,19 +184,19 @@ def pose_table_of(
         tracks=as_ids(tracks) if any(track is not None for track in tracks) else None,
         fields=Fields(partial(tuple, [{"attributes": i.attributes} for i in instances])),
         picture_folders=tuple(dict.fromkeys(folders)),
-        warnings=(*warnings, *_guesses(images, source), *_corrections(corrected, source)),
+        warnings=(*warnings, *_guesses(images, source), *slip_warnings(corrected, source)),
     )
 
 
 def _correct_names(images: Sequence[Labelled]) -> dict[str, str]:
     """Put right the mistyped names of points and of classes, and say which they were."""
     posed = [instance for image in images for instance in image.instances if instance.points]
-    names = _mistyped([[point.name for point in instance.points] for instance in posed])
+    names = find_slips([[point.name for point in instance.points] for instance in posed])
     keypoints: dict[str | None, set[str]] = defaultdict(set)
     for instance in posed:
         instance.points = [p._replace(name=names.get(p.name, p.name)) for p in instance.points]
         keypoints[instance.kind].update(fold(point.name) for point in instance.points)
-    kinds = _mistyped([[i.kind] for i in posed if i.kind])
+    kinds = find_slips([[i.kind] for i in posed if i.kind])
     # A crow is no cow, which its other keypoints show.
     kinds = {slip: kind for slip, kind in kinds.items() if keypoints[slip] <= keypoints[kind]}
     for instance in posed:
@@ -206,58 +204,13 @@ def _correct_names(images: Sequence[Labelled]) -> dict[str, str]:
     return kinds | names
 
 
-def _mistyped(name_lists: Sequence[Sequence[str]]) -> dict[str, str]:
-    """Find the rare names that are slips for a usual one, given the names of each instance.
-
-    A slip is spelled nearly like just one usual name, and never stands beside it. Names that
-    differ in a number or in their side are meant to.
-    """
-    spellings = Counter(name for names in name_lists for name in names)
-    usual = {fold(name): name for name, _ in reversed(spellings.most_common())}
-    holders: dict[str, set[int]] = defaultdict(set)
-    for instance, names in enumerate(name_lists):
-        for name in names:
-            holders[fold(name)].add(instance)
-    meant, repeated = {}, {name: found for name, found in holders.items() if len(found) > 1}
-    for rare, has_rare in holders.items():
-        likeness = {
-            other: SequenceMatcher(None, rare, other).ratio()
-            for other, has_other in repeated.items()
-            if len(has_rare) <= max(min(2, len(has_other) / 2), len(has_other) / 5)
-            and has_rare.isdisjoint(has_other)
-            and _may_be_slip(usual[rare], usual[other])
-        }
-        # One wrong letter in four, or up to two in ten.
-        close = [o for o, ratio in likeness.items() if ratio >= (0.75 if len(o) < 5 else 0.8)]
-        if len(close) == 1:
-            meant[rare] = usual[close[0]]
-    return {name: meant[fold(name)] for name in spellings if fold(name) in meant}
-
-
-def _may_be_slip(name: str, usual: str) -> bool:
-    one, other = fold(name), fold(usual)
-    same_numbers = re.findall(r"\d+", one) == re.findall(r"\d+", other)
-    # "female" is no slip for "male", nor "tailtip" for "tail".
-    alike = abs(len(one) - len(other)) < 2 and len(other) > 2
-    return same_numbers and alike and not mirror_pairs([name, usual])
-
-
-def _corrections(corrected: Mapping[str, str], source: Source) -> tuple[Problem, ...]:
-    if not corrected:
-        return ()
-    pairs = ", ".join(f"{quoted(a)} as {quoted(b)}" for a, b in islice(corrected.items(), 5))
-    message = (
-        f"{source.name}: a rare name that is nearly a usual one, and stands in its place, is taken "
-        f"for a slip. That reads {pairs}. Correct the labels to be sure."
-    )
-    return (Problem("names-mistyped", message, count=len(corrected)),)
-
-
 def _name_kinds(instances: Sequence[Instance]) -> None:
-    """Points without a box are of the class that has such points, if only one does."""
+    """Give every instance a class, in that class's usual spelling.
+
+    Points without a box are of the class that has such points, if only one does.
+    """
     # Labels that are typed vary in their case; the commonest spelling stands for all.
-    spellings = Counter(instance.kind for instance in instances if instance.kind)
-    usual = {fold(kind): kind for kind, _ in reversed(spellings.most_common())}
+    usual = usual_spellings(instance.kind for instance in instances if instance.kind)
     names: dict[str, set[str]] = {}
     for instance in instances:
         instance.kind = usual[fold(instance.kind)] if instance.kind else None

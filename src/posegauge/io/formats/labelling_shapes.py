@@ -126,7 +126,10 @@ def _apparent_roles(shapes: Sequence[Shape]) -> Iterator[tuple[Shape, str]]:
 
 
 def _goes_round_one_pose(shape: Shape, marks: Sequence[Shape]) -> bool:
-    """It holds most of the keypoints' names, about once each, and they fill a fair part of it."""
+    """Tell whether a shape is the outline of one animal.
+
+    It holds most of the keypoints' names, about once each, and they fill a fair part of it.
+    """
     left, top, right, bottom = shape.box
     near = [m for m in marks if left <= m.centre[0] <= right and top <= m.centre[1] <= bottom]
     inside = [mark for mark in near if encloses(shape.vertices, mark.centre)]

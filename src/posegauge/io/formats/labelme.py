@@ -13,7 +13,7 @@ from typing import Any
 from posegauge._utils.text import counted, quoted
 from posegauge.io.discovery import is_yolo_settings
 from posegauge.io.formats import labelling
-from posegauge.io.formats.json_poses import files_in, heads, objects
+from posegauge.io.formats.json_poses import files_in, heads, records_in
 from posegauge.io.formats.labelling import XY, Labelled
 from posegauge.io.formats.labelling_shapes import (
     Drawing,
@@ -95,7 +95,7 @@ def _left_out(shapes: list[str], source: Source) -> list[Problem]:
 
 def _shapes(document: Mapping[str, Any], file: Source, unusable: list[str]) -> Iterator[Shape]:
     """Yield the keypoints and outlines, and add any other shape but a line to ``unusable``."""
-    for drawn in objects(document["shapes"], file, "shapes"):
+    for drawn in records_in(document["shapes"], file, "shapes"):
         # The first versions had only polygons, and named no type.
         kind = str(drawn.get("shape_type") or "polygon").strip().lower()
         if kind in _LINES or (_FORMS.get(kind) == "outline" and not drawn.get("points")):

@@ -26,6 +26,7 @@ from posegauge.io.formats.frame_columns import (
 )
 from posegauge.io.request import Request
 from posegauge.io.source import Source
+from posegauge.io.tables import refuse_repeats
 from posegauge.model.ids import as_id
 from posegauge.model.names import fold, numbered, positions
 from posegauge.model.recording import Recording, Trial
@@ -165,11 +166,7 @@ def _refuse_gaps(layout: _Layout, table: Columns) -> None:
                 f"{f'the point {quoted(name)}' if name else 'it'} has no column for "
                 f"{lacking[0]}. Restore that column.",
             )
-    titles = [title for title in table.header if title]
-    if twice := [title for at, title in enumerate(titles) if title in titles[:at]]:
-        raise table.source.refusal(
-            "id-conflict", f"the column {quoted(twice[0])} occurs twice. Keep one of them."
-        )
+    refuse_repeats(filter(None, table.header), "column", table.source)
 
 
 def _keypoints(labels: Any) -> tuple[tuple[str, ...], Any]:

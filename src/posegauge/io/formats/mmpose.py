@@ -17,8 +17,8 @@ from posegauge.io.formats.json_poses import (
     files_in,
     frame_number,
     heads,
-    objects,
     points_of,
+    records_in,
     tracks_of,
 )
 from posegauge.io.formats.pose_table import Picture, PoseTable, frame, picture
@@ -158,7 +158,7 @@ def _images(content: Any, file: Source) -> Iterator[tuple[Picture, Sequence[Mapp
     name = re.sub(r"(?i)\.json(\.gz)?$", "", file.path.name)
     if by_demo := isinstance(content, dict):
         name, content = name.removeprefix("results_"), content.get("instance_info")
-    entries = objects(content, file, "instances")
+    entries = records_in(content, file, "instances")
     if not entries or "instances" not in entries[0]:
         yield picture(name), entries
         return
@@ -166,7 +166,7 @@ def _images(content: Any, file: Source) -> Iterator[tuple[Picture, Sequence[Mapp
     # The demo scripts count frames from 1.
     first = int(by_demo and min(numbers) > 0)
     for number, entry in zip(numbers, entries, strict=True):
-        yield frame(name, number - first), objects(entry.get("instances"), file, "instances")
+        yield frame(name, number - first), records_in(entry.get("instances"), file, "instances")
 
 
 def _points(records: Sequence[Mapping[str, Any]], source: Source) -> Floats:

@@ -14,6 +14,7 @@ from posegauge._utils.arrays import Floats, Ints, lengths
 from posegauge._utils.text import counted, listed
 from posegauge.io.source import Source
 from posegauge.model.problems import Problem
+from posegauge.model.timing import usual_step
 
 _SAMPLED_POSES = 200
 
@@ -55,7 +56,7 @@ def numbers_for(times: Floats) -> Ints:
     """Number frames that have only ascending times, leaving room for those that are skipped."""
     if not len(steps := np.diff(times)):
         return np.zeros(len(times), np.int64)
-    period = steps[steps <= 1.5 * np.quantile(steps, 0.1)].mean()
+    period = usual_step(steps)
     first = max(np.rint(times[0] / period), 0)
     return np.cumsum(np.r_[first, np.maximum(np.rint(steps / period), 1)]).astype(np.int64)
 

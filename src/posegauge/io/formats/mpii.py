@@ -15,7 +15,7 @@ import numpy as np
 
 from posegauge._utils.arrays import Floats
 from posegauge._utils.ragged import Ragged
-from posegauge.io.formats.json_poses import heads, objects
+from posegauge.io.formats.json_poses import heads, records_in
 from posegauge.io.formats.pose_table import PoseTable, picture
 from posegauge.io.request import Request
 from posegauge.io.source import Source
@@ -91,7 +91,7 @@ def _matlab(source: Source) -> Mapping[str, Any]:
 
 
 def _listed(source: Source) -> _People:
-    records = objects(source.json(), source, "people")
+    records = records_in(source.json(), source, "people")
     if not any("joints" in record for record in records):
         raise source.refusal(
             "no-annotations", "no person has joints. MPII withholds those of its test split."
@@ -209,7 +209,10 @@ def _pose_table(people: _People, source: Source, predicted: bool = False) -> Pos
 
 
 def _predictions(poses: Floats, source: Source, request: Request) -> PoseTable | Predictions:
-    """They name no image: row by row, they are for the people of the ground truth."""
+    """Read predictions from an array.
+
+    They name no image: row by row, they are for the people of the ground truth.
+    """
     if poses.shape[1:] not in ((JOINTS, 2), (JOINTS, 3)):
         raise ValueError
     points = np.dstack([poses, np.ones(poses.shape[:2])])[:, :, :3]

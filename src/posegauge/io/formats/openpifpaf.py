@@ -12,10 +12,10 @@ from posegauge.io.formats.json_poses import (
     files_in,
     frame_number,
     heads,
-    objects,
     paths_in,
     person_skeleton,
     points_of,
+    records_in,
     tracks_of,
 )
 from posegauge.io.formats.pose_table import Picture, PoseTable, frame, picture
@@ -41,7 +41,7 @@ def read(source: Source, request: Request) -> PoseTable:
     records: list[Any] = []
     for file in files_in(source, ENDING):
         for entry, content in _images(file):
-            poses = objects(content, file, "predictions")
+            poses = records_in(content, file, "predictions")
             rows += [len(pictures)] * len(poses)
             records += poses
             pictures.append(entry)
@@ -64,7 +64,7 @@ def _images(file: Source) -> Iterator[tuple[Picture, Any]]:
     if not file.head.lstrip().startswith("{"):
         yield picture(name), file.json()
         return
-    for line in objects(file.json(lines=True), file, "frames"):
+    for line in records_in(file.json(lines=True), file, "frames"):
         number = frame_number(line, "frame", file)
         # OpenPifPaf counts frames from 1; the labelling tools count from 0.
         yield frame(PurePath(name).stem, number - 1), line.get("predictions")

@@ -13,10 +13,10 @@ import numpy as np
 from posegauge._utils.arrays import Floats
 from posegauge.io.formats.json_poses import (
     heads,
-    objects,
     paths_in,
     person_skeleton,
     points_of,
+    records_in,
     tracks_of,
 )
 from posegauge.io.formats.pose_table import Picture, PoseTable, have_position, picture
@@ -99,7 +99,7 @@ def pose_table_of(
         pictures.append(entry)
         # Pose2Sim keeps the place of a person whom it has lost, as {} or with NaN for all points.
         for person in filter(
-            None, objects(fields.get("people", fields.get("bodies")), file, "people")
+            None, records_in(fields.get("people", fields.get("bodies")), file, "people")
         ):
             cells.append(next((person[key] for key in _POINT_KEYS if key in person), None))
             tracks.append(person.get("person_id"))
@@ -122,7 +122,10 @@ def pose_table_of(
 def _named(
     points: Floats, wanted: Sequence[str], source: Source
 ) -> tuple[Floats, tuple[str, ...], tuple[Problem, ...]]:
-    """The files name neither their model nor its points."""
+    """Name the points by their count and shape, and keep those that are wanted.
+
+    The files name neither their model nor its points.
+    """
     count = points.shape[1]
     if count not in _NAMES:
         return points, person_skeleton(count).keypoints, ()
@@ -139,7 +142,10 @@ def _named(
 
 
 def _is_body_25b(points: Floats) -> bool:
-    """In the wrong order limbs join far parts of the body, so most are much longer."""
+    """Tell whether 25 points are in the order of BODY_25B.
+
+    In the wrong order limbs join far parts of the body, so most are much longer.
+    """
     sample = points[:: len(points) // _SAMPLED_POSES + 1, :, :2]
     usual, other = (_typical_limb(sample, names) for names in (_BODY_25, _BODY_25B))
     return bool((other < _SHORTER * usual).sum() > (other >= _SHORTER * usual).sum())
@@ -163,7 +169,10 @@ def _kept(names: Sequence[str], wanted: Sequence[str]) -> tuple[str, ...]:
 
 
 def _pictures(paths: Sequence[Path]) -> list[Picture]:
-    """A numbered name may be a frame's or an image's; the ground truth decides."""
+    """Make the image or frame of each file.
+
+    A numbered name may be a frame's or an image's; the ground truth decides.
+    """
     stems = [_EXTENSION.sub("", path.name) for path in paths]
     own = [_OWN_FRAME.fullmatch(stem) for stem in stems]
     if any(own):

@@ -25,7 +25,7 @@ Picture = tuple[Id, dict[str, Any]]
 
 
 def picture(file_name: str, **fields: Any) -> Picture:
-    """An image whose id follows from its name, so that files converted apart still agree."""
+    """Make an image whose id follows from its name, so that files converted apart agree."""
     file_name = file_name.replace("\\", "/")
     image_id = file_name if "/" in file_name else without_extension(file_name)
     number = image_id.isascii() and image_id.isdigit()
@@ -106,7 +106,10 @@ class PoseTable:
         )
 
     def predictions(self) -> Predictions:
-        """They share the table's points, which in a long video are most of the memory."""
+        """Give the rows as predictions.
+
+        They share the table's points, which in a long video are most of the memory.
+        """
         points = self.points
         if not self.predicted:
             points = np.dstack([points[:, :, :2], have_position(points)])
@@ -124,7 +127,10 @@ class PoseTable:
         )
 
     def picture_ids(self) -> Ids:
-        """Files that would share an id, like a.jpg and a.png, go by their whole names."""
+        """Give the id of each image.
+
+        Files that would share an id, like a.jpg and a.png, go by their whole names.
+        """
         if isinstance(self.pictures, FramePictures):
             return np.array(self.pictures.frames.ids(), object)
         named = [(image_id, record["file_name"]) for image_id, record in self.pictures]

@@ -24,7 +24,7 @@ def takes(source: Source) -> bool:
 
 
 def read(source: Source, request: Request) -> PoseTable:
-    """The instances of the kind asked for; those of the other kind if there are none."""
+    """Read the labels or the predictions, as asked; the other kind if there are none."""
     with hdf5.opened(source, "SLEAP file") as store:
         if "instances" not in store and "node_names" in store:
             raise source.refusal(

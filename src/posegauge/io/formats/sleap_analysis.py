@@ -177,7 +177,10 @@ def _limbs(store: Any, count: int) -> tuple[tuple[int, int], ...]:
 
 
 def _refuse_replaced(by_hand: Sequence[Picture], truth: GroundTruth, source: Source) -> None:
-    """The model's poses on the labelled frames are lost, and would all count as missed."""
+    """Refuse a file in which labels have replaced the predictions.
+
+    The model's poses on the labelled frames are lost, and would all count as missed.
+    """
     numbers = {record.get("frame", record.get("frame_id")) for _, record in by_hand}
     if scored := numbers.intersection(truth.images.frames.numbers.tolist()):
         raise source.refusal(

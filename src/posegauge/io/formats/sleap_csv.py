@@ -13,7 +13,7 @@ from posegauge._utils.arrays import Floats, Ints, objects
 from posegauge._utils.text import quoted
 from posegauge.io.formats import frame_rows
 from posegauge.io.source import Source
-from posegauge.io.tables import numbers_in, read_table
+from posegauge.io.tables import is_total, numbers_in, read_table
 from posegauge.model.names import fold
 
 _HEADER = re.compile(
@@ -28,7 +28,6 @@ _TEXT_TITLE = re.compile(r"(inst\d+\.)?track|node|video(_path|_idx)?")
 _POINT_NUMBERS = r"frame_idx|(track_|instance_)?score|x|y"
 _INSTANCE_NUMBERS = r"frame_idx|(.*\.)?(track_)?score|.*\.[xy]"
 _TWO_WORDS = re.compile(r"\b(frame|video|track|instance)[ -]?(idx|path|score)$")
-_SUMS = {"total", "sum", "mean", "average"}
 
 Texts = NDArray[Any]
 
@@ -180,7 +179,7 @@ def _scanned(source: Source) -> _Columns | None:
     if numbers != [place for place in range(len(keys)) if place not in texts]:
         return None
     rows = frame_rows.scan(source, line.end(), len(numbers) - 1, separator.encode(), texts)
-    if rows is None or any(name.lower() in _SUMS for name in texts.get(0, [])[-1:]):
+    if rows is None or any(map(is_total, texts.get(0, [])[-1:])):
         return None
     return _Columns(titles, texts, *rows)
 
@@ -192,7 +191,7 @@ def _spelled(source: Source) -> _Columns:
     if not below:
         raise source.refusal("structure-invalid", "has no header row with frame_idx.")
     titles = below[0][1]
-    data = [(n, row) for n, row in below if row != titles and row[0].lower() not in _SUMS]
+    data = [(n, row) for n, row in below if row != titles and not is_total(row[0])]
     for line, row in data:
         cut_off = len(row) < len(titles) and line == data[-1][0] and not ends_line
         if cut_off or any(row[len(titles) :]):
@@ -211,7 +210,10 @@ def _spelled(source: Source) -> _Columns:
 
 
 def _refuse_several_videos(rows: Rows, source: Source) -> None:
-    """The layout "sleap" has one video's rows under another's, and does not say where they meet."""
+    """Refuse a file whose frames repeat.
+
+    The layout "sleap" has one video's rows under another's, and does not say where they meet.
+    """
     if not (np.diff(rows.frames) < 0).any():
         return
     changes = np.append(True, np.diff(rows.frames) != 0).tolist()

@@ -52,7 +52,10 @@ def _video(entry: Mapping[str, Any], store: Any, source: Source) -> Video:
 
 
 def positions_of(ids: Ints, videos: Sequence[Video]) -> Ints:
-    """Frames name their video by its position, or by its number in the package it was part of."""
+    """Give each frame's position in the list of videos.
+
+    Frames name their video by its position, or by its number in the package it was part of.
+    """
     numbers = [re.match(r"video(\d+)/", video.embedded or video.dataset) for video in videos]
     by_number = {int(found[1]): position for position, found in enumerate(numbers) if found}
     used, which = np.unique(ids, return_inverse=True)

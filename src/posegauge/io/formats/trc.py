@@ -7,11 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from posegauge._utils.ragged import as_number
 from posegauge.io.formats import motion
 from posegauge.io.formats.columns import Columns
 from posegauge.io.request import Request
 from posegauge.io.source import Source
+from posegauge.io.tables import cell_number
 from posegauge.model.names import fold
 from posegauge.model.recording import Recording, Trial
 from posegauge.model.units import length_unit
@@ -67,5 +67,5 @@ def _stated(rows: list[list[str]]) -> dict[str, str]:
 
 
 def _number(stated: dict[str, str], name: str) -> float:
-    number = as_number(stated.get(name, "").replace(",", "."))
+    number = cell_number(stated.get(name, ""))
     return number if np.isfinite(number) else np.nan

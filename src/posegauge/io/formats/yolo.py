@@ -44,7 +44,10 @@ def takes(source: Source) -> bool:
 
 
 def read(source: Source, request: Request) -> PoseTable | Predictions:
-    """Labels come in pixels. Predictions stay fractions until the ground truth gives sizes."""
+    """Read a text file, a folder of them, or a data.yaml's split.
+
+    Labels come in pixels. Predictions stay fractions until the ground truth gives sizes.
+    """
     path = source.path
     if request.predictions and source.suffix == ".json":
         return coco.named_by_stem(coco.read_predictions(source, request.threads))
@@ -117,7 +120,10 @@ def _repeats(source: Source, files: list[Path], repeats: list[int]) -> tuple[Pro
 
 
 def _frames(files: list[Path]) -> list[dict[str, Any]]:
-    """A video's files are clip_1.txt, clip_2.txt and so on, from 1. So may those of images be."""
+    """Give the video and frame that each file's name may stand for.
+
+    A video's files are clip_1.txt, clip_2.txt and so on, from 1. So may those of images be.
+    """
     names = [found for file in files if (found := _FRAME.fullmatch(file.stem))]
     if len({name[0] for name in names}) < len(files):
         return [{}] * len(files)

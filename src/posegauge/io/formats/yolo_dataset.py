@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from posegauge._utils.ragged import Ragged
+from posegauge.io.discovery import yolo_settings_at
 from posegauge.io.formats.yaml_file import read_yaml
 from posegauge.io.source import Source
 from posegauge.model.ids import as_id
@@ -45,18 +46,18 @@ def numbers(settings: Mapping[str, Any], key: str) -> list[float]:
 
 
 def settings_near(path: Path) -> Source | None:
-    """The pose data.yaml in or a little above a folder of labels."""
-    for folder in [path, *path.resolve().parents[:3]]:
-        for candidate in sorted(folder.glob("*.y*ml")) if folder.is_dir() else ():
-            if "kpt_shape" in (found := Source(candidate)).head:
-                return found
-    return None
+    """Find the pose data.yaml in or a little above a folder of labels."""
+    folders = filter(Path.is_dir, [path, *path.resolve().parents[:3]])
+    return next(filter(None, map(yolo_settings_at, folders)), None)
 
 
 def declared_categories(
     settings: Mapping[str, Any], count: int, classes: set[int]
 ) -> list[Category]:
-    """Category ids are the class plus 1, as in YOLO's own predictions.json."""
+    """Make a category of each class.
+
+    Category ids are the class plus 1, as in YOLO's own predictions.json.
+    """
     names = _by_class(settings.get("names"))
     point_names = _by_class(settings.get("kpt_names"))
     flip = np.array(numbers(settings, "flip_idx"))

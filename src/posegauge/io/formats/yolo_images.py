@@ -103,12 +103,13 @@ def _images_at(place: Path) -> list[Path]:
 
 
 def files_under(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """To any depth and through links, but not round a loop of them. Hidden ones are left out."""
+    """Yield the files below a folder, but no hidden ones. Links are followed, save loops."""
     if folder.is_dir() and (real := folder.resolve()) not in above:
-        for entry in os.scandir(folder):
-            if not entry.name.startswith("."):
-                path = folder / entry.name
-                yield from files_under(path, (*above, real)) if entry.is_dir() else [path]
+        with os.scandir(folder) as listing:
+            entries = [entry for entry in listing if not entry.name.startswith(".")]
+        for entry in entries:
+            path = folder / entry.name
+            yield from files_under(path, (*above, real)) if entry.is_dir() else [path]
 
 
 def images_in(folder: Path) -> list[Path]:
@@ -116,7 +117,7 @@ def images_in(folder: Path) -> list[Path]:
 
 
 def beside(path: Path, old: str, new: str) -> Path:
-    """The path with its last folder called ``old`` renamed."""
+    """Give the path with its last folder called ``old`` renamed to ``new``."""
     parts = list(path.absolute().parts)
     if old in parts:
         parts[len(parts) - 1 - parts[::-1].index(old)] = new

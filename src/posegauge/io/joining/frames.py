@@ -60,7 +60,10 @@ def as_video(predicted: Images, images: Images, source: str) -> Joined | None:
 
 
 def _are_consecutive(frames: Frames) -> bool:
-    """Images may be numbered like frames, but only a video has every number."""
+    """Tell whether each video has every frame from its first to its last.
+
+    Images may be numbered like frames, but only a video has every number.
+    """
     numbers = set(zip(frames.video.tolist(), frames.numbers.tolist(), strict=True))
     starts = [video for video, number in numbers if (video, number - 1) not in numbers]
     return len(set(starts)) == len(starts)
@@ -98,7 +101,10 @@ def _by_frame(frames: Frames, images: Images, source: str, assume: bool = True) 
 def _from_other_folders(
     predicted: Mapping[str, Mapping[str, Any]], partners: Mapping[str, _Video], source: str
 ) -> list[Problem]:
-    """Cameras reuse a name, as in day1/cage.mp4 and day2/cage.mp4. Moving changes more."""
+    """Warn of a video that was paired with its namesake in another folder.
+
+    Cameras reuse a name, as in day1/cage.mp4 and day2/cage.mp4. Moving changes more.
+    """
     for name, video in partners.items():
         stated = (side.get("video_file") or "" for side in (predicted[name], video.stated))
         one, other = (PureWindowsPath(str(file)) for file in stated)
@@ -114,7 +120,7 @@ def _from_other_folders(
 
 
 def _cut_short(frames: Frames, labelled: Sequence[Mapping[int, int]], source: str) -> list[Problem]:
-    """Of the videos whose predictions list every frame from the first, those that end too soon."""
+    """Warn of videos whose predictions list every frame, and end before the labels do."""
     counts, last = (
         np.bincount(frames.video, minlength=len(labelled)),
         np.full(len(labelled), -1, np.int64),
@@ -161,7 +167,10 @@ def _labelled_videos(images: Images) -> tuple[dict[str, _Video], dict[str, _Vide
 
 
 def _by_image_names(images: Images, labelled: Mapping[str, _Video]) -> dict[str, _Video]:
-    """A video that the file knows as number 1 is also the one whose folder its images are in."""
+    """Index the labelled videos by the names that their images suggest.
+
+    A video that the file knows as number 1 is also the one whose folder its images are in.
+    """
     videos = defaultdict(list)
     for video in labelled.values():
         record = images.records[max(video.images.values())]
@@ -177,7 +186,10 @@ def _without_partner(labelled: Mapping[str, _Video], partners: Mapping[str, _Vid
 
 
 def _same_dataset(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
-    """One HDF5 file may hold several videos."""
+    """Tell whether two videos can be the same within their file.
+
+    One HDF5 file may hold several videos.
+    """
     datasets = {str(s["video_dataset"]).strip("/") for s in (one, other) if s.get("video_dataset")}
     return len(datasets) < 2
 
@@ -192,7 +204,10 @@ def _fitting(files: Sequence[str | None], among: Sequence[str]) -> list[str | No
 def _by_package(
     predicted: Mapping[str, Mapping[str, Any]], packed: Mapping[str, _Video]
 ) -> dict[str, _Video]:
-    """Predictions made on a package may name it, and not the videos that it was made from."""
+    """Pair the videos that are named by their place in a SLEAP package.
+
+    Predictions made on a package may name it, and not the videos that it was made from.
+    """
     return {
         name: video
         for name, stated in predicted.items()

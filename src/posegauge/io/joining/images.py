@@ -6,17 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posegauge._utils.arrays import Ints
+from posegauge._utils.arrays import Ints, defined_mean, pairs_by_image, typical_least
 from posegauge._utils.text import quoted
-from posegauge.io.joining.evidence import typical_gap
 from posegauge.io.joining.frames import as_video
 from posegauge.io.joining.names import AMBIGUOUS, UNKNOWN, by_name
 from posegauge.model.faults import Fault
 from posegauge.model.ids import Ids, as_ids, find_ids
 from posegauge.model.images import Images
 from posegauge.model.inputs import GroundTruth, Predictions
+from posegauge.model.poses import are_found
 from posegauge.model.problems import Problem
 
+_SAMPLE, _MOST_PAIRS = 500, 50_000
 _UNLISTED = Fault(
     "image-unlisted",
     "warning",
@@ -60,7 +61,7 @@ def truth_images(truth: GroundTruth) -> Join:
 def predicted_images(
     predictions: Predictions, truth: GroundTruth, ignore_unknown: bool
 ) -> tuple[Join, Ints]:
-    """Also gives the labelled image of each that the model saw; negative where there is none."""
+    """Find the labelled image of each prediction, and of each image that the model saw."""
     images, from_video = truth.images, False
     if predictions.images is None:
         indices, problems = _by_ids_or_stems(predictions, truth)
@@ -91,13 +92,16 @@ def _same_images(aligned: Images, images: Images) -> Ints | None:
 
 
 def images_by_id(ids: Ids, images: Images) -> Ints:
-    """What is no id may be a file name or a stem; numbers are stems only if few are ids."""
+    """Find the image of each id.
+
+    What is no id may be a file name or a stem; numbers are stems only if few are ids.
+    """
     by_id, by_stem = _readings(ids, images)
     return by_id if by_stem is None or _contested(ids, images) else by_stem
 
 
 def _readings(ids: Ids, images: Images) -> tuple[Ints, Ints | None]:
-    """With numbers as ids; and with numbers as stems, if all are stems and not all are ids."""
+    """Find the images with numbers as ids, and as stems if all are stems and not all ids."""
     indices = find_ids(ids, images.ids)
     if (indices >= 0).all():
         return indices, None
@@ -117,7 +121,10 @@ def _contested(ids: Ids, images: Images) -> bool:
 
 
 def _by_ids_or_stems(predictions: Predictions, truth: GroundTruth) -> Join:
-    """Where both readings fit most numbers, only the poses themselves can tell."""
+    """Find each prediction's image by its image_id.
+
+    Where both readings fit most numbers, only the poses themselves can tell.
+    """
     ids, images = predictions.image_ids, truth.images
     by_id, by_stem = _readings(ids, images)
     if by_stem is None:
@@ -125,7 +132,7 @@ def _by_ids_or_stems(predictions: Predictions, truth: GroundTruth) -> Join:
     if not (moved := np.flatnonzero((by_id >= 0) & (by_id != by_stem))).size:
         return Join(by_stem, [])
     if _contested(ids, images):
-        gaps = [typical_gap(truth, predictions, reading) for reading in (by_id, by_stem)]
+        gaps = [_typical_gap(truth, predictions, reading) for reading in (by_id, by_stem)]
         if not gaps[1] < gaps[0] / 2:
             return Join(by_id, [])
     message = (
@@ -135,6 +142,34 @@ def _by_ids_or_stems(predictions: Predictions, truth: GroundTruth) -> Join:
         "truth's ids, or give each prediction a file_name."
     )
     return Join(by_stem, [Problem("ids-read-as-names", message)])
+
+
+def _typical_gap(truth: GroundTruth, predictions: Predictions, images: Ints) -> float:
+    """Give the usual pixels from a truth to the nearest prediction in its image.
+
+    ``images`` is the index of each prediction's image. Infinite where nothing can be compared.
+    """
+    width = int(truth.keypoints.counts.max(initial=0))
+    truth_images = find_ids(truth.image_ids, truth.images.ids)
+    rows = np.flatnonzero((predictions.keypoints.counts == width) & (images >= 0))
+    labelled = np.flatnonzero(
+        (truth.keypoints.counts == width) & np.isin(truth_images, images[rows])
+    )
+    if not width or width % 3 or not len(labelled):
+        return np.inf
+    labelled = labelled[:: len(labelled) // _SAMPLE + 1]
+    order = np.argsort(images[rows], kind="stable")
+    one, other = (
+        s[:_MOST_PAIRS] for s in pairs_by_image(truth_images[labelled], images[rows][order])
+    )
+    labels = truth.keypoints.block(labelled, width).reshape(len(labelled), -1, 3)[one]
+    points = predictions.keypoints.block(rows, width).reshape(len(rows), -1, 3)[order[other]]
+    with np.errstate(all="ignore"):
+        distances = np.hypot(*np.moveaxis(points[..., :2] - labels[..., :2], -1, 0))
+        means = defined_mean(
+            np.where((labels[..., 2] > 0) & are_found(points), distances, np.nan), 1
+        )
+    return typical_least(means, one, len(labelled))
 
 
 def _by_records(

@@ -113,7 +113,7 @@ _CATALOGUES: WeakKeyDictionary[Images, _Catalogue] = WeakKeyDictionary()
 
 
 def by_name(names: Sequence[str | None], images: Images) -> list[int]:
-    """The image whose path shares the longest ending with each name, or else whose stem does."""
+    """Find the image whose path, or else whose stem, shares the longest ending with each name."""
     if images not in _CATALOGUES:
         _CATALOGUES[images] = _Catalogue(images)
     if (found := _plain_fits(names, _CATALOGUES[images])) is not None:
@@ -143,7 +143,7 @@ def by_name(names: Sequence[str | None], images: Images) -> list[int]:
 
 
 def _plain_fits(names: Sequence[str | None], known: _Catalogue) -> list[int] | None:
-    """The same at a tenth of the cost, if each name is plainly that of an image of its own."""
+    """Find the images quickly, if each name is plainly that of an image of its own."""
     given = [name for name in names if name]
     if len(given) < len(names):
         return None
@@ -168,7 +168,7 @@ def _without_folders(names: list[str]) -> list[str]:
 
 
 def _tidy_index(names: list[str]) -> dict[str, int]:
-    """Empty if a name repeats, or might be another spelling of a second one."""
+    """Index names; none if one repeats, or might be another spelling of a second."""
     index, joined = dict(zip(names, range(len(names)), strict=True)), "/".join(["", *names, ""])
     tidy = (
         len(index) == len(names)

@@ -35,7 +35,10 @@ def read_settled(run: Listing) -> Contents:
 
 
 def _shared_frames(sides: Sides, training: Sides | None) -> set[Id]:
-    """Two files may each have a video of one name, from different folders."""
+    """Find the frames that are also training frames.
+
+    Two files may each have a video of one name, from different folders.
+    """
     if training is None:
         return set()
     own, trained = image_records(sides.truth), image_records(training.truth)

@@ -28,11 +28,11 @@ from posegauge.io.projects.sides import Sides, aligned, partners, unpredicted
 from posegauge.io.projects.tables import (
     as_ground_truth,
     as_predictions,
-    cell_number,
     read_cells,
     read_poses,
     read_settings,
 )
+from posegauge.io.tables import cell_number
 from posegauge.model.ids import Id
 from posegauge.model.inputs import GroundTruth
 from posegauge.model.problems import Problem, refusal
@@ -111,7 +111,7 @@ def _views(data: Mapping[str, Any]) -> Iterator[View]:
 def _predictions_file(folder: Path, view: View) -> Path | None:
     # The copy at the top comes first: predicting again overwrites the other, without the split.
     files = (
-        folder / f"predictions{'_' * bool(view.name)}{view.name}.csv",
+        folder / (f"predictions_{view.name}.csv" if view.name else "predictions.csv"),
         folder / "image_preds" / view.labels.name / "predictions.csv",
     )
     return next(filter(Path.is_file, files), None)
@@ -181,7 +181,10 @@ def _unknown_sets(path: Path, sets: Mapping[Id, Any]) -> list[Problem]:
 
 
 def _by_position(table: PoseTable, labels: PoseTable) -> dict[Id, Id]:
-    """Numbers in place of image names are the labels' rows, not frames of a video."""
+    """Pair numbered rows of predictions with the labels' rows.
+
+    Numbers in place of image names are the labels' rows, not frames of a video.
+    """
     if len(table.pictures) != len(labels.pictures):
         raise refusal(
             "run-outdated",

@@ -24,7 +24,7 @@ _READERS: dict[Tool, Callable[[Config], Project]] = {
 
 
 def open_project(*paths: PathLike) -> Project:
-    """Several projects or model folders are one project with the runs of all."""
+    """Open projects or model folders as one project, with the runs of all."""
     configs = dict.fromkeys(config for path in paths for config in _configs(path))
     parts = [_READERS[config.tool](config) for config in configs]
     evaluated = [part for part in parts if part.runs]

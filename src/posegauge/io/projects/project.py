@@ -146,7 +146,8 @@ class Project:
         """The runs with this in their name. "shuffle1" is not in "shuffle10" if it need not be."""
         runs, wanted = self.evaluated(), str(wanted).replace("\\", "/").removesuffix(".h5")
         part = re.escape(wanted)
-        before, after = (r"(?<!\d)" * wanted[:1].isdigit(), r"(?!\d)" * wanted[-1:].isdigit())
+        before = r"(?<!\d)" if wanted[:1].isdigit() else ""
+        after = r"(?!\d)" if wanted[-1:].isdigit() else ""
         for pattern in (f"^{part}$", f"(?i){before}{part}{after}", f"(?i){part}"):
             for depth in (1, None):
                 if found := [

@@ -39,7 +39,7 @@ class Sides(NamedTuple):
         )
 
     def presented(self, project: Path, run: str, split: str) -> tuple[GroundTruth, Predictions]:
-        """Under the names that messages and results show. A run without poses is refused."""
+        """Give both sides the names that results show. A run without poses is refused."""
         if self.predictions is None:
             raise InputError(replace(poses_absent(run), severity="error"))
         origin = {"path": str(project), "split": split}
@@ -80,7 +80,7 @@ def aligned(
 
 
 def pooled(parts: Sequence[Sides]) -> Sides:
-    """All as one. A frame that several have is taken from the first."""
+    """Join several splits into one. A frame that several have is taken from the first."""
     seen: set[Id] = set()
     fresh = []
     for part in parts:

@@ -183,7 +183,7 @@ def _contents(folder: Path, head: str, pairs: list[Pair], similarity: _Similarit
 def _sides(pair: Pair, predicted: bool) -> Sides:
     model = pair.labels.parent
     # SLEAP keeps its models in a folder beside the labels, and the videos are often there too.
-    home = model.parents[model.parent.name == "models"]
+    home = model.parents[1] if model.parent.name == "models" else model.parent
     truth = load_ground_truth(pair.labels)
     truth = replace(truth, picture_folders=(model, home, home / "videos"))
     predictions = load_predictions(pair.predictions) if predicted else None
@@ -196,7 +196,10 @@ def _sides(pair: Pair, predicted: bool) -> Sides:
 
 
 def _in_set(image: Id, record: Record, number: int) -> tuple[Id, Record]:
-    """Data sets may use one name for different videos. Ties keep the order of the data sets."""
+    """Give a frame an id and a record that tell its data set.
+
+    Data sets may use one name for different videos. Ties keep the order of the data sets.
+    """
     record = {**record, "label_order": record["label_order"] + (number << 32)}
     if not number or "video" not in record:
         return image, record
@@ -205,14 +208,17 @@ def _in_set(image: Id, record: Record, number: int) -> tuple[Id, Record]:
 
 
 def _stored(folder: Path, by_split: Mapping[Split, list[Pair]]) -> Stored:
-    """There is no stored figure for a split that pools several data sets."""
+    """Read the figures that SLEAP saved.
+
+    There is no stored figure for a split that pools several data sets.
+    """
     figures = {s: _figures(pairs[0].metrics) for s, pairs in by_split.items() if len(pairs) == 1}
     causes = ("another version of SLEAP had other rules", "a .slp file was replaced since")
     return Stored(folder / "metrics*.npz", figures, causes=causes)
 
 
 def _figures(path: Path) -> dict[str, float]:
-    """Nothing where the file is absent or unusual: it serves only as a cross-check."""
+    """Read one file of metrics; nothing if it is absent or unusual, as it is a cross-check."""
     groups = []
     try:
         with zipfile.ZipFile(path) as archive:

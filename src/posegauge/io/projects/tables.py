@@ -32,7 +32,7 @@ def tables_among(paths: Iterable[Path]) -> list[Path]:
 
 
 def read_poses(path: Path) -> PoseTable:
-    """From the CSV beside it, if the H5 file cannot be read safely."""
+    """Read a table of poses; from the CSV beside an H5 file that cannot be read safely."""
     try:
         return deeplabcut.read(Source(path))
     except InputError as error:
@@ -53,11 +53,3 @@ def as_predictions(table: PoseTable) -> Predictions:
 
 def read_cells(path: Path) -> list[list[str]]:
     return [row for _, row in read_table(Source(path)).rows]
-
-
-def cell_number(cell: str) -> float:
-    """NaN for what is no number."""
-    try:
-        return float(cell.replace(",", "."))
-    except ValueError:
-        return float("nan")

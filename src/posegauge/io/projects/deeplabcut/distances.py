@@ -10,8 +10,9 @@ import numpy as np
 from posegauge._utils.arrays import Floats, objects
 from posegauge.io.formats import pandas_store
 from posegauge.io.projects.project import SavedDistances
-from posegauge.io.projects.tables import cell_number, read_cells
+from posegauge.io.projects.tables import read_cells
 from posegauge.io.source import Source
+from posegauge.io.tables import cell_number
 from posegauge.model.ids import Id, as_ids
 from posegauge.model.inputs import GroundTruth
 from posegauge.model.problems import refusal
@@ -21,7 +22,7 @@ Columns = dict[tuple[str, ...], Floats]
 
 
 def read_errors(path: Path, truth: GroundTruth, rows: Sequence[Id]) -> SavedDistances:
-    """From dist_N.csv, or from predicted_poses_N.h5. Neither names its rows."""
+    """Read dist_N.csv or predicted_poses_N.h5, whose unnamed rows are these images."""
     columns = _saved_columns(path) if path.suffix == ".csv" else _pose_columns(path)
     points = [key[:-1] for key in columns if key[-1] == "conf"]
     needed = ("rmse",) if path.suffix == ".csv" else ("x", "y")
@@ -69,7 +70,7 @@ def _pose_columns(path: Path) -> Columns:
 
 
 def _labelled(truth: GroundTruth, rows: Sequence[Id], points: list[tuple[str, ...]]) -> Floats:
-    """(rows, points, 2)."""
+    """Give the labels of these images and points, as (rows, points, 2)."""
     row_of = {image: row for row, image in enumerate(rows)}
     column_of = {point: column for column, point in enumerate(points)}
     # What has no column goes to a spare one.

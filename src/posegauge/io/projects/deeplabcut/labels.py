@@ -202,7 +202,10 @@ def _copies(read: Mapping[Path, GroundTruth]) -> dict[Path, Problem]:
 
 
 def _poses_by_image(truth: GroundTruth, names: list[str]) -> dict[Id, set[bytes]]:
-    """To a hundredth of a pixel, as a CSV copy may be rounded; who is who does not count."""
+    """Give each image's poses in a form that can be compared.
+
+    To a hundredth of a pixel, as a CSV copy may be rounded; who is who does not count.
+    """
     poses = defaultdict(set)
     landmarks: Any = truth.landmarks
     for side in filter(None, (with_keypoints(truth, names), landmarks)):

@@ -52,7 +52,7 @@ class Snapshot:
         return "snapshot_" in self.stem
 
     def age(self) -> tuple[int, ...]:
-        """DeepLabCut too puts the best snapshot last."""
+        """Give a key that sorts from old to new, with the best last, as in DeepLabCut."""
         iteration = int(re.sub(r"\D", "", self.iteration) or 0)
         return iteration, self.shuffle, self.percent, "snapshot_best" in self.stem, self.number
 
@@ -62,8 +62,9 @@ def open_project(config: Config) -> Project:
     labels = Labels(folder, settings)
     options = _options(settings.get("pcutoff"), settings, config.path)
     # With a modelprefix, the results lie one folder deeper.
-    results = ("evaluation-results*", "*/evaluation-results*", "eval_prefix" in settings and "*")
-    shuffles = sorted({s for r in results if r for s in folder.glob(f"{r}/iteration-*/*shuffle*/")})
+    results = ["evaluation-results*", "*/evaluation-results*"]
+    results += ["*"] if "eval_prefix" in settings else []
+    shuffles = sorted({s for r in results for s in folder.glob(f"{r}/iteration-*/*shuffle*/")})
     snapshots = sorted((s for shuffle in shuffles for s in _snapshots(shuffle)), key=Snapshot.age)
     runs = [
         Listing(
@@ -129,7 +130,10 @@ def _options(pcutoff: Any, settings: Mapping[str, Any], path: Path) -> RunOption
 
 
 def _own_options(snapshot: Snapshot, settings: Mapping[str, Any]) -> RunOptions | None:
-    """Cut-offs by bodypart are usually an argument of the evaluation, which its results record."""
+    """Give the cut-offs by bodypart that a snapshot was evaluated with, if any.
+
+    Cut-offs by bodypart are usually an argument of the evaluation, which its results record.
+    """
     try:
         stored = _stored(snapshot, ()) if snapshot.is_pytorch else None
         if stored is None or len(stored.cutoffs) < 2:

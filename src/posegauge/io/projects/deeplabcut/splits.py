@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +11,7 @@ from posegauge._utils.text import counted
 from posegauge.io.formats.pickles import read_pickle, unpacked
 from posegauge.io.projects.project import Split
 from posegauge.io.source import Source
+from posegauge.model.file_names import path_parts
 from posegauge.model.ids import Id
 from posegauge.model.problems import Problem
 
@@ -113,7 +113,7 @@ def _read(path: Path) -> tuple[set[str], list[int], list[int]]:
 
 
 def _positions(value: Any) -> list[int]:
-    """Without the -1 that pads a split to its stated fraction."""
+    """Read row numbers, without the -1 that pads a split to its stated fraction."""
     items = unpacked(value)
     numbers = [unpacked(item) for item in (items if isinstance(items, list | tuple) else [None])]
     if not all(isinstance(n, int) or (isinstance(n, float) and n.is_integer()) for n in numbers):
@@ -129,4 +129,4 @@ def _name(image: Any) -> str:
 
 def _ending(name: Id) -> str:
     """The video's folder and the image."""
-    return "/".join(re.split(r"[/\\]+", str(name))[-2:])
+    return "/".join(path_parts(str(name))[-2:])

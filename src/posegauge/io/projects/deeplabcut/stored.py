@@ -8,7 +8,8 @@ from itertools import dropwhile
 from pathlib import Path
 
 from posegauge.io.projects.project import Split, Stored
-from posegauge.io.projects.tables import cell_number, read_cells
+from posegauge.io.projects.tables import read_cells
+from posegauge.io.tables import cell_number
 from posegauge.model.names import fold
 
 _SPLITS: tuple[Split, ...] = ("train", "test")
