@@ -55,10 +55,8 @@ class Inspection(Result):
         self, dataset: Dataset | None, problems: Iterable[Problem], files: Iterable[Path]
     ) -> None:
         self.problems = by_harm(dict.fromkeys(one for p in problems for one in p.alike or (p,)))
-        self._files = frozenset(files)
-        super().__init__(
-            [dataset] if dataset else [], stated_settings(dataset) if dataset else {}, ()
-        )
+        settings = stated_settings(dataset) if dataset else {}
+        super().__init__([dataset] if dataset else [], settings, (), files)
 
     def to_dict(self) -> dict[str, Any]:
         errors, warnings = ([p.to_dict() for p in self._of(kind)] for kind in ("error", "warning"))
@@ -71,14 +69,22 @@ class Inspection(Result):
         contents = [line for dataset in self.datasets for line in _contents(dataset)]
         return [Text(total), *map(_listing, self.problems), Lines("notes", contents)]
 
+    def next_step(self) -> str:
+        if self._of("error") or not self.datasets:
+            return "mend the errors, and check again."
+        dataset = self.dataset
+        if dataset.predictions is None:
+            if dataset.dimensions == 2:
+                return "'posegauge audit' finds the labels that are probably wrong."
+            return "give an estimate too, to check how the two are paired."
+        command = {1: "angles", 2: "evaluate", 3: "distances"}[dataset.dimensions]
+        return f"'posegauge {command}' gives the figures."
+
     def records(self) -> list[Row]:
         return [{**p.to_dict(), "examples": "; ".join(p.examples)} for p in self.problems]
 
     def record_columns(self) -> Sequence[str]:
         return "severity", "code", "count", "message", "examples"
-
-    def input_files(self) -> frozenset[Path]:
-        return super().input_files() | self._files
 
     def _of(self, severity: str) -> list[Problem]:
         return [problem for problem in self.problems if problem.severity == severity]

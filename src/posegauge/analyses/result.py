@@ -43,10 +43,18 @@ class Result:
     # The heading of a page or PDF that shows it alone.
     title: ClassVar[str]
     suffixes: ClassVar[tuple[str, ...]] = SUFFIXES
+    # What a name with an unknown ending is saved as. Without it such a name is refused.
+    usual_suffix: ClassVar[str | None] = None
 
     def __init__(
-        self, datasets: Sequence[Dataset], settings: dict[str, Any], warnings: Iterable[Problem]
+        self,
+        datasets: Sequence[Dataset],
+        settings: dict[str, Any],
+        warnings: Iterable[Problem],
+        files: Iterable[Path] = (),
     ) -> None:
+        """``files`` are those that were read beside the datasets' own."""
+        self._other_files = frozenset(files)
         self._datasets, self.settings = tuple(datasets), settings
         self._warnings = merged(warnings)
 
@@ -123,12 +131,14 @@ class Result:
         raise NotImplementedError
 
     def input_files(self) -> frozenset[Path]:
-        return frozenset().union(*(dataset.files for dataset in self.datasets))
+        return self._other_files.union(*(dataset.files for dataset in self.datasets))
 
     @classmethod
     def suffix_for(cls, path: PathLike) -> str:
         suffix = Path(path).suffix.lower()
         suffix = ".html" if suffix == ".htm" else suffix
+        if cls.usual_suffix and suffix not in (*SUFFIXES, *PICTURES):
+            return cls.usual_suffix
         if suffix not in cls.suffixes:
             wanted = f"one that ends in {', '.join(cls.suffixes[:-1])} or {cls.suffixes[-1]}"
             raise invalid("The output's name", os.fspath(path), wanted)

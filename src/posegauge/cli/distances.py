@@ -19,22 +19,7 @@ from posegauge.dataset.options import PAIRING, RECORDING
 @options.sides("GT PRED", 1, 1)
 @shows(Distances)
 @takes_limits
-@click.option(
-    "--normalizer",
-    default="box",
-    show_default=True,
-    metavar="RULE",
-    help="Of 2D PCK and NME: box, area, head_size, a number of pixels, or two keypoints A,B.",
-)
-@click.option(
-    "--pck-threshold",
-    type=float,
-    metavar="X",
-    help="In units of the normalizer; for 3D points in mm.  [default: 0.2; in 3D 150]",
-)
-@click.option(
-    "--size", type=float, metavar="PX", help="The size of an animal with one point and no box."
-)
+@options.measuring
 @click.option(
     "--max-error",
     type=float,
@@ -59,6 +44,7 @@ def command(
     **settings: Any,
 ) -> None:
     """Give errors in pixels, PCK and NME, or MPJPE for 3D points. It needs no sigmas."""
+    settings["normalizer"] = settings["normalizer"] or "box"
     distances = posegauge.measure_distances(*options.first_and_rest(paths), **settings)
     distances.shows_visibility = by_visibility
     judged = _on_all_keypoints(distances) if limits else distances
@@ -69,11 +55,10 @@ def command(
 
 
 def _on_all_keypoints(distances: Distances) -> Distances:
-    """Count the 3D keypoints that an estimate lacks as missed, unless a keypoint map chose some."""
-    dataset = distances.dataset
-    if dataset.dimensions != 3 or dataset.settings.keypoint_map:
-        return distances
-    if (whole := on_all_keypoints(dataset)) is dataset:
+    """Count the keypoints that an estimate lacks as missed, unless a keypoint map chose some."""
+    dataset, stated = distances.dataset, distances.settings
+    if dataset.settings.keypoint_map or (whole := on_all_keypoints(dataset)) is dataset:
         return distances
     whole = replace(whole, settings=replace(whole.settings, align=distances.align))
-    return measure_dataset(whole, pck_threshold=distances.settings["pck_threshold"])
+    normalizer = stated["normalizer"] or "box"
+    return measure_dataset(whole, None, normalizer, stated["pck_threshold"], size=stated["size"])

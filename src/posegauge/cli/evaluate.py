@@ -64,7 +64,7 @@ def command(
 def _show_project(
     paths: tuple[str, ...], output: Output, limits: Limits, settings: dict[str, Any]
 ) -> None:
-    """A limit holds for every run that is shown, on its held-out frames or those of --split."""
+    """Show every run, and hold each to the limits on its held-out frames or those of --split."""
     result, gates = posegauge.evaluate_project(paths, **settings), []
     for label, figures in result.limited_figures(settings["split"]).items():
         gates += read(limits, figures, label)

@@ -24,6 +24,6 @@ from posegauge.dataset.options import SCORING
 def command(gt_dir: str, pred_dir: str, output: Output, limits: Limits, **settings: Any) -> None:
     """Print one exact result for many pairs of files, paired by name."""
     result = posegauge.evaluate_shards(gt_dir, pred_dir, **settings)
-    gates = read(limits, result.metrics)
+    gates = read(limits, result.metrics | result.scalars())
     output.show(result)
     enforce(gates)

@@ -91,7 +91,7 @@ class Commands(click.Group):
 
 
 def _harmless(error: click.UsageError) -> click.UsageError:
-    """click repeats a wrong argument as it was typed."""
+    """Spell out control characters, as click repeats a wrong argument as it was typed."""
     message = error.format_message()
     harmless = "\n".join(map(printable, message.split("\n")))
     return error if harmless == message else click.UsageError(harmless, error.ctx)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
 from typing import Any, NamedTuple
@@ -13,12 +12,11 @@ import click
 from posegauge._utils.text import number, printable
 from posegauge.cli.output import GATE_FAILED, say
 
-_IN_3D = "^(none|rigid|root|scale|procrustes)$"
-_LOWER_IS_BETTER = re.compile(
-    rf"{_IN_3D}|error|rmse|mae|absolute_bias|nme|distance_|invented|switches|fragmentations"
-)
-# A model improves these by leaving out its worst points.
-_OF_FOUND_POINTS = re.compile(rf"{_IN_3D}|(?<!capped_)error|rmse|mae|nme|distance_")
+# A wrong limit is refused before any file is read, so a figure is known by the words of its name.
+# A test holds these against the ``Quantity`` of each figure.
+_ERRORS = {"error", "rmse", "mae", "bias", "nme", "distance"}
+_ERRORS |= {"none", "rigid", "root", "scale", "procrustes"}
+_MISTAKES = {"invented", "switches", "fragmentations"}
 
 
 class Limit(NamedTuple):
@@ -30,6 +28,20 @@ class Limit(NamedTuple):
     @property
     def flag(self) -> str:
         return "--fail-over" if self.is_upper else "--fail-under"
+
+    @property
+    def lower_is_better(self) -> bool:
+        return bool(self._words & (_ERRORS | _MISTAKES))
+
+    @property
+    def omits_missed_points(self) -> bool:
+        """Whether a model improves the figure by leaving out its worst points."""
+        return bool(self._words & _ERRORS) and "capped" not in self._words
+
+    @property
+    def _words(self) -> set[str]:
+        # What stands before a slash is the user's name for a category or an angle.
+        return set(self.metric.rpartition("/")[2].lower().split("_"))
 
 
 Limits = tuple[Limit, ...]
@@ -74,7 +86,7 @@ def _parsed(text: str, *, is_upper: bool) -> Limit:
         limit = Limit(name, math.nan, is_upper)
     if not name or not math.isfinite(limit.bound):
         fault = f"{text!r} is not like {'capped_error=4' if is_upper else 'AP=0.7'}."
-    elif not is_upper and _LOWER_IS_BETTER.search(name.lower()):
+    elif not is_upper and limit.lower_is_better:
         fault = f"for {name} lower is better, so use --fail-over."
     elif not is_upper and not 0 <= limit.bound <= 1:
         fault = "it takes a share from 0 to 1, so write AP=0.7 for 70 points."
@@ -103,12 +115,11 @@ def enforce(readings: Iterable[Reading]) -> None:
             wanted = f"at {'most' if limit.is_upper else 'least'} {limit.bound:g}"
             say(printable(f"failed: {label} is {found}, and must be {wanted}."), err=True)
             failed = True
-    metrics = [reading.limit.metric.lower() for reading in readings]
     if failed:
         raise click.exceptions.Exit(GATE_FAILED)
-    if metrics and all(map(_OF_FOUND_POINTS.search, metrics)):
+    if readings and all(reading.limit.omits_missed_points for reading in readings):
         say(
-            f"note: {metrics[0]} leaves out the points that the model did not find, so finding "
-            "fewer can pass. Limit capped_error, or the coverage too.",
+            f"note: {printable(readings[0].limit.metric)} leaves out the points that the model did "
+            "not find, so finding fewer can pass. Limit capped_error, or the coverage too.",
             err=True,
         )

@@ -15,7 +15,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 def _numbers(text: str) -> list[float]:
-    """As typed or pasted: 0.1,0.2 or [0.1, 0.2], or with decimal commas 0,1;0,2."""
+    """Read numbers as typed or pasted: 0.1,0.2 or [0.1, 0.2], or with decimal commas 0,1;0,2."""
     text = text.strip(" []()")
     if ";" in text or re.fullmatch(r"(0,[0-9]+\s*)+", text):
         text = text.replace(",", ".")
@@ -106,6 +106,28 @@ group_by = click.option(
     help="The groups of images that count as independent, by this field or 'folder'; 'image' takes "
     "each alone.  [default: videos, where there are any]",
 )
+
+
+size = click.option(
+    "--size", type=float, metavar="PX", help="The size of an instance with one point and no box."
+)
+
+
+def measuring(command: Command) -> Command:
+    """Give the command the options that PCK and NME depend on."""
+    normalizer = click.option(
+        "--normalizer",
+        metavar="RULE",
+        help="Of 2D PCK and NME: box, area, head_size, a number of pixels, or two keypoints A,B.  "
+        "[default: box]",
+    )
+    threshold = click.option(
+        "--pck-threshold",
+        type=float,
+        metavar="X",
+        help="In units of the normalizer; for 3D points in mm.  [default: 0.2; in 3D 150]",
+    )
+    return normalizer(threshold(size(command)))
 
 
 def resampling(command: Command) -> Command:

@@ -72,7 +72,7 @@ class Output(NamedTuple):
         self.finish(result)
 
     def finish(self, result: Result) -> None:
-        """The warnings come last, where a long result cannot push them out of sight."""
+        """Print the warnings last, where a long result cannot push them out of sight."""
         print_warnings(result.warnings, verbose=self.verbose)
         for path in self.files:
             say(f"Wrote {printable(path)}", err=True)

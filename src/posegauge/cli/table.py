@@ -7,7 +7,6 @@ import click
 import posegauge
 from posegauge.analyses.table.result import ResultsTable, TableFormat
 from posegauge.cli import options
-from posegauge.cli.compare import measuring
 from posegauge.cli.output import Output, print_json, say, shows
 from posegauge.dataset.options import ANY_RECORDING, SCORING
 
@@ -27,7 +26,7 @@ from posegauge.dataset.options import ANY_RECORDING, SCORING
 )
 @click.option("--baseline", metavar="NAME", help="Give each row's difference from this one.")
 @click.option("--percent", is_flag=True, help="Show 30.5 in place of 0.3049.")
-@measuring
+@options.measuring
 @options.resampling
 @options.shared((*SCORING, *ANY_RECORDING))
 def command(

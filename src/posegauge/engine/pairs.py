@@ -24,14 +24,13 @@ from posegauge._utils.arrays import (
 )
 from posegauge.model.poses import Poses, Truths
 
-Reason = Literal["ignored", "past_cap", "taken", "too_far", "alone"]
-REASONS: dict[Reason, str] = {
-    "ignored": "it is a crowd or has no labelled point, or it lies on such a label",
-    "past_cap": "the prediction was dropped before pairing, as by the cap per image",
-    "taken": "its nearest partner went to another",
-    "too_far": "nothing in its image is near enough",
-    "alone": "its image has nothing on the other side",
-}
+Reason = Literal[
+    "ignored",  # It is a crowd or has no labelled point, or it lies on such a label.
+    "past_cap",  # The prediction was dropped before pairing, as by the cap per image.
+    "taken",  # Its nearest partner went to another.
+    "too_far",  # Nothing in its image is near enough.
+    "alone",  # Its image has nothing on the other side.
+]
 _POINTS_AT_ONCE = 2**20
 
 

@@ -69,7 +69,7 @@ class Scenes(Value):
 def group(
     truths: Truths, poses: Poses, sigmas: Floats, cap: int, threads: int = 1, floor: float = 0.0
 ) -> Scenes:
-    """An OKS under ``floor`` may be given as 0: most are, and matching above it cannot tell."""
+    """Group both sides by image and find each OKS. One under ``floor`` may be given as 0."""
     if threads > 1 and len(poses) > _WORTH_A_THREAD:
         truths, capped = alongside(partial(_sorted, truths), partial(_capped, poses, cap))
     else:

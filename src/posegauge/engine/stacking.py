@@ -42,7 +42,7 @@ class Averages(NamedTuple):
 
 
 def stacked_scenes(categories: Sequence[Scenes]) -> tuple[Scenes, Layers]:
-    """The categories must have the same sigmas."""
+    """Stack the scenes of categories that have the same sigmas."""
     layers, pose_images, truth_images = _layered(
         [scenes.poses.images for scenes in categories], [s.truths.images for s in categories]
     )

@@ -14,7 +14,7 @@ LineKind = Literal["verdict", "findings", "caveats", "warnings", "notes"]
 
 @dataclass(frozen=True)
 class Figure:
-    """``caption`` says how to read it. A ``wide`` one takes a whole row."""
+    """A chart. ``caption`` says how to read it, and a ``wide`` one takes a whole row."""
 
     name: str
     title: str

@@ -68,7 +68,7 @@ _CONFIG = {
 
 
 def chart(rows: Sequence[Row], *, height: int = HEIGHT, width: int = WIDTH, **body: Any) -> Spec:
-    """``width`` includes the axes and legend, so that charts side by side have one scale."""
+    """Make a chart whose ``width`` includes axes and legend, so that neighbours have one scale."""
     fit = {"width": width, "height": height, "autosize": {"type": "fit-x", "contains": "padding"}}
     return {"data": _data(rows), **fit, **body, "config": _CONFIG}
 
@@ -108,7 +108,7 @@ def tip(field: str, title: str, format: str | None = None) -> Spec:
 
 
 def with_short_names(rows: Sequence[Row]) -> list[Row]:
-    """Vega would cut the end off, where names often differ. ``full_name`` keeps the whole."""
+    """Shorten names in the middle, as Vega would cut the end. ``full_name`` keeps the whole."""
     short = shorten_all((row["name"] for row in rows), LONGEST_NAME)
     return [{**row, "name": short[row["name"]], "full_name": row["name"]} for row in rows]
 

@@ -65,7 +65,7 @@ _MINUS = re.compile(r"(?<![^\s(])-(?=\d)")
 
 
 def render_latex(blocks: Iterable[Block]) -> str:
-    """Charts and drawings are left out."""
+    """Write the blocks as LaTeX, without charts and drawings."""
     pieces = filter(None, map(_latex, laid_out(blocks)))
     return "% Needs \\usepackage{booktabs}\n" + "\n\n".join(pieces)
 

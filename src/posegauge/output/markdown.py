@@ -12,7 +12,7 @@ _MARKS = {"best": "**{}**", "tied": "*{}*"}
 
 
 def render_markdown(blocks: Iterable[Block]) -> str:
-    """Charts and drawings are left out."""
+    """Write the blocks as Markdown, without charts and drawings."""
     return "\n\n".join(filter(None, map(_markdown, laid_out(blocks))))
 
 
@@ -61,7 +61,7 @@ def _cell(cell: str | Marked) -> str:
 
 
 def _paragraph(text: str) -> str:
-    """At the start of a line, these would make a heading or a list."""
+    """Escape a paragraph, and a first sign that would make it a heading or a list."""
     return re.sub(r"^[#+-]", r"\\\g<0>", _escaped(text))
 
 

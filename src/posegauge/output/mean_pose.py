@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats, ratio
+from posegauge._utils.arrays import Floats, lengths, ratio
 from posegauge.model.skeleton import IndexPairs, Skeleton
 
 _MOST_POSES, _ROUNDS = 1000, 8
 
 
 def mean_pose(points: Floats) -> Floats:
-    """(K, 2) from (N, K, 3) labels; NaN for a keypoint that is never labelled.
+    """Average (N, K, 3) labels into (K, 2) points; NaN for a keypoint that is never labelled.
 
     Poses are first turned, mirrored and scaled onto each other: the plain mean of people seen
     from both sides, or of mice heading anywhere, is a heap.
@@ -52,19 +52,20 @@ def mean_pose(points: Floats) -> Floats:
 
 
 def guess_limbs(skeleton: Skeleton, pose: Floats) -> IndexPairs:
-    """The skeleton's own, or else the shortest lines that make one figure of the mean pose."""
-    known = np.flatnonzero(~np.isnan(pose).any(axis=1))
-    if skeleton.limbs or not len(known):
-        return skeleton.limbs
-    limbs, points = [], pose[known]
-    free = np.ones(len(known), bool)
-    nearest, distances = np.zeros(len(known), int), np.full(len(known), np.inf)
-    last = 0
-    for _ in range(len(known) - 1):
+    """Give the skeleton's limbs, or else the shortest lines that make one figure of the pose."""
+    return skeleton.limbs or cheapest_limbs(lengths(pose[:, None] - pose))
+
+
+def cheapest_limbs(costs: Floats) -> IndexPairs:
+    """Join the keypoints into one figure at the least sum of (K, K) costs; NaN joins none."""
+    costs = np.where(np.isnan(costs), np.inf, costs)
+    limbs, free = list[tuple[int, int]](), np.ones(len(costs), bool)
+    nearest, offers = np.zeros(len(costs), int), np.full(len(costs), np.inf)
+    last = int(np.isfinite(costs).sum(axis=0).argmax())
+    while True:
         free[last] = False
-        to_last = np.hypot(*(points - points[last]).T)
-        nearest[to_last < distances] = last
-        distances = np.minimum(distances, to_last)
-        last = int(np.where(free, distances, np.inf).argmin())
-        limbs.append((int(known[nearest[last]]), int(known[last])))
-    return tuple(limbs)
+        nearest[costs[last] < offers] = last
+        offers = np.where(free, np.minimum(offers, costs[last]), np.inf)
+        if np.isinf(offers[last := int(offers.argmin())]):
+            return tuple(limbs)
+        limbs.append((int(nearest[last]), last))

@@ -14,7 +14,7 @@ from posegauge.output.blocks import laid_out
 
 
 def environment(*packages: str) -> Environment:
-    """Everything is escaped, unless it is marked as markup."""
+    """Make a Jinja environment that escapes everything that is not marked as markup."""
     loaders = [PackageLoader(package) for package in (*packages, "posegauge.output")]
     jinja = Environment(
         loader=ChoiceLoader(loaders),

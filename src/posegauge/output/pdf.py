@@ -81,7 +81,7 @@ def _compiled(source: str, content: str, **options: Any) -> bytes:
 
 
 def _missing_fonts(content: str) -> list[Problem]:
-    """The PDF/A mode refuses a character that no font has, where the usual one draws a box."""
+    """Warn of characters that no font has. PDF/A refuses them, where plain PDF draws boxes."""
     unusual = "".join(sorted(c for c in set(content) if c.isalpha() and c > "\u052f"))
     try:
         if unusual:

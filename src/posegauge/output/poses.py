@@ -88,7 +88,7 @@ def drawing(
     *,
     first_on_top: bool = False,
 ) -> str:
-    """``faulty`` keypoints are marked on the second pose, and tied to their place on the first."""
+    """Draw poses. ``faulty`` keypoints are marked on the second, and tied to the first."""
     poses = [*behind, *poses]
     placed = [
         np.clip((p.points - window[:2]) * SIDE / window.side, -1e4, 1e4).round(2) for p in poses

@@ -13,14 +13,14 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """None is an empty cell. Encode it as "utf-8-sig", which Excel needs to recognize UTF-8."""
+    """Write CSV, with None as an empty cell. Excel needs it encoded as "utf-8-sig"."""
     text = io.StringIO()
     csv.writer(text).writerows([_inert(cell) for cell in row] for row in (header, *rows))
     return text.getvalue()
 
 
 def _inert(cell: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
+    """Quote text that starts like a formula, which a spreadsheet would run."""
     if not isinstance(cell, str):
         return cell
     text = printable(cell)

@@ -14,7 +14,7 @@ _NARROWEST_PROSE = 40
 
 
 def render_text(blocks: Iterable[Block], *, verbose: bool = False) -> str:
-    """Charts and drawings are left out, and so are the details unless ``verbose``."""
+    """Write the blocks as text, without charts, and without the details unless ``verbose``."""
     return "\n\n".join(filter(None, map(_text, laid_out(blocks, details=verbose))))
 
 

@@ -82,7 +82,8 @@ def test_real_recordings_equal_the_golden_figures(data, case):
     files = [data / "motion" / name for name in golden["files"]]
     document = json.loads(run("distances", *files, *golden["args"], "--json").stdout)
     assert document["errors"] == pytest.approx(golden["errors"], abs=1e-4)
-    # The golden differences in time are from before the files were rounded to six places.
+    # The golden figures are from before the files were rounded to 0.001 mm. At 100 Hz that alone
+    # moves the acceleration error by about 0.5 mm/s², or 7e-5 of it.
     for name in ("pck", "auc", "velocity_error", "acceleration_error"):
         assert document[name] == pytest.approx(golden[name], rel=2e-4)
     assert (document["unit"], document["lag"], document["warnings"]) == ("mm", 0, [])
@@ -292,3 +293,21 @@ def test_an_empty_estimate_covers_nothing():
     assert (distances.error, distances.coverage, distances.pck) == (None, 0, 0)
     assert str(distances).startswith("No error")
     json.dumps(distances.to_dict(), allow_nan=False)
+
+
+def test_a_walk_that_is_out_of_step_is_no_mirror_image(sample):
+    reference, estimate = (np.load(sample / "motion" / f"{n}.npy") for n in ("truth", "lifted"))
+    names, named = posegauge.Skeleton.preset("h36m17").keypoints, {}
+    for shift in range(3, 90, 3):
+        for warning in measured(reference[:-shift], estimate[shift:], names=names).warnings:
+            assert warning.code in ("frames-shifted", "errors-large")
+            named[shift] = warning.message
+    assert "27 frames later" in named[27]
+    mirrored = measured(reference, estimate * [1, 1, -1], names=names)
+    assert codes(mirrored.warnings) == {"mirror-image"}
+
+
+def test_the_errors_by_keypoint_are_saved_as_a_picture(tmp_path):
+    pytest.importorskip("vl_convert")
+    measured(*walk()).save(tmp_path / "errors.svg")
+    assert "left_wrist" in (tmp_path / "errors.svg").read_text("utf-8")

@@ -328,3 +328,40 @@ def test_the_result_can_be_pickled_and_given_again(scene):
     _, a = scene
     result = pickle.loads(pickle.dumps(gate(a, doubled(a))))
     assert gate(result).checks == result.checks and len(result.to_frame()) == len(result.checks)
+
+
+def large_skeleton(keypoints=133, count=100):
+    """Give labels, and a model that is about 2.5 px off."""
+    random = np.random.default_rng(0)
+    labels = random.uniform(50, 300, (count, keypoints, 2))
+    found = np.dstack([labels + random.normal(0, 2, labels.shape), np.ones((count, keypoints))])
+    model = {"image_id": np.arange(count), "keypoints": found, "score": np.ones(count)}
+    return posegauge.GroundTruth.from_arrays(range(count), labels), model
+
+
+def test_losing_one_keypoint_of_many_fails_without_labels():
+    _, a = large_skeleton()
+    b = points(a, lambda p: np.where(np.arange(133)[:, None] == 7, np.nan, p))
+    result = gate(a, b)
+    assert failed(result) == {"keypoint_kept"}
+    assert (check(result, "keypoint_kept")["keypoint"], check(result, "keypoint_kept")["b"]) == (
+        "7",
+        0,
+    )
+    assert gate(a, b, tolerance={"kept": 0.1})
+
+
+@pytest.mark.parametrize(("count", "verdict"), [(1, "pass"), (4, "fail")])
+def test_deleting_wild_points_does_not_change_the_verdict(count, verdict):
+    gt, a = large_skeleton(5, 200)
+    a["keypoints"][-40:] = np.nan
+    wild, deleted = points(a, lambda p: p), points(a, lambda p: p)
+    wild["keypoints"][:count, 0, :2] += 400
+    deleted["keypoints"][:count, 0] = np.nan
+    assert [gate(gt, a, b).verdict for b in (wild, deleted)] == [verdict] * 2
+
+
+def test_files_without_scores_get_no_word_on_them(sample):
+    truth, lifted = sample / "motion" / "truth.npy", sample / "motion" / "lifted.npy"
+    text = str(gate(truth, lifted, lifted))
+    assert text.startswith("PASS") and "score" not in text and "confidence" not in text

@@ -243,3 +243,30 @@ def test_images_that_ultralytics_never_showed_one_model_count_for_neither(sample
     rows = posegauge.table(folder / "data.yaml", models, metrics="AP", resamples=200).rows
     alone = posegauge.evaluate(folder / "data.yaml", validated).metrics["AP"]
     assert [(row["images"], row["metrics"]["AP"]) for row in rows] == [(39, alone)] * 2
+
+
+def test_the_caption_gives_the_unit_of_pck_in_3d(sample):
+    files = sample / "motion" / "truth.npy", sample / "motion" / "lifted.npy"
+    assert "PCK is undefined" in posegauge.table(*files, metrics="pck").text()
+    assert "threshold is 150 mm" in posegauge.table(*files, metrics="pck", unit="mm").text()
+
+
+def test_results_of_distances_keep_their_figures_and_options(sample):
+    gt, models = sample / "gt.json", (sample / "model_a.json", sample / "model_b.json")
+    results = [posegauge.measure_distances(gt, model, pck_threshold=0.05) for model in models]
+    table = posegauge.table(results)
+    assert table.columns == ["pixel_error", "capped_error", "coverage", "pck"]
+    assert [row["metrics"]["pck"] for row in table.rows] == pytest.approx([r.pck for r in results])
+    results[1] = posegauge.measure_distances(gt, models[1])
+    assert refusal(posegauge.table, results).code == "results-differ"
+    assert posegauge.table(results, pck_threshold=0.1).settings["pck_threshold"] == 0.1
+
+
+def test_results_of_angles_keep_their_figures(sample):
+    markers, *systems = (sample / "motion" / f"marker{n}.trc" for n in ("s", "less", "less_b"))
+    results = [posegauge.measure_angles(markers, system, lag=0.3) for system in systems]
+    table = posegauge.table(results)
+    assert [row["metrics"]["rmse"] for row in table.rows] == pytest.approx(
+        [result.metrics["rmse"] for result in results]
+    )
+    assert "MAE (°)" in table.text()

@@ -33,7 +33,7 @@ from posegauge.model.skeleton import AreaRule
 
 @dataclass(frozen=True, eq=False)
 class Annotator:
-    """``images`` gives each of its images an index that all annotators share."""
+    """One annotation. ``images`` gives each of its images an index that all annotators share."""
 
     name: str
     dataset: Dataset
@@ -118,7 +118,7 @@ def _indices(truth: GroundTruth, earlier: Sequence[Annotator]) -> Ints:
 
 
 def _same_images(labels: GroundTruth, other: GroundTruth) -> Ints:
-    """By file name; by id only if one side has no names, as tools number images as they like."""
+    """Find the images among the other's by file name; by id only if one side has no names."""
     names, others = (
         [truth.images.file_name(index) for index in range(len(truth.images))]
         for truth in (labels, other)
@@ -138,7 +138,7 @@ def _same_images(labels: GroundTruth, other: GroundTruth) -> Ints:
 
 
 def categories_left_out(annotators: Sequence[Annotator]) -> list[Problem]:
-    """The first annotation decides which categories are measured."""
+    """Warn of the categories that are not measured, as the first annotation lacks them."""
     first, *others = ([s.name for s in a.dataset.categories if len(s.truths)] for a in annotators)
     known = {fold(name) for name in first}
     extra = sorted({name for names in others for name in names if fold(name) not in known})

@@ -9,7 +9,7 @@ from posegauge.output.charts import INK, MOST_ROWS, amount, chart, interval_bars
 
 
 def sigmas(figures: Row, name: str, whose: str) -> Figure:
-    """``figures`` are a calibration's for one category."""
+    """Draw the sigmas of one category's ``figures``, with their intervals."""
     rows = [
         {"name": keypoint, "value": sigma, "low": low, "high": high}
         for keypoint, sigma, (low, high) in zip(

@@ -41,7 +41,7 @@ class Fit:
         )
 
     def pooled(self) -> Floats:
-        """With the labels of left and right together, as COCO has them."""
+        """Give the sigmas with the labels of left and right together, as COCO has them."""
         mirror = mirror_order(self.category.skeleton)
         return np.array(
             [sigma_of(self.q[:, sorted({k, twin})].ravel()) for k, twin in enumerate(mirror)]

@@ -67,7 +67,7 @@ def shared_oks(shifts: Floats, sigmas: Floats, areas: Floats, least: int = 1) ->
 
 
 def pair(a: Labelling, b: Labelling, sigmas: Floats, mirror: Ints) -> Pairing:
-    """One to one, the most similar first, as they are or mirrored."""
+    """Pair the instances one to one, the most similar first, as they are or mirrored."""
     first, second = pairs_by_image(a.truths.images, b.truths.images)
     oks, least = np.empty((2, len(first))), min(3, len(sigmas))
     for start in range(0, len(first), _PAIRS_AT_ONCE):

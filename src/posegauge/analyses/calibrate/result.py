@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from posegauge.analyses.calibrate import slips
 from posegauge.analyses.calibrate.agreement import Observed, agreement, observe
 from posegauge.analyses.calibrate.fit import Fit
 from posegauge.analyses.calibrate.sigmas import intervals, sigmas_of
-from posegauge.analyses.result import PICTURES, SUFFIXES, Result
+from posegauge.analyses.result import Result
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.stating import stated_settings
 from posegauge.engine.chance import Units
@@ -56,6 +55,7 @@ class Calibration(Result):
     """
 
     title = "Sigmas and annotator agreement"
+    usual_suffix = ".json"
 
     def __init__(
         self,
@@ -120,11 +120,6 @@ class Calibration(Result):
         """
         super().save(path)
 
-    @classmethod
-    def suffix_for(cls, path: PathLike) -> str:
-        known = Path(path).suffix.lower() in (*SUFFIXES, *PICTURES, ".htm")
-        return super().suffix_for(path) if known else ".json"
-
     def rendered(self, suffix: str) -> bytes:
         return skeleton_file(self.skeletons) if suffix == ".json" else super().rendered(suffix)
 
@@ -134,7 +129,9 @@ class Calibration(Result):
         return self._document(**{name: getattr(self, name) for name in names})
 
     def next_step(self) -> str:
-        return _next_step(self)
+        count = len(self.outliers) + len(self.exchanged)
+        rest = counted(count, "likely slip") if count else "how the labels agree"
+        return f"save them with -o skeleton.json, for --skeleton. --verbose shows {rest}."
 
     def blocks(self) -> list[Block]:
         tables = [sigma_table(self, name) for name in self.per_category]
@@ -244,18 +241,11 @@ def _answer(calibration: Calibration) -> str:
     return f"{spread}, measured on {counted(calibration.pairs, 'pair')} of instances."
 
 
-def _next_step(calibration: Calibration) -> str:
-    slips = len(calibration.outliers) + len(calibration.exchanged)
-    rest = f"{counted(slips, 'likely slip')}" if slips else "how the labels agree"
-    return f"save them with -o skeleton.json, for --skeleton. --verbose shows {rest}."
-
-
 def sigma_table(calibration: Calibration, name: str) -> Table:
     figures = calibration.per_category[name]
     rule = AREA_RULES[calibration.settings["per_category"][name]["area"]]
     pairs = counted(figures["pairs"], "pair")
     title = f"Sigmas of {quoted(name)} from {pairs} of instances; the area is {rule}."
-    keys = ("keypoints", "sigmas", "intervals", "counts", "untrimmed_sigmas", "pooled_sigmas")
     rows = [
         [
             keypoint,
@@ -266,7 +256,7 @@ def sigma_table(calibration: Calibration, name: str) -> Table:
             number(pooled),
         ]
         for keypoint, sigma, (low, high), n, raw, pooled in zip(
-            *(figures[key] for key in keys), strict=True
+            *(figures[key] for key in _PER_KEYPOINT), strict=True
         )
     ]
     header = ["keypoint", "sigma", "95% interval", "n", "untrimmed", "both sides"]

@@ -62,7 +62,7 @@ def _kind(
     twin: int,
     reach: float,
 ) -> str:
-    """What of the other annotator's lies where this one put the keypoint."""
+    """Name a slip by which of the other annotator's points lies where this one put it."""
     image = other.truths.images[partner]
     start, stop = np.searchsorted(other.truths.images, [image, image + 1])
     candidates = other.truths.points[start:stop][:, [keypoint, twin]]

@@ -103,9 +103,12 @@ def measure_aligned(
     starts = range(0, count, step)
     fits = _rigid_fits(pairs, recordings, step, threads)
     turned = [dataset.timing.in_time and fit.degrees > OTHER_AXES_DEGREES for fit in fits]
-    aligner, possible = Aligner(fits, turned, root, cap), _measurable(truths.labelled, root)
-    counted = truths.labelled & (possible[align] > 0)[:, None]
+    aligner, labelled = Aligner(fits, turned, root, cap), truths.labelled
+    possible = _measurable(labelled, root)
+    counted = labelled & (possible[align] > 0)[:, None]
     order, rates = _in_time_order(dataset, pairs)
+    # Most recordings are, and slices are much faster than lists of rows.
+    in_order = bool((order[1:] > order[:-1]).all())
     names = (*ALIGNMENTS, *(CHANGES if np.isfinite(rates).any() else ()))
     means = {name: _empty(count) for name in names}
     # By keypoint, as the table of point errors lists them.
@@ -115,7 +118,8 @@ def measure_aligned(
         # The two frames before a piece are measured again, for its first differences in time.
         before = min(start, len(CHANGES))
         piece = slice(start - before, start + step)
-        rows, own = order[piece], order[piece][before:]
+        rows: Ints | slice = piece if in_order else order[piece]
+        own: Ints | slice = slice(start, start + step) if in_order else order[piece][before:]
         estimate, reference = pairs.predicted_positions(rows), truths.positions(rows)
         aligned = aligner.measure(estimate, reference, recordings[rows], align)
         for at, name in enumerate(ALIGNMENTS):
@@ -211,6 +215,6 @@ def _empty(count: int) -> Guarded:
     return Guarded(*(Totals(np.zeros(count), np.zeros(count)) for _ in range(2)))
 
 
-def _fill(mean: Guarded, rows: Ints, *columns: Floats | Ints) -> None:
+def _fill(mean: Guarded, rows: Ints | slice, *columns: Floats | Ints) -> None:
     for target, column in zip((*mean.found, *mean.capped), columns, strict=True):
         target[rows] = column

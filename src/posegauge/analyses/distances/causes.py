@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints, defined_mean, lengths, ratio
-from posegauge._utils.text import listed
+from posegauge._utils.text import counted, listed
 from posegauge.analyses.distances.pairing import pair_all
 from posegauge.dataset.checks.orders import best_order
 from posegauge.dataset.dataset import Dataset
@@ -26,6 +26,8 @@ _NEARLY_EXACT, _RECOGNISABLE = 0.02, 0.4
 _LEAP, _CLEARLY_BETTER = 0.65, 0.8
 # A few poses may be one moment of a movement, which resembles its mirror image by chance.
 _FEW_POSES, _LEAP_OF_FEW = 20, 0.3
+# In frames: a slow stride at a high rate.
+_LONGEST_SHIFT = 300
 _OTHER_SCALE, _OTHER_AXES_DEGREES = 1.8, 30
 _UNITS = {
     1000: "metres and millimetres",
@@ -71,6 +73,8 @@ def large_error_causes(dataset: Dataset, paired: Sequence[Pairs] | None = None) 
     skeleton = next(c.skeleton for c in dataset.categories if c.poses is pairs.poses)
     found, before = [], _misfit(sample)
     if before > _NEARLY_EXACT and (suspect := _best_suspect(sample, skeleton, before)):
+        # Half a stride later, a walk is its own mirror image with the sides exchanged.
+        suspect = _out_of_step(dataset, pairs, _misfit(suspect.mended)) or suspect
         sample, gain = suspect.mended, 1 - _misfit(suspect.mended) / before
         undone = f"With that undone, the poses fit {gain:.0%} closer."
         found.append((suspect.code, f"{suspect.cause} {undone}"))
@@ -83,17 +87,43 @@ def large_error_causes(dataset: Dataset, paired: Sequence[Pairs] | None = None) 
     return [Problem(code, f"{dataset.predictions.source}: {text}") for code, text in found]
 
 
-def _sample(dataset: Dataset, pairs: Pairs) -> Sample | None:
+def _sample(dataset: Dataset, pairs: Pairs, shift: int = 0) -> Sample | None:
+    """Take poses from all over, each with the reference that comes ``shift`` labels later."""
     rows = np.flatnonzero(pairs.partners >= 0)
+    rows = rows[(rows + shift >= 0) & (rows + shift < len(pairs.truths))]
     poses = max(_SAMPLE_POINTS // max(pairs.truths.points.shape[1], 1), 2 * _FEW_POSES)
     rows = rows[:: len(rows) // poses + 1]
-    estimate, reference = pairs.predicted_positions(rows), pairs.truths.positions(rows)
+    estimate, reference = pairs.predicted_positions(rows), pairs.truths.positions(rows + shift)
     shared = np.isfinite(estimate + reference).all(axis=2).sum(axis=1)
     usable = shared >= _FEWEST_IN_A_POSE
     recordings = dataset.frames.video[pairs.truths.images[rows]] * dataset.timing.in_time
     sample = Sample(estimate[usable], reference[usable], recordings[usable])
     enough = shared[usable].sum() >= _FEWEST_POINTS
     return sample if enough and all(_radius(side) > 0 for side in sample.centred()[:2]) else None
+
+
+def _out_of_step(dataset: Dataset, pairs: Pairs, rival_misfit: float) -> Suspect | None:
+    """Suspect a shift in time, unless another cause with this misfit fits clearly better."""
+    most = min(len(pairs.truths) // 2, _LONGEST_SHIFT)
+    rows = np.flatnonzero(pairs.partners[: 4 * most] >= 0)
+    rows = rows[:: len(rows) // (2 * _FEW_POSES) + 1]
+    estimate = pairs.predicted_positions(rows)
+
+    def error(shift: int) -> float:
+        inside = (rows + shift >= 0) & (rows + shift < len(pairs.truths))
+        found = procrustes_error(estimate[inside], pairs.truths.positions(rows[inside] + shift))
+        return np.inf if np.isnan(found) else found
+
+    shift = min(sorted(range(-most, most + 1), key=abs), key=error)
+    sample = _sample(dataset, pairs, shift) if shift else None
+    if sample is None or not _CLEARLY_BETTER * _misfit(sample) <= rival_misfit:
+        return None
+    cause = (
+        f"The estimate looks out of step: it fits the reference {counted(abs(shift), 'frame')} "
+        f"{'later' if shift > 0 else 'earlier'}. Cut both to the same frames, or correct --lag. "
+        "In a steady walk, a flipped video looks so too."
+    )
+    return Suspect("frames-shifted", cause, sample)
 
 
 def _radius(centred: Floats) -> float:
@@ -124,7 +154,7 @@ def _best_suspect(sample: Sample, skeleton: Skeleton, misfit: float) -> Suspect 
 
 
 def _suspects(sample: Sample, skeleton: Skeleton, misfit: float) -> Iterator[Suspect]:
-    """Give the simpler causes first."""
+    """Yield each cause with the sample that undoes it, the simpler ones first."""
     mirror = (
         "The estimate looks like a mirror image of the reference, which no rotation undoes. One "
         "of its axes points the other way, or two are exchanged: negate that axis, often the depth."
@@ -136,7 +166,7 @@ def _suspects(sample: Sample, skeleton: Skeleton, misfit: float) -> Iterator[Sus
         yield Suspect("left-right-exchanged", sides, sample.with_estimate(exchanged))
         both = (
             "The estimate looks like a mirror image with left and right exchanged, as from a "
-            "flipped video. A walk looks so too when its frames are half a stride out of step."
+            "flipped video."
         )
         yield Suspect("mirror-image", both, sample.with_estimate(exchanged * _MIRROR))
     if len(skeleton.keypoints) <= _MOST_KEYPOINTS_TO_REORDER and misfit > 5 * _NEARLY_EXACT:

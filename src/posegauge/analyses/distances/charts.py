@@ -28,6 +28,7 @@ from posegauge.output.charts import (
     named,
     tip,
 )
+from posegauge.output.mean_pose import cheapest_limbs
 from posegauge.output.poses import MANY_KEYPOINTS
 
 _MOST_STRETCHES, _MOST_TRIALS, _WIDE, _PANEL = 400, 6, 800, 190
@@ -176,17 +177,11 @@ def worst(distances: Charted) -> list[Figure]:
 def _steadiest_limbs(truths: Truths) -> IndexPairs:
     """Join the keypoints into one figure by the lines whose length changes least, as bones do."""
     poses = truths.positions(slice(None, None, len(truths) // _POSES_FOR_LIMBS + 1))
-    if (count := poses.shape[1]) > MANY_KEYPOINTS:
+    if poses.shape[1] > MANY_KEYPOINTS:
         return ()
     gaps = lengths(poses[:, :, None] - poses[:, None])
     usual = defined_mean(gaps, axis=0)
-    costs = np.nan_to_num(defined_mean(np.abs(gaps - usual), axis=0) + usual / 100, nan=np.inf)
-    joined, limbs = np.arange(count) == np.isfinite(costs).sum(axis=0).argmax(), []
-    while np.isfinite(offers := np.where(joined[:, None] & ~joined, costs, np.inf)).any():
-        start, end = divmod(int(offers.argmin()), count)
-        joined[end] = True
-        limbs.append((start, end))
-    return tuple(limbs)
+    return cheapest_limbs(defined_mean(np.abs(gaps - usual), axis=0) + usual / 100)
 
 
 def _up_axis(poses: Floats, skeleton: Skeleton) -> Floats:

@@ -19,7 +19,7 @@ PIXELS, SHARE = ".2f", ".1%"
 MPII_LEGEND = "Within 0.5 head sizes, or 0.1. The means leave out pelvis and thorax, as papers do."
 _LONGEST = 24
 # So many keypoints fit on a screen: alone, or beside other tables. Of more, the worst are shown.
-_ROOM, _ROOM_BESIDE_OTHERS, _WORST = 17, 8, 5
+_ROOM, _ROOM_BESIDE_OTHERS, _WORST = 14, 8, 5
 # A format of None is that of a length. In 2D the errors' keys start with "pixel_".
 _COLUMNS = {
     "points": ("labels", ",.0f"),

@@ -18,7 +18,7 @@ from posegauge.analyses.distances.mpii import mpii_row
 from posegauge.analyses.distances.points import LANDMARKS, Measured, Spatial
 from posegauge.analyses.distances.statistics import Statistics, invented_points, length_format
 from posegauge.analyses.distances.videos import about_videos, rows_by_video, video_blocks
-from posegauge.analyses.result import Result
+from posegauge.analyses.result import PICTURES, SUFFIXES, Result
 from posegauge.analyses.scoring.instances import image_columns
 from posegauge.dataset.dataset import Dataset, keypoint_cutoffs, stated_cutoff
 from posegauge.dataset.normalizers import Normalizer
@@ -93,6 +93,7 @@ class Distances(Result):
     """
 
     title = "Errors of the keypoints"
+    suffixes = (*SUFFIXES, *PICTURES)
 
     def __init__(
         self,
@@ -297,6 +298,9 @@ class Distances(Result):
         figures = charts.by_keypoint(self)
         return figures[: 1 + (self.coverage != 1)] + charts.over_time(self) + charts.worst(self)
 
+    def chart(self) -> Figure:
+        return charts.by_keypoint(self)[0]
+
     def keypoint_table(self) -> Table:
         return display.figure_table("keypoint", self.per_keypoint, self.metrics, self.style)
 
@@ -341,7 +345,7 @@ class Distances(Result):
             return "--verbose has each keypoint's error, offset and scatter."
         if self.pck is None and self.error is not None:
             return "for PCK and NME, give the instances' size in pixels with --size."
-        return "'posegauge view' shows the worst cases, and --verbose has all the figures."
+        return "'posegauge view' shows the worst cases, and --verbose has every keypoint."
 
     def _count_invented(self) -> None:
         keypoints = invented_points(self.measured, self.limits).keypoints

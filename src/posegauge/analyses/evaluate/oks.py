@@ -11,7 +11,8 @@ from posegauge._utils.arrays import Floats
 from posegauge.dataset.preparation import prepare
 from posegauge.dataset.settings import resolve_options
 from posegauge.engine.scenes import group
-from posegauge.model.inputs import GroundTruth, Predictions, float_array
+from posegauge.model.columns import float_array
+from posegauge.model.inputs import GroundTruth, Predictions
 from posegauge.model.problems import Scope, refusal
 
 

@@ -18,14 +18,14 @@ from posegauge.output.blocks import Block
 
 
 class PixelEvaluation(Evaluation):
-    """It shows the errors in pixels. AP is undefined, and what needs matches by OKS is refused."""
+    """An evaluation of the errors in pixels. AP is undefined, and what needs OKS is refused."""
 
     def __init__(self, dataset: Dataset, slices: Slices | None, group_by: str | None) -> None:
         self._distances = distances = measure_distances(dataset, slices=slices, group_by=group_by)
         labels = declared(dataset.problems, Scope.LABELS)
         warnings = [*sigma_warnings(dataset), *distances.warnings, *labels]
         Result.__init__(self, [dataset], stated_settings(dataset) | distances.settings, warnings)
-        self._protocol, self._files = dataset.protocol, frozenset()
+        self._protocol = dataset.protocol
         undefined = dict.fromkeys(metric.name for metric in dataset.protocol.metrics)
         self.metrics = distances.metrics | undefined
         self.per_category = {name: row | undefined for name, row in distances.per_category.items()}

@@ -83,11 +83,12 @@ def gate(
         "group_by": group_by,
         **units.to_dict(),
     }
-    return Gate((first, second), outcomes, units, settings, [*warnings, *notes, *evidence.problems])
+    warnings += [*notes, *evidence.problems]
+    return Gate((first, second), outcomes, units, settings, warnings, evidence.ratings)
 
 
 def _as_reference(a: Dataset) -> Dataset:
-    """Without labels, A's instances tell which images count."""
+    """Put A's instances in the place of absent labels, so that they tell which images count."""
     if not a.truth.stands_in:
         return a
     return replace(a, categories=tuple(replace(c, truths=as_labels(c.poses)) for c in a.categories))

@@ -19,11 +19,16 @@ _LEAST_TOLERANCE, _LEAST_SIZE = 0.1, 20.0
 _LEAST_SPREAD = 0.03
 # The share of the instances whose score may jump.
 _JUMPS = 0.02
+# B may lose this share of one keypoint's points, or so many of a rare one's.
+_OF_KEYPOINT, _FEW_POINTS = 0.1, 3
 _CHANGE = Quantity("change", "the change", "number", lower_is_better=False)
 
 
 class Reading(NamedTuple):
-    """``worse`` is the sign of a harmful change. A tolerance in percent is of ``whole``."""
+    """One figure of A and of B, with the change that is allowed.
+
+    ``worse`` is the sign of a harmful change. A tolerance in percent is of ``whole``.
+    """
 
     a: float
     b: float
@@ -41,9 +46,10 @@ Reader = Callable[[Evidence], Iterator[Reading]]
 
 
 class Check(NamedTuple):
-    """It has a description with labels and one without, and runs only where it has one.
+    """One way in which B can be worse than A. Of its readings the worst counts.
 
-    Of several readings the worst counts. ``fault`` says what B does when it fails.
+    It runs with labels or without only if it has a description for that case. ``fault`` says what
+    B does when it fails.
     """
 
     name: str
@@ -120,6 +126,16 @@ def _keypoint_shifts(evidence: Evidence) -> Iterator[Reading]:
 )
 def _kept(evidence: Evidence) -> Iterator[Reading]:
     yield _means(~np.isnan(evidence.points.errors), evidence.points.images, _SHARE, worse=-1)
+
+
+@_check("keypoint_kept", without_labels="{} kept", fault="loses {}")
+def _keypoints_kept(evidence: Evidence) -> Iterator[Reading]:
+    """See a keypoint that B loses, which has no shift and is little of a large skeleton."""
+    for name, points in _by_keypoint(evidence):
+        tolerance = max(_OF_KEYPOINT, min(_FEW_POINTS / len(points.images), 0.5))
+        yield _means(~np.isnan(points.errors), points.images, tolerance, worse=-1)._replace(
+            subject=name
+        )
 
 
 @_check(
@@ -238,7 +254,8 @@ def _capped(points: Points, evidence: Evidence) -> Reading:
     errors, lacking = np.fmin(points.errors, evidence.cap), np.isnan(points.errors)
     reading = _means(errors, points.images, 0.0, worse=1)
     missed = evidence.cap * lacking[:, 0].mean()
-    lost = ((errors[:, 1] - errors[:, 0]) * (lacking[:, 0] | lacking[:, 1])).mean()
+    # A point past the cap is as good as lost. Otherwise deleting it would buy tolerance.
+    lost = ((errors[:, 1] - errors[:, 0]) * (errors >= evidence.cap).any(axis=1)).mean()
     # What A misses makes room only for more misses. Otherwise it would hide noise in the rest.
     tolerance = _OF_ERROR * (reading.a - missed) + np.clip(lost, 0, _OF_ERROR * missed)
     # The mean of a few points moves by chance with every one of them.

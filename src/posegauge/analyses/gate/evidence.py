@@ -26,8 +26,10 @@ from posegauge.dataset.normalizers import instance_sizes
 from posegauge.engine.errors import PointErrors, point_errors, tabulated
 from posegauge.engine.pairs import Pairs
 from posegauge.model.ids import find_ids
-from posegauge.model.inputs import MILLIMETRES
 from posegauge.model.problems import Problem
+from posegauge.model.units import MILLIMETRES
+
+_RATINGS = ("scores", "confidences")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,7 +63,7 @@ class Points(Value):
 
 
 class Evidence(NamedTuple):
-    """The reference is the labels if ``labelled``, and else A's own predictions."""
+    """All that the checks read. The reference is the labels if ``labelled``, and else A."""
 
     labelled: bool
     instances: Instances
@@ -71,6 +73,8 @@ class Evidence(NamedTuple):
     extra: Ints
     # For "scores" and "confidences", how widely A's and B's are spread.
     spreads: dict[str, tuple[float, float]]
+    # Those of the two that either model gives. A file without scores is read as all 1.
+    ratings: list[str]
     # The error of a point that is not kept, and the length of a pixel, or of a millimetre in 3D.
     cap: float
     grain: float
@@ -110,7 +114,8 @@ def gather(a: Dataset, b: Dataset, thresholds: Thresholds) -> Evidence:
         points=concatenated(points),
         keypoints=list(numbering.names),
         extra=extra,
-        spreads={name: _spreads(parts, name) for name in ("scores", "confidences")},
+        spreads={name: _spreads(parts, name) for name in _RATINGS},
+        ratings=[name for name in _RATINGS if any(_gives(part, name) for part in parts)],
         cap=cap,
         grain=1.0 if a.dimensions == 2 else 1 / MILLIMETRES.get(a.unit or "", 500 / cap),
         problems=[problem for part in parts for problem in part.problems],
@@ -180,6 +185,11 @@ def _against_a(a: Deployed, b: Deployed) -> list[Pairs]:
         Pairs.of(truths, poses, truths.rows, poses.rows),
         Pairs.of(truths, b.cut(), truths.rows[b.twins[twinned]], b.poses.rows[twinned]),
     ]
+
+
+def _gives(part: _Part, name: str) -> bool:
+    values = np.concatenate([model.ratings(name) for model in part.models])
+    return bool((np.isfinite(values) & (values != 1)).any())
 
 
 def _spreads(parts: list[_Part], name: str) -> tuple[float, float]:

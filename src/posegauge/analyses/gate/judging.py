@@ -16,7 +16,7 @@ from posegauge.model.arguments import choice, invalid
 
 _MOST_IMAGES = 10
 # These cannot change by more than 1, so a tolerance of 5 was meant in percent.
-_SHARES = ("found", "kept", "score_jumps")
+_SHARES = ("found", "kept", "keypoint_kept", "score_jumps")
 # A change of exactly the tolerance passes, however it was rounded on the way.
 _SLACK = 1 + 1e-9
 
@@ -30,7 +30,7 @@ class Tolerance(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """``images`` are those where B loses most. ``sure`` is whether the whole interval agrees."""
+    """A judged check. B loses most in ``images``; it is ``sure`` if the whole interval agrees."""
 
     check: Check
     reading: Reading
@@ -55,6 +55,8 @@ def tolerances_in(given: Mapping[str, float | str] | None) -> dict[str, Toleranc
         tolerances[known] = Tolerance(number, text.endswith("%"))
     if position := tolerances.get("position"):
         tolerances.setdefault("position_p95", position._replace(value=2 * position.value))
+    if kept := tolerances.get("kept"):
+        tolerances.setdefault("keypoint_kept", kept._replace(value=10 * kept.value))
     return tolerances
 
 

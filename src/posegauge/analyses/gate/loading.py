@@ -86,7 +86,7 @@ def _are_labels(side: Dataset) -> bool:
 
 
 def _is_empty_folder(source: Any) -> bool:
-    """A model that finds nothing may write no file at all."""
+    """Tell whether a model wrote no file at all, as it may when it finds nothing."""
     is_folder = isinstance(source, str | os.PathLike) and os.path.isdir(source)
     return is_folder and not os.listdir(source)
 
@@ -151,7 +151,7 @@ def _places_among(own: Dataset, other: Dataset) -> tuple[Ints, list[Problem]]:
 
 
 def _check_same_times(a: Dataset, b: Dataset, places: Ints) -> None:
-    """An export sees the same frames. Recordings on two clocks would be paired wrongly."""
+    """Refuse recordings on two clocks, which would be paired wrongly."""
     assert a.predictions is not None and b.predictions is not None
     of_a, of_b = a.frames.times, b.frames.times
     if of_a is None or of_b is None or len(of_a) < 2:

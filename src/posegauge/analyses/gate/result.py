@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import zip_longest
 from typing import Any, Literal, NamedTuple
 
@@ -17,6 +17,7 @@ from posegauge.model.problems import Problem
 from posegauge.output.blocks import Block, Details, Lines, Table, Text
 
 _MOST_NAMED, _LONGEST_NAME = 3, 40
+_OF_SCORES = ("scores", "score_jumps")
 _COLUMNS = ("name", "description", "a", "b", "change", "low", "high", "tolerance", "passed", "sure")
 
 
@@ -47,9 +48,11 @@ class Gate(Result):
         units: Units,
         settings: dict[str, Any],
         warnings: Iterable[Problem],
+        ratings: Collection[str],
     ) -> None:
+        """``ratings`` has "scores" and "confidences" if either model gives such."""
         super().__init__(datasets, settings, warnings)
-        self._units = units
+        self._units, self._ratings = units, ratings
         self.checks: list[Row] = [self._row(outcome) for outcome in outcomes]
         passed = all(outcome.passed for outcome in outcomes)
         self.verdict: Literal["pass", "fail"] = "pass" if passed else "fail"
@@ -58,6 +61,7 @@ class Gate(Result):
                 row, o.reading.unit, o.reading.worse, o.within, _named(o.check.fault, o, quote=True)
             )
             for row, o in zip(self.checks, outcomes, strict=True)
+            if "scores" in ratings or not (o.passed and o.check.name in _OF_SCORES)
         ]
 
     def __bool__(self) -> bool:
@@ -94,7 +98,7 @@ class Gate(Result):
             **dict(zip(_COLUMNS[2:], plain(figures), strict=False)),
             "passed": outcome.passed,
             "sure": outcome.sure,
-            "keypoint": reading.subject if check.name == "worst_keypoint" else None,
+            "keypoint": reading.subject if "keypoint" in check.name else None,
             "images": [
                 {"image_id": images.id(image), "file_name": images.file_name(image)}
                 for image in outcome.images
@@ -129,13 +133,11 @@ class Gate(Result):
         instances = "at any score" if least is None else f"from a score of {least:g}"
         cutoff = "their own cut-offs" if "cutoffs" in settings else None
         cutoff = cutoff or f"a confidence of {settings['cutoff']:g}"
-        return (
-            f"A is {a.source} and B is {b.source}, on {images} {against}. Instances count "
-            f"{instances}, and points from {cutoff}."
-        )
+        cuts = f" Instances count {instances}, and points from {cutoff}." if self._ratings else ""
+        return f"A is {a.source} and B is {b.source}, on {images} {against}.{cuts}"
 
     def _unchecked(self) -> str:
-        """Of a whole video only the labelled frames count, which a pass must not hide."""
+        """Say after a pass if most of a video was left unchecked, as it has no labels."""
         a = self.datasets[0]
         assert a.predictions is not None
         checked, total = sum(len(c.poses) for c in a.categories), len(a.predictions)
@@ -160,6 +162,8 @@ class Gate(Result):
             return "run both models on more images."
         if not self:
             return "mend B, or accept a change with --tolerance NAME=VALUE."
+        if not self._ratings:
+            return "deploy B."
         if self.settings["min_score"] is None:
             return "give the thresholds that you deploy with --min-score and --cutoff."
         return "deploy B with these thresholds. Check others with --min-score and --cutoff."

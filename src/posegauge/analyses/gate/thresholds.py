@@ -22,7 +22,7 @@ _FEW = 0.25
 
 
 class Thresholds(NamedTuple):
-    """``min_score`` is None where no instance is cut."""
+    """Where both models are cut. ``min_score`` is None if no instance is."""
 
     min_score: float | None
     cutoff: float
@@ -45,7 +45,7 @@ def usual_min_score(*models: Dataset) -> float | None:
 
 
 def _tools_format(predictions: Predictions, truth: GroundTruth) -> Format:
-    """YOLO also writes its results as COCO's: with boxes, and each file's stem as its id."""
+    """Give the writing tool's format. YOLO's COCO results have boxes, and file stems as ids."""
     if not predictions.format.is_coco:
         return predictions.format
     records = () if predictions.images is None else predictions.images.records

@@ -38,7 +38,7 @@ _NOT_FOR_PAIRS = ("only_predicted_images", "area_ranges", "thresholds", "max_det
 
 
 class _Scored(NamedTuple):
-    """One split of one run. It has no evaluation without poses, or without sigmas."""
+    """One split of one run. ``evaluation`` is None if it has no poses or no sigmas."""
 
     points: SplitPoints
     evaluation: Evaluation | None = None
@@ -208,6 +208,6 @@ def _score(
 
 
 def _joined(truth: GroundTruth, predictions: Predictions, options: Options) -> Dataset:
-    """A keypoint that the run lacks is not found, unless the user's own map leaves it out."""
+    """Load a run. Keypoints that it lacks count as missed, unless a map leaves them out."""
     dataset = load_model(truth, predictions, options)
     return dataset if options.get("keypoint_map") else on_all_keypoints(dataset)

@@ -68,7 +68,7 @@ class SplitPoints(NamedTuple):
         )
 
     def capped_error(self) -> Estimate:
-        """A point that was not found costs as much as any error can, so omitting never pays."""
+        """Give the mean error if a missed point costs the cap, so that omitting never pays."""
         quantity = Quantity.error("capped_error", "the capped error", ceiling=self.cap)
         return Estimate(Mean(quantity, np.fmin(self.errors, self.cap), self.images), self.units())
 

@@ -14,7 +14,7 @@ from posegauge.model.images import Images
 
 
 class RankedRun(NamedTuple):
-    """``keypoints`` are the labelled ones. ``given_animals`` is as in ``Contents``."""
+    """A run with its labelled ``keypoints``. ``given_animals`` is as in ``Contents``."""
 
     run: Listing
     split: Split
@@ -76,7 +76,7 @@ def standings(runs: Iterable[RankedRun]) -> list[Standings]:
 
 
 def _ranked(group: list[RankedRun]) -> Standings:
-    """One list of images tells which runs have the same frames, and one cap makes them alike."""
+    """Rank the runs on one list of images, and under the cap of the newest."""
     lists = [run.points.all_images for run in group]
     images = Images.of(
         {i: r for s in lists for i, r in zip(s.ids.tolist(), s.records, strict=True)}

@@ -65,8 +65,7 @@ class ProjectEvaluation(Result):
             "project": {"path": str(project.folder), "tool": project.tool},
         }
         # The last run's most held-out split stands for the project, as it does for ``load``.
-        super().__init__([e.dataset for e in evaluations.values()][-1:], settings, warnings)
-        self._files = frozenset(files)
+        super().__init__([e.dataset for e in evaluations.values()][-1:], settings, warnings, files)
         self.runs, self.evaluations = runs, dict(evaluations)
         self.best = [group.to_dict() for group in standings]
         by_name = {run["name"]: run for run in runs}
@@ -124,9 +123,6 @@ class ProjectEvaluation(Result):
 
     def records(self) -> list[Row]:
         return self.rows()
-
-    def input_files(self) -> frozenset[Path]:
-        return super().input_files() | self._files
 
 
 def _figures(split: Row) -> Row:

@@ -31,7 +31,7 @@ def image_columns(dataset: Dataset, images: Ints) -> dict[str, Any]:
 
 
 def truth_columns(dataset: Dataset, scenes: Scenes, truths: Ints) -> dict[str, Any]:
-    """``truth`` is the annotation's position in the source, and ``truth_id`` its id."""
+    """Give each annotation's position in the source as ``truth``, and its ``truth_id``."""
     rows, ids = scenes.truths.rows, dataset.truth.ids
     return {
         "truth": or_none(record_numbers(dataset.truth, rows), truths),
@@ -40,7 +40,7 @@ def truth_columns(dataset: Dataset, scenes: Scenes, truths: Ints) -> dict[str, A
 
 
 def paired_oks(scenes: Scenes, predictions: Ints, truths: Ints) -> Floats:
-    """NaN where either side is negative."""
+    """Give the OKS of each pair; NaN where either index is negative."""
     both = (predictions >= 0) & (truths >= 0)
     values = np.full(len(both), np.nan)
     values[both] = scenes.oks_of(predictions[both], truths[both])
@@ -97,7 +97,7 @@ def _places(wanted: Ints, rows: Ints) -> Ints:
 
 
 def _label_reasons(pairs: Pairs, sigmas: Floats, threshold: float) -> list[Reason | None]:
-    """A label was lost to the cap only if the prediction past it would have matched."""
+    """Say why each label has no match. The cap counts only if a dropped pose would match."""
     reasons, nearest = pairs.unpaired
     labels = np.flatnonzero([reason == "past_cap" for reason in reasons[: len(pairs.truths)]])
     found = pairs.poses.xy(np.searchsorted(pairs.poses.rows, nearest[labels]))

@@ -48,12 +48,12 @@ class Matching:
 
 
 def match_categories(dataset: Dataset) -> list[Matching]:
-    """With every OKS and every partner, for the closer looks."""
+    """Match each category, and keep every OKS and every partner."""
     return list(_matchings(dataset, dataset.protocol.whole, 1.0, in_full=True))
 
 
 def gather_evidence(dataset: Dataset, part: Part, sigma_scale: float = 1.0) -> dict[str, Evidence]:
-    """By category name; the same as ``match_categories`` gives, in less time and memory."""
+    """Match each category and keep only what the metrics need, by category name."""
     matchings = _matchings(dataset, part, sigma_scale, in_full=False)
     return {matching.category.name: matching.evidence for matching in matchings}
 
@@ -84,7 +84,7 @@ def _tallies(dataset: Dataset, categories: Mapping[str, Evidence]) -> dict[str, 
 def _matchings(
     dataset: Dataset, part: Part, sigma_scale: float, *, in_full: bool
 ) -> Iterator[Matching]:
-    """Every category that has sigmas; the checks have made sure that the others have no truths."""
+    """Match each category that has sigmas. The checks ensure that the others have no truths."""
     protocol, predictions, threads = dataset.protocol, dataset.predictions, dataset.settings.threads
     fields = predictions.part_fields if predictions and dataset.score_rule == "instance" else {}
     floor = 0.0 if in_full else oks_floor(protocol.matcher, protocol.thresholds)

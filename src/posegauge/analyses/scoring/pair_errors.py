@@ -81,7 +81,7 @@ class StackedErrors:
         return found
 
     def _percentiles(self, weights: Ints) -> Floats:
-        """With linear interpolation, as if each distance were there as often as its image."""
+        """Interpolate the percentiles, as if each distance were there as often as its image."""
         passed = run_offsets(weights[self._distance_images])
         firsts, counts = passed[self._starts[:-1]], np.diff(passed[self._starts])
         places = np.outer(_PERCENTS, np.maximum(counts - 1, 0)) / 100
@@ -110,7 +110,7 @@ def lenient_errors(dataset: Dataset, category: JoinedCategory, paired: ToolMatch
 
 
 def _mean_errors(paired: ToolMatches, cutoffs: Floats) -> PairErrors:
-    """DeepLabCut calls the mean distance "rmse"."""
+    """Sum the distances of each pair. DeepLabCut calls their mean "rmse"."""
     pixels = paired.pixels()
     confident = paired.poses.confidences(paired.predictions) >= cutoffs
     measured = ~np.isnan(pixels)

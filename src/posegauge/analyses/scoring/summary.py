@@ -55,8 +55,7 @@ class Summary(Result):
         files: Iterable[Path] = (),
     ) -> None:
         """``curves`` are by part, then by category. Shards have ``files`` and no dataset."""
-        super().__init__(datasets, settings, warnings)
-        self._files = frozenset(files)
+        super().__init__(datasets, settings, warnings, files)
         self._protocol, self._curves = protocol, curves[protocol.whole.name]
         self.metrics: Metrics = named_metrics(protocol, list(self._curves.values()))
         self.per_category = per_category_metrics(protocol, self._curves)
@@ -122,9 +121,6 @@ class Summary(Result):
             rows = [{"part": self._protocol.whole.name, **row} for row in rows]
             rows += [{"part": n, "category": "all", **metrics} for n, metrics in self.parts.items()]
         return rows
-
-    def input_files(self) -> frozenset[Path]:
-        return super().input_files() | self._files
 
     def _answer(self) -> str:
         tool = self._protocol.tool

@@ -28,7 +28,7 @@ def files_tool(dataset: Dataset) -> Protocol | None:
 
 
 def split_hint(dataset: Dataset) -> str | None:
-    """DeepLabCut's files hold all labelled frames, and only the project knows their split."""
+    """Say when files may mix training and test frames, as DeepLabCut's do."""
     found = dataset.predictions
     if found is None or found.origin or not found.format.mixes_splits:
         return None
@@ -53,9 +53,10 @@ def tool_hint(dataset: Dataset) -> str | None:
         "--score": settings.score,
     }
     overruling = " and ".join(flag for flag, value in given.items() if value)
+    drop = f" and drop {overruling}" if overruling else ""
     return (
-        f"{protocol.tool.title} scores by other rules: add --protocol {protocol.name}"
-        f"{f' and drop {overruling}' * bool(overruling)} to get its own figure."
+        f"{protocol.tool.title} scores by other rules: add --protocol {protocol.name}{drop} to get "
+        "its own figure."
     )
 
 

@@ -49,7 +49,7 @@ class ToolMatches(NamedTuple):
 
 
 def landmark_pairs(dataset: Dataset) -> Iterator[tuple[JoinedCategory, ToolMatches]]:
-    """DeepLabCut pairs the points that belong to no animal directly."""
+    """Pair the points that belong to no animal by their image alone, as DeepLabCut does."""
     if dataset.protocol.pixel_pairs != "lenient" or (landmarks := landmarks_of(dataset)) is None:
         return
     places = find_ids(landmarks.images.ids, dataset.images.ids)
@@ -67,7 +67,7 @@ def matched_pairs(scenes: Scenes, threads: int) -> ToolMatches:
 
 
 def lenient_sides(dataset: Dataset, truths: Truths, poses: Poses) -> tuple[Truths, Poses]:
-    """A single point is enough to take part in the lenient round."""
+    """Give both sides for DeepLabCut's pixel errors, where one point is enough to take part."""
     protocol = replace(dataset.protocol, fewest_points=1)
     return scored_part(truths, poses, protocol.whole, None, protocol)
 
@@ -84,7 +84,7 @@ def direct_pairs(truths: Truths, poses: Poses) -> ToolMatches:
 
 
 def nearest_pairs(dataset: Dataset, truths: Truths, poses: Poses) -> ToolMatches:
-    """The protocol's matcher at next to no threshold, whatever the user's sigmas and area."""
+    """Match at next to no threshold, whatever the user's sigmas and area."""
     truths = replace(truths, areas=extents(truths.points, labelled_only=True).areas)
     sigmas = np.full(truths.points.shape[1], _LENIENT_SIGMA)
     scenes = build_scenes(dataset, truths, poses, sigmas, _LENIENT_THRESHOLD)

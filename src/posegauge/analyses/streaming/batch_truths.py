@@ -20,7 +20,7 @@ _NUMBERS = ("areas", "boxes", "crowd", "stated_counts", "ignore_flags", "head_si
 
 
 def truths_from(given: Any, images: Sequence[Id]) -> GroundTruth:
-    """Of one call. The ``images`` that it names elsewhere are known to hold nobody else."""
+    """Read one call's labels. Its other ``images`` are known to hold nobody."""
     if isinstance(given, Mapping) and {"image_id", "keypoints"} <= given.keys():
         columns: dict[str, Any] = {keyword: given.get(key) for key, keyword in _KEYWORDS.items()}
         given = GroundTruth.from_arrays(given["image_id"], given["keypoints"], **columns)
@@ -35,7 +35,7 @@ def truths_from(given: Any, images: Sequence[Id]) -> GroundTruth:
 
 
 def joined_truths(batches: Sequence[Batch]) -> GroundTruth:
-    """An image's first truths count. Those of crops add up, and a repeated one counts once."""
+    """Join the batches' labels. Those of crops add up, and a repeated one counts once."""
     parts = [batch.truths for batch in batches if batch.truths is not None]
     if not parts:
         raise refusal("no-annotations", "No truths have been added. Call update before compute.")

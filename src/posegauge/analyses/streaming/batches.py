@@ -72,7 +72,7 @@ def joined(batches: Sequence[Batch]) -> tuple[Predictions, list[Problem]]:
 
 
 def scores_column(scores: Floats) -> Ragged:
-    """NaN stands for a row without this score."""
+    """Make a column of scores, in which a row with NaN has none."""
     return Ragged((~np.isnan(scores)).astype(np.int64), scores[~np.isnan(scores)])
 
 

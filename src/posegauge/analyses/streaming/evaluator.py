@@ -24,8 +24,9 @@ from posegauge.dataset.preparation import prepare_truth, with_predictions
 from posegauge.dataset.settings import resolve_options
 from posegauge.dataset.shaping.poses import sized_by_boxes
 from posegauge.model.arguments import choice, invalid
+from posegauge.model.columns import id_column, number_column
 from posegauge.model.ids import Id, Ids, as_ids, find_ids
-from posegauge.model.inputs import GroundTruth, Predictions, id_column, number_column
+from posegauge.model.inputs import GroundTruth, Predictions
 from posegauge.model.problems import Problem, Scope, refusal
 
 
@@ -186,7 +187,7 @@ def _refuse_repeated_images(ids: list[Id], rows: Predictions, instances: Ids | N
 
 
 def _not_completed(dataset: Dataset, completed: Flags) -> list[Problem]:
-    """Where the calls say which images the model saw, any other is known to have been skipped."""
+    """Warn of skipped images, where the calls say which ones the model saw."""
     skipped = np.flatnonzero(dataset.annotated() & dataset.included & ~dataset.seen)
     told = any(problem.code == "images-without-predictions" for problem in dataset.problems)
     if told or not completed.any() or not len(skipped):
@@ -213,7 +214,7 @@ def _never_met(dataset: Dataset) -> list[Problem]:
 
 
 def _with_categories(batch: Batch, truth: Dataset) -> Batch:
-    """Rows without a category are of the only one; among several, they are of none."""
+    """Give rows without a category the only one; among several, they get none."""
     if batch.rows.category_ids is not None:
         return batch
     only = truth.categories[0].id if len(truth.categories) == 1 else None

@@ -25,7 +25,7 @@ _SENT: WeakValueDictionary[str, Dataset] = WeakValueDictionary()
 
 
 class KnownTruth:
-    """Is pickled as a fingerprint wherever the receiver can get the labels by itself."""
+    """Labels that are pickled as a fingerprint wherever the receiver can get them itself."""
 
     def __init__(self, gt: Any, settings: Settings) -> None:
         self._settings = settings
@@ -45,7 +45,7 @@ class KnownTruth:
         return _fingerprint(self.dataset)
 
     def ids_of(self, given: Ids) -> Ids:
-        """File names become the ground truth's ids. Numbers must be ids already."""
+        """Turn file names into the ground truth's ids. Numbers must be ids already."""
         images, ids = self.dataset.images, given.tolist()
         strangers = [image for image in dict.fromkeys(ids) if image not in self._ids]
         names = [image for image in strangers if isinstance(image, str)]
@@ -95,6 +95,6 @@ def _fingerprint(dataset: Dataset) -> str:
 
 
 def _among_ranks() -> bool:
-    """Every rank of a distributed run has the ground truth itself."""
+    """Tell whether this is a distributed run, in which every rank has the ground truth."""
     distributed = sys.modules.get("torch.distributed")
     return bool(distributed and distributed.is_available() and distributed.is_initialized())

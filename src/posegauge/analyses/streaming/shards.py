@@ -137,7 +137,7 @@ def _image_order(ids: Ids, shards: Sequence[Shard]) -> Ints:
 
 
 def _refuse_misplaced(known: Ids, shards: Sequence[Shard]) -> None:
-    """An image that one shard ignored as unknown must be unknown to all."""
+    """Refuse predictions that one shard ignored as unknown, if they are for another's image."""
     ignored = [
         (shard.name, image_id) for shard in shards for image_id in shard.unknown_ids.tolist()
     ]
@@ -169,13 +169,11 @@ def _tie_places(shards: Sequence[Shard], order: Ints) -> Ints:
 def _joined_errors(
     pieces: Sequence[Packed], spares: Sequence[PairErrors | None], places: Sequence[Ints]
 ) -> PairErrors | None:
-    """A shard's spare errors stand in if another shard has images with several instances."""
+    """Join the shards' errors; their spare ones, if any shard has several instances in an image."""
     errors = [piece.errors for piece in pieces]
     if None in spares:
         errors = [spare or usual for spare, usual in zip(spares, errors, strict=True)]
-    moved = [
-        e.renumbered(describe_place) for e, describe_place in zip(errors, places, strict=True) if e
-    ]
+    moved = [e.renumbered(own) for e, own in zip(errors, places, strict=True) if e]
     return PairErrors.joined(moved) if moved else None
 
 
@@ -183,9 +181,7 @@ def _joined(
     pieces: Sequence[Packed], places: Sequence[Ints], ties: Ints, protocol: Protocol
 ) -> RankedOutcomes:
     scores = np.concatenate([piece.scores for piece in pieces])
-    images = np.concatenate(
-        [describe_place[piece.images] for piece, describe_place in zip(pieces, places, strict=True)]
-    )
+    images = np.concatenate([own[piece.images] for piece, own in zip(pieces, places, strict=True)])
     # Ties go by image, then by position, and each shard's rows are in that order already.
     ranking = rank_by_place(scores, ties[images])
     shape = (len(protocol.area_ranges), len(protocol.thresholds))
@@ -199,10 +195,7 @@ def _joined(
         ranking,
         outcomes.reshape(*shape, len(scores)),
         np.concatenate(
-            [
-                describe_place[piece.truth_images]
-                for piece, describe_place in zip(pieces, places, strict=True)
-            ]
+            [own[piece.truth_images] for piece, own in zip(pieces, places, strict=True)]
         ),
         np.hstack([piece.counted for piece in pieces]),
     )

@@ -17,7 +17,7 @@ _CONNECT_SECONDS = 15
 
 
 def on_threads(jobs: Sequence[Job], settings: Settings) -> Iterator[Shard]:
-    """Reading and matching release the GIL, so threads do as well as processes."""
+    """Match the shards on threads, which do as well as processes as the work releases the GIL."""
     alone = replace(settings, threads=1)
     with closing(
         in_threads(lambda job: match_shard(*job, alone), jobs, settings.threads)
@@ -26,7 +26,7 @@ def on_threads(jobs: Sequence[Job], settings: Settings) -> Iterator[Shard]:
 
 
 def on_cluster(jobs: Sequence[Job], settings: Settings, scheduler: Any) -> Iterator[Shard]:
-    """Dask runs a lost worker's shards again elsewhere."""
+    """Match the shards with Dask, which runs a lost worker's shards again elsewhere."""
     require("dask", "distributed")
     from distributed import Client, as_completed
 

@@ -9,6 +9,9 @@ import numpy as np
 
 from posegauge._utils.arrays import Row, plain
 from posegauge._utils.hints import Unpack
+from posegauge.analyses.angles.api import measure_dataset_angles
+from posegauge.analyses.angles.result import Angles
+from posegauge.analyses.distances.result import Distances
 from posegauge.analyses.figures import Figures, Measuring, on_all_frames
 from posegauge.analyses.result import Result
 from posegauge.analyses.scoring.result import Evaluation
@@ -20,15 +23,15 @@ from posegauge.analyses.table.models import (
     source_of,
     uneven_images,
 )
-from posegauge.analyses.table.naming import load_rows
+from posegauge.analyses.table.naming import load_rows, results_in
 from posegauge.analyses.table.result import ResultsTable
 from posegauge.dataset.common_ground import on_all_keypoints
-from posegauge.dataset.dataset import sigma_warnings
+from posegauge.dataset.dataset import Dataset, sigma_warnings
 from posegauge.dataset.normalizers import Normalizer
 from posegauge.dataset.options import Options
 from posegauge.engine.chance import RESAMPLES, Estimate, Resampling, difference, rank
 from posegauge.model.arguments import choice
-from posegauge.model.problems import Problem
+from posegauge.model.problems import Problem, refusal
 
 
 def table(
@@ -57,7 +60,8 @@ def table(
             from names to predictions. Several under one name are the training seeds of one model,
             whose row has their mean and standard deviation.
         metrics: the columns, in order: any of ``evaluate``, ``measure_distances`` or
-            ``measure_angles``. By default the protocol's, and without sigmas the errors in pixels.
+            ``measure_angles``. By default the protocol's; without sigmas, or for results of those
+            two, their errors.
         baseline: a row's name. Each other row gets its difference from that one, with an interval.
         normalizer, pck_threshold, size: as for ``measure_distances``.
         resamples, seed, group_by: as for ``compare``.
@@ -73,21 +77,34 @@ def table(
     """
     resampling = Resampling.of(resamples, seed, group_by)
     asked = names_in(metrics)
-    loaded = load_rows(gt, [predictions, *more] if more else predictions, asked, options)
+    given = [predictions, *more] if more else predictions
+    loaded = load_rows(gt, given, asked, options)
     if baseline not in loaded:
         baseline = choice("baseline", baseline, loaded)
+    results = results_in([gt, given])
+    of_angles, of_distances = (
+        bool(results) and all(isinstance(result, kind) for result in results)
+        for kind in (Angles, Distances)
+    )
     models, measuring = [], Measuring(normalizer, pck_threshold, size)
+    if of_distances:
+        measuring = _shared_measuring(results, measuring)
+
+    def figures(dataset: Dataset) -> Figures:
+        # On all the labels, so that no other row can change this one's figures.
+        whole = on_all_frames(on_all_keypoints(dataset))
+        angles = measure_dataset_angles(whole, group_by) if of_angles else None
+        return Figures(whole, resampling, angles, measuring=measuring)
+
     for name, seeds in loaded.items():
         check_seeds(name, seeds)
         check_sigmas(seeds[0])
-        # On all the labels, so that no other row can change this one's figures.
-        whole = (on_all_frames(on_all_keypoints(dataset)) for dataset in seeds)
-        models.append(Model(name, [Figures(d, resampling, measuring=measuring) for d in whole]))
-    columns = choose_columns(models, asked)
+        models.append(Model(name, list(map(figures, seeds))))
+    columns = choose_columns(models, asked, with_ap=not (of_angles or of_distances))
     rows = _rows(models, columns, baseline)
     runs = [run for model in models for run in model.seeds]
     datasets = [run.dataset for run in runs]
-    settings, warnings = _stated(runs, columns, asked=bool(asked))
+    settings, warnings = _stated(runs, columns, asked=bool(asked) or of_angles or of_distances)
     settings |= resampling._asdict() | runs[0].units.to_dict() | {"baseline": baseline}
     quantities = {name: columns.estimates[name][0].quantity for name in columns.shown}
     return ResultsTable(
@@ -101,6 +118,21 @@ def table(
         settings,
         [*warnings, *uneven_images(datasets)],
     )
+
+
+def _shared_measuring(results: Sequence[Result], given: Measuring) -> Measuring:
+    """Fill in the options that the results were measured with, which must be alike in all."""
+    options = given.given()
+    for name in (name for name in Measuring._fields if name not in options):
+        first, *others = (result.settings[name] for result in results)
+        if any(other != first for other in others):
+            raise refusal(
+                "results-differ",
+                f"The results were measured with different values of {name}. Give the table one "
+                f"for all with --{name.replace('_', '-')}.",
+            )
+        options[name] = first
+    return Measuring(**options)
 
 
 def _rows(models: Sequence[Model], columns: Columns, baseline: str | None) -> list[Row]:

@@ -32,7 +32,8 @@ def names_in(metrics: str | Iterable[str] | None) -> list[str]:
     return [str(name) for name in names if name]
 
 
-def choose_columns(models: Sequence[Model], asked: Sequence[str]) -> Columns:
+def choose_columns(models: Sequence[Model], asked: Sequence[str], *, with_ap: bool) -> Columns:
+    """Choose the figures that were asked for, or else the usual ones, with AP or without."""
     runs = [seed for model in models for seed in model.seeds]
     first = runs[0]
     protocol = [metric.name for metric in first.dataset.protocol.metrics] if first.has_ap else []
@@ -40,11 +41,11 @@ def choose_columns(models: Sequence[Model], asked: Sequence[str]) -> Columns:
     if shown:
         leading = shown[0]
         protocol = protocol if set(shown) & set(first.scored_names()) else []
-    elif (leading := deciding_figure(runs)) in protocol:
-        shown = protocol
-    elif protocol:
-        shown = [leading, *protocol]
+    elif protocol and with_ap:
+        leading = deciding_figure(runs)
+        shown = protocol if leading in protocol else [leading, *protocol]
     else:
+        leading, protocol = first.measured.decisive, []
         usual = [name for name in _WITHOUT_AP if name in first.measured.figures]
         shown = usual if leading in usual else [leading, *usual]
     estimates = {name: [m.estimate(name) for m in models] for name in (*protocol, *shown)}

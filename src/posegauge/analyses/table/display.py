@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -101,7 +102,7 @@ def _heading(name: str, layout: Layout) -> str:
     title = layout.columns[name].title.removeprefix("the ")
     if all(own.endswith(_OF_ANGLES) for own in titles):
         title = title.removesuffix(_OF_ANGLES)
-    return title if len(title) <= _LONGEST_HEADING else name
+    return title if len(title) <= _LONGEST_HEADING else re.sub(r"\bmae$", "MAE", name)
 
 
 def _said(names: Sequence[str], words: str) -> str:
@@ -163,8 +164,11 @@ def _thresholds(layout: Layout) -> str:
     settings, parts = layout.settings, []
     if {"pck", "nme"} & set(layout.columns) and (normalizer := settings.get("normalizer")):
         parts.append(f"the normalizer is {normalizer}")
-    if "pck" in layout.columns:
-        parts.append(f"PCK's threshold is {settings['pck_threshold']:g}")
+    if "pck" in layout.columns and (threshold := settings["pck_threshold"]) is None:
+        parts.append("PCK is undefined for points without a unit")
+    elif "pck" in layout.columns:
+        unit = "" if settings["normalizer"] else " mm"
+        parts.append(f"PCK's threshold is {threshold:g}{unit}")
     if capped := layout.columns.get("capped_error"):
         parts.append(f"what is missed costs the cap of {capped.text(settings['error_cap'])}")
     text = in_words(parts) if parts else ""

@@ -36,7 +36,7 @@ def check_seeds(name: str, seeds: Sequence[Dataset]) -> None:
 
 
 def check_sigmas(dataset: Dataset) -> None:
-    """A table does without sigmas, but refuses those that are given wrongly."""
+    """Refuse sigmas that are given wrongly. A table can do without any."""
     if dataset.dimensions == 2 and not lacks_sigmas(dataset):
         dataset.checked(Scope.SIGMAS)
 

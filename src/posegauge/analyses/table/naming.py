@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from posegauge.analyses.angles.api import paired_for
+from posegauge.analyses.result import Result
 from posegauge.dataset.common_ground import on_all_keypoints
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.loading import load_models
@@ -53,14 +54,24 @@ def load_rows(
     return rows | {name: list(islice(rest, len(seeds))) for name, seeds in models.items()}
 
 
+def results_in(given: Any, depth: int = 3) -> list[Result]:
+    """Find the results among the arguments, in which they may stand as models or as seeds."""
+    if isinstance(given, Result):
+        return [given]
+    inner = given.values() if isinstance(given, Mapping) else given
+    if not depth or not isinstance(given, list | tuple | Mapping):
+        return []
+    return [result for each in inner for result in results_in(each, depth - 1)]
+
+
 def _on_all_keypoints(source: Any) -> Any:
-    """Results on different keypoints could not be set side by side."""
+    """Put a dataset or result on all labelled keypoints, so that it can stand beside others."""
     datasets = datasets_in(source)
     return on_all_keypoints(datasets[0]) if len(datasets) == 1 else source
 
 
 def models_in(given: Any) -> dict[str, list[Any]]:
-    """By name, the predictions of each of a model's training seeds."""
+    """Give by name the predictions of each of a model's training seeds."""
     if isinstance(given, Mapping):
         models = {str(name): _seeds(value) for name, value in given.items()}
     else:
@@ -100,7 +111,7 @@ def _is_result(record: Any) -> bool:
 
 
 def _files(text: str) -> list[Any]:
-    """A path; or paths parted by commas, and patterns, which a shell leaves alone behind NAME=."""
+    """Expand commas and patterns into paths, as a shell leaves them alone behind NAME=."""
     if os.path.exists(text):
         return [text]
     patterns = [os.path.expanduser(part.strip()) for part in text.split(",") if part.strip()]
@@ -124,7 +135,7 @@ def _by_arguments(arguments: Sequence[Any]) -> dict[str, list[Any]]:
 
 
 def _named(argument: Any) -> list[tuple[str | None, list[Any]]]:
-    """Both a name and a path may hold "=", as in "lr=0.1=runs/lr=0.1/results.json"."""
+    """Split NAME=PATH. Both may hold "=", as in "lr=0.1=runs/lr=0.1/results.json"."""
     if not isinstance(argument, str) or os.path.exists(argument):
         return [(None, [argument])]
     # A pattern that no shell has expanded, as on Windows, is a model for each file.
@@ -137,7 +148,7 @@ def _named(argument: Any) -> list[tuple[str | None, list[Any]]]:
 
 
 def _default_names(sources: Iterable[Any]) -> list[str]:
-    """Stems where they differ, else the folders that do."""
+    """Name the models by their files' stems where those differ, and else by their folders."""
     paths = [_path(source, number) for number, source in enumerate(sources, 1)]
     folders = [path.absolute().parent for path in paths]
     common = os.path.commonpath(folders) if folders else ""

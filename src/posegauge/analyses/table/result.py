@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Literal, get_args
 
 from posegauge._utils.arrays import Row
-from posegauge._utils.files import PathLike
-from posegauge.analyses.result import PICTURES, SUFFIXES, Result
+from posegauge.analyses.result import Result
 from posegauge.analyses.table.display import Layout, answer, model_table
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.wording import departure_note
@@ -36,9 +34,9 @@ class ResultsTable(Result):
             ``marks``: "best", "tied" with the best, or None. ``withheld`` lists the metrics in
             which it is not shown to be worse, but has no mark as it finds fewer points. ``runs``
             has each file's metrics, and ``images`` the number of images. With a baseline,
-            ``differences`` has by metric the
-            ``difference`` from it, its 95% interval from ``low`` to ``high``, and a ``verdict``
-            that allows for the number of rows; the baseline's own row has None.
+            ``differences`` has by metric the ``difference`` from it, its 95% interval from ``low``
+            to ``high``, and a ``verdict`` that allows for the number of rows; the baseline's own
+            row has None.
         columns: the metrics that ``text`` shows.
 
     Example:
@@ -49,6 +47,7 @@ class ResultsTable(Result):
     """
 
     title = "Results"
+    usual_suffix = ".md"
 
     def __init__(
         self,
@@ -112,11 +111,6 @@ class ResultsTable(Result):
             {"model": row["name"], "seeds": row["seeds"], **self._cells(row), "protocol": protocol}
             for row in self.rows
         ]
-
-    @classmethod
-    def suffix_for(cls, path: PathLike) -> str:
-        known = Path(path).suffix.lower() in (*SUFFIXES, *PICTURES, ".htm")
-        return super().suffix_for(path) if known else ".md"
 
     def rendered(self, suffix: str) -> bytes:
         if (format := self.format or _BY_SUFFIX.get(suffix)) is None:
