@@ -1,11 +1,14 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 
 import pytest
 
+from posegauge.output.blocks import Report
+from posegauge.output.html import render_page
 from tests.support import CASES, POSEGAUGE, beetles, control, exactly, run, write
 
 FILES = CASES / "control" / "gt.json", CASES / "control" / "dt.json"
@@ -125,19 +128,29 @@ def test_inputs_are_never_overwritten(tmp_path):
     assert json.loads(gt.read_text()) == control()[0]
 
 
-def test_the_demo_ends_by_naming_its_report(tmp_path):
-    for _ in range(2):
-        done = run("demo", "-o", tmp_path / "demo")
+@pytest.fixture(scope="module")
+def demo_without_report(tmp_path_factory):
+    """Give the demo's folder and what it prints, where the report's extra is missing."""
+    folder = tmp_path_factory.mktemp("demo")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "vl_convert", None)
+        return folder, run("demo", "-o", folder).stdout
+
+
+def test_the_demo_ends_by_naming_its_report(demo_without_report, tmp_path):
+    # The demo must also run in a folder that an earlier one has left.
+    shutil.copytree(demo_without_report[0], tmp_path / "demo")
+    (tmp_path / "demo" / "report.html").write_bytes(render_page(Report("Earlier", "", [], [])))
+    done = run("demo", "-o", tmp_path / "demo")
     assert done.stdout.splitlines()[-1].endswith("report.html") and "synthetic" in done.stdout
     assert (tmp_path / "demo" / "report.html").stat().st_size > 10**6
     assert run("token", tmp_path / "demo" / "server.toml", "red").exit_code == 0
 
 
-def test_the_demo_shows_what_its_commands_print(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "vl_convert", None)
-    shown = run("demo", "-o", tmp_path).stdout
+def test_the_demo_shows_what_its_commands_print(demo_without_report, tmp_path, monkeypatch):
+    folder, shown = demo_without_report
     assert "vl-convert-python" in shown.splitlines()[-1]
-    monkeypatch.chdir(tmp_path)
+    monkeypatch.chdir(shutil.copytree(folder, tmp_path / "demo"))
     steps = shown.partition("\n\nTo look through")[0].split("\n\n$ posegauge ")[1:]
     for step in steps:
         words, _, lines = step.partition("\n")

@@ -303,8 +303,11 @@ def test_a_walk_that_is_out_of_step_is_no_mirror_image(sample):
             assert warning.code in ("frames-shifted", "errors-large")
             named[shift] = warning.message
     assert "27 frames later" in named[27]
-    mirrored = measured(reference, estimate * [1, 1, -1], names=names)
-    assert codes(mirrored.warnings) == {"mirror-image"}
+    flipped = estimate[:, [0, 4, 5, 6, 1, 2, 3, 7, 8, 9, 10, 14, 15, 16, 11, 12, 13]]
+    for points in (estimate, flipped):
+        assert codes(measured(reference, points * [1, 1, -1], names=names).warnings) == {
+            "mirror-image"
+        }
 
 
 def test_the_errors_by_keypoint_are_saved_as_a_picture(tmp_path):

@@ -28,6 +28,8 @@ _LEAP, _CLEARLY_BETTER = 0.65, 0.8
 _FEW_POSES, _LEAP_OF_FEW = 20, 0.3
 # In frames: a slow stride at a high rate.
 _LONGEST_SHIFT = 300
+# A flipped walk fits about as well shifted as unflipped, so a shift must do better than that.
+_SHIFT_BETTER = 0.9
 _OTHER_SCALE, _OTHER_AXES_DEGREES = 1.8, 30
 _UNITS = {
     1000: "metres and millimetres",
@@ -103,8 +105,8 @@ def _sample(dataset: Dataset, pairs: Pairs, shift: int = 0) -> Sample | None:
 
 
 def _out_of_step(dataset: Dataset, pairs: Pairs, rival_misfit: float) -> Suspect | None:
-    """Suspect a shift in time, unless another cause with this misfit fits clearly better."""
-    most = min(len(pairs.truths) // 2, _LONGEST_SHIFT)
+    """Suspect a shift in time, if that leaves a smaller misfit than another cause does."""
+    most = min(2 * len(pairs.truths) // 3, _LONGEST_SHIFT)
     rows = np.flatnonzero(pairs.partners[: 4 * most] >= 0)
     rows = rows[:: len(rows) // (2 * _FEW_POSES) + 1]
     estimate = pairs.predicted_positions(rows)
@@ -116,12 +118,11 @@ def _out_of_step(dataset: Dataset, pairs: Pairs, rival_misfit: float) -> Suspect
 
     shift = min(sorted(range(-most, most + 1), key=abs), key=error)
     sample = _sample(dataset, pairs, shift) if shift else None
-    if sample is None or not _CLEARLY_BETTER * _misfit(sample) <= rival_misfit:
+    if sample is None or not _misfit(sample) < _SHIFT_BETTER * rival_misfit:
         return None
     cause = (
         f"The estimate looks out of step: it fits the reference {counted(abs(shift), 'frame')} "
-        f"{'later' if shift > 0 else 'earlier'}. Cut both to the same frames, or correct --lag. "
-        "In a steady walk, a flipped video looks so too."
+        f"{'later' if shift > 0 else 'earlier'}. Cut both to the same frames, or correct --lag."
     )
     return Suspect("frames-shifted", cause, sample)
 
@@ -166,7 +167,7 @@ def _suspects(sample: Sample, skeleton: Skeleton, misfit: float) -> Iterator[Sus
         yield Suspect("left-right-exchanged", sides, sample.with_estimate(exchanged))
         both = (
             "The estimate looks like a mirror image with left and right exchanged, as from a "
-            "flipped video."
+            "flipped video. A steady walk looks so too when it is half a stride out of step."
         )
         yield Suspect("mirror-image", both, sample.with_estimate(exchanged * _MIRROR))
     if len(skeleton.keypoints) <= _MOST_KEYPOINTS_TO_REORDER and misfit > 5 * _NEARLY_EXACT:
