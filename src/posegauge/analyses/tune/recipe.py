@@ -34,14 +34,9 @@ from posegauge.dataset.sources import datasets_in
 from posegauge.io.destination import write_output
 from posegauge.io.discovery import is_project
 from posegauge.io.source import Source
+from posegauge.model.columns import float_array, id_column, number_column
 from posegauge.model.ids import Id, as_id
-from posegauge.model.inputs import (
-    Predictions,
-    float_array,
-    id_column,
-    number_column,
-    stated_category,
-)
+from posegauge.model.inputs import Predictions, stated_category
 from posegauge.model.names import are_numbers, positions
 from posegauge.model.problems import InputError, Problem, Scope, refusal
 from posegauge.model.protocol import PROTOCOLS, ProtocolName, ScoreRule
