@@ -20,7 +20,8 @@ test: environment
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
-	.venv/bin/pytest --numprocesses auto --maxprocesses 4
+	.venv/bin/python -m compileall -q src
+	.venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 # The oldest Python and dependencies that pyproject.toml allows, with current test tools. The oldest
 # sleap-io cannot write the tests' NWB labels with pynwb 4.

@@ -1,5 +1,6 @@
 """Compile the Cython modules; everything else about the package is in pyproject.toml."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -32,5 +33,6 @@ extensions = [
 setup(
     ext_modules=cythonize(
         extensions, build_dir="build", include_path=["src"], compiler_directives=DIRECTIVES
-    )
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
 )
