@@ -447,3 +447,17 @@ def test_what_needs_an_image_names_the_alternative(reference, tmp_path):
         assert "measure_angles" in str(refusal(analysis, angles, angles))
     assert refusal(posegauge.measure_distances, angles, angles).code == "angles-not-points"
     assert refusal(posegauge.load, reference, angles).code == "dimensions-differ"
+
+
+@pytest.mark.parametrize(("rate", "start"), [(40, 0), (25, 0.02)])
+def test_an_interpolated_estimate_keeps_its_noise(tmp_path, rate, start):
+    random = np.random.default_rng(0)
+    reference = trc(tmp_path / "markers.trc", moving(np.arange(1000) / 100))
+    estimates = []
+    for name, own, first in (("a.trc", 25, 0), ("b.trc", rate, start)):
+        points = moving(first + np.arange(10 * own) / own)
+        noisy = points + random.normal(0, 20, points.shape)
+        estimates.append(trc(tmp_path / name, noisy, own, start=first))
+    for data in load_models(reference, estimates, {"lag": 0}, TWO_MODELS):
+        errors = predicted(data) - moving(data.frames.times[data.categories[0].poses.images])
+        assert np.nanstd(errors) == pytest.approx(20, rel=0.04)

@@ -17,10 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 from posegauge._utils.arrays import Flags, Floats, Ints, Value
 from posegauge._utils.ragged import Ragged
 from posegauge._utils.text import quoted
-from posegauge.model.columns import conversion_from, point_column
-from posegauge.model.columns import float_array as float_array
-from posegauge.model.columns import id_column as id_column
-from posegauge.model.columns import number_column as number_column
+from posegauge.model.columns import conversion_from, id_column, number_column, point_column
 from posegauge.model.fields import Fields
 from posegauge.model.formats import Format
 from posegauge.model.ids import Id, Ids, id_order
@@ -29,7 +26,6 @@ from posegauge.model.names import numbered
 from posegauge.model.problems import Problem, refusal
 from posegauge.model.skeleton import Skeleton
 from posegauge.model.timing import Timing
-from posegauge.model.units import MILLIMETRES as MILLIMETRES
 from posegauge.model.units import Conversion
 
 

@@ -44,8 +44,10 @@ def test_a_trial_may_begin_with_rows_without_points(tmp_path):
     assert table.query("keypoint == 'nose'").frame.tolist() == [1, 3, 4]
 
 
-def test_empty_rows_under_a_table_of_counted_rows_are_no_frames(tmp_path):
-    data = posegauge.load(saved(tmp_path / "a.csv", [HEADER, *rows_of(range(5)), ",,,", ",,,"]))
+def test_dashes_for_units_and_empty_rows_under_the_table_are_no_frames(tmp_path):
+    lines = [HEADER, "-,-,-,-", *rows_of(range(5)), ",,,", ",,,"]
+    data = posegauge.load(saved(tmp_path / "a.csv", lines))
+    assert data.frames.numbers.tolist() == [0, 1, 2, 3, 4]
     assert (len(data.images), data.warnings) == (5, ())
 
 

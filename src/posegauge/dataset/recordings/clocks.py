@@ -96,6 +96,23 @@ def resampled(trial: Trial, times: Floats, rate: float) -> Trial:
     return on_clock(replace(nearest, values=sampled(trial, times)), times, rate)
 
 
+def resampled_with_noise(trial: Trial, times: Floats, rate: float) -> Trial:
+    """Give an estimate at other times, as noisy as it is at its own.
+
+    Linear interpolation averages two frames, which takes up to 29% of their noise away. So some of
+    the bend at the nearest frame is added, which makes the squares of the three frames' weights
+    sum to 1. A steady movement has no bend, and stays exact.
+    """
+    moved, own, step = resampled(trial, times, rate), times_of(trial), period(trial)
+    nearest = _nearest(own, times)
+    centre = np.asarray(trial.values[nearest], np.float64)
+    sides = [sampled(trial, own[nearest] + offset, step) - centre for offset in (-step, step)]
+    bends = np.add(*(map(wrapped, sides) if centre.shape[-1] == 1 else sides))
+    off = np.minimum(np.abs(times - own[nearest]) / step, 0.5)
+    weights = (2 - np.sqrt(4 - 3 * off**2)) / 6 - off / 2
+    return replace(moved, values=moved.values + weights[:, None, None, None] * np.nan_to_num(bends))
+
+
 def placed(trial: Trial, times: Floats, rate: float) -> Trial:
     """Put a trial's own frames on a clock that has their times. Its other frames are empty."""
     nearest = _nearest(times_of(trial), times)
@@ -134,8 +151,8 @@ def common_clock(
 ) -> tuple[Floats, float, list[bool]]:
     """Give the times at which estimates are judged, their step, and which must be interpolated.
 
-    Interpolation smooths noise, so it must not favour the one with fewer frames: the slowest sets
-    the clock. Those that are equally slow but out of phase meet on the reference's.
+    The slowest sets the clock, as it would lose most by interpolation. Those that are equally slow
+    but out of phase meet on the reference's.
     """
     steps = np.array(list(map(period, estimates)))
     step = steps[steps <= _SLOWEST].max(initial=steps.min())

@@ -263,7 +263,7 @@ def _in_time(reference: Trial, estimates: list[_Estimate], index: int, truth: Gr
             rate=rate, span=round(clocks.span(trial, reference), 4)
         )
         if interpolated:
-            estimate.trials[index] = clocks.resampled(trial, times, rate)
+            estimate.trials[index] = clocks.resampled_with_noise(trial, times, rate)
             estimate.problems.append(notes.clocks_differ(estimate.side.source, rate))
         else:
             estimate.trials[index] = clocks.placed(trial, times, rate)

@@ -96,10 +96,12 @@ class Columns:
         texts = [objects(["".join(row[at : at + 1]) for _, row in rows]) for at in textual]
         return numbers_in(rows, list(numeric), self.source), texts
 
-    def row_places(self) -> Ints:
-        """Give each row's place under the header, counting the vacant rows too."""
-        lines = [line for line, _ in self._rows]
-        return np.arange(len(lines)) + np.searchsorted(self.vacant, lines)
+    def row_places(self, count: int) -> Ints:
+        """Give the place under the header of each of the rows read, counting vacant rows too."""
+        lines = [at for at, line in enumerate(self.body.split("\n"), self.start) if line]
+        # Only where some are notes must the rows be split, which takes longer than reading them.
+        lines = lines if len(lines) == count else [line for line, _ in self._rows]
+        return np.arange(count) + np.searchsorted(self.vacant, lines)
 
     def holds_text(self, column: int) -> bool:
         """Tell whether a column has words and no numbers, in the first rows."""
@@ -189,7 +191,9 @@ def _without_vacant_rows(text: str, separator: str, line: int) -> tuple[str, lis
     def emptied(row: re.Match[str]) -> str:
         nonlocal line, done
         cells = row[1].split(None if separator == " " else separator)
-        if len(cells) < 2 or not {cell.strip(' "').lower() for cell in cells} <= BLANKS:
+        words = {cell.strip(' "').lower() for cell in cells}
+        # Dashes right under the header are a row of units.
+        if len(cells) < 2 or not words <= BLANKS or (row.start() == 0 and "-" in words):
             return row[0]
         line, done = line + text.count("\n", done, row.end()), row.end()
         vacant.append(line)
@@ -214,8 +218,8 @@ def _top_of(source: Source, text: str, separator: str) -> tuple[list[list[str]],
 
 def _is_frame_like(row: list[str], first: list[str]) -> bool:
     """Tell a frame without points, as in "walk,,,": its only words are those of the first frame."""
-    cells = zip(row, first, strict=False)
-    return len(row) == len(first) and all(a == b or a.lower() in BLANKS for a, b in cells)
+    alike = [a == b for a, b in zip(row, first, strict=False) if a.lower() not in BLANKS]
+    return len(row) == len(first) and bool(alike) and all(alike)
 
 
 def _ends_in_cut_number(last: list[str], others: list[list[str]]) -> bool:

@@ -111,7 +111,7 @@ class PlacedRows:
         if "photo" in label:
             photos, clock["frame"] = np.unique(label["photo"].astype(str), return_inverse=True)
         elif not clocks and "trial" not in label and table.vacant:
-            clock["frame"] = table.row_places().astype(np.float64)
+            clock["frame"] = table.row_places(len(values)).astype(np.float64)
             warnings = _vacant_rows_counted(table, int(clock["frame"][-1]) + 1 - len(values))
         trials = [
             _placed(name, rows, clock, fields, source)
