@@ -11,17 +11,6 @@ from posegauge.cli.output import GATE_FAILED, Output, say, shows
 from posegauge.dataset.options import ANY_RECORDING, SCORING
 
 
-def measuring(command: options.Command) -> options.Command:
-    """Add the options that PCK and NME depend on."""
-    for flag, kind, metavar, text in (
-        ("--size", float, "PX", "The size of an animal with one point and no box."),
-        ("--pck-threshold", float, "X", "Of PCK, as in distances.  [default: 0.2; in 3D 150]"),
-        ("--normalizer", str, "RULE", "Of 2D PCK and NME, as in distances.  [default: box]"),
-    ):
-        command = click.option(flag, type=kind, metavar=metavar, help=text)(command)
-    return command
-
-
 @click.command("compare")
 @options.sides("GT PRED_A PRED_B", 2, 2)
 @shows(Comparison)
@@ -36,7 +25,7 @@ def measuring(command: options.Command) -> options.Command:
     is_flag=True,
     help="Exit with 1 if B is worse, or looks so on too few images, or the figure is undefined.",
 )
-@measuring
+@options.measuring
 @options.resampling
 @options.slices
 @options.shared((*SCORING, *ANY_RECORDING))
