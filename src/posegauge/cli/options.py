@@ -108,11 +108,6 @@ group_by = click.option(
 )
 
 
-size = click.option(
-    "--size", type=float, metavar="PX", help="The size of an instance with one point and no box."
-)
-
-
 def measuring(command: Command) -> Command:
     """Give the command the options that PCK and NME depend on."""
     normalizer = click.option(
@@ -126,6 +121,12 @@ def measuring(command: Command) -> Command:
         type=float,
         metavar="X",
         help="In units of the normalizer; for 3D points in mm.  [default: 0.2; in 3D 150]",
+    )
+    size = click.option(
+        "--size",
+        type=float,
+        metavar="PX",
+        help="The size of an instance with one point and no box.",
     )
     return normalizer(threshold(size(command)))
 
