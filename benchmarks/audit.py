@@ -17,12 +17,14 @@ from benchmarks.label_faults import (
     FOUR_POINTS,
     KINDS,
     PEN_SKELETONS,
+    STY_SKELETONS,
     animals,
     found,
     pen,
     planted,
     predicted,
     repeated,
+    sty,
 )
 
 COCO = workload.REAL_DATA / "coco"
@@ -49,6 +51,9 @@ def sets():
     yield "synthetic animals of four points, from above", [animals(1000, "above", 0, FOUR_POINTS)]
     for size, keypoints in PEN_SKELETONS.items():
         yield f"a synthetic pen, {size} points", [pen(60, keypoints, 10 + size)]
+    for name, keypoints in STY_SKELETONS.items():
+        for frames, resting in (("unrelated frames", 0.0), ("some at rest", 0.7)):
+            yield f"synthetic pigs, {name}, {frames}", [sty(100, keypoints, 200, resting)]
     if COCO.is_dir():
         yield from from_files("COCO", *(COCO / f"{n}.json" for n in ("gt", "pred_a", "pred_b")))
     if given := os.environ.get("POSEGAUGE_AUDIT"):

@@ -9,12 +9,14 @@ import posegauge
 from benchmarks.label_faults import (
     FOUR_POINTS,
     PEN_SKELETONS,
+    STY_SKELETONS,
     animals,
     found,
     pen,
     planted,
     predicted,
     repeated,
+    sty,
 )
 from posegauge.analyses.audit.points import FLOOR, FREE, as_complex, centred, with_gaps_filled
 from posegauge.analyses.audit.shapes import Shapes, Slopes, Smoothing
@@ -289,6 +291,33 @@ def test_planted_faults_in_a_crowded_pen():
         hits += [hit for _, hit in found(posegauge.audit(gt).findings, faults)]
     assert np.mean(hits) >= 0.93
     assert len(posegauge.audit(clean).suspects) <= 0.02 * 300
+
+
+def test_planted_faults_among_loosely_labelled_pigs():
+    clean, hits = sty(60, STY_SKELETONS["legs"], seed=300, resting=0.7), []
+    for seed in range(100, 106):
+        gt, faults = planted(clean, seed)
+        hits += [hit for _, hit in found(posegauge.audit(gt).findings, faults)]
+    assert np.mean(hits) >= 0.9
+
+
+def test_the_same_animal_counts_only_in_a_neighbouring_frame():
+    row = WHOLE[-1]
+    points = points_of(CLEAN, row)
+    points[6, :2] += 25
+    gt = with_points(points, row)
+    for image in gt["images"]:
+        image.update(video_id="pen", frame_id=10 * image["id"])
+    gt["annotations"].append({**CLEAN["annotations"][row], "id": 999, "image_id": 999})
+
+    def scores(frame):
+        images = [*gt["images"], {"id": 999, "video_id": "pen", "frame_id": frame}]
+        return {f["truth"]: f["score"] for f in posegauge.audit(gt | {"images": images}).findings}
+
+    beside, far = scores(10 * (row // 2) + 1), scores(1)
+    log_odds = 4 * np.tan(np.pi * (np.array([beside[row], far[row]]) - 0.5))
+    assert log_odds[0] > log_odds[1] + 1
+    assert beside[len(CLEAN["annotations"])] < 0.5
 
 
 def test_a_rule_that_many_break_does_not_push_a_rare_fault_down():

@@ -200,15 +200,16 @@ def fill_fits(
     Complex numbers come as x, y, x, y, ... The last three outputs are zeroed, or None.
     """
     cdef Py_ssize_t most = poses.shape[1], neighbours = nearest.shape[1], i, j, k, n, a, b, size
-    # Beside the neighbours' deviations stand the four moves that change no shape.
-    cdef Py_ssize_t moves = (neighbours + 7) // 4 * 4
+    cdef Py_ssize_t width = (most + 3) // 4 * 4
+    cdef vector[float] deviations = vector[float](neighbours * width)
+    cdef vector[float] products = vector[float](width * width)
     cdef vector[Py_ssize_t] axes = vector[Py_ssize_t](most)
-    cdef vector[double] rows = vector[double](moves * most), mean = vector[double](most)
+    cdef vector[double] rows = vector[double](neighbours * most), mean = vector[double](most)
     cdef vector[double] matrix = vector[double](most * most), inverse = vector[double](most * most)
     cdef vector[double] own = vector[double](most), residual = vector[double](most)
     cdef const double *reference
     cdef double *row
-    cdef double x, y, xx, xy, yy, real, imaginary, weight, scale, reach = sqrt(free)
+    cdef double x, y, xx, xy, yy, real, imaginary, weight, scale
     cdef bint inverted = pulls is not None
     with nogil:
         for i in range(poses.shape[0]):
@@ -235,26 +236,23 @@ def fill_fits(
             for n in range(neighbours):
                 row, weight = rows.data() + n * size, sqrt(weights[i, n])
                 for a in range(size):
-                    row[a] = (row[a] - mean[a]) * weight
-            for a in range(neighbours * size, moves * size):
-                rows[a] = 0
+                    deviations[n * width + a] = <float>((row[a] - mean[a]) * weight)
+            fill_products(products.data(), deviations.data(), neighbours, size, width)
             for a in range(size):
+                # Shifting, turning and perhaps scaling the mean change no shape, and are free.
+                x = mean[a ^ 1] if a & 1 else -mean[a ^ 1]
+                y = 0 if steady_size else mean[a]
                 for b in range(a, size):
-                    matrix[a * size + b] = scale * pooled[axes[a], axes[b]]
+                    xy = x * (mean[b ^ 1] if b & 1 else -mean[b ^ 1]) + y * mean[b] + (~(a ^ b) & 1)
+                    matrix[a * size + b] = (
+                        scale * pooled[axes[a], axes[b]] + products[a * width + b] + free * xy
+                    )
             for a in range(0, size, 2):
-                x = matrix[a * size + a] + matrix[(a + 1) * size + a + 1]
-                for n in range(neighbours):
-                    row = rows.data() + n * size + a
-                    x += row[0] * row[0] + row[1] * row[1]
+                x = scale * (pooled[axes[a], axes[a]] + pooled[axes[a] + 1, axes[a] + 1])
+                x += products[a * width + a] + products[(a + 1) * width + a + 1]
                 x = own[a] + floor * scale + independence * x / 2
                 matrix[a * size + a] += x
                 matrix[(a + 1) * size + a + 1] += x
-                row = rows.data() + neighbours * size + a
-                row[0] = row[size + 1] = reach
-                row[2 * size], row[2 * size + 1] = -reach * mean[a + 1], reach * mean[a]
-                if not steady_size:
-                    row[3 * size], row[3 * size + 1] = reach * mean[a], reach * mean[a + 1]
-            add_products(matrix.data(), rows.data(), moves, size)
             for a in range(size):
                 residual[a] = own[a] = poses[i, axes[a]] - mean[a]
             log_volumes[i] = factorise(matrix.data(), size)
@@ -291,25 +289,28 @@ cdef inline void add_multiple(
         target[a] += factor * source[a]
 
 
-cdef void add_products(
-    double *matrix, const double *rows, Py_ssize_t count, Py_ssize_t size
+cdef void fill_products(
+    float *products, const float *rows, Py_ssize_t count, Py_ssize_t size, Py_ssize_t width
 ) noexcept nogil:
-    """Add the rows' outer products to the upper triangle, a tile of 2 by 2 at a time."""
+    """Sum the rows' outer products into the upper triangle, a tile of 4 by 4 at a time.
+
+    Both arrays have rows of ``width``, a multiple of 4. What lies past ``size`` means nothing.
+    """
     cdef Py_ssize_t a, b, n, j
-    cdef double upper[2]
-    cdef double lower[2]
-    cdef const double *row
-    for a in range(0, size, 2):
-        for b in range(a, size, 2):
-            upper[0] = upper[1] = lower[0] = lower[1] = 0
-            for n in range(0, count, 2):
-                row = rows + n * size
-                for j in range(2):
-                    upper[j] += row[a] * row[b + j] + row[size + a] * row[size + b + j]
-                    lower[j] += row[a + 1] * row[b + j] + row[size + a + 1] * row[size + b + j]
-            for j in range(2):
-                matrix[a * size + b + j] += upper[j]
-                matrix[(a + 1) * size + b + j] += lower[j]
+    cdef Quad sums[4]
+    cdef Quad four
+    cdef const float *row
+    for a in range(0, size, 4):
+        for b in range(a, size, 4):
+            for j in range(4):
+                sums[j] = quad_of(0)
+            for n in range(count):
+                row = rows + n * width
+                four = quad_at(row + b)
+                for j in range(4):
+                    sums[j] = sums[j] + quad_of(row[a + j]) * four
+            for j in range(4):
+                store_quad(products + (a + j) * width + b, sums[j])
 
 
 cdef double factorise(double *matrix, Py_ssize_t size) noexcept nogil:

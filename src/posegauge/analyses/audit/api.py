@@ -136,7 +136,7 @@ def _examined(
     sure = [f.truth for f in ruled if f.kind == "duplicate" or f.score > SUSPECT]
     settled = np.isin(np.arange(len(category.truths)), np.array(sure, np.int64))
     models = [_beside(category, model) for model in models if len(model.poses)]
-    ranked = misfits(category, settled, models, labels.settings.threads, notes)
+    ranked = misfits(category, labels.frames, settled, models, labels.settings.threads, notes)
     if ranked and not category.skeleton.flip_pairs:
         notes.append(
             f"No left/right pairs are known for {quoted(category.name)}, so mirrored poses were "

@@ -15,14 +15,18 @@ from posegauge._utils.threads import in_threads
 from posegauge.analyses.audit.evidence import ModelPoses, box_evidence
 from posegauge.analyses.audit.findings import Finding, evidence_score, keypoint_names_in
 from posegauge.analyses.audit.points import ComplexPoints, as_complex, as_xy
+from posegauge.analyses.audit.repeats import Repeats
 from posegauge.analyses.audit.shapes import Shapes, Slopes, Smoothing
 from posegauge.analyses.audit.slips import SLIPS, Batch
 from posegauge.dataset.checks.label_checks import spans_of
 from posegauge.dataset.dataset import JoinedCategory
+from posegauge.model.frames import Frames
 from posegauge.model.skeleton import mirror_order
 
 FEWEST_POSES, MOST_KEYPOINTS = 20, 150
 _MOST_REFERENCES = 1000
+# More neighbours find only a little more, which in a large file is not worth the time.
+_MANY_POSES, _NEIGHBOURS_FOR_MANY = 5000, 100
 # The log odds of a slip of one kind, before the pose is looked at; those not worth a second fit.
 _PRIOR, _HOPELESS = -5.0, -9.0
 _NUMBERS_AT_ONCE = 2**19
@@ -44,6 +48,7 @@ class LabelledPoses(NamedTuple):
     spans: Floats
     mirror: Ints
     models: Sequence[ModelPoses]
+    repeats: Repeats
     box_evidence: Floats
     threads: int
 
@@ -58,6 +63,7 @@ class BestFixes(NamedTuple):
 
 def misfits(
     category: JoinedCategory,
+    frames: Frames,
     settled: Flags,
     models: Sequence[JoinedCategory],
     threads: int,
@@ -71,11 +77,13 @@ def misfits(
     if hindrance := _hindrance(size, len(chosen)):
         notes.append(f"Only the rules were applied to {quoted(category.name)}: {hindrance}.")
         return []
+    poses, mirror = as_complex(category.truths.positions()), mirror_order(category.skeleton)
     labels = LabelledPoses(
-        as_complex(category.truths.positions()),
+        poses,
         spans,
-        mirror_order(category.skeleton),
+        mirror,
         [ModelPoses.of(model) for model in models],
+        Repeats.of(poses, spans, category.truths.images, frames, mirror),
         box_evidence(category),
         threads,
     )
@@ -104,6 +112,8 @@ def _trusted_shapes(labels: LabelledPoses, references: Ints) -> Shapes:
     shapes = Shapes.learn(poses, references, labels.mirror, Smoothing()).best_smoothed(
         poses, references
     )
+    if len(labels.poses) > _MANY_POSES:
+        shapes = replace(shapes, smoothing=shapes.smoothing.narrowed(_NEIGHBOURS_FOR_MANY))
     for _ in range(_MOST_ROUNDS):
         evidence, _, corrected = _best_fixes(
             labels, references, replace(shapes, passed_over=_PASSED_OVER)
@@ -111,7 +121,11 @@ def _trusted_shapes(labels: LabelledPoses, references: Ints) -> Shapes:
         recurring = _recurring(_changed(poses, corrected), evidence)
         doubts = np.where(recurring, evidence - _DOUBTFUL, evidence - _SURELY_FAULTY)
         trusted = doubts <= max(0, np.percentile(doubts, _FEWEST_TRUSTED))
-        shapes = Shapes.learn(poses[trusted], references[trusted], labels.mirror, shapes.smoothing)
+        smoothing = shapes.smoothing
+        if recurring.any():
+            # A wide neighbourhood takes in the faulty poses that are left, and so excuses them.
+            smoothing = smoothing.narrowed(Smoothing().neighbours)
+        shapes = Shapes.learn(poses[trusted], references[trusted], labels.mirror, smoothing)
         # The few cases of a recurring fault that slip through are enough to vouch for the rest.
         if not recurring.any():
             break
@@ -162,7 +176,7 @@ def _best_fixes_in(labels: LabelledPoses, truths: Ints, shapes: Shapes) -> BestF
         if slip.needs_model and not models:
             continue
         corrected, log_chance, relief, blur = slip.correct(batch)
-        odds = _PRIOR + log_chance
+        odds = _PRIOR + log_chance + labels.repeats.support(truths, poses, corrected)
         for model in models:
             odds += model.support(poses, corrected, blur) / len(models)
         gain = fit.log_density(0.0 if relief is None else relief) - fit.log_density()

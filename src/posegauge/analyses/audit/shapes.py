@@ -6,6 +6,7 @@ expected, and which points move together.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -32,8 +33,9 @@ _SHARPNESS = 2.0
 _TRIAL_POSES, _LEFT_OUT = 200, 0.05
 # Neighbours that are chosen for their size foretell it, even where sizes are all over the place.
 _SIZE_HANDICAP = 1.5
-# Few neighbours make rare poses look wrong, which the poses that are left out would have shown.
-_SHARPNESS_HANDICAP = 0.5
+# For each halving of the neighbours. They are chosen for being like the pose, so fewer always seem
+# to foretell it better, also where they only share its noise.
+_NARROWNESS_HANDICAP = 0.7
 
 
 class Smoothing(NamedTuple):
@@ -46,15 +48,22 @@ class Smoothing(NamedTuple):
     # points move together.
     independence: float = 0.0
 
-    def handicap(self) -> float:
+    def narrowed(self, neighbours: int) -> Smoothing:
+        return self._replace(neighbours=min(self.neighbours, neighbours))
+
+    def neighbours_among(self, references: int) -> int:
+        return min(self.neighbours, references // 2)
+
+    def handicap(self, references: int) -> float:
         """Give the log density per pose that this choice must gain before it counts."""
-        return _SIZE_HANDICAP * self.steady_size + _SHARPNESS_HANDICAP * (self.neighbours < 50)
+        halvings = -math.log2(self.neighbours_among(references))
+        return _SIZE_HANDICAP * self.steady_size + _NARROWNESS_HANDICAP * halvings
 
 
 _CHOICES: dict[str, tuple[Any, ...]] = {
     "steady_size": (True,),
     "independence": (0.03, 0.1, 0.3, 1.0),
-    "neighbours": (25, 100),
+    "neighbours": (25, 100, 200),
 }
 
 
@@ -147,7 +156,7 @@ class Shapes:
         def likelihood(smoothing: Smoothing) -> float:
             fit = replace(self, smoothing=smoothing).fit(poses[::step], sources[::step])
             kept = np.sort(fit.log_density())[int(_LEFT_OUT * len(fit.misfit)) :]
-            return float(kept.mean()) - smoothing.handicap()
+            return float(kept.mean()) - smoothing.handicap(len(self.poses))
 
         best, highest = self.smoothing, likelihood(self.smoothing)
         for name, choices in _CHOICES.items():
@@ -212,7 +221,7 @@ class Shapes:
         self, poses: ComplexPoints, labelled: Bytes, radius: Floats, sources: Ints
     ) -> tuple[Ints, Floats, Floats]:
         """Give each pose's neighbours, their weights, and the factors that lay them over it."""
-        shape = len(poses), min(self.smoothing.neighbours, len(self.poses) // 2)
+        shape = len(poses), self.smoothing.neighbours_among(len(self.poses))
         nearest, apart = np.empty(shape, np.int64), np.empty(shape)
         factors = np.empty((shape[0], 2 * shape[1]))
         blocks, gap_counts, radii = self._blocks
