@@ -127,3 +127,18 @@ def test_many_failed_rescores_make_one_short_warning():
     failure = {"id": "ab", "team": "red", "file_name": "a.json", "error": "It is wrong."}
     lines = failure_notice([failure] * 500).splitlines()
     assert "500 submissions" in lines[0] and len(lines) == 7 and "495 more" in lines[-1]
+
+
+def test_a_file_name_starts_no_line_of_the_organizers_log():
+    failure = {"id": "ab", "team": "red", "file_name": "a\nb.json", "error": "It is wrong."}
+    assert len(failure_notice([failure]).splitlines()) == 2
+
+
+def test_another_cutoff_for_one_keypoint_outdates_the_scores(tmp_path):
+    write(tmp_path / "gt.json", GT)
+    lines = 'name = "x"\nground_truth = "gt.json"\ndata_dir = "data"\nprotocol = "deeplabcut"\n'
+    bases = set()
+    for cutoff in (0.5, 0.95):
+        (tmp_path / "config.toml").write_text(f"{lines}cutoff = {{nose = {cutoff}}}")
+        bases.add(Scorer(read_config(tmp_path / "config.toml"), print).scores.basis)
+    assert len(bases) == 2

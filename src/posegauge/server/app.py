@@ -52,10 +52,8 @@ class Site:
 
     async def api_submit(self, request: Request) -> Response:
         team = await run_in_threadpool(self._bearer, request)
-        if (
-            await run_in_threadpool(self.store.used_today, team, "done")
-            >= self.config.submissions_per_day
-        ):
+        scored = await run_in_threadpool(self.store.used_today, team, "done")
+        if scored >= self.config.submissions_per_day:
             raise self._over_quota(0)
         async with self._form(request, self.config.max_upload_mb) as form:
             submission = await self._accept(team, form, once=False)
@@ -114,7 +112,7 @@ class Site:
         )
 
     async def sign_in(self, request: Request) -> Response:
-        """An empty token signs out."""
+        """Keep the token in a cookie. An empty one signs out."""
         async with self._form(request, 0) as form:
             token = str(form.get("token") or "")
         if token:
@@ -165,7 +163,7 @@ class Site:
 
     @asynccontextmanager
     async def _form(self, request: Request, limit_mb: float) -> AsyncIterator[FormData]:
-        """Files go to disk as they arrive. A client may leave out or understate the length."""
+        """Read a form up to the limit, whatever length its client states. Files go to disk."""
         room, stated = limit_mb * MEGABYTE + _FORM_BYTES, request.headers.get("Content-Length", "")
 
         async def receive() -> Message:
@@ -204,7 +202,7 @@ class Site:
         return submission
 
     async def _stored(self, team: str, name: str, file: IO[bytes], once: bool) -> str | None:
-        """Where files that may yet fail fill the quota, this waits for their outcome."""
+        """Store an upload. If files that may yet fail fill the quota, wait for their outcome."""
         quota, deadline = self.config.submissions_per_day, time.monotonic() + _PATIENCE_SECONDS
         used = partial(run_in_threadpool, self.store.used_today, team)
         while True:

@@ -58,7 +58,7 @@ def _resume(config: Config, store: Store, retry: bool, tell: Callable[[str], Non
 
 
 def _sole_use(config: Config) -> closing[sqlite3.Connection]:
-    """SQLite's lock works on every platform, and ends with the process that holds it."""
+    """Lock the data folder. SQLite's lock works on every platform, and ends with its process."""
     lock = sqlite3.connect(config.data_dir / "lock", timeout=2, isolation_level=None)
     try:
         lock.execute("PRAGMA journal_mode = OFF")

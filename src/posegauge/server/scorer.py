@@ -16,7 +16,7 @@ from functools import partial
 from typing import TypeVar
 
 from posegauge._utils.arrays import Row
-from posegauge._utils.text import counted, quoted
+from posegauge._utils.text import counted, printable, quoted
 from posegauge._utils.version import VERSION
 from posegauge.analyses.scoring.tool_notes import scoring_settings
 from posegauge.dataset.preparation import prepare_truth
@@ -33,7 +33,7 @@ _log = logging.getLogger("posegauge.server")
 _DECISIVE = {
     *("protocol", "keypoints", "sigmas", "area", "max_detections", "score", "thresholds"),
     *("area_ranges", "only_predicted_images", "ignore_unknown_images", "per_category"),
-    "cutoff",
+    *("cutoff", "cutoffs"),
 }
 _ATTEMPTS, _PAUSE_SECONDS = 3, 1.0
 _FAILURES_NAMED = 5
@@ -53,11 +53,12 @@ def failure_notice(failures: list[Row]) -> str:
     ]
     if unnamed := failures[_FAILURES_NAMED:]:
         lines.append(f"And {len(unnamed):,} more.")
-    return "\n  ".join(lines)
+    # A line break in a submitter's file name must not start a line of the organizer's log.
+    return "\n  ".join(map(printable, lines))
 
 
 class Scorer:
-    """The ground truth is read once, so changing its file does not affect a running server."""
+    """Scores the queue. It reads the ground truth once, so a change of that needs a restart."""
 
     def __init__(self, config: Config, tell: Callable[[str], None]) -> None:
         settings = replace(resolve_options(config.options), threads=1, every_keypoint=True)
@@ -84,14 +85,14 @@ class Scorer:
         self._waiting.set()
 
     def stop(self) -> None:
-        """What is interrupted stays "running", and is queued again at the next start."""
+        """End the workers. Their submissions are queued again at the next start."""
         self._stopping.set()
         self.wake()
         for process in list(self._running):
             process.kill()
 
     def _work(self) -> None:
-        """New uploads come first: their teams are waiting."""
+        """Score until stopped: new uploads first, as their teams are waiting, then rescores."""
         while not self._stopping.is_set():
             self._waiting.clear()
             if submission := self._persistently(self.store.claim):
@@ -126,7 +127,7 @@ class Scorer:
         return "the earlier ranking still, as no submission could be rescored"
 
     def _persistently(self, step: Callable[[], Outcome]) -> Outcome | None:
-        """A full disk is the server's trouble and not the submission's, so wait it out."""
+        """Repeat a step until it works: a full disk is no fault of the submission."""
         told = False
         while not self._stopping.is_set():
             try:

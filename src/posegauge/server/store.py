@@ -30,7 +30,7 @@ class QuotaError(Exception):
 
 
 class Store:
-    """``basis`` is what the running server scores on."""
+    """The data folder: uploads, teams and scores. ``basis`` is what the server scores on."""
 
     def __init__(self, folder: Path, basis: Basis) -> None:
         self.folder, self.uploads, self.aside = folder, folder / "submissions", folder / "set-aside"
@@ -45,7 +45,7 @@ class Store:
     def accept(
         self, team: str, file_name: str, upload: IO[bytes], quota: int, *, once: bool
     ) -> str | None:
-        """The file is on disk before its row, so that a row never lacks its file.
+        """Store an upload and give its id. The file comes first, so that no row lacks one.
 
         With ``once``, a file that the team has just sent is not stored again, and gives None.
         """

@@ -51,5 +51,5 @@ class Teams:
 
 
 def _hashed(token: str) -> str:
-    """Tokens are long and random, so a fast hash is as safe as a slow one."""
+    """Hash a token. As it is long and random, a fast hash is as safe as a slow one."""
     return hashlib.sha256(token.strip().encode(errors="replace")).hexdigest()

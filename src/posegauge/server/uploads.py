@@ -36,7 +36,7 @@ class Results(NamedTuple):
 
 @contextmanager
 def unpacked(file: IO[bytes], limit_mb: float) -> Iterator[Results]:
-    """Nothing is unpacked before the size is checked."""
+    """Open the results, plain or in a zip. Their size is checked before any is unpacked."""
     size = file.seek(0, 2)
     file.seek(0)
     zipped = file.read(2) == _ZIP_START
