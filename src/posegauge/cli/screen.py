@@ -10,11 +10,11 @@ import posegauge
 from posegauge._utils.text import counted, printable
 from posegauge.analyses.screen.display import MOST_ROWS
 from posegauge.analyses.screen.picking import MOST_PICKS
-from posegauge.analyses.screen.result import Screening, row_batches
+from posegauge.analyses.screen.result import Screening
 from posegauge.cli import options
 from posegauge.cli.output import Output, say, shows
 from posegauge.cli.progress import end_progress
-from posegauge.cli.view import VIEWING, show_in_browser, then_view, viewer_options
+from posegauge.cli.view import show_in_browser, take_viewer_options, then_view, viewer_options
 
 
 @click.command("screen")
@@ -57,7 +57,7 @@ def command(
 
     PRED is a file of predictions for a video, a folder of them, or a project.
     """
-    viewer = {name: settings.pop(name) for name in VIEWING}
+    viewer = take_viewer_options(settings)
     for path in output.files:
         if path.lower().endswith(".slp") and pick is None:
             raise click.UsageError(f"{path!r} is for frames to label, so it needs --pick N.")
@@ -80,11 +80,11 @@ def command(
 
 
 def _print_json(result: Screening) -> None:
-    """The frames are printed piece by piece, as a million rows would not fit in memory."""
+    """Print the JSON with its frames piece by piece, as a million rows would not fit in memory."""
     document = result.to_dict(top=0)
     del document["frames"]
     end_progress()
     click.echo(json.dumps(document, allow_nan=False)[:-1] + ', "frames": [', nl=False)
-    for count, batch in enumerate(row_batches(result, result.top)):
+    for count, batch in enumerate(result.row_batches(result.top)):
         click.echo((b"," if count else b"") + msgspec.json.encode(batch)[1:-1], nl=False)
     click.echo("]}")

@@ -9,7 +9,7 @@ from posegauge.analyses.track.result import TRACKING, TrackEvaluation
 from posegauge.cli import options
 from posegauge.cli.limits import Limits, enforce, read, takes_limits
 from posegauge.cli.output import Output, shows
-from posegauge.cli.view import VIEWING, show_in_browser, then_view, viewer_options
+from posegauge.cli.view import show_in_browser, take_viewer_options, then_view, viewer_options
 
 
 @click.command("track")
@@ -43,7 +43,7 @@ def command(
 
     GT and PRED are files, or folders with a file for each video.
     """
-    viewer = {name: settings.pop(name) for name in VIEWING}
+    viewer = take_viewer_options(settings)
     result = posegauge.evaluate_tracks(*options.first_and_rest(paths), **settings)
     gates = read(limits, result.metrics)
     result.top = top

@@ -9,8 +9,8 @@ from posegauge.analyses.result import Result
 from posegauge.cli import options
 from posegauge.cli.output import print_problems, say
 from posegauge.dataset.options import SCORING
+from posegauge.io.photos.footage import check_folder
 
-VIEWING = ("image_dir", "port", "no_browser")
 then_view = click.option("--view", is_flag=True, help="Then open the timeline in the browser.")
 
 
@@ -34,6 +34,12 @@ def viewer_options(command: options.Command) -> options.Command:
     for flag in reversed(flags):
         command = flag(command)
     return command
+
+
+def take_viewer_options(settings: dict[str, Any]) -> dict[str, Any]:
+    """Remove the viewer's options from a command's, and refuse a mistyped folder at once."""
+    check_folder(settings["image_dir"])
+    return {name: settings.pop(name) for name in ("image_dir", "port", "no_browser")}
 
 
 def show_in_browser(*sources: Any, no_browser: bool, **settings: Any) -> None:

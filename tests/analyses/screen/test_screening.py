@@ -494,3 +494,29 @@ def test_deeplabcut_gets_the_picked_pictures_though_frames_were_dropped(tmp_path
 def test_a_file_that_is_left_out_brings_no_other_warning(data):
     warnings = posegauge.screen(data / "deeplabcut").warnings
     assert {w.code for w in warnings if "CollectedData" in w.message} == {"file-skipped"}
+
+
+def one_animal(frames):
+    poses = walking()[:, 0].reshape(len(TIME), -1).tolist()
+    return [{"image_id": n, "keypoints": poses[n], "score": 0.9} for n in frames]
+
+
+def test_videos_whose_names_differ_after_a_dot_are_picked_from_apart(tmp_path):
+    (folder := tmp_path / "days").mkdir()
+    for day in ("2024.01.05", "2024.01.06"):
+        write(folder / f"{day}.model.json", one_animal(range(5)))
+    assert run("screen", folder, "--pick", 2, "-o", tmp_path / "picks.json").exit_code == 0
+    assert sorted(read(tmp_path / "picks.json")) == ["2024.01.05", "2024.01.06"]
+
+
+def test_a_mistyped_folder_of_videos_is_refused_before_they_go_unchecked(tmp_path):
+    file, picks = write(tmp_path / "clip.json", one_animal(range(60))), tmp_path / "picks.json"
+    done = run("screen", file, "--pick", 2, "-o", picks, "--image-dir", tmp_path / "vidoes")
+    assert done.exit_code == 2 and "vidoes" in done.output and not picks.exists()
+
+
+def test_pictures_are_numbered_by_the_videos_length_though_the_model_skipped_frames(tmp_path):
+    result = posegauge.screen(write(tmp_path / "clip.json", one_animal(range(0, 120, 2))))
+    write_video(tmp_path / "clip.mp4", "mjpeg", 120)
+    (written,) = result.save_pictures([{"video": "clip", "frame": 20}], tmp_path / "labeled-data")
+    assert written.name == "img020.png"

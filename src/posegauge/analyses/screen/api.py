@@ -151,7 +151,7 @@ def _skipped(reason: str) -> Problem:
 
 
 def _with_progress(count: int) -> Iterator[int]:
-    """Over several files the bar counts them, and not the stages of each."""
+    """Count through the files. With several, the bar shows them and not the stages of each."""
     if count == 1:
         yield 0
         return
@@ -193,7 +193,7 @@ def _limits(recording: Recording) -> list[Problem]:
 
 
 def _told_apart(videos: list[ScreenedVideo], files: list[Path], root: Any) -> list[ScreenedVideo]:
-    """Videos of one name are other footage in other folders, and the same within a folder."""
+    """Rename videos of one name. Within a folder they are one footage, and else several."""
     uses, folders = Counter(video.name for video in videos), defaultdict(set)
     for video in videos:
         folders[video.name].add(files[video.source].parent)

@@ -50,7 +50,7 @@ def usual_pose(poses: FramePoints) -> FramePoints:
 
 
 def in_body_frame(poses: FramePoints, starts: Flags, template: FramePoints) -> Body:
-    """``poses`` are runs of consecutive frames, which begin at ``starts``."""
+    """Take travel and turning out of runs of consecutive frames, which begin at ``starts``."""
     poses = _completed(poses, template)
     centres = poses.mean(axis=1, keepdims=True)
     around = poses - centres
@@ -103,7 +103,7 @@ def _fit(poses: FramePoints, template: FramePoints) -> tuple[FramePoints, FrameP
 
 
 def _completed(poses: FramePoints, template: FramePoints) -> FramePoints:
-    """A point that was not found keeps its place on the body from before and after."""
+    """Fill in the points that were not found, from their place on the body before and after."""
     missing = np.isnan(poses)
     if not missing.any():
         return poses

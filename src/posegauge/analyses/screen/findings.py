@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from posegauge._utils.arrays import Flags, Ints, Value
+from posegauge._utils.arrays import Flags, Ints, Value, concatenated
 from posegauge.analyses.screen.evidence import Evidence
 from posegauge.analyses.screen.recording import Amounts
 
@@ -34,11 +34,6 @@ class Findings(Value):
 
     def take(self, chosen: Ints | Flags) -> Findings:
         return Findings(**{name: column[chosen] for name, column in vars(self).items()})
-
-    @staticmethod
-    def joined(parts: Sequence[Findings]) -> Findings:
-        columns = zip(*(vars(part).values() for part in parts), strict=True)
-        return Findings(*map(np.concatenate, columns))
 
     def worst_by_frame(self) -> Findings:
         worst = np.zeros(self.frames.max(initial=0) + 1, np.float32)
@@ -91,4 +86,4 @@ def at_worst_keypoints(
                 evidence, part.start + rows, scores[at], keypoints=at[1], amounts=amounts[at]
             )
         )
-    return Findings.joined(found)
+    return concatenated(found)

@@ -46,7 +46,7 @@ def follow(recording: Recording, instances: CategoryPoses, size: float) -> Paths
     parts = pieces(count, len(instances.skeleton.keypoints))
     centres = np.concatenate([mean_found(instances.points(part)) for part in parts])
     times = recording.numbers[instances.frames]
-    reach = _LONGEST_GAP * recording.stride * (recording.stride <= LONGEST_STRIDE)
+    reach = _LONGEST_GAP * recording.stride if recording.stride <= LONGEST_STRIDE else 0
     alone = np.diff(times).all()
     before = np.arange(count) - 1 if alone else _linked(instances, centres, times, reach, size)
     linked = np.flatnonzero(before >= 0)

@@ -57,7 +57,7 @@ def middle(points: FramePoints) -> FramePoints:
 
 
 def direction(vectors: FramePoints) -> FramePoints:
-    """Of length 1; to the right for a vector of length 0."""
+    """Scale vectors to length 1. One of length 0 points to the right."""
     lengths = np.abs(vectors)
     return np.divide(vectors, lengths, out=np.ones_like(vectors), where=lengths > 0)
 
@@ -78,7 +78,7 @@ def body_size(instances: CategoryPoses) -> float:
 
 
 def running_median(values: Amounts, starts: Flags, window: int) -> Amounts:
-    """Down the columns of (N, C) values, within the runs that begin at ``starts``."""
+    """Smooth each column of (N, C) values, within the runs that begin at ``starts``."""
     from scipy.ndimage import median_filter
 
     reach, firsts = window // 2, np.flatnonzero(starts)

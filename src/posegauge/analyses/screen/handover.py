@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import json
 import math
-import os
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -18,7 +17,7 @@ from posegauge._utils.text import quoted
 from posegauge.analyses.screen.recording import Recording
 from posegauge.io.formats.sleap_videos import names_of, videos_in
 from posegauge.io.photos.footage import Footage
-from posegauge.io.photos.search import NoPhotoError, parts_of, places_for
+from posegauge.io.photos.search import NoPhotoError, folder_and_video, parts_of, places_for
 from posegauge.io.photos.videos import VideoFile
 from posegauge.io.source import Source
 from posegauge.model.problems import refusal, require
@@ -34,9 +33,8 @@ class PickedFrames(NamedTuple):
 
     def video_file(self) -> VideoFile:
         """Find the video where the predictions say, or near them; else ``NoPhotoError``."""
-        given = None if self.video_dir is None else Path(os.path.abspath(self.video_dir))
-        file = given if given is not None and given.is_file() else None
-        places = places_for(self.recording.predictions, file.parent if file else given)
+        folder, file = folder_and_video(self.video_dir)
+        places = places_for(self.recording.predictions, folder)
         name, stated = self.recording.name, {"video_file": self.recording.video_file}
         # One file may stand for a video only under that video's name.
         own = file if file and file.stem == name else None
@@ -52,7 +50,7 @@ def for_deeplabcut(picks: Iterable[PickedFrames]) -> bytes:
 
 
 def refuse_uneven_videos(picks: Iterable[PickedFrames]) -> None:
-    """DeepLabCut predicts frames in their order, but extracts them by the frame rate."""
+    """Refuse a video with dropped frames: DeepLabCut would extract others by the frame rate."""
     for picked in picks:
         try:
             video = picked.video_file()
@@ -83,7 +81,8 @@ def save_pictures(picks: Iterable[PickedFrames], folder: Path) -> list[Path]:
                 f"The videos {quoted(footage_in[own])} and {quoted(picked.footage)} would share "
                 f"{own}. Rename one, or screen their folders one at a time.",
             )
-        digits = math.ceil(math.log10(len(picked.recording.numbers)))
+        # DeepLabCut pads by the video's length, of which the predictions may skip frames.
+        digits = math.ceil(math.log10(max(picked.recording.numbers[-1] + 1, 1)))
         paths = {number: own / f"img{str(number).zfill(digits)}.png" for number in picked.numbers}
         new = [number for number, path in paths.items() if not path.exists()]
         try:

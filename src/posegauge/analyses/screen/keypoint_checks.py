@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from posegauge._utils.arrays import Ints
+from posegauge._utils.arrays import Ints, concatenated
 from posegauge.analyses.screen.evidence import Evidence, with_margin
 from posegauge.analyses.screen.findings import (
     SUSPECT,
@@ -65,7 +65,7 @@ def _inverted(evidence: Evidence) -> Findings:
         scores = 1.05 * evidence.oddness[rows, worst] / _SUSPECT_ODDNESS
         swaps = at_instances(evidence, rows, scores, keypoints=worst, others=partners)
         found.append(swaps.take(gains[each, partners] > 0))
-    return Findings.joined(found)
+    return concatenated(found)
 
 
 def _flickered(evidence: Evidence) -> Findings:

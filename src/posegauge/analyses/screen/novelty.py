@@ -55,7 +55,7 @@ class KnownPoses:
         self._weights = np.vstack([-2 * features.T, squares], dtype=np.float32)
 
     def novelty(self, rows: Ints) -> Amounts:
-        """(N, K) in spreads."""
+        """(N, K) how far each point is from its place in the most similar poses, in spreads."""
         features = np.insert(self._features(rows) @ self._axes, self._axes.shape[1], 1, axis=1)
         neighbours = np.concatenate(
             [

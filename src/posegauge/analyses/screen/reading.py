@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats, Ints
+from posegauge._utils.arrays import Flags, Floats, Ints
 from posegauge.analyses.screen.recording import LONGEST_STRIDE, NOT_LISTED, CategoryPoses, Recording
 from posegauge.analyses.video.identities import track_codes
 from posegauge.analyses.video.order import UNNAMED, FrameOrder, ordered_frames
@@ -32,6 +33,8 @@ from posegauge.model.skeleton import Skeleton
 
 MOST_IN_A_FRAME = 1000
 _FRAME_FIELDS = {*VIDEO_FIELDS, *NUMBER_FIELDS}
+# What follows the video's name in "clip.mp4.model.json". A dot before a digit is part of the name.
+_ENDINGS = re.compile(r"\.(?![0-9]).*")
 _FARTHEST = 1e9
 # Numbers that span more than this are times or ids, and count no frames.
 _MOST_FRAMES = 10_000_000
@@ -80,7 +83,7 @@ def read_recordings(source: Any, settings: Settings) -> tuple[list[Recording], l
         _OVERFULL.at(predictions, np.flatnonzero(np.bincount(places)[places] > MOST_IN_A_FRAME))
     )
     categories = _by_video(predictions, frames, places, settings)
-    stem = predictions.path.name.partition(".")[0] if predictions.path else UNNAMED
+    stem = _ENDINGS.sub("", predictions.path.name) if predictions.path else UNNAMED
     recordings = [
         Recording(
             encodable(stem if frames.names == (UNNAMED,) else name),
@@ -143,7 +146,7 @@ def _by_video(
 
 
 def _with_frames(predictions: Predictions, listed: Images) -> Predictions:
-    """COCO-style results tell their frames in a list of images, or in their own fields."""
+    """Give COCO-style results their frames, from a list of images or from their own fields."""
     records = dict(zip(listed.ids.tolist(), listed.records, strict=True))
     ids = predictions.image_ids
     if (named := predictions.images) is not None:
@@ -196,11 +199,11 @@ def _categories(
     return found
 
 
-def _has_points(predictions: Predictions, rows: Ints, points: Floats) -> Any:
+def _has_points(predictions: Predictions, rows: Ints, points: Floats) -> Flags:
     bounds = extents(points).bounds
     raise_errors(_NOT_FINITE.at(predictions, rows[(np.abs(bounds) > _FARTHEST).any(axis=1)]))
     # Tools pad with poses that are all NaN, all 0 or all -1.
-    has_points = ~np.isnan(bounds[:, 0])
+    has_points: Flags = ~np.isnan(bounds[:, 0])
     doubtful = np.flatnonzero(bounds[:, 2] <= 0)
     has_points[doubtful] = are_found(points[doubtful]).any(axis=1)
     return has_points

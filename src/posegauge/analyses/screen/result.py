@@ -103,7 +103,7 @@ class Screening(Result):
         Each has its ``video``, ``frame``, ``score`` and ``reasons``, the strongest first. A reason
         has a ``kind``, a ``track`` and a ``keypoint`` (None where there is none), and a ``text``.
         """
-        return [row for batch in row_batches(self, top, video) for row in batch]
+        return [row for batch in self.row_batches(top, video) for row in batch]
 
     def frame_row(self, video: str, frame: int) -> Row | None:
         """One frame's row; None if the file does not list that frame."""
@@ -201,7 +201,7 @@ class Screening(Result):
         return [*blocks, Lines("notes", closing)]
 
     def records(self) -> list[Row]:
-        batches = [self.picks[0]] if self.picks else row_batches(self, self.top)
+        batches = [self.picks[0]] if self.picks else self.row_batches(self.top)
         return [_flat(row) for batch in batches for row in batch]
 
     def record_columns(self) -> Sequence[str]:
@@ -222,6 +222,21 @@ class Screening(Result):
                 "option-invalid", "A .slp file is for frames to label, so it needs --pick N."
             )
         return super().rendered(suffix)
+
+    def row_batches(self, top: int | None = None, video: str | None = None) -> Iterator[list[Row]]:
+        """Give ``frame_rows`` piece by piece, as a million rows take much memory."""
+        names = self._videos if video is None else [video]
+        scorings = [self._scoring(name) for name in names]
+        offsets = run_offsets(np.array([len(scoring.scores) for scoring in scorings]))
+        ranking = np.argsort(-np.concatenate([v.scores for v in scorings]), kind="stable")
+        ranking = ranking[: whole_number("top", top, len(ranking), least=0)]
+        for start in range(0, len(ranking), _ROWS_AT_ONCE):
+            chosen: Ints = ranking[start : start + _ROWS_AT_ONCE]
+            videos = np.searchsorted(offsets, chosen, side="right") - 1
+            rows = {
+                v: scorings[v].rows(chosen[videos == v] - offsets[v]) for v in set(videos.tolist())
+            }
+            yield [next(rows[v]) for v in videos.tolist()]
 
     def recording(self, video: str) -> Recording:
         screened = self._videos[video]
@@ -254,22 +269,6 @@ def _compared(summaries: Mapping[str, Row]) -> dict[str, Row]:
         for video, line in summaries.items()
     }
     return dict(sorted(lines.items(), key=lambda e: (not e[1]["stands_out"], -e[1]["suspect"])))
-
-
-def row_batches(
-    screening: Screening, top: int | None = None, video: str | None = None
-) -> Iterator[list[Row]]:
-    """``frame_rows`` piece by piece, as a million rows take more memory than their poses."""
-    names = screening._videos if video is None else [video]
-    scorings = [screening._scoring(name) for name in names]
-    offsets = run_offsets(np.array([len(scoring.scores) for scoring in scorings]))
-    ranking = np.argsort(-np.concatenate([v.scores for v in scorings]), kind="stable")
-    ranking = ranking[: whole_number("top", top, len(ranking), least=0)]
-    for start in range(0, len(ranking), _ROWS_AT_ONCE):
-        chosen: Ints = ranking[start : start + _ROWS_AT_ONCE]
-        videos = np.searchsorted(offsets, chosen, side="right") - 1
-        rows = {v: scorings[v].rows(chosen[videos == v] - offsets[v]) for v in set(videos.tolist())}
-        yield [next(rows[v]) for v in videos.tolist()]
 
 
 def _flat(row: Row) -> Row:

@@ -10,7 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats, Ints, Row, Value, ranges, run_offsets
+from posegauge._utils.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    Row,
+    Value,
+    concatenated,
+    ranges,
+    run_offsets,
+)
 from posegauge._utils.progress import track
 from posegauge._utils.threads import in_threads
 from posegauge.analyses.screen.evidence import Cutoffs, Evidence, gather_evidence
@@ -101,11 +110,9 @@ def score_frames(recording: Recording, cutoffs: Cutoffs, threads: int) -> FrameS
         parts += _checked(evidence, threads)
         counts.append(count_points(evidence))
     if not recording.categories:
-        checks, parts = (
-            [CategoryCheck(ABSENCE, Skeleton(()), ())],
-            [all_frames_empty(len(recording.numbers))],
-        )
-    findings = Findings.joined(parts)
+        checks = [CategoryCheck(ABSENCE, Skeleton(()), ())]
+        parts = [all_frames_empty(len(recording.numbers))]
+    findings = concatenated(parts)
     check_of = np.repeat(np.arange(len(parts)), [len(part.frames) for part in parts])
     exchanges = np.array([applied.check is EXCHANGE for applied in checks])[check_of]
     scores = _frame_scores(findings, exchanges, len(recording.numbers))
@@ -128,7 +135,7 @@ def _checked(evidence: Evidence, threads: int) -> list[Findings]:
     return list(track(found, "Checking the frames", len(CHECKS)))
 
 
-def _frame_scores(findings: Findings, exchanges: Ints, count: int) -> Floats:
+def _frame_scores(findings: Findings, exchanges: Flags, count: int) -> Floats:
     powers = np.where(exchanges, 0, findings.scores.astype(np.float64)) ** _POWER
     strength = np.bincount(findings.frames, powers, count) ** (1 / _POWER)
     # Leaves the order and SUSPECT as they are, but stays under the score of an exchange.

@@ -102,7 +102,7 @@ def _by_coco_rules(dataset: Dataset) -> Dataset:
 
 
 def _refuse_unordered_individuals(dataset: Dataset) -> None:
-    """DeepLabCut predicts each labelled image alone, and fills its individuals in any order."""
+    """Refuse DeepLabCut's predictions for single images, whose individuals are in any order."""
     found = dataset.predictions
     assert found is not None
     if not found.format.shuffles_individuals or found.recast or found.images is None:

@@ -15,7 +15,7 @@ _LOYALTY = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Matches(Value):
+class ClearMatches(Value):
     """Matches in order of frame. ``before`` is the truth track's last match, or -1."""
 
     truths: Side
@@ -32,7 +32,7 @@ class Matches(Value):
         return self.truths.frames[self.truth]
 
 
-def clear_matches(pairs: Candidates) -> Matches:
+def clear_matches(pairs: Candidates) -> ClearMatches:
     # Frames that lack truths or predictions take no turn.
     turns = np.searchsorted(
         np.intersect1d(pairs.truths.frames, pairs.predictions.frames), pairs.frames
@@ -40,7 +40,7 @@ def clear_matches(pairs: Candidates) -> Matches:
     chosen = np.flatnonzero(_chosen(pairs, turns))
     truth, prediction, turns = pairs.truth[chosen], pairs.prediction[chosen], turns[chosen]
     before, tracks = predecessors(pairs.truths.tracks[truth]), pairs.predictions.tracks[prediction]
-    return Matches(
+    return ClearMatches(
         truths=pairs.truths,
         predictions=pairs.predictions,
         truth=truth,

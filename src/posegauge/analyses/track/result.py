@@ -13,7 +13,7 @@ from posegauge._utils.text import counted, number
 from posegauge.analyses.result import PICTURES, SUFFIXES, Result
 from posegauge.analyses.track.candidates import THRESHOLD
 from posegauge.analyses.track.charts import tracks_timeline
-from posegauge.analyses.track.clear import Matches
+from posegauge.analyses.track.clear import ClearMatches
 from posegauge.analyses.track.totals import Totals
 from posegauge.analyses.video.identities import track_name
 from posegauge.analyses.video.names import short_names
@@ -27,6 +27,22 @@ from posegauge.model.problems import Problem
 from posegauge.output.blocks import Block, Details, Figure, Lines, Table
 
 TRACKING = (*JOINING, "only_predicted_images")
+_MOST_SWITCHES = 20
+_MEANINGS = {
+    "HOTA": "finding the individuals and keeping them apart, weighed equally",
+    "DetA": "finding the individuals",
+    "AssA": "keeping each individual in one track",
+    "LocA": "the mean OKS of those that were found",
+    "MOTA": "1 less the misses, false positives and switches per label",
+    "IDF1": "how much of the time each individual has its one track",
+    "switches": "times that an individual goes on under another track",
+    "fragmentations": "times that an individual is lost and found again",
+}
+_LEFT_OUT = {
+    "predictions_outside_labelled_frames": ("prediction", "in frames that are not labelled"),
+    "ignored_truths": ("truth", "without a labelled point, or marked as a crowd"),
+    "ignored_predictions": ("prediction", "on those truths, or in ignore regions"),
+}
 
 
 class TrackEvaluation(Result):
@@ -54,7 +70,7 @@ class TrackEvaluation(Result):
         self,
         dataset: Dataset,
         frames: FrameOrder,
-        matches: Sequence[Matches],
+        matches: Sequence[ClearMatches],
         totals: Totals,
         size: float | None,
         warnings: Iterable[Problem],
@@ -176,7 +192,7 @@ class TrackEvaluation(Result):
 
     def blocks(self) -> list[Block]:
         rows = [(name, _MEANINGS[name], _figure(value)) for name, value in self.metrics.items()]
-        switches = _switch_table(self, MOST_SWITCHES if self.top is None else self.top)
+        switches = _switch_table(self, _MOST_SWITCHES if self.top is None else self.top)
         asked = self.top is not None
         return [
             Lines("verdict", _verdict(self)),
@@ -189,7 +205,7 @@ class TrackEvaluation(Result):
                     Lines("notes", [*_counts(self), *settings_lines(self.settings)]),
                 ]
             ),
-            Lines("notes", [departure_note(self.settings) or ""]),
+            Lines("notes", [departure_note(self.settings)]),
         ]
 
     def records(self) -> list[Row]:
@@ -201,7 +217,7 @@ class TrackEvaluation(Result):
     def chart(self) -> Figure:
         return tracks_timeline(self.timelines, self.per_video, departure_note(self.settings))
 
-    def _poses(self, category: JoinedCategory, matches: Matches, image: int) -> Iterator[Row]:
+    def _poses(self, category: JoinedCategory, matches: ClearMatches, image: int) -> Iterator[Row]:
         truths = category.truths.take(category.truths.images == image)
         poses = category.poses.take(category.poses.images == image)
         counted = {"truth": matches.truths.rows, "prediction": matches.predictions.rows}
@@ -230,25 +246,7 @@ class TrackEvaluation(Result):
                 }
 
 
-MOST_SWITCHES = 20
-_MEANINGS = {
-    "HOTA": "finding the individuals and keeping them apart, weighed equally",
-    "DetA": "finding the individuals",
-    "AssA": "keeping each individual in one track",
-    "LocA": "the mean OKS of those that were found",
-    "MOTA": "1 less the misses, false positives and switches per label",
-    "IDF1": "how much of the time each individual has its one track",
-    "switches": "times that an individual goes on under another track",
-    "fragmentations": "times that an individual is lost and found again",
-}
-_LEFT_OUT = {
-    "predictions_outside_labelled_frames": ("prediction", "in frames that are not labelled"),
-    "ignored_truths": ("truth", "without a labelled point, or marked as a crowd"),
-    "ignored_predictions": ("prediction", "on those truths, or in ignore regions"),
-}
-
-
-def _figure(value: Any) -> str:
+def _figure(value: float | None) -> str:
     return f"{value:,}" if isinstance(value, int) else number(value)
 
 

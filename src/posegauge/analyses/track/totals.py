@@ -8,7 +8,7 @@ import numpy as np
 
 from posegauge._utils.arrays import Floats, Ints, Value
 from posegauge.analyses.track.candidates import Candidates
-from posegauge.analyses.track.clear import Matches
+from posegauge.analyses.track.clear import ClearMatches
 from posegauge.analyses.track.hota import hota_sums
 from posegauge.analyses.track.idf1 import identity_hits
 
@@ -30,7 +30,7 @@ class Totals(Value):
     hota: Floats
 
     @staticmethod
-    def of(pairs: Candidates, matches: Matches, video_count: int) -> Totals:
+    def of(pairs: Candidates, matches: ClearMatches, video_count: int) -> Totals:
         def per_video(videos: Ints) -> Ints:
             return np.bincount(videos, minlength=video_count)
 

@@ -7,13 +7,23 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from posegauge._utils.files import PathLike
 from posegauge.io.photos.search import NoPhotoError, Place, Search, is_local_file
 from posegauge.io.photos.videos import SUFFIXES, VideoFile
+from posegauge.model.arguments import invalid
 
 if TYPE_CHECKING:
     from PIL import Image
 
 Record = Mapping[str, Any]
+
+
+def check_folder(folder: PathLike | None) -> None:
+    """Refuse a mistyped ``image_dir`` before any work is done."""
+    if folder is None or os.path.isdir(folder):
+        return
+    if not (os.path.isfile(folder) and str(folder).lower().endswith(SUFFIXES)):
+        raise invalid("image_dir", str(folder), "a folder, or a video file")
 
 
 class Footage:

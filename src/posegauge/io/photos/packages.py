@@ -25,7 +25,7 @@ def packed_still(path: Path) -> Image.Image:
 
 
 def packed_frame(path: Path, dataset: str, number: int) -> Image.Image:
-    """``number`` is the frame's in the original video."""
+    """Read a frame out of an HDF5 file, by its number in the original video."""
     try:
         require("lab", "h5py")
     except MissingExtraError as error:
@@ -49,6 +49,6 @@ def packed_frame(path: Path, dataset: str, number: int) -> Image.Image:
 
 
 def _is_reversed(frames: Any) -> bool:
-    """SLEAP long gave RGB to OpenCV's encoder, which exchanges red and blue."""
+    """Say whether red and blue are exchanged, as in the packages of older SLEAP."""
     old = "metadata" in frames.file and frames.file["metadata"].attrs.get("format_id", 0) < 1.4
     return bool(frames.attrs.get("channel_order", "BGR" if old else "RGB") == "BGR")

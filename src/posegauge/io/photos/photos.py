@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import io
-import os
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +11,17 @@ from PIL import Image
 
 from posegauge._utils.arrays import Flags
 from posegauge._utils.files import PathLike
-from posegauge.io.photos.footage import Footage
+from posegauge.io.photos.footage import Footage, check_folder
 from posegauge.io.photos.packages import packed_frame, packed_still
-from posegauge.io.photos.search import NoPhotoError, Search, is_local_file, places_for
+from posegauge.io.photos.search import (
+    NoPhotoError,
+    Search,
+    folder_and_video,
+    is_local_file,
+    places_for,
+)
 from posegauge.io.photos.stills import in_annotated_pixels, read_still
 from posegauge.io.photos.videos import SUFFIXES
-from posegauge.model.arguments import invalid
 from posegauge.model.file_names import without_extension
 from posegauge.model.frames import Basis
 from posegauge.model.images import Images
@@ -38,9 +42,8 @@ class Photos:
     def __init__(self, truth: GroundTruth | Predictions, folder: PathLike | None = None) -> None:
         self._images = images = Images.bare(()) if truth.images is None else truth.images
         self._sizes = images.sizes()
-        given = None if folder is None else Path(os.path.abspath(folder))
-        video_file = given if given is not None and given.is_file() else None
-        places = places_for(truth, video_file.parent if video_file else given)
+        given, video_file = folder_and_video(folder)
+        places = places_for(truth, given)
         self.folders = [place.folder for place in places]
         self._frames = {i: frame for i in range(len(images)) if (frame := _frame(images, i))}
         names = (images.file_name(i) for i in range(len(images)) if i not in self._frames)
@@ -100,14 +103,6 @@ class Photos:
         )
 
 
-def check_folder(folder: PathLike | None) -> None:
-    """Refuse a mistyped ``image_dir`` before any work is done."""
-    if folder is None or os.path.isdir(folder):
-        return
-    if not (os.path.isfile(folder) and str(folder).lower().endswith(SUFFIXES)):
-        raise invalid("image_dir", str(folder), "a folder, or a video file")
-
-
 def crop(photo: Image.Image, left: float, top: float, side: float, pixels: int = 400) -> str:
     """A square of the photo as a data address; what lies beyond its edge is light grey."""
     # Twice the size and then halved, because this transform does not smooth.
@@ -124,7 +119,7 @@ def crop(photo: Image.Image, left: float, top: float, side: float, pixels: int =
 
 
 def _frame(images: Images, image: int) -> tuple[str, int] | None:
-    """Video data sets often come as image files, whose records name a video too."""
+    """Give the video and frame to decode; None for an image file, even if it names a video."""
     name = images.file_name(image) or ""
     is_still = without_extension(name) != name and not name.lower().endswith(SUFFIXES)
     return None if is_still else images.frames.place(image, Basis.STATED)

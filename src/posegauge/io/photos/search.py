@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from posegauge._utils.files import PathLike
 from posegauge.model.inputs import GroundTruth, Predictions
 
 Parts = tuple[str, ...]
@@ -22,6 +23,14 @@ class Place(NamedTuple):
     folder: Path
     # Nobody said that the files are here, so a file's name alone is not enough to go by.
     guessed: bool = False
+
+
+def folder_and_video(image_dir: PathLike | None) -> tuple[Path | None, Path | None]:
+    """Give the folder that ``image_dir`` means, and the video if it names one in that folder."""
+    if image_dir is None:
+        return None, None
+    given = Path(os.path.abspath(image_dir))
+    return (given.parent, given) if given.is_file() else (given, None)
 
 
 def places_for(truth: GroundTruth | Predictions, given: Path | None) -> list[Place]:
@@ -89,7 +98,7 @@ class Search:
         return f"looked for {name} in {', '.join(folders[:3])}{more}."
 
     def _is_named(self, found: Parts, wanted: Parts, place: Place) -> bool:
-        """Frames of different videos have the same names, in folders side by side."""
+        """Say whether a file is the one wanted, and no frame of that name from another video."""
         shared = max(n for n in range(1, len(wanted) + 1) if found[-n:] == wanted[-n:])
         if shared == len(wanted):
             return True

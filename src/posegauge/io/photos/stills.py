@@ -19,7 +19,7 @@ Size = tuple[float, float]
 
 
 def read_still(file: Path | IO[bytes], name: str, size: Size = (np.nan, np.nan)) -> Image.Image:
-    """``size`` is that of the annotations, which tells if they were made on the turned photo."""
+    """Read an image file upright, unless only the stored form fits the labels' ``size``."""
     try:
         with Image.open(file, formats=_FORMATS) as stored:
             upright = ImageOps.exif_transpose(stored)
@@ -32,7 +32,7 @@ def read_still(file: Path | IO[bytes], name: str, size: Size = (np.nan, np.nan))
 
 
 def from_levels(pixels: ArrayLike) -> Image.Image:
-    """Deep images are stretched over their own range, as a 12-bit camera fills little of 16."""
+    """Make 8-bit RGB. Deeper levels are stretched, as a 12-bit camera fills little of 16."""
     levels = np.asarray(pixels)
     if levels.dtype != np.uint8:
         levels = np.nan_to_num(levels.astype(np.float32), posinf=0, neginf=0)
@@ -45,7 +45,7 @@ def from_levels(pixels: ArrayLike) -> Image.Image:
 
 
 def in_annotated_pixels(photo: Image.Image, size: Size, name: str) -> Image.Image:
-    """A smaller or larger copy is scaled. One of another shape would misplace every point."""
+    """Scale a photo to the labels' size. One of another shape would misplace every point."""
     width, height = size
     if np.isnan(width + height) or photo.size == size:
         return photo

@@ -126,7 +126,7 @@ class VideoFile:
 
     @contextmanager
     def _opened(self) -> Iterator[InputContainer]:
-        """Each reader has its own, so that threads share nothing."""
+        """Open the file anew for each reader, so that threads share nothing."""
         try:
             require("report", "av")
         except MissingExtraError as error:
