@@ -372,3 +372,18 @@ def test_the_compiled_fit_equals_the_formulas(steady):
         assert slopes.exchanges[(row, *np.flatnonzero(own)[:2])] == pytest.approx(
             misfit - exchanged @ precision @ exchanged, rel=1e-2
         )
+
+
+def test_several_files_without_scores_give_one_note_on_ap(tmp_path):
+    files = [write(tmp_path / f"{name}.json", CLEAN) for name in "abc"]
+    notes = posegauge.audit(*files, sigmas=0.05).notes
+    assert sum("AP is not known" in note for note in notes) == 1
+
+
+def test_equal_scores_are_no_concern_of_the_audit():
+    results = [{**annotation, "score": 1.0} for annotation in CLEAN["annotations"]]
+    evaluation, audit = (
+        analyse(CLEAN, results, sigmas=0.05) for analyse in (posegauge.evaluate, posegauge.audit)
+    )
+    assert "scores-tied" in [warning.code for warning in evaluation.warnings]
+    assert audit.ap_bounds and "scores-tied" not in [warning.code for warning in audit.warnings]

@@ -161,7 +161,7 @@ def _beside(category: JoinedCategory, model: JoinedCategory) -> JoinedCategory:
 def _bounds(
     models: list[Dataset], suspects: list[Finding], notes: list[str], warnings: list[Problem]
 ) -> list[Row]:
-    bounds = []
+    bounds, obstacles = [], dict[str, str]()
     for model in models:
         if (tool := model.protocol.tool) is not None:
             model = with_protocol(model, coco_beside(model.protocol))
@@ -175,8 +175,10 @@ def _bounds(
         try:
             evaluation = Evaluation(model)
         except InputError as error:
-            notes.append(f"What the suspects do to AP is not known. {error.problems[0].text}")
+            obstacles.setdefault(error.problems[0].code, error.problems[0].text)
         else:
-            warnings += evaluation.warnings
+            # Both figures rank equal scores alike, and the audit reports their difference.
+            warnings += [w for w in evaluation.warnings if w.code != "scores-tied"]
             bounds.append(ap_bound(evaluation, suspects))
+    notes += [f"What the suspects do to AP is not known. {text}" for text in obstacles.values()]
     return bounds

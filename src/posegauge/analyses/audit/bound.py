@@ -35,7 +35,7 @@ def ap_bound(evaluation: Evaluation, suspects: Sequence[Finding]) -> Row:
 def _excused(
     category: JoinedCategory, dataset: Dataset, suspects: Sequence[Finding]
 ) -> JoinedCategory:
-    """The suspects are ignored, and so is a prediction that follows a suspect's correction."""
+    """Ignore the suspects, and any prediction that follows a suspect's correction."""
     suspects = [s for s in suspects if s.category.id == category.id and dataset.included[s.image]]
     truths = category.truths
     rows = [s.category.truths.rows[s.truth] for s in suspects if s.truth is not None]

@@ -61,7 +61,7 @@ class ModelPoses:
         return np.asarray(np.nan_to_num(after - self._log_density(labelled, np.zeros(1))))
 
     def support(self, labelled: ComplexPoints, corrected: ComplexPoints, blur: Floats) -> Floats:
-        """The same for each pose. A model that errs on one point often does so on the next."""
+        """Sum each pose's ``gains``, damped since a model's errors come together."""
         gains = self.gains(labelled, corrected, blur[:, None])
         return np.asarray(gains.sum(axis=1) / np.sqrt(np.count_nonzero(gains, axis=1).clip(1)))
 

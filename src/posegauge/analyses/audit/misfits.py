@@ -107,7 +107,7 @@ def _references(chosen: Ints, counts: Ints, size: int) -> Ints:
 
 
 def _trusted_shapes(labels: LabelledPoses, references: Ints) -> Shapes:
-    """Faulty references would vouch for faults like their own, so they are weeded out first."""
+    """Learn the shapes without the faulty references, which would vouch for similar faults."""
     poses = labels.poses[references]
     shapes = Shapes.learn(poses, references, labels.mirror, Smoothing()).best_smoothed(
         poses, references

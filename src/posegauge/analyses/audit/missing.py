@@ -21,7 +21,7 @@ _FEWEST_RIGHT = 5
 
 
 def missing(models: Sequence[JoinedCategory]) -> list[Finding]:
-    """``models`` is one category, joined with each model's predictions."""
+    """Find the unlabelled instances of one category, given as joined with each model."""
     first, mirror = models[0], mirror_order(models[0].skeleton)
     (chosen, poses, ranks), *others = (_unexplained(model) for model in models)
     images, spans = first.poses.images[chosen], _spans(first)[chosen]
@@ -71,7 +71,7 @@ def _unexplained(model: JoinedCategory) -> tuple[Ints, ComplexPoints, Floats]:
 
 
 def _in_a_box(model: JoinedCategory, poses: ComplexPoints, images: Ints) -> Flags:
-    """Crowds, and instances with a box but few keypoints, have not been overlooked."""
+    """Flag the poses in the box of a crowd, or of an instance with few keypoints."""
     boxes, inside = model.boxes(model.truths), np.zeros(len(poses), bool)
     counts = model.truth_extents.counts
     sketched = np.flatnonzero(model.truths.crowd | (2 * counts < counts.max()))

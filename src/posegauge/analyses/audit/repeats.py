@@ -34,7 +34,7 @@ class Repeats:
     def of(
         poses: ComplexPoints, spans: Floats, images: Ints, frames: Frames, mirror: Ints
     ) -> Repeats:
-        """Images that are no video's frames keep their order in the file."""
+        """Find each pose's repeats. Images that are no video's frames keep their order."""
         ranks = np.argsort(np.lexsort((frames.numbers, frames.video)))
         places = np.unique(ranks[images], return_inverse=True)[1]
         spans = np.where(spans > 0, spans, np.nan)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from pathlib import PurePath
 from typing import Any
 
 from posegauge._utils.arrays import Row
@@ -19,8 +18,10 @@ from posegauge.model.arguments import whole_number
 from posegauge.model.frames import is_made_up
 from posegauge.model.problems import Problem
 from posegauge.output.blocks import Block, Details, Lines, Table
+from posegauge.output.paths import distinct_names
 from posegauge.output.spreadsheet import render_csv
 
+_SHOWN, _SHOWN_IN_DETAIL = 6, 30
 _COLUMNS = (
     *("score", "kind", "file_name", "video", "frame", "individual", "annotation_id", "category"),
     *("keypoints", "reason", "image", "truth", "source"),
@@ -152,9 +153,6 @@ class Audit(Result):
         return [finding.row(self._labels) for finding in self._ranked[:count]]
 
 
-_SHOWN, _SHOWN_IN_DETAIL = 6, 30
-
-
 def _next_step(suspects: int, shown: int) -> str:
     if not suspects:
         return "--top 20 lists the least usual labels all the same."
@@ -182,13 +180,11 @@ def bound_lines(audit: Audit) -> list[str]:
     """Sentences on what the suspects do to each model's AP; none without models or suspects."""
     if not audit.ap_bounds or not audit.counts["suspects"]:
         return []
-    names = [str(bound["name"]) for bound in audit.ap_bounds]
-    if len(set(files := [PurePath(name).name for name in names])) == len(files):
-        names = files
+    names = distinct_names(bound["name"] for bound in audit.ap_bounds)
     lines = [
-        f"{name}: AP is {ap_text(bound['AP'])}, and changes by "
+        f"{names[bound['name']]}: AP is {ap_text(bound['AP'])}, and changes by "
         f"{ap_text(bound['change'], signed=True)} when the suspects are ignored."
-        for name, bound in zip(names, audit.ap_bounds, strict=True)
+        for bound in audit.ap_bounds
     ]
     lines.append("That is a bound and no better score, as the predictions helped to choose them.")
     return [*lines, *filter(None, [departure_note(audit.settings)])]

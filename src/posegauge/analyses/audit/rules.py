@@ -78,7 +78,7 @@ def _duplicates(category: JoinedCategory, dataset: Dataset) -> list[Finding]:
 
 
 def _called(truth: GroundTruth, row: int) -> str:
-    """By what the labelling tool shows, where there is such a thing."""
+    """Name an annotation as the labelling tool does, or else by its number."""
     for column, words in ((truth.tracks, "the individual"), (truth.ids, "the annotation with id")):
         if column is not None and column.item(row) is not None:
             return f"{words} {quoted(column.item(row))}"
