@@ -260,3 +260,16 @@ def test_a_tab_that_outlasts_a_restart_marks_what_it_shows(page):
         marked = page.locator(".card", has_text="Label is wrong")
         expect(marked).to_contain_text("beetle_2.png")
         expect(marked).to_have_attribute("data-key", "item=t0")
+
+
+def test_a_page_past_the_last_leaves_the_address(page, show):
+    show(*flawed(), at="?page=999&oks_min=.9")
+    expect(page.locator(".card")).to_have_count(2)
+    assert "page=" not in page.url and "oks_min=.9" in page.url
+
+
+def test_on_a_phone_the_note_of_a_missing_photo_stands_below_the_pose(page, show):
+    page.set_viewport_size({"width": 390, "height": 844})
+    show(*flawed(), at="?item=t2")
+    panel, note = (page.locator(part).bounding_box() for part in (".panel", ".stage-note"))
+    assert panel["height"] > 200 and note["y"] >= panel["y"] + panel["height"]

@@ -26,15 +26,15 @@ from posegauge.viewer.marks.storage import digest
 from posegauge.viewer.pairing import OUTCOMES
 from posegauge.viewer.timelines import VideoTimelines
 
-Result = TypeVar("Result")
+Computed = TypeVar("Computed")
 _PHOTO_ADVICE = "Say where to look with --image-dir."
 
 
-def once(compute: Callable[[], Result]) -> Callable[[], Result]:
-    """Requests that come while it is computed wait for the same result."""
+def once(compute: Callable[[], Computed]) -> Callable[[], Computed]:
+    """Compute on first use only. Requests that come meanwhile wait for the same result."""
     lock, cached = threading.Lock(), cache(compute)
 
-    def result() -> Result:
+    def result() -> Computed:
         with lock:
             return cached()
 

@@ -19,7 +19,8 @@ from posegauge.dataset.options import Options
 from posegauge.dataset.preparation import prepare_truth
 from posegauge.dataset.settings import Settings
 from posegauge.dataset.sources import find_sources
-from posegauge.io.photos.photos import Photos, check_folder
+from posegauge.io.photos.footage import check_folder
+from posegauge.io.photos.photos import Photos
 from posegauge.io.reading import opened, read_ground_truth
 from posegauge.model.frames import Basis
 from posegauge.model.inputs import GroundTruth, Instances, Predictions
@@ -146,6 +147,6 @@ def _has_frames(instances: Instances) -> bool:
 
 
 def _holds_predicted_frames(truth: GroundTruth) -> bool:
-    """In COCO's layout, only their scores tell predictions from labels."""
+    """Say whether these are a video's predictions. In COCO's layout, only scores tell that."""
     scored = truth.format.is_coco and _has_frames(truth) and truth.fields.column("score")
     return bool(scored) or (truth.recast and _has_frames(truth))

@@ -167,7 +167,7 @@ def diagnosed_pairs(dataset: Dataset, matching: Matching) -> CategoryCases:
         ),
         oks=oks,
         costs=picked(pose_costs, pose, 0) + picked(truth_costs, truth, 0),
-        codes=picked(codes, pose, 0) * np.uint8(counts),
+        codes=picked(codes if counts else np.zeros_like(codes), pose, 0),
         errors=errors if counts else {},
         diagnosed=True,
         mirrored=set(np.flatnonzero(np.isin(pose, labels.analysed[labels.mirrored])).tolist()),

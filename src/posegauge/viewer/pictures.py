@@ -30,7 +30,7 @@ def whole(photo: Image.Image) -> bytes:
 
 
 def square(photo: Image.Image, left: float, top: float, side: float) -> bytes:
-    """What lies beyond the photo's edge is transparent, to suit a light or a dark page."""
+    """Crop a square. Beyond the photo's edge it is transparent, to suit a light or dark page."""
     crop, scale = Image.new("RGBA", (CROP_PIXELS, CROP_PIXELS)), CROP_PIXELS / side
     box = max(left, 0), max(top, 0), min(left + side, photo.width), min(top + side, photo.height)
     if box[0] < box[2] and box[1] < box[3]:

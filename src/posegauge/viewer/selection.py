@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -41,7 +41,7 @@ class CaseFilter(msgspec.Struct, frozen=True):
 
 
 class CaseSelection:
-    """``image_names`` are in lower case; ``marks`` are those of ``Marks.by_case``."""
+    """The cases that pass a filter. ``image_names`` are in lower case; ``marks`` are by case."""
 
     def __init__(
         self,
@@ -250,5 +250,5 @@ def _equal(column: Ints, value: int | None) -> Flags:
     return np.ones(len(column), bool) if value is None else np.asarray(column == value)
 
 
-def _between(values: Floats, low: float | None, high: float | None) -> Any:
+def _between(values: Floats, low: float | None, high: float | None) -> Flags | bool:
     return (True if low is None else values >= low) & (True if high is None else values <= high)

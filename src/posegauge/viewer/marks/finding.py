@@ -54,7 +54,7 @@ class CaseIndex:
         }
 
     def find(self, mark: Mark) -> FoundMark | None:
-        """Give None for a mark on another data set."""
+        """Find what a mark is on; None for a mark on another data set."""
         file, image = mark.labels, self._images.find(mark.image)
         if image is not None:
             found = self._in_image(mark, image, renamed=False)

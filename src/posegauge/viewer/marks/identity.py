@@ -107,7 +107,7 @@ class LabelIndex:
         return FoundLabel(list(outlines)[place], changed)
 
     def _weakest_evidence(self, file: LabelFile) -> int:
-        """A file in the same place with no label in common may be another data set altogether."""
+        """Give the least evidence that counts. With no label in common, a file may be another."""
         if file not in self._evidence:
             shares_a_label = any(
                 outline.digest == known

@@ -21,7 +21,7 @@ COLUMNS = (
 
 
 class Marks:
-    """The folder is read at every use, so that all tabs and viewers agree."""
+    """The marks on these files. Each use reads the folder, so that all viewers agree."""
 
     def __init__(self, models: Models) -> None:
         self._models, self._index, self._folder = models, CaseIndex(models), MarkFolder()
@@ -104,7 +104,7 @@ class Marks:
         return blamed
 
     def _case_names(self, found: FoundMark) -> list[str]:
-        """A false positive of both models is one case under two names."""
+        """Give the names of a mark's case: a false positive of both models has two."""
         if found.case is None:
             return []
         having = self._models.cases_named(found.case).values()

@@ -5,7 +5,7 @@ import { counted, fill, fixed, html, keepingFocus, whole } from "./dom.js";
 import { fact, labelFacts, position } from "./facts.js";
 import { verdictsOn } from "./marks.js";
 import { distance } from "./poses.js";
-import { load, toggle } from "./state.js";
+import { load, loadPage, toggle } from "./state.js";
 
 const capital = (word) => word[0].toUpperCase() + word.slice(1);
 
@@ -61,7 +61,7 @@ export function findingsTab() {
   return {
     element,
     async show(filters, signal) {
-      const page = await load("findings", filters, signal);
+      const page = await loadPage("findings", filters, signal);
       keepingFocus(element, () => draw(page));
     },
     async detail(rank, filters, signal) {

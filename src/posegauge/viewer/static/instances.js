@@ -3,7 +3,7 @@
 import { caption, card, legend, missingPictures, pager, tag } from "./cards.js";
 import { caseDetail } from "./facts.js";
 import { counted, fileName, fill, fixed, html, keepingFocus, whole } from "./dom.js";
-import { go, link, load, overview, query, search, toggle } from "./state.js";
+import { go, link, load, loadPage, overview, query, search, toggle } from "./state.js";
 
 const KEYPOINT_ERRORS = ["miss", "swap", "inversion", "jitter"];
 const NUMBER = String.raw`\s*-?(\d+[.,]?\d*|[.,]\d+)([eE]-?\d+)?\s*`;
@@ -142,7 +142,7 @@ export function instancesTab() {
         if (!beingTyped) input.value = filters[input.name] ?? "";
       }
       top.querySelector("[name=reverse]").setAttribute("aria-pressed", "reverse" in filters);
-      const page = await load("cases", filters, signal);
+      const page = await loadPage("cases", filters, signal);
       keepingFocus(element, () => draw(page));
     },
     async detail(name, filters, signal) {

@@ -73,6 +73,13 @@ export async function request(path, options) {
 export const load = async (path, values = {}, signal = null) =>
   (await request(`api/${path}${search(values)}`, { signal })).json();
 
+/** Loads one page of a list. An address that is past either end gets the page that is shown. */
+export async function loadPage(path, filters, signal) {
+  const found = await load(path, filters, signal);
+  if (filters.page && Number(filters.page) !== found.page) note({ page: found.page > 1 ? found.page : null });
+  return found;
+}
+
 const banner = document.getElementById("trouble");
 
 banner.onclick = () => showTrouble("");
