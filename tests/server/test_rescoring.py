@@ -52,6 +52,7 @@ def test_a_failed_rescore_ends_the_notice_and_the_organizer_is_told(server):
     smaller = {**GT, "images": GT["images"][:1]}
     server.start(ground_truth=write(server.folder / "new.json", smaller).name).wait_for("finished")
     assert "[rescore-failed]: 1 submission" in server.said and f"{lost} of 'red'" in server.said
+    assert f"\n  {lost} of 'red'" in server.said
     assert list(board(server)[0]) == ["blue"] and "being rescored" not in server.get("/").text
     error = server.outcome(red, lost)["error"]
     assert "organizer has since changed" in error and "not in the test set" in error

@@ -30,4 +30,8 @@ def command(config: str, host: str, port: int, rescore: bool) -> None:
     require("server", "fastapi", "uvicorn", "python_multipart")
     from posegauge.server.run import serve
 
-    serve(read_config(config), host, port, rescore, lambda text: say(printable(text), err=True))
+    serve(read_config(config), host, port, rescore, _tell)
+
+
+def _tell(text: str) -> None:
+    say("\n".join(map(printable, text.split("\n"))), err=True)
