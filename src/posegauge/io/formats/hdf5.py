@@ -40,6 +40,8 @@ def opened(source: Source, what: str, remedy: str = "Copy or save it again.") ->
         raise
     except _DAMAGE as error:
         cause = f"a part is missing ({error})" if isinstance(error, KeyError) else error
+        if "bad version number" in str(error):
+            remedy = f"If a newer h5py than your {h5py.__version__} wrote it, upgrade that."
         raise source.refusal(
             "file-unreadable", f"not a readable {what}: {cause}. {remedy}"
         ) from None
