@@ -292,3 +292,13 @@ def test_annotators_are_held_against_all_labels_of_a_project(data, tmp_path):
     assert measured.pairs > 50
     sigmas = [rows(shown["calibration"])[name][0] for name in measured.keypoints]
     assert sigmas == [f"{sigma:.4f}" for sigma in measured.sigmas]
+
+
+def test_a_model_whose_every_pose_is_mirrored_has_a_report(tmp_path):
+    ears = {"id": 1, "name": "mouse", "keypoints": ["left_ear", "right_ear"]}
+    label = {"id": 1, "image_id": 1, "category_id": 1, "area": 4000, "bbox": [10, 10, 80, 50]}
+    label["keypoints"] = [10, 10, 2, 90, 60, 2]
+    gt = {"images": [{"id": 1}], "categories": [ears], "annotations": [label]}
+    found = [{"image_id": 1, "category_id": 1, "score": 0.9, "keypoints": [90, 60, 1, 10, 10, 1]}]
+    posegauge.write_report(gt, found, path=tmp_path / "report.html", sigmas=0.05)
+    assert "The costliest keypoint is left_ear" in (tmp_path / "report.html").read_text()

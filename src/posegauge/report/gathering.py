@@ -45,7 +45,7 @@ from posegauge.model.warnings import merged
 
 @dataclass(frozen=True)
 class Results:
-    """A calibration may stand alone. Otherwise there is a dataset, with distances or angles."""
+    """All that a report shows: a dataset with its distances or angles, or a calibration alone."""
 
     dataset: Dataset | None = None
     evaluation: Evaluation | None = None

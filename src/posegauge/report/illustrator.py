@@ -27,7 +27,7 @@ _LEAST_PIXELS, _MOST_PIXELS = 400, 800
 
 
 class Sketch(NamedTuple):
-    """``faulty`` keypoints are marked in ``colour`` on the second pose."""
+    """One case to draw. Its ``faulty`` keypoints are marked in ``colour`` on the second pose."""
 
     image: int
     category: JoinedCategory

@@ -183,3 +183,22 @@ def test_unique_bodyparts_count_for_a_model_without_them():
     assert comparison.pixels["coverage"]["difference"] == pytest.approx(-1 / 3)
     assert comparison.verdict == "worse"
     assert "unique-bodyparts-unpredicted" in codes(comparison.warnings)
+
+
+def test_another_threshold_keeps_the_normalizer_that_results_were_measured_by():
+    gt, found = without_sigmas()
+    a, b = (
+        posegauge.measure_distances(gt, as_results(shifted(found, pixels)), normalizer=40)
+        for pixels in (3, 5)
+    )
+    # A tenth of the normalizer is 4 pixels.
+    row = posegauge.compare(a, b, on="pck", pck_threshold=0.1).decisive
+    assert (row["a"], row["b"]) == (1, 0)
+
+
+def test_the_advice_on_sigmas_is_that_of_evaluate():
+    gt, found = without_sigmas()
+    found = as_results(found)
+    compared = {w.code: w.message for w in posegauge.compare(gt, found, found).warnings}
+    evaluated = {w.code: w.message for w in posegauge.evaluate(gt, found).warnings}
+    assert compared["compared-in-pixels"] == evaluated["sigmas-missing"]

@@ -137,6 +137,9 @@ def test_real_models_gain_on_the_other_half_by_pycocotools(data, tmp_path):
 def test_a_real_model_reaches_the_target_with_a_calibrated_score(data):
     tuning = posegauge.tune(data / "coco" / "gt.json", data / "coco" / "pred_b.json")
     assert tuning.after >= 0.375 and tuning.score_threshold["precision"] >= 0.9
+    # Typed in again, the printed threshold keeps the poses that have just that score.
+    printed = float(" ".join(str(tuning).split()).split("holds from ")[1].split()[0])
+    assert 0 <= tuning.score_threshold["score"] - printed < 1e-5
     after = [row for row in tuning.reliability if row["stage"] == "after"]
     gaps = [abs(row["score"] - row["matched"]) for row in after]
     assert np.average(gaps, weights=[row["count"] for row in after]) < 0.05

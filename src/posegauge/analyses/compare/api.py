@@ -1,8 +1,9 @@
-"""The entry point."""
+"""``compare``: loading two models, judging them, and judging their slices."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from posegauge._utils.arrays import Row
@@ -23,12 +24,11 @@ from posegauge.analyses.distances.result import Distances
 from posegauge.analyses.figures import Measuring, deciding_figure, why_not_ap
 from posegauge.analyses.scoring.slices import count_instances
 from posegauge.dataset.common_ground import on_common_ground
-from posegauge.dataset.dataset import Dataset, has_sigmas
+from posegauge.dataset.dataset import Dataset, has_sigmas, sigma_warnings
 from posegauge.dataset.loading import load_models
 from posegauge.dataset.normalizers import Normalizer
 from posegauge.dataset.options import Options
 from posegauge.dataset.preparation import prepare_truth, with_source
-from posegauge.dataset.skeletons import SIGMA_REMEDY
 from posegauge.dataset.slicing import Slices, find_slices
 from posegauge.dataset.sources import datasets_in, find_sources
 from posegauge.engine.chance import RESAMPLES, Resampling
@@ -147,24 +147,22 @@ def _compared(
     by_category = judge.by_category(*models) if with_ap else {}
     warnings = [
         *judgement.warnings,
-        *_about(dataset, resampling, in_pixels=on is None and not a.figures.by_angles),
+        *_method_warnings(dataset, resampling, in_pixels=on is None and not a.figures.by_angles),
     ]
     rows = _slice_rows(a, b, judge, slices)
     return Comparison(a, b, judgement, reason, by_category, rows, warnings)
 
 
-def _about(dataset: Dataset, resampling: Resampling, *, in_pixels: bool) -> Iterator[Problem]:
+def _method_warnings(
+    dataset: Dataset, resampling: Resampling, *, in_pixels: bool
+) -> Iterator[Problem]:
     if dataset.dimensions != 2:
         return
     if has_sigmas(dataset) and resampling.resamples < _ENOUGH_RESAMPLES:
         message = f"{resampling.resamples} resamples make rough intervals."
         yield Problem("few-resamples", f"{message} Use at least {_ENOUGH_RESAMPLES}.")
-    if not has_sigmas(dataset) and in_pixels:
-        message = (
-            f"{dataset.truth.source} has no sigmas, so AP and the kinds of error are left out, and "
-            f"the verdict rests on the errors in pixels. To get them too: {SIGMA_REMEDY}"
-        )
-        yield Problem("compared-in-pixels", message)
+    if in_pixels:
+        yield from (replace(own, code="compared-in-pixels") for own in sigma_warnings(dataset))
 
 
 def _slice_rows(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from posegauge.engine.matching import FALSE_POSITIVE, HIT
 _MOST_IMAGES = 20
 
 
-def change(a: float | None, b: float | None) -> dict[str, Any]:
+def change(a: float | None, b: float | None) -> Row:
     return {"a": a, "b": b, "difference": None if a is None or b is None else b - a}
 
 

@@ -8,11 +8,7 @@ from posegauge.analyses.compare.result import Comparison
 from posegauge.analyses.diagnose.charts.colours import TITLES, by_error
 from posegauge.analyses.diagnose.errors import LOSSES
 from posegauge.output.blocks import Figure
-from posegauge.output.charts import (
-    ACCENT,
-    interval_bars,
-    labelled_bars,
-)
+from posegauge.output.charts import ACCENT, interval_bars, labelled_bars
 
 _CHANGE = "Change in AP lost, B minus A"
 _MOST_CHANGES = 10
@@ -35,7 +31,7 @@ def differences(result: Comparison) -> Figure:
     unit, spec = leading.unit, leading.spec
     rows = [
         {
-            "name": quantity.title.removeprefix("the "),
+            "name": quantity.heading,
             "value": row["difference"],
             "low": row["low"],
             "high": row["high"],

@@ -17,8 +17,7 @@ _AS_AP = Quantity.share("AP")
 
 def label(quantity: Quantity) -> str:
     """Name a figure for a row or a heading, with its unit."""
-    title = quantity.title.removeprefix("the ")
-    return f"{title}, {quantity.unit}" if quantity.unit else title
+    return f"{quantity.heading}, {quantity.unit}" if quantity.unit else quantity.heading
 
 
 def difference_table(
@@ -51,7 +50,7 @@ def slice_table(
         ]
         for value, row in slices.items()
     ]
-    title = f"{quantity.title.removeprefix('the ')} by {shorten(field, _LONGEST // 2)}"
+    title = f"{quantity.heading} by {shorten(field, _LONGEST // 2)}"
     return Table([title, f"{noun}s", *_COLUMNS, "verdict"], rows, note=note)
 
 
@@ -104,7 +103,7 @@ def largest_changes(lead: str, changes: Mapping[str, Row], quantity: Quantity = 
     parts = [
         f"{short[name]} {quantity.text(sizes[name], signed=True)}"
         for name in names
-        if quantity.text(abs(sizes[name])) != quantity.text(0.0)
+        if not quantity.prints_as_zero(sizes[name])
     ]
     return f"{lead}: {', '.join(parts)}." if parts else ""
 

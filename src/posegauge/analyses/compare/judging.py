@@ -33,8 +33,9 @@ SHARED = "pixel_error_shared"
 
 
 class Judgement(NamedTuple):
-    """``metrics`` and ``pixels`` hold a row by figure, and one of them the ``deciding`` figure's.
+    """The differences between two models, and the verdict on the ``deciding`` figure.
 
+    ``metrics`` and ``pixels`` hold a row by figure, and one of them holds that figure's.
     ``missing_images`` is None unless a model lacks images. ``answer`` is the verdict in sentences.
     ``by_omission`` says that the model in the lead may be so only because it finds less.
     """
@@ -53,7 +54,7 @@ class Judgement(NamedTuple):
 
 
 class Judge(NamedTuple):
-    """It compares models in the ``deciding`` figure, and in the usual ones beside it.
+    """Compares models in the ``deciding`` figure, and in the usual ones beside it.
 
     ``tests`` is the number of slices that are judged together. Without ``drifts``, stretches
     count as independent, however alike they are.

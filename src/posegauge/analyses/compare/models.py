@@ -19,7 +19,7 @@ Finished = Evaluation | Diagnosis | Distances | Angles
 
 
 class Model(NamedTuple):
-    """It has no evaluation without sigmas, and a diagnosis only if one was given."""
+    """One side's results. An evaluation needs sigmas; a diagnosis is here only if it was given."""
 
     figures: Figures
     measured: Distances | Angles
@@ -55,7 +55,10 @@ def build_model(
             evaluation = known if isinstance(known, Evaluation) else None
             evaluation = evaluation or Evaluation(dataset, in_full=True)
         evidence = {matching.category.name: matching.evidence for matching in evaluation.matchings}
-    kept = side if isinstance(side, Distances | Angles) and not measuring.given() else None
+    kept = side if isinstance(side, Distances | Angles) else None
+    if isinstance(side, Distances) and measuring.given():
+        # The options that are not given anew stay as the result has them.
+        kept, measuring = None, _measuring(side)._replace(**measuring.given())
     figures = Figures(dataset, resampling, kept, evidence, measuring)
     return Model(figures, figures.measured, evaluation, diagnosis)
 
@@ -68,5 +71,8 @@ def measured_like(
         return side
     if isinstance(given, Angles):
         return measure_dataset_angles(side, group_by)
-    measuring = Measuring(*(given.settings[name] for name in Measuring._fields))
-    return Figures(side, Resampling(group_by=group_by), measuring=measuring).distances
+    return Figures(side, Resampling(group_by=group_by), measuring=_measuring(given)).distances
+
+
+def _measuring(distances: Distances) -> Measuring:
+    return Measuring(*(distances.settings[name] for name in Measuring._fields))

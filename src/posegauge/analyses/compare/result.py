@@ -87,7 +87,7 @@ class Comparison(Result):
         slices: dict[str, dict[str, Row]],
         warnings: Iterable[Problem],
     ) -> None:
-        """``reason`` says why AP does not decide, where there is one."""
+        # The reason says why AP does not decide, where there is one.
         resampling, measured = b.figures.resampling, b.measured.settings
         settings = {
             **(b.evaluation or b.measured).settings,
@@ -243,7 +243,7 @@ class Comparison(Result):
 
     @cached_property
     def _diagnoses(self) -> list[Diagnosis | None]:
-        """They take as long as all else, and the verdict needs neither."""
+        """Both models' diagnoses, made on first use: they are slow, and decide no verdict."""
         if not self.evaluations or not self.dataset.protocol.diagnosable:
             return [None, None]
         sides = list(zip(self._diagnosed, self.evaluations, strict=True))
@@ -284,7 +284,7 @@ class Comparison(Result):
     def next_step(self) -> str:
         kind, difference = self.settings["unit_kind"], self.decisive["difference"]
         quantity = self.quantities[self.verdict_on]
-        is_open = difference is not None and quantity.text(abs(difference)) != quantity.text(0.0)
+        is_open = difference is not None and not quantity.prints_as_zero(difference)
         omits = self._judgement.by_omission and not self.missing_images
         if omits and self.verdict_on != "capped_error":
             return "judge by --on capped_error, which counts the points that a model leaves out."

@@ -92,7 +92,7 @@ def convert(
 
 
 def _as_json(value: Any) -> Any:
-    """Records given in Python may hold arrays, tensors or anything else."""
+    """Turn an array, a tensor or any other value of a record into what JSON can hold."""
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
@@ -124,13 +124,8 @@ def _dataset(
             # A tool's default sigmas are no part of the labels.
             settings = resolve_options({**options, "run": None, "split": None})
         files, predicted = labels.files, predicted or labels.stands_in
-        gt = (
-            None
-            if not predicted or (gt is None and labels.stands_in)
-            else labels
-            if gt is None
-            else gt
-        )
+        if gt is None and predicted and not labels.stands_in:
+            gt = labels
         source = getattr(models[0], "predictions", models[0]) if predicted else labels
         if gt is not labels and predicted and labels.in_split is not None:
             source = on_images(source, set(labels.images.ids[labels.in_split].tolist()))

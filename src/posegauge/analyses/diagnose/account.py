@@ -37,7 +37,7 @@ _Aps = dict[Steps, Floats]
 
 
 class Account(NamedTuple):
-    """Of one category. ``lost`` is in the order of ``LOSSES``.
+    """Where one category's AP went. ``lost`` is in the order of ``LOSSES``.
 
     ``mirrored`` counts the predictions that fit a truth only with left and right exchanged.
     """

@@ -27,7 +27,10 @@ EVERY_SET = [
 
 
 class Analysis:
-    """Sets of steps are tuples in the order of ``STEPS``. All is computed when first asked for."""
+    """The labels, matches and curves of scenes under one mask, each computed on first use.
+
+    Sets of steps are tuples in the order of ``STEPS``.
+    """
 
     def __init__(
         self,

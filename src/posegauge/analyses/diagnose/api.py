@@ -1,4 +1,4 @@
-"""The entry point."""
+"""``diagnose``, and the protocols that it is defined for."""
 
 from __future__ import annotations
 

@@ -25,7 +25,7 @@ _DECIMALS = 13
 
 
 class Corrections:
-    """The scenes that it gives have new OKS values and scores; their points stay as predicted."""
+    """Gives scenes with corrected OKS values and scores; their points stay as predicted."""
 
     def __init__(
         self,

@@ -11,7 +11,7 @@ from posegauge._utils.arrays import Floats, Ints
 
 
 class SkeletonRun(NamedTuple):
-    """It reaches from the prediction ``start`` to the next run's."""
+    """The predictions of one skeleton, from the row ``start`` to that of the next run."""
 
     start: int
     sigmas: Floats

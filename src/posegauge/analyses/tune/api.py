@@ -1,4 +1,4 @@
-"""The entry point."""
+"""``tune``: choosing the figure, cross-validating the steps, and making the recipe."""
 
 from __future__ import annotations
 

@@ -33,8 +33,9 @@ class Paired(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Examples:
-    """``partners`` has each label's row among the predictions as they were given, or -1.
+    """One category's labels, which score a batch of predictions.
 
+    ``partners`` has each label's row among the predictions as they were given, or -1.
     The figure is AP, unless there is an ``error_cap`` for the capped error.
     """
 

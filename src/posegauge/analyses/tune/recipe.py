@@ -47,7 +47,7 @@ _KEY, _VERSION = "posegauge_recipe", 1
 
 @dataclass(frozen=True)
 class CategoryRecipe:
-    """``id`` is the category's among the predictions, and ``name`` its name among the labels."""
+    """One category's steps. Its ``id`` is the predictions', and its ``name`` the labels'."""
 
     id: Id
     name: str

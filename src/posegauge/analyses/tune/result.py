@@ -23,7 +23,7 @@ from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.options import PAIRING, SCORING
 from posegauge.dataset.stating import stated_settings
 from posegauge.dataset.wording import departure_note, settings_lines
-from posegauge.engine.chance import Difference, Units
+from posegauge.engine.chance import Difference, Units, rounded_down
 from posegauge.engine.matching import HIT, IGNORED
 from posegauge.model.problems import Problem, refusal
 from posegauge.output.blocks import Abreast, Block, Details, Figure, Lines, Table, Text
@@ -241,8 +241,7 @@ class Tuning(Result):
             yield f"Guesses give {share} of the gain; {title} does not charge for them."
         target = f"a precision of {self.settings['target_precision']:g}"
         if point := self.score_threshold:
-            least = math.ceil(point["score"] * 1000) / 1000
-            start = f"from {least:.3f} up (recall {point['recall']:.2f})"
+            start = f"from {rounded_down(point['score'])} up (recall {point['recall']:.2f})"
             yield f"The new score is a probability, and {target} holds {start}."
         elif self.reliability:
             yield f"The new score is a probability; no threshold is sure to give {target}."

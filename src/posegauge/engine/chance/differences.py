@@ -62,8 +62,7 @@ class Difference:
     @property
     def same(self) -> bool:
         """Whether it is too small to print."""
-        quantity = self.b.quantity
-        return self.value is not None and quantity.text(abs(self.value)) == quantity.text(0.0)
+        return self.value is not None and self.b.quantity.prints_as_zero(self.value)
 
     @property
     def by_omission(self) -> bool:

@@ -230,5 +230,5 @@ def reach(doubts: Sequence[Doubt], tests: int) -> float:
 
 
 def bounded_exp(exponents: Floats) -> Floats:
-    """Two units can give an interval so wide that its end would overflow."""
+    """Exponentiate without overflow, which the wide interval of two units would cause."""
     return np.asarray(np.exp(np.minimum(exponents, 50)))

@@ -50,6 +50,14 @@ class Quantity(NamedTuple):
     ) -> Quantity:
         return Quantity(name, title or name, "share", lower_is_better, spec, "", 1.0)
 
+    @property
+    def heading(self) -> str:
+        """The title without its article, for a row or an axis."""
+        return self.title.removeprefix("the ")
+
+    def prints_as_zero(self, value: float) -> bool:
+        return self.text(abs(value)) == self.text(0.0)
+
     def text(self, value: float | None, *, signed: bool = False, unit: bool = True) -> str:
         digits = number(value, f"+{self.spec}" if signed else self.spec)
         return f"{digits} {self.unit}" if unit and self.unit and value is not None else digits

@@ -20,7 +20,7 @@ def angle_overview(angles: Angles) -> list[Block]:
 
 
 def angles_section(angles: Angles, comparison: Comparison | None, *, opens: bool) -> Section:
-    """Where the report ``opens`` with the angles, their overview is in the summary."""
+    """Lay out the angles. Where the report ``opens`` with them, the summary has their overview."""
     blocks: list[Block] = [] if opens else angle_overview(angles)
     if angles.metrics["rmse"] is not None:
         blocks.append(Abreast(angles.charts()))

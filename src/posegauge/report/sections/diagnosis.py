@@ -33,12 +33,15 @@ def findings(diagnosis: Diagnosis) -> list[str]:
     ]
     worst = [row for row in all_keypoint_rows(diagnosis)[:3] if (row["gain"] or 0) > 0]
     if worst:
-        error = max(KEYPOINT_ERRORS, key=lambda kind: worst[0][kind])
-        others = " and ".join(row["keypoint"] for row in worst[1:])
+        others, commonest = " and ".join(row["keypoint"] for row in worst[1:]), ""
+        # Poses that fit only when mirrored cost AP, but their keypoints are not counted.
+        if worst[0]["count"]:
+            error = max(KEYPOINT_ERRORS, key=lambda kind: worst[0][kind])
+            commonest = f"; its commonest error is {error} ({worst[0][error]:.0%})"
         lines.append(
             f"The costliest keypoint is {worst[0]['keypoint']}, worth "
-            f"{ap_text(worst[0]['gain'])} of AP; its commonest error is {error} "
-            f"({worst[0][error]:.0%})." + (f" Next: {others}." if others else "")
+            f"{ap_text(worst[0]['gain'])} of AP{commonest}."
+            + (f" Next: {others}." if others else "")
         )
     return lines or ["No kind of error and no keypoint costs any AP on this data."]
 

@@ -42,7 +42,7 @@ def error_overview(distances: Distances) -> list[Block]:
 
 
 def distances_section(distances: Distances, *, opens: bool) -> Section:
-    """Where the report ``opens`` with these errors, their overview is in the summary."""
+    """Lay out the errors. Where the report ``opens`` with them, the summary has their overview."""
     style, in_3d = distances.style, bool(distances.align)
     blocks: list[Block] = [] if opens else error_overview(distances)
     if in_3d and distances.error is not None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from posegauge._utils.arrays import Flags, Floats, Ints, Row, as_rows, ratio
+from posegauge._utils.arrays import Flags, Floats, Ints, Row, as_rows, picked, ratio
 from posegauge.analyses.diagnose.category import CategoryDiagnosis
 from posegauge.analyses.scoring.instances import image_columns, or_none, paired_oks, truth_columns
 from posegauge.model.inputs import record_numbers
@@ -31,12 +31,12 @@ def worst_cases(
     truths: Ints,
     **more: Any,
 ) -> list[Row]:
-    """The most severe of these cases. An index of -1 means that a case lacks that side."""
+    """List the most severe of these cases. An index of -1 means that a case lacks that side."""
     scenes = diagnosed.scenes
     images = np.where(
         predictions >= 0,
-        np.append(scenes.poses.images, 0)[predictions],
-        np.append(scenes.truths.images, 0)[truths],
+        picked(scenes.poses.images, predictions, 0),
+        picked(scenes.truths.images, truths, 0),
     )
     order = np.argsort(-np.asarray(severity), kind="stable")
     order = order[diagnosed.case_images[images[order]]][:WORST]
@@ -57,7 +57,7 @@ def worst_cases(
 
 
 def ranked(cases: Iterable[list[Row]]) -> list[Row]:
-    """The worst of several categories' worst."""
+    """Merge the categories' worst cases, and keep the most severe."""
     return sorted(
         (row for category_cases in cases for row in category_cases),
         key=lambda row: -row["severity"],
@@ -95,7 +95,7 @@ def by_crowding(counts: Floats, faulty: Flags) -> list[Row]:
 
 
 def labelled_bins(diagnosed: CategoryDiagnosis) -> Ints:
-    """0 to 3 for each truth: the fractions that 1–5, 6–10, 11–15 and 16–17 are of 17."""
+    """Bin each truth by its labelled keypoints: 1–5, 6–10, 11–15 or 16–17 of 17, in proportion."""
     counts = diagnosed.scenes.truths.labelled.sum(axis=1)
     return np.asarray(np.searchsorted(_tops(len(diagnosed.scenes.sigmas)), counts), np.int64)
 

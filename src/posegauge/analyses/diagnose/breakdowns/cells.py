@@ -35,7 +35,7 @@ Cell = tuple[Row, Callable[[CategoryDiagnosis], Ignore]]
 
 
 def occlusion(categories: Categories) -> Breakdown:
-    """Labelled keypoints by the number of other truths whose box overlaps."""
+    """Group the truths by their labelled keypoints, and by how many others' boxes overlap."""
     overlaps = {diagnosed: _overlaps(diagnosed) for diagnosed in categories}
 
     def mask(labelled: int, crowded: int, diagnosed: CategoryDiagnosis) -> Ignore:
@@ -57,7 +57,7 @@ def occlusion(categories: Categories) -> Breakdown:
 
 
 def size(categories: Categories) -> Breakdown:
-    """Each bin includes its lower edge alone. Its worst cases are the smallest failures."""
+    """Group the truths by area, lower edge included. The worst cases are the smallest failures."""
 
     def mask(index: int, diagnosed: CategoryDiagnosis) -> Ignore:
         truths, predictions = (

@@ -13,7 +13,7 @@ from posegauge.engine.similarity import similarities
 
 
 def localization(categories: Categories) -> Breakdown:
-    """The first row, whose keypoint is None, is over all keypoints."""
+    """Give each label's share by keypoint. The first row, whose keypoint is None, is over all."""
     counts = [diagnosed.overall.labels.counts() for diagnosed in categories]
     table = [{"keypoint": None, **label_shares(np.hstack(counts).sum(axis=1))}]
     for index, name in enumerate(shared([c.category.skeleton.keypoints for c in categories]) or ()):

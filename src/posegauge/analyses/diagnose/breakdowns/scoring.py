@@ -17,7 +17,7 @@ _BINS = 10
 
 
 def scoring(categories: Categories) -> Breakdown:
-    """The table gives score against OKS. In a case, ``rival`` is the better scored prediction."""
+    """Tabulate score against OKS. In a worst case, ``rival`` is the better scored prediction."""
     found = [_errors(diagnosed) for diagnosed in categories]
     oks = np.concatenate(
         [diagnosed.scenes.best_oks(~diagnosed.overall.ignore.truths) for diagnosed in categories]

@@ -34,7 +34,7 @@ PLACES = [f"{y} {x}" for y in ("top", "middle", "bottom") for x in ("left", "cen
 
 
 def false_positives(categories: Categories) -> Breakdown:
-    """By original score (fifths of all scores), area, width over height, and crowding."""
+    """Count false positives by fifth of the original scores, area, aspect ratio and crowding."""
     columns, worst = zip(*map(_predictions, categories), strict=True)
     faulty, scores, areas, aspects, crowding = map(np.concatenate, zip(*columns, strict=True))
     edges = np.percentile(scores, [0, 20, 40, 60, 80, 100]) if len(scores) else np.zeros(1)
@@ -51,7 +51,7 @@ def false_positives(categories: Categories) -> Breakdown:
 
 
 def false_negatives(categories: Categories) -> Breakdown:
-    """By position in the image (where its size is known), area, labelled keypoints and crowding."""
+    """Count false negatives by place in the image, area, labelled keypoints and crowding."""
     columns, worst = zip(*map(_truths, categories), strict=True)
     faulty, places, areas, labelled, crowding = map(np.concatenate, zip(*columns, strict=True))
     names = [name or "" for name in labelled_names(categories)]
@@ -68,7 +68,7 @@ def false_negatives(categories: Categories) -> Breakdown:
     return _breakdown(faulty, table, ranked(worst))
 
 
-def _breakdown(faulty: Any, table: list[Row], worst: list[Row]) -> Breakdown:
+def _breakdown(faulty: Flags, table: list[Row], worst: list[Row]) -> Breakdown:
     counts = {"threshold": THRESHOLD, "count": int(faulty.sum()), "of": len(faulty)}
     return {**counts, "table": table, "worst": worst}
 

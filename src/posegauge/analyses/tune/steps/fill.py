@@ -26,7 +26,10 @@ _UPRIGHT = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Fill(Step):
-    """``poses`` are centred and of radius 1. ``turning`` is from 0 (all upright) to 1 (any way)."""
+    """Guesses missing points from labelled poses.
+
+    ``poses`` are centred and of radius 1. ``turning`` is from 0 (all upright) to 1 (any way).
+    """
 
     skeleton: Skeleton
     poses: Points

@@ -48,7 +48,10 @@ class Curve(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Rescore(Step):
-    """``found`` is what each keypoint adds to the logit if the model found it."""
+    """Replaces each score by the probability of a match.
+
+    ``found`` is what each keypoint adds to the logit if the model found it.
+    """
 
     sigmas: Floats
     quality: PointQuality
@@ -178,7 +181,7 @@ def _features(batch: Batch, sigmas: Floats, quality: PointQuality) -> dict[str, 
 
 
 class _Model(NamedTuple):
-    """``freedom`` is how many numbers the penalties leave free."""
+    """A fitted regression. ``freedom`` is how many numbers the penalties leave free."""
 
     intercept: float
     curves: dict[str, Curve]

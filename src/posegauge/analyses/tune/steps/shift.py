@@ -37,7 +37,7 @@ _ADVICE = {
 
 
 class Term(NamedTuple):
-    """``keypoint`` is None for all of them."""
+    """One part of a shift. It moves one ``keypoint``, or all if that is None."""
 
     kind: str
     keypoint: int | None
@@ -46,8 +46,9 @@ class Term(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Shift(Step):
-    """``usual_pose`` tells which way a body is turned.
+    """Moves points back by their steady offset.
 
+    ``usual_pose`` tells which way a body is turned.
     The ``terms`` mend faults. Once there is one, the ``polish`` also draws noisy poses in a little,
     which gains too, but is no fault to report.
     """
