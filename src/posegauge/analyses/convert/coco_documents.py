@@ -43,7 +43,10 @@ def ground_truth_document(dataset: Dataset) -> Row:
 
 
 def results_document(dataset: Dataset, *, named: bool) -> list[Row]:
-    """``named`` keeps the images' file names, as ids made without a ground truth fit no other."""
+    """Give the predictions as COCO results.
+
+    ``named`` keeps the images' file names, as ids made without a ground truth fit no other.
+    """
     predictions, ids, images = dataset.predictions, _image_ids(dataset), dataset.images
     assert predictions is not None
     names = np.array([images.file_name(index) for index in range(len(images))], object)
@@ -73,16 +76,16 @@ def results_document(dataset: Dataset, *, named: bool) -> list[Row]:
 
 
 def _point_fields(points: Floats, source: Instances, dataset: Dataset) -> dict[str, Floats]:
-    """WholeBody's points stay in the fields of their parts, if they came so."""
+    """Give the points by field. WholeBody's stay in those of their parts, if they came so."""
     parts = dataset.protocol.parts
-    if not any(part.field in source.part_fields for part in parts):
-        return {"keypoints": points.reshape(len(points), 3 * points.shape[1])}
     flat = points.reshape(len(points), 3 * points.shape[1])
+    if not any(part.field in source.part_fields for part in parts):
+        return {"keypoints": flat}
     return {part.field: flat[:, 3 * part.start : part.stop and 3 * part.stop] for part in parts}
 
 
 def _completed(records: list[Row], source: Instances, **columns: Any) -> list[Row]:
-    """In the source's order, with the fields that scoring did not replace."""
+    """Put records in the source's order, and add the fields that scoring did not replace."""
     given = {"track_id": source.tracks, **columns}
     lists = {name: plain(column) for name, column in given.items() if column is not None}
     originals, completed = source.fields.records, []
@@ -94,7 +97,7 @@ def _completed(records: list[Row], source: Instances, **columns: Any) -> list[Ro
 
 
 def _numbered(annotations: list[Row]) -> list[Row]:
-    """pycocotools needs unique whole ids, and loses a match to the id 0."""
+    """Give the annotations unique whole ids from 1, as pycocotools loses a match to the id 0."""
     ids = [as_id(annotation.get("id")) for annotation in annotations]
     if len(set(ids)) == len(ids) and all(isinstance(n, int) and 0 < n < 2**53 for n in ids):
         return [{**annotation, "id": n} for annotation, n in zip(annotations, ids, strict=True)]
@@ -105,7 +108,7 @@ def _numbered(annotations: list[Row]) -> list[Row]:
 
 
 def _image_ids(dataset: Dataset) -> Ids:
-    """pycocotools cannot sort numbers among strings."""
+    """Give the ids as all numbers or all text, as pycocotools cannot sort a mixture."""
     ids = dataset.images.ids.tolist()
     mixed = any(isinstance(image_id, str) for image_id in ids)
     return np.array([str(image_id) for image_id in ids], object) if mixed else as_ids(ids)
@@ -124,9 +127,9 @@ def _category(category: JoinedCategory, dataset: Dataset) -> Row:
     }
 
 
-def _boxes(dataset: Dataset, predictions: Predictions, category: JoinedCategory) -> Any:
+def _boxes(dataset: Dataset, predictions: Predictions, category: JoinedCategory) -> Floats:
     poses = category.poses
-    boxes = predictions.boxes[poses.rows]
+    boxes: Floats = predictions.boxes[poses.rows]
     if predictions.normalized:
         boxes = boxes * np.tile(dataset.images.sizes()[poses.images], 2)
     usable = sized_by_boxes(predictions) & ~np.isnan(boxes)
