@@ -24,7 +24,7 @@ print(posegauge.compare(*sys.argv[1:]).metrics["AP"]["difference"])
 PROGRAMS = {
     "hotcoco.compare": ("-c", HOTCOCO),
     "posegauge.compare": ("-c", OURS),
-    "the command, with both diagnoses": ("-m", "posegauge", "compare"),
+    "the command": ("-m", "posegauge", "compare"),
 }
 
 

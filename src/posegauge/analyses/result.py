@@ -116,9 +116,14 @@ class Result:
         """Say what to do next. That is for the terminal, and stays out of pages and files."""
         return ""
 
-    def screenful(self) -> list[Block]:
+    def brief_blocks(self) -> list[Block]:
+        """Give at least the blocks outside the details. It spares computing those, if costly."""
+        return self.blocks()
+
+    def screenful(self, *, verbose: bool = False) -> list[Block]:
         step = self.next_step()
-        return [*self.blocks(), Text(step and f"Next: {step}")]
+        blocks = self.blocks() if verbose else self.brief_blocks()
+        return [*blocks, Text(step and f"Next: {step}")]
 
     def records(self) -> list[Row]:
         raise NotImplementedError

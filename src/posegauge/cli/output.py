@@ -68,7 +68,7 @@ class Output(NamedTuple):
         if self.as_json:
             print_json(result.to_dict())
         else:
-            say(render_text(result.screenful(), verbose=self.verbose))
+            say(render_text(result.screenful(verbose=self.verbose), verbose=self.verbose))
         self.finish(result)
 
     def finish(self, result: Result) -> None:

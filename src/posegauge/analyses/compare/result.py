@@ -162,18 +162,22 @@ class Comparison(Result):
     # What follows is for the layers above, and is not in the manual.
 
     def blocks(self) -> list[Block]:
+        *answer, legend = self.brief_blocks()
+        tables = filter(None, [self.metric_table(), *self.further_tables(), *self._loss_tables()])
+        changes = Lines("findings", [self._largest_changes()])
+        return [*answer, Details([changes, *tables, Lines("notes", self.notes())]), legend]
+
+    def brief_blocks(self) -> list[Block]:
+        """Give the verdict without the two diagnoses, which would take a quarter of the time."""
         rows, (a, b) = self.metrics | self.pixels, self._names
         legend = f"A is {quoted(a)}, and B is {quoted(b)}." if a != b else ""
         usual = _MAIN + (() if self.distances else ("rmse", "mae"))
         names = [self.verdict_on, *(("coverage",) if self.slices else usual)]
         main = self._table("figure", {name: rows[name] for name in names if name in rows})
-        details = [self.metric_table(), *self.further_tables(), *self._loss_tables()]
         return [
             Lines("verdict", [self.answer()]),
             *([main] if main.rows else []),
             *self.slice_tables(),
-            Lines("findings", [self._largest_changes()]),
-            Details([*filter(None, details), Lines("notes", self.notes())]),
             Lines("notes", [legend]),
         ]
 
