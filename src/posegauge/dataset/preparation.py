@@ -48,7 +48,7 @@ def prepare(gt: Any, predictions: Any, settings: Settings) -> Dataset:
     if settings.threads > 1 and is_coco_file(predictions, settings.pred_format):
         results = partial(read_predictions, predictions, "coco", settings.threads, None)
         # Reading needs no GIL and checking does, so these two go well together.
-        truth = read_ground_truth(gt, settings.gt_format, settings.threads)
+        truth = read_ground_truth(gt, settings.gt_format, settings.threads, units=settings.units)
         return with_predictions(*alongside(partial(prepare_truth, truth, settings), results))
     return with_source(prepare_truth(gt, settings), predictions)
 
