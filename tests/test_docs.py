@@ -102,10 +102,11 @@ def test_every_public_name_has_an_example_that_runs(sample, tmp_path, monkeypatc
 def codes_in_use():
     made = r'(?:refusal|Problem|Fault|Suspect|_checks\.records|_checks\.file)\(\s*"([a-z0-9-]+)"'
     yielded = r'yield \(\s*"([a-z]+-differs?)",'
+    renamed = r'\bcode="([a-z0-9-]+)"'
     return {
         code
         for path in (ROOT / "src").rglob("*.py")
-        for pattern in (made, yielded)
+        for pattern in (made, yielded, renamed)
         for code in re.findall(pattern, path.read_text("utf-8"))
     }
 
