@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -94,6 +94,21 @@ def pairs_by_image(first: Ints, second: Ints) -> tuple[Ints, Ints]:
     starts = np.searchsorted(second, first)
     counts = np.searchsorted(second, first, side="right") - starts
     return np.repeat(np.arange(len(first)), counts), ranges(starts, counts)
+
+
+def pairs_in_blocks(
+    first: Ints, second: Ints, keypoints: int, points_at_once: int
+) -> Iterator[tuple[Ints, Ints]]:
+    """Give the pairs of rows that share an image, for some of the first rows at a time.
+
+    Neither side needs to be sorted. A block's pairs have about ``points_at_once`` points.
+    """
+    order = np.argsort(second, kind="stable")
+    ordered = second[order]
+    step = max(points_at_once // max(keypoints * np.bincount(ordered).max(initial=1), 1), 1)
+    for start in range(0, len(first), step):
+        own, other = pairs_by_image(first[start : start + step], ordered)
+        yield own + start, order[other]
 
 
 def plain(values: Any) -> Any:

@@ -16,7 +16,7 @@ from posegauge.analyses.scoring.api import score
 from posegauge.dataset.dataset import Dataset, has_sigmas, lacks_sigmas, sigma_warnings
 from posegauge.dataset.loading import with_folders_read
 from posegauge.dataset.options import Options
-from posegauge.dataset.preparation import fitted_together, narrowed, prepare_truth, with_predictions
+from posegauge.dataset.preparation import narrowed, prepare_truth, with_predictions
 from posegauge.dataset.sources import find_sources
 from posegauge.dataset.stating import stated_settings
 from posegauge.io.reading import read_predictions
@@ -24,7 +24,7 @@ from posegauge.io.source import files_opened
 from posegauge.model.faults import noting
 from posegauge.model.needs import Needs
 from posegauge.model.problems import Problem, Scope, declared, within
-from posegauge.model.warnings import by_harm
+from posegauge.model.warnings import by_harm, singles
 from posegauge.output.blocks import Block, Lines, Text
 
 _MOST_NAMES = 30
@@ -54,7 +54,7 @@ class Inspection(Result):
     def __init__(
         self, dataset: Dataset | None, problems: Iterable[Problem], files: Iterable[Path]
     ) -> None:
-        self.problems = by_harm(dict.fromkeys(one for p in problems for one in p.alike or (p,)))
+        self.problems = by_harm(dict.fromkeys(singles(problems)))
         settings = stated_settings(dataset) if dataset else {}
         super().__init__([dataset] if dataset else [], settings, (), files)
 
@@ -107,8 +107,7 @@ def inspect(gt: Any, predictions: Any, options: Options) -> Inspection:
                 loaded = read_predictions(model, settings.pred_format, settings.threads, truth)
     if dataset is not None and loaded is not None:
         with noting(problems):
-            labels, (loaded,) = fitted_together(dataset, [loaded])
-            dataset = with_predictions(labels, loaded)
+            dataset = with_predictions(dataset, loaded)
     if dataset is not None:
         problems += _problems(dataset, has_model=bool(models))
     return Inspection(dataset, problems, files)

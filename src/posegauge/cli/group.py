@@ -60,19 +60,19 @@ class Commands(click.Group):
         except click.UsageError as error:
             raise _harmless(error) from None
 
+    @on_the_command_line()
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
         listening = announcer.set(lambda text: say(printable(text), err=True))
         try:
-            with on_the_command_line(), progress_bar():
+            with progress_bar():
                 return super().invoke(ctx)
         except click.UsageError as error:
             raise _harmless(error) from None
         except InputError as error:
-            with on_the_command_line():
-                print_problems(error.problems[:_MOST_ERRORS])
+            print_problems(error.problems[:_MOST_ERRORS])
             if len(error.problems) > _MOST_ERRORS:
                 click.echo("'posegauge check' lists the other problems.", err=True)
         except BrokenPipeError:

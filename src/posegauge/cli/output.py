@@ -15,7 +15,7 @@ from posegauge.analyses.result import PICTURES, Result
 from posegauge.cli.progress import end_progress
 from posegauge.io.destination import guard_output
 from posegauge.model.problems import Problem
-from posegauge.model.warnings import is_grave
+from posegauge.model.warnings import is_grave, singles
 from posegauge.output.terminal import render_text
 
 GATE_FAILED = 1
@@ -39,7 +39,7 @@ def print_problems(problems: Iterable[Problem]) -> None:
 def print_warnings(warnings: Sequence[Problem], *, verbose: bool) -> None:
     """Print the first few and all grave ones in full, and the codes of the rest."""
     if verbose:
-        return print_problems(one for warning in warnings for one in warning.alike or (warning,))
+        return print_problems(singles(warnings))
     shown = max(_MOST_WARNINGS, sum(map(is_grave, warnings)))
     # A line about one more would save nothing.
     shown += len(warnings) == shown + 1

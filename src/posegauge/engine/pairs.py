@@ -19,7 +19,7 @@ from posegauge._utils.arrays import (
     Value,
     defined_mean,
     lengths,
-    pairs_by_image,
+    pairs_in_blocks,
     picked,
 )
 from posegauge.model.poses import Poses, Truths
@@ -146,13 +146,9 @@ class Pairs(Value):
     def _nearest(self, chosen: Ints, *, of_labels: bool) -> Ints:
         """Find for some labels the nearest pose within reach, or for some poses that label."""
         own, other = (self.truths, self.poses) if of_labels else (self.poses, self.truths)
-        order = np.argsort(other.images, kind="stable")
-        ordered, nearest = other.images[order], np.full(len(chosen), -1, np.int64)
-        most = self.truths.points.shape[1] * np.bincount(ordered).max(initial=1)
-        step = max(_POINTS_AT_ONCE // max(most, 1), 1)
-        for start in range(0, len(chosen), step):
-            first, second = pairs_by_image(own.images[chosen[start : start + step]], ordered)
-            first, second = first + start, order[second]
+        nearest, keypoints = np.full(len(chosen), -1, np.int64), self.truths.points.shape[1]
+        blocks = pairs_in_blocks(own.images[chosen], other.images, keypoints, _POINTS_AT_ONCE)
+        for first, second in blocks:
             labels, poses = (chosen[first], second) if of_labels else (second, chosen[first])
             labelled = self.truths.positions(labels)
             gaps = defined_mean(lengths(self.poses.positions(poses) - labelled), axis=1)

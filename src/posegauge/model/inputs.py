@@ -284,6 +284,11 @@ def stated_category(instances: Instances, category_id: Id) -> Category:
     return instances._categories_by_id[category_id]
 
 
+def model_name(predictions: Predictions) -> str:
+    """Name a model by its run in a project, or else by its file."""
+    return predictions.origin.get("run") or predictions.source
+
+
 def record_numbers(instances: Instances | None, rows: Any) -> Any:
     """Give the place in its source file of the record in each row; -1 stays -1.
 

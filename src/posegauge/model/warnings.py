@@ -41,10 +41,14 @@ _MOST_NAMES = 3
 def merged(warnings: Iterable[Problem]) -> tuple[Problem, ...]:
     """Give one warning for each code, ordered by harm. The others of a code are its ``alike``."""
     by_code: dict[str, dict[str, Problem]] = {}
-    for warning in warnings:
-        for single in warning.alike or (warning,):
-            by_code.setdefault(single.code, {}).setdefault(single.text, single)
+    for single in singles(warnings):
+        by_code.setdefault(single.code, {}).setdefault(single.text, single)
     return tuple(by_harm(_as_one(list(same.values())) for same in by_code.values()))
+
+
+def singles(warnings: Iterable[Problem]) -> list[Problem]:
+    """Undo the merging: give each warning as it was raised."""
+    return [single for warning in warnings for single in warning.alike or (warning,)]
 
 
 def by_harm(problems: Iterable[Problem]) -> list[Problem]:
@@ -58,8 +62,9 @@ def is_grave(warning: Problem) -> bool:
 def of_run(warnings: Iterable[Problem], run: str) -> list[Problem]:
     """Make each warning name the run or model that it is about."""
     name = quoted(run)
-    singles = (single for warning in warnings for single in warning.alike or (warning,))
-    return [w if name in w.text else replace(w, text=f"{name}: {w.text}") for w in singles]
+    return [
+        w if name in w.text else replace(w, text=f"{name}: {w.text}") for w in singles(warnings)
+    ]
 
 
 def _rank(code: str) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from posegauge.model.problems import Problem, require
+from posegauge.model.warnings import singles
 from posegauge.output.blocks import Block, Report, Section, laid_out, warning_lines
 from posegauge.output.html import render_page
 from posegauge.output.latex import render_latex
@@ -22,7 +23,7 @@ def render_document(
 ) -> bytes:
     """The files in ``sources`` are named without their folders."""
     short = ShortPaths(sources)
-    every = warning_lines(single for warning in warnings for single in warning.alike or (warning,))
+    every = warning_lines(singles(warnings))
     blocks = [short.block(block) for block in laid_out([*blocks, every])]
     if suffix == ".md":
         return f"{render_markdown(blocks)}\n".encode()

@@ -87,7 +87,7 @@ def write_report(
     if suffix not in (".html", ".htm", ".pdf"):
         raise invalid("The report's name", str(path), "one that ends in .html or .pdf")
     require("report", "vl_convert", "PIL", *(["typst"] if suffix == ".pdf" else []))
-    from posegauge.io.photos.photos import check_folder
+    from posegauge.io.photos.footage import check_folder
     from posegauge.report.content import compose_report
     from posegauge.report.illustrator import Illustrator
 

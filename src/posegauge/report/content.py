@@ -8,7 +8,7 @@ from posegauge._utils.text import counted
 from posegauge.analyses.diagnose.charts.curves import Choice
 from posegauge.analyses.result import Result
 from posegauge.dataset.wording import settings_lines
-from posegauge.model.warnings import merged
+from posegauge.model.warnings import merged, singles
 from posegauge.output.blocks import Lines, Report, Section, laid_out, warning_lines
 from posegauge.output.paths import ShortPaths
 from posegauge.report.gathering import Results
@@ -24,7 +24,7 @@ from posegauge.report.sections.labels import labels_section
 from posegauge.report.sections.slices import slices_section, videos_section
 from posegauge.report.sections.summary import subtitle, summary_section
 from posegauge.report.sections.tuning import tuning_section
-from posegauge.report.sections.warnings import first_of_each_kind, further_warnings, singles
+from posegauge.report.sections.warnings import first_of_each_kind, further_warnings
 
 # A section, and the result whose further warnings end it.
 Warned = tuple[Section, Result | None]

@@ -38,6 +38,7 @@ from posegauge.dataset.other_rules import with_choices_of, with_protocol
 from posegauge.dataset.slicing import Slices
 from posegauge.engine.chance import Resampling
 from posegauge.io.discovery import is_project
+from posegauge.model.inputs import model_name
 from posegauge.model.needs import TWO_MODELS, Needs
 from posegauge.model.problems import InputError, Problem, Scope, declared
 from posegauge.model.warnings import merged
@@ -93,7 +94,7 @@ class Results:
         """Name the baseline, if there is one, and the model: each by its run, or else its file."""
         baseline = self.comparison.datasets[0] if self.comparison else None
         sides = [dataset.predictions for dataset in (baseline, self.dataset) if dataset]
-        return [side.origin.get("run") or side.source for side in sides if side is not None]
+        return [model_name(side) for side in sides if side is not None]
 
     def paths(self) -> list[str]:
         """List the files that were read, as messages spell them."""

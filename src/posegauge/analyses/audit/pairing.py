@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from posegauge._utils.arrays import Floats, Ints, pairs_by_image
+from posegauge._utils.arrays import Floats, Ints, pairs_in_blocks
 from posegauge.analyses.audit.points import ComplexPoints
 
 # Points further apart than this share of the span do not agree at all.
@@ -44,12 +44,7 @@ def agreements(
     mirror: Ints,
 ) -> Iterator[tuple[Ints, Ints, Floats]]:
     """Give each pose, each other in its image and their agreement, some poses at a time."""
-    order = np.argsort(other_images, kind="stable")
-    ordered = other_images[order]
-    step = max(_POINTS_AT_ONCE // (poses.shape[1] * np.bincount(ordered).max(initial=1)), 1)
-    for start in range(0, len(poses), step):
-        first, second = pairs_by_image(images[start : start + step], ordered)
-        first, second = first + start, order[second]
+    for first, second in pairs_in_blocks(images, other_images, poses.shape[1], _POINTS_AT_ONCE):
         yield first, second, _agreement(poses[first], others[second], spans[first], mirror)
 
 

@@ -13,6 +13,7 @@ from posegauge.analyses.scoring.result import Evaluation
 from posegauge.dataset.dataset import Dataset
 from posegauge.dataset.sources import datasets_in
 from posegauge.engine.chance import Resampling
+from posegauge.model.inputs import model_name
 from posegauge.model.problems import Problem
 
 Finished = Evaluation | Diagnosis | Distances | Angles
@@ -34,7 +35,7 @@ class Model(NamedTuple):
     def name(self) -> str:
         predictions = self.dataset.predictions
         assert predictions is not None
-        return str((predictions.origin or {}).get("run") or predictions.source)
+        return model_name(predictions)
 
     def warnings(self, deciding: str) -> list[Problem]:
         results = (self.evaluation, self.measured, self.figures.result(deciding))

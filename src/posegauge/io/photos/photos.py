@@ -11,7 +11,7 @@ from PIL import Image
 
 from posegauge._utils.arrays import Flags
 from posegauge._utils.files import PathLike
-from posegauge.io.photos.footage import Footage, check_folder
+from posegauge.io.photos.footage import Footage
 from posegauge.io.photos.packages import packed_frame, packed_still
 from posegauge.io.photos.search import (
     NoPhotoError,
@@ -26,8 +26,6 @@ from posegauge.model.file_names import without_extension
 from posegauge.model.frames import Basis
 from posegauge.model.images import Images
 from posegauge.model.inputs import GroundTruth, Predictions
-
-__all__ = ["NoPhotoError", "Photos", "check_folder", "crop"]
 
 
 class Photos:

@@ -6,11 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from posegauge.model.problems import Problem
+from posegauge.model.warnings import singles
 from posegauge.output.blocks import Lines, Section, warning_lines
-
-
-def singles(warnings: Iterable[Problem]) -> list[Problem]:
-    return [single for warning in warnings for single in warning.alike or (warning,)]
 
 
 def first_of_each_kind(warnings: Iterable[Problem]) -> Lines:
